@@ -1,0 +1,18 @@
+"""One spelling of scores and money for pages, terminals and the ledger."""
+
+import math
+
+MISSING = "--"
+
+
+def format_score(value: float | None, *, digits: int = 4, signed: bool = False) -> str:
+    """At least two decimals, and enough that a very small value keeps `digits` - 1 figures."""
+    if value is None:
+        return MISSING
+    leading_zeros = max(0, -math.floor(math.log10(abs(value))) - 2) if value else 0
+    whole, decimals = f"{value + 0.0:{'+' if signed else ''}.{digits + leading_zeros}f}".split(".")
+    return f"{whole}.{decimals.rstrip('0').ljust(2, '0')}"
+
+
+def format_usd(value: float | None) -> str:
+    return "unknown" if value is None else f"${format_score(value)}"
