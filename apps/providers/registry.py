@@ -1,0 +1,47 @@
+"""From a model's name to its provider. Providers load on use, because their libraries import slowly."""
+
+import re
+
+from apps.providers.model import Model, ModelError, ModelSpec, Watcher
+
+OPENAI_URL = "https://api.openai.com/v1"
+OPENAI_KEY_VARIABLE = "OPENAI_API_KEY"
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+FORMS = "Write local:ORG/NAME, local:/absolute/folder or openai:NAME."
+
+
+def check_name(name: str) -> None:
+    spec = ModelSpec(name)
+    if spec.provider == "anthropic":
+        raise ValueError(f"this version has no Anthropic provider. {FORMS}")
+    if spec.provider not in ("local", "openai"):
+        raise ValueError(f"{name!r} does not start with a known provider. {FORMS}")
+    if not spec.model.strip():
+        raise ValueError(f"{name!r} names no model. {FORMS}")
+    if spec.provider == "local" and not (spec.model.startswith("/") or HUB_NAME.fullmatch(spec.model)):
+        raise ValueError(f"{spec.model!r} is neither a Hugging Face name nor an absolute folder. {FORMS}")
+
+
+def endpoint(spec: ModelSpec) -> str | None:
+    """The URL that text is sent to."""
+    return (spec.base_url or OPENAI_URL) if spec.provider == "openai" else None
+
+
+def key_variable(spec: ModelSpec) -> str | None:
+    """The environment variable whose value is sent to the endpoint."""
+    return (spec.api_key_env or OPENAI_KEY_VARIABLE) if spec.provider == "openai" else None
+
+
+def open_model(spec: ModelSpec, watcher: Watcher) -> Model:
+    try:
+        check_name(spec.name)
+    except ValueError as error:
+        raise ModelError(f"The model cannot be opened: {error}") from None
+    url, variable = endpoint(spec), key_variable(spec)
+    if url and variable:
+        from apps.providers.chat import ChatModel
+
+        return ChatModel(spec, url, variable)
+    from apps.providers.embedded.completion import EmbeddedModel
+
+    return EmbeddedModel(spec, watcher)
