@@ -28,9 +28,17 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django.forms",
     "django_htmx",
     "template_partials",
     "apps.core",
+    "apps.accounts",
+    "apps.repos",
+    "apps.jobs",
+    "apps.proposals",
+    "apps.ledger",
+    "apps.experiments",
+    "apps.dashboard",
 ]
 
 MIDDLEWARE = [

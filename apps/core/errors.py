@@ -10,9 +10,7 @@ class OvergraftError(Exception):
 class InputError(OvergraftError):
     """Bad usage, configuration or input. Nothing was changed."""
 
-    def __init__(
-        self, cause: str, path: str | PathLike[str] | None = None, line: int | None = None
-    ) -> None:
+    def __init__(self, cause: str, path: str | PathLike[str] | None = None, line: int | None = None) -> None:
         place = f"{path}, line {line}" if path and line else path
         super().__init__(f"{place}: {cause}" if place else cause)
         self.cause, self.path, self.line = cause, path, line

@@ -39,7 +39,9 @@ def decode(content: bytes, name: str | Path) -> Decoded:
         text = body.decode(encoding)
     except UnicodeDecodeError as error:
         line = body[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(f"this is not {encoding.upper()} text. Save the file as UTF-8.", name, line) from None
+        raise InputError(
+            f"this is not {encoding.upper()} text. Save the file as UTF-8.", name, line
+        ) from None
     if "\0" in text:
         line = text[: text.index("\0")].count("\n") + 1
         raise InputError("this is not text (it holds a NUL byte). Save the file as UTF-8.", name, line)

@@ -1,0 +1,25 @@
+"""One view serves a page or its fragment."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django_htmx.http import HTMX_STOP_POLLING
+from django_htmx.middleware import HtmxDetails
+
+
+def wants_fragment(request: HttpRequest) -> bool:
+    return bool(HtmxDetails(request))
+
+
+def render_live(request: HttpRequest, template: str, context: dict[str, Any], *, live: bool) -> HttpResponse:
+    """Polls get the template's `live` partial, until a last answer tells them to stop."""
+    context = {**context, "live": live}
+    if not wants_fragment(request):
+        return render(request, template, context)
+    return render(request, f"{template}#live", context, status=200 if live else HTMX_STOP_POLLING)
+
+
+def actor(request: HttpRequest) -> str:
+    """Records name people as text, so they outlive accounts and can name a command-line user."""
+    return request.user.get_username()

@@ -1,0 +1,98 @@
+"""YAML read with the line of every key, so that messages can point at it."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from apps.core.errors import InputError
+
+MOST_VALUES = 2_000_000  # aliases can make a small file enormous
+
+
+class _Constructor(SafeConstructor):
+    """Dates stay as typed: callers store what they read as JSON."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+@dataclass(frozen=True)
+class YamlFile:
+    data: Any
+    root: Node | None
+
+    def line_of(self, keys: Sequence[str | int]) -> int:
+        """The line of the deepest of `keys` that the file has."""
+        node, line = self.root, 0
+        for key in keys:
+            found = _child(node, key)
+            if found is None:
+                break
+            line, node = found[0].start_mark.line, found[1]
+        return line + 1
+
+    def has(self, keys: Sequence[str | int]) -> bool:
+        node = self.root
+        for key in keys:
+            found = _child(node, key)
+            if found is None:
+                return False
+            node = found[1]
+        return True
+
+
+def parse_yaml(text: str, name: str | Path, *, first_line: int = 1) -> YamlFile:
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _Constructor
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            root = reader.compose(text)
+            if root is None:
+                return YamlFile(None, None)
+            if _size(root, {}) > MOST_VALUES:
+                raise InputError(f"its aliases expand to more than {MOST_VALUES:,} values.", name)
+            return YamlFile(reader.constructor.construct_document(root), root)
+    except YAMLError as error:
+        raise _explained(error, text, name, first_line) from None
+    except RecursionError:
+        raise InputError("the YAML is nested too deeply, or refers to itself.", name) from None
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"a YAML value cannot be read: {error}", name) from None
+
+
+def _explained(error: YAMLError, text: str, name: str | Path, first_line: int) -> InputError:
+    problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+    mark = getattr(error, "problem_mark", None)
+    line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
+    if "mapping values are not allowed" in problem:
+        problem += ". Put a value that holds ': ' in quotes"
+    elif "'\\t'" in problem:
+        problem = "it is indented with a tab. Use spaces"
+    elif mark and (opened := getattr(error, "context_mark", None)) and opened.line < line:
+        problem += f", {getattr(error, 'context', '')} that starts on line {opened.line + first_line}"
+    return InputError(f"this is not valid YAML: {problem}.", name, line + first_line)
+
+
+def _child(node: Node | None, key: str | int) -> tuple[Node, Node] | None:
+    if isinstance(node, MappingNode):
+        return next((pair for pair in node.value if pair[0].value == str(key)), None)
+    if isinstance(node, SequenceNode) and isinstance(key, int) and key < len(node.value):
+        return node.value[key], node.value[key]
+    return None
+
+
+def _size(node: Node, known: dict[int, int]) -> int:
+    if id(node) not in known:
+        children: list[Node] = []
+        if isinstance(node, MappingNode):
+            children = [part for pair in node.value for part in pair]
+        elif isinstance(node, SequenceNode):
+            children = node.value
+        known[id(node)] = 1 + sum(_size(child, known) for child in children)
+    return known[id(node)]

@@ -1,0 +1,14 @@
+from django.urls import path
+
+from apps.dashboard import repositories, views
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("healthz", views.healthz, name="healthz"),
+    path("repositories/add/", repositories.add, name="repository-add"),
+    path("r/<slug:slug>/", views.overview, name="repository"),
+    path("r/<slug:slug>/settings/", repositories.settings, name="repository-settings"),
+    path("r/<slug:slug>/fetch/", repositories.fetch, name="repository-fetch"),
+    path("r/<slug:slug>/revoke/", repositories.revoke, name="repository-revoke"),
+    path("r/<slug:slug>/remove/", repositories.remove, name="repository-remove"),
+]

@@ -1,0 +1,86 @@
+"""Who may work on a job. Every change of hands is one conditional update."""
+
+import os
+import secrets
+import socket
+from datetime import timedelta
+
+import psutil
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from apps.jobs.models import Job, LogLine
+
+LEASE = timedelta(seconds=20)
+MOST_LOST_LEASES = 5  # a job that keeps killing its worker must not come back for ever
+
+
+def claim(job_id: int) -> Job | None:
+    token = secrets.token_hex(16)
+    Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
+        state=Job.State.RUNNING, token=token, holder=_name(os.getpid()), lease_until=timezone.now() + LEASE
+    )
+    return Job.objects.filter(pk=job_id, token=token).first()
+
+
+def held(job: Job) -> QuerySet[Job]:
+    """The job's row, for as long as this claim on it stands."""
+    return Job.objects.filter(pk=job.pk, token=job.token, state=Job.State.RUNNING)
+
+
+def renew(job: Job) -> bool:
+    return bool(held(job).update(lease_until=timezone.now() + LEASE))
+
+
+def finish(job: Job, state: str, error: str = "") -> None:
+    held(job).update(state=state, error=error, token="", lease_until=None, finished_at=timezone.now())
+
+
+def give_back(job: Job) -> None:
+    held(job).update(state=Job.State.QUEUED, token="", lease_until=None, woken_at=None)
+
+
+def recover() -> None:
+    """Takes jobs from holders that died or stopped renewing."""
+    for seen in Job.objects.filter(state=Job.State.RUNNING):
+        if _has_died(seen.holder) or (seen.lease_until and seen.lease_until < timezone.now()):
+            _take_from_holder(seen)
+
+
+@transaction.atomic
+def _take_from_holder(seen: Job) -> None:
+    if not held(seen).filter(lease_until=seen.lease_until).update(lost_leases=F("lost_leases") + 1):
+        return  # renewed or finished meanwhile
+    if seen.inline:
+        finish(seen, Job.State.STOPPED, "The command that ran this job ended before the job did.")
+    elif seen.lost_leases + 1 >= MOST_LOST_LEASES:
+        cause = f"Its worker died {MOST_LOST_LEASES} times. The machine may be short of memory."
+        finish(seen, Job.State.FAILED, cause)
+    else:
+        LogLine.objects.create(job=seen, text="The worker stopped answering. The job is queued again.")
+        give_back(seen)
+
+
+def _place() -> str:
+    """Process ids compare only within one machine and one container."""
+    try:
+        namespace = os.stat("/proc/self/ns/pid").st_ino  # noqa: PTH116
+    except OSError:
+        namespace = 0
+    return f"{socket.gethostname()}/{namespace}"
+
+
+def _name(pid: int) -> str:
+    return f"{_place()} {pid}"
+
+
+def _has_died(holder: str) -> bool:
+    """Spares the wait for the lease. A reused id looks alive, and then the lease decides."""
+    place, _, pid = holder.rpartition(" ")
+    if place != _place():
+        return False
+    try:
+        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

@@ -1,0 +1,77 @@
+"""Registering and removing repositories. Neither runs nor writes anything in them."""
+
+import hashlib
+from itertools import count
+from pathlib import Path
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.text import slugify
+
+from apps.core.errors import InputError
+from apps.core.home import data_folder
+from apps.repos import remotes, trust
+from apps.repos.git import Git, complaint
+from apps.repos.models import Repository
+
+
+def find_root(location: str | Path) -> Path:
+    try:
+        folder = Path(location).expanduser().resolve(strict=True)
+    except (OSError, RuntimeError, ValueError):
+        raise InputError("there is no such folder.", location) from None
+    if not folder.is_dir():
+        raise InputError("this is a file. Give the repository's folder.", location)
+    answer = Git(folder).call("rev-parse", "--show-toplevel")
+    if answer.returncode and b"not a git repository" in answer.stderr:
+        raise InputError("this is not a git repository. Run `git init` and commit its files first.", location)
+    if answer.returncode:
+        raise InputError(f"git cannot use this folder: {complaint(answer.stderr)}", location)
+    return Path(answer.stdout.decode(errors="replace").removesuffix("\n")).resolve()
+
+
+def register_path(location: str | Path, by: str) -> Repository:
+    root = find_root(location)
+    return _register(root, root.name, url="", by=by)
+
+
+def register_url(url: str, by: str) -> Repository:
+    """The clone itself is a job: see `apps.repos.sync.clone`."""
+    remotes.check_url(url)
+    name = remotes.project_name(url)
+    digest = hashlib.sha256(remotes.without_credentials(url).encode()).hexdigest()[:8]
+    return _register(data_folder() / "clones" / f"{slugify(name)[:60]}-{digest}", name, url=url, by=by)
+
+
+def find(name_or_location: str) -> Repository:
+    """Also finds a repository whose folder is gone."""
+    registered = Repository.objects.registered()
+    path = str(Path(name_or_location).expanduser().resolve())
+    for field, value in (("path", path), ("url", name_or_location), ("slug", name_or_location)):
+        if value and (repository := registered.filter(**{field: value}).first()):
+            return repository
+    raise InputError("no such repository is registered. `overgraft repo list` shows them.", name_or_location)
+
+
+@transaction.atomic
+def remove(repository: Repository) -> None:
+    trust.revoke(repository)
+    repository.removed_at = timezone.now()
+    repository.save(update_fields=["removed_at"])
+
+
+@transaction.atomic
+def _register(root: Path, name: str, *, url: str, by: str) -> Repository:
+    repository = Repository.objects.filter(path=str(root)).first()
+    if repository is None:
+        repository = Repository(path=str(root), name=name[:255], slug=_free_slug(name), added_by=by)
+    repository.removed_at = None
+    repository.url = url or repository.url
+    repository.save()
+    return repository
+
+
+def _free_slug(name: str) -> str:
+    stem = slugify(name)[:60] or "repository"
+    slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(slug for slug in slugs if not Repository.objects.filter(slug=slug).exists())

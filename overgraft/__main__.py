@@ -1,0 +1,3 @@
+from overgraft.cli import main
+
+main()

@@ -1,0 +1,37 @@
+"""Results go to stdout, and everything else to stderr."""
+
+import json
+import re
+import sys
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+# Repositories supply much of what is printed, and must not be able to steer the terminal.
+CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    return CONTROL_CODES.sub(" ", text)
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    print(json.dumps(result, allow_nan=False), flush=True)
+
+
+def report(result: Mapping[str, Any], text: str, *, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        say(text)

@@ -1,0 +1,56 @@
+"use strict";
+
+// Loaded before the first paint, so that a chosen theme does not flash.
+const root = document.documentElement;
+if (localStorage.getItem("theme")) root.dataset.theme = localStorage.getItem("theme");
+
+function switchTheme() {
+  const systemTheme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme || systemTheme) === "dark" ? "light" : "dark";
+  if (root.dataset.theme === systemTheme) localStorage.removeItem("theme");
+  else localStorage.setItem("theme", root.dataset.theme);
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.contains(except)) menu.open = false;
+  }
+}
+
+document.addEventListener("click", (event) => {
+  closeMenus(event.target);
+  if (event.target.closest("[data-switch-theme]")) switchTheme();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  document.activeElement.closest("details.menu[open]")?.querySelector("summary").focus();
+  closeMenus(null);
+});
+
+// A live panel is replaced every second. Keep the reader's place in it: focus, scroll, selection.
+let place = { link: null, scrolls: [] };
+const scrollers = (panel) => [...panel.querySelectorAll(".table, .log")];
+
+document.addEventListener("htmx:beforeSwap", (event) => {
+  const panel = event.detail.target;
+  const isLast = event.detail.xhr.status === 286;
+  if (!isLast && !getSelection().isCollapsed && panel.contains(getSelection().anchorNode)) {
+    event.detail.shouldSwap = false;
+    return;
+  }
+  place = {
+    link: panel.contains(document.activeElement) ? document.activeElement.getAttribute("href") : null,
+    scrolls: scrollers(panel).map((box) => [box.scrollLeft, box.scrollTop]),
+  };
+});
+
+document.addEventListener("htmx:afterSwap", (event) => {
+  const panel = event.detail.target;
+  scrollers(panel).forEach((box, index) => box.scrollTo(...(place.scrolls[index] ?? [0, 0])));
+  if (place.link) panel.querySelector(`a[href="${CSS.escape(place.link)}"]`)?.focus({ preventScroll: true });
+});
+
+for (const [name, offline] of [["htmx:sendError", true], ["htmx:afterOnLoad", false]]) {
+  document.addEventListener(name, () => root.classList.toggle("offline", offline));
+}
