@@ -39,7 +39,7 @@ def open_model(spec: ModelSpec, watcher: Watcher) -> Model:
         raise ModelError(f"The model cannot be opened: {error}") from None
     url, variable = endpoint(spec), key_variable(spec)
     if url and variable:
-        from apps.providers.chat import ChatModel
+        from apps.providers.hosted.chat import ChatModel
 
         return ChatModel(spec, url, variable)
     from apps.providers.embedded.completion import EmbeddedModel

@@ -1,0 +1,76 @@
+"""An OpenAI-compatible server on loopback."""
+
+import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def completion(text, model="test-model", finish_reason="stop"):
+    """Every answer uses 1,000 prompt tokens and 100 completion tokens."""
+    message = {"role": "assistant", "content": text}
+    return {
+        "object": "chat.completion",
+        "model": model,
+        "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+        "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100},
+    }
+
+
+class QuietHandler(BaseHTTPRequestHandler):
+    def respond(self, status, body, headers=()):
+        text = body if isinstance(body, str | bytes) else json.dumps(body)
+        content = text.encode() if isinstance(text, str) else text
+        with suppress(ConnectionError):  # a client that was stopped has hung up
+            self.send_response(status)
+            for name, value in {"Content-Length": str(len(content)), **dict(headers)}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            if self.command != "HEAD":
+                self.wfile.write(content)
+
+    def log_message(self, *_):
+        """Keeps test output clean."""
+
+
+@contextmanager
+def serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.address = f"http://127.0.0.1:{server.server_port}"
+        server.requests = []
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+        thread.start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+            thread.join()
+
+
+@contextmanager
+def model_server(reply):
+    """`reply(request)` returns the answer's text, `(status, body)` or `(status, body, headers)`.
+
+    The server has `base_url`, `requests` (the JSON bodies) and `headers` (with lower-case names).
+    """
+    recording = threading.Lock()
+
+    class Handler(QuietHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            with recording:
+                server.requests.append(request)
+                server.headers.append({name.lower(): value for name, value in self.headers.items()})
+            answer = reply(request) if self.path == "/v1/chat/completions" else (404, "no such path")
+            if isinstance(answer, str):
+                answer = (200, completion(answer, request["model"]))
+            status, body, *extra = answer
+            # The SDK waits as long as it is told before a retry.
+            self.respond(
+                status, body, {"Content-Type": "application/json", "Retry-After-Ms": "1"} | dict(*extra)
+            )
+
+    with serving(Handler) as server:
+        server.base_url = f"{server.address}/v1"
+        server.headers = []
+        yield server
