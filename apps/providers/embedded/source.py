@@ -17,9 +17,9 @@ class Rotary(BaseModel):
     rope_type: str = "default"
     type: str = "default"  # the older name of rope_type
     rope_theta: float | None = None
-    factor: float = 1
-    low_freq_factor: float = 1
-    high_freq_factor: float = 4
+    factor: float = 1.0
+    low_freq_factor: float = 1.0
+    high_freq_factor: float = 4.0
     original_max_position_embeddings: int = 0
 
     @property
@@ -38,7 +38,7 @@ class LlamaConfig(BaseModel):
     mlp_bias: bool = False
     max_position_embeddings: PositiveInt = 2048
     rms_norm_eps: float = 1e-6
-    rope_theta: float = 10_000
+    rope_theta: float = 10_000.0
     rope_scaling: Rotary | None = None
     rope_parameters: Rotary | None = None  # Transformers 5 joins the two fields above
     tie_word_embeddings: bool = False

@@ -4,7 +4,6 @@ import asyncio
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from openai import APIError, AsyncOpenAI, BadRequestError
 
@@ -68,16 +67,16 @@ class ChatModel:
             raise explain(error, self.endpoint, self.spec) from None
         return read_reply(body, self.endpoint, self.spec.model)
 
-    async def _post(self, client: AsyncOpenAI, messages: list[Any]) -> str:
+    async def _post(self, client: AsyncOpenAI, messages: list[dict[str, str]]) -> str:
         wanted = {"temperature": self.spec.temperature, self.limit_name: self.spec.max_tokens}
-        settings: dict[str, Any] = {name: value for name, value in wanted.items() if value is not None}
+        settings = {name: value for name, value in wanted.items() if value is not None}
+        body = {"model": self.spec.model, "messages": messages, **settings}
         try:
-            response = await client.chat.completions.with_raw_response.create(
-                model=self.spec.model, messages=messages, **settings
-            )
+            # As text, because the SDK's own parsing accepts malformed replies.
+            text: str = await client.post("/chat/completions", body=body, cast_to=str)
         except BadRequestError as error:
             if OLD_LIMIT not in settings or NEW_LIMIT not in str(error):
                 raise
             self.limit_name = NEW_LIMIT
             return await self._post(client, messages)
-        return response.text
+        return text

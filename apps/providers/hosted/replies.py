@@ -1,4 +1,4 @@
-"""Reads and prices a chat completion. The SDK does not validate what a server sends."""
+"""Reads and prices a chat completion."""
 
 from contextlib import suppress
 
