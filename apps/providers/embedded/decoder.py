@@ -17,8 +17,8 @@ from apps.providers.model import ModelError, Watcher
 from apps.providers.waiting import results_of
 
 MOST_WORKERS = 8
-# About 250 kB each for SmolLM2-360M.
-MOST_CACHED_TOKENS = 2000
+# About 350 kB each for SmolLM2-360M. Loading it again takes a third of a second.
+MOST_CACHED_TOKENS = 1000
 
 _loading = threading.Lock()
 
