@@ -1,0 +1,31 @@
+"""Round numbers for the axes of a chart."""
+
+import math
+
+MOST_DECIMALS = 6
+
+
+def round_step(least: float, factors: tuple[float, ...] = (1, 2, 5, 10)) -> float:
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(factor * power for factor in factors if factor * power >= least * (1 - 1e-9))
+
+
+def value_ticks(low: float, high: float) -> list[tuple[float, str]]:
+    """Evenly spaced values with their labels. The first and the last enclose `low` and `high`."""
+    if math.isclose(low, high, rel_tol=1e-9, abs_tol=1e-300):
+        margin = abs(low) / 10 if abs(low) > 1e-290 else 1.0
+        low, high = (0.0 if low == 0 else low - margin), high + margin
+    step = round_step((high - low) / 5)
+    first, last = math.floor(low / step + 1e-6), math.ceil(high / step - 1e-6)
+    values = [index * step for index in range(first, last + 1)]
+    exponent = math.floor(math.log10(step) + 1e-9)
+    largest = math.floor(math.log10(max(-values[0], values[-1])) + 1e-9)
+    plain = largest < 9 and (-exponent <= MOST_DECIMALS or largest >= -3)
+    spelling = f",.{max(0, -exponent)}f" if plain else f".{largest - exponent}e"
+    return [(value, format(value, spelling)) for value in values]
+
+
+def position_ticks(count: int) -> list[int]:
+    """Indexes of the first point and of round-numbered ones: few enough for a phone."""
+    step = int(round_step(max(1, count / 4)))
+    return sorted({0, *range(step - 1, count, step)} - ({1} if step == 2 and count > 5 else set()))

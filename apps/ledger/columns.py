@@ -1,0 +1,20 @@
+"""Where the ledger lives, and what its columns are called."""
+
+LEDGER_PATH = "docs/overgraft-ledger.tsv"
+LARGEST_FILE = 256 * 1024 * 1024
+
+COLUMNS = (
+    "timestamp",
+    "commit",
+    "experiment_id",
+    "stage",
+    "metric_before",
+    "metric_after",
+    "delta",
+    "cost_usd",
+    "status",
+    "failure_class",
+    "description",
+)
+NUMBER_COLUMNS = ("metric_before", "metric_after", "delta", "cost_usd")
+STATUSES = ("baseline", "keep", "discard", "crash")

@@ -1,0 +1,30 @@
+"""`overgraft ledger` reads the file alone: no database, and no git repository."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from overgraft import output
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(ledger)
+
+
+def ledger(
+    place: Annotated[Path, typer.Argument(metavar="REPO_OR_FILE", help="A repository, or a ledger file.")],
+    last: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the newest rows to show.")] = 20,
+    target: Annotated[
+        str | None, typer.Option(metavar="T", help="Only this target's rows; '' is the unnamed target.")
+    ] = None,
+    direction: Annotated[
+        str | None, typer.Option(metavar="D", help="maximize or minimize, in place of overgraft.yaml's.")
+    ] = None,
+    as_json: output.JsonFlag = False,
+) -> None:
+    """Show the experiment ledger: its newest rows, best score, trend, cost and regressions."""
+    from apps.ledger import report, services
+
+    overview = services.overview(services.locate(place), target=target, direction=direction)
+    output.report(report.as_json(overview, last), report.as_text(overview, last), as_json=as_json)
