@@ -34,10 +34,16 @@ INSTALLED_APPS = [
     "apps.core",
     "apps.accounts",
     "apps.repos",
+    "apps.agentfiles",
     "apps.jobs",
     "apps.proposals",
     "apps.ledger",
+    "apps.activity",
+    "apps.overlays",
+    "apps.vetting",
+    "apps.documents",
     "apps.experiments",
+    "apps.corrections",
     "apps.dashboard",
 ]
 
@@ -78,8 +84,9 @@ TEMPLATES = [
 FORM_RENDERER = "apps.core.forms.Renderer"
 
 DATABASES: dict[str, Any] = {
-    "default": dj_database_url.config()
-    or {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / "overgraft.sqlite3"}
+    "default": dj_database_url.parse(os.environ["DATABASE_URL"])
+    if os.environ.get("DATABASE_URL")
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / "overgraft.sqlite3"}
 }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A deferred transaction that later writes fails at once when another writer got in first.
@@ -147,6 +154,7 @@ CELERY_BROKER_URL = os.environ.get("REDIS_URL") or "filesystem://"
 if CELERY_BROKER_URL == "filesystem://":
     _queue = DATA_FOLDER / "queue"
     _queue.mkdir(exist_ok=True)
+    CELERY_BROKER_TRANSPORT = "config.queue:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": str(_queue),
         "data_folder_out": str(_queue),

@@ -5,6 +5,12 @@ urlpatterns = [
     path("", include("apps.accounts.urls")),
     path("", include("apps.proposals.urls")),
     path("jobs/", include("apps.jobs.urls")),
-    path("r/<slug:slug>/", include("apps.experiments.urls")),
+    path("r/<slug:slug>/experiments/", include("apps.experiments.urls")),
     path("r/<slug:slug>/ledger/", include("apps.ledger.urls")),
+    path("r/<slug:slug>/skills/", include("apps.agentfiles.urls")),
+    path("r/<slug:slug>/overlays/", include("apps.overlays.urls")),
+    path("r/<slug:slug>/documents/", include("apps.documents.urls")),
+    path("r/<slug:slug>/vetting/", include("apps.vetting.urls")),
+    path("r/<slug:slug>/corrections/", include("apps.corrections.urls")),
+    path("", include("apps.activity.urls")),
 ]

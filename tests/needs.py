@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -8,3 +9,11 @@ def missing(reason):
     if os.environ.get("CI"):
         pytest.fail(f"CI must provide this: {reason}")
     pytest.skip(reason)
+
+
+def shared(relative):
+    """Other people's data, kept in a folder beside the checkout and never in it."""
+    path = Path(__file__).parents[2] / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"../shared/{relative} is not beside this checkout")
+    return path

@@ -1,0 +1,32 @@
+"""The example repository: a copy of examples/helpdesk in the data folder."""
+
+import shutil
+
+from django.conf import settings
+
+from apps.core.files import locked, remove
+from apps.core.home import data_folder
+from apps.repos import registry
+from apps.repos.git import WITHOUT_USER_SETTINGS, Git
+from apps.repos.identity import identity_variables
+from apps.repos.models import Repository
+
+NAME = "helpdesk"
+
+
+def install_demo(by: str) -> Repository:
+    """An existing copy is kept, with whatever was approved in it."""
+    root = data_folder() / "demo" / NAME
+    with locked(data_folder() / "locks" / "demo"):
+        if not root.exists():
+            draft = root.with_name(f"{NAME}.partial")
+            remove(draft)
+            source = settings.BASE_DIR / "examples" / NAME
+            shutil.copytree(source, draft, ignore=shutil.ignore_patterns("__pycache__"))
+            git = Git(draft, WITHOUT_USER_SETTINGS)
+            git.run("init", "--quiet", "--initial-branch=main")
+            git.run("add", "--all", "--force")
+            committer = Git(draft, {**WITHOUT_USER_SETTINGS, **identity_variables(git)})
+            committer.run("commit", "--quiet", "--message", "Start the example")
+            draft.rename(root)
+    return registry.register_path(root, by)

@@ -1,0 +1,73 @@
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from apps.jobs.sandbox.call import Call, Check, Outcome
+from apps.jobs.sandbox.installations import installations, interpreters_of
+from apps.jobs.sandbox.process import base_environment, supervise
+
+# Never `/` itself: even read-only, that leaves the host's Unix sockets within reach.
+SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+SETTINGS = ("alternatives", "ld.so.cache", "localtime", "passwd", "group", "hosts", "nsswitch.conf")
+NETWORK_SETTINGS = ("resolv.conf", "ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust")
+HOME = "/home/sandbox"
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+    warning = ""
+
+    def run(self, call: Call, check: Check) -> Outcome:
+        # The variables go through a file: on the command line, every local user could read them.
+        with os.fdopen(os.memfd_create("variables"), "w+b") as variables:
+            for name, value in {**base_environment(HOME, "/tmp"), **call.variables}.items():
+                variables.write(os.fsencode(f"--setenv\0{name}\0{value}\0"))
+            variables.seek(0)
+            options = [*_isolation(call.network), *_binds(call), "--args", str(variables.fileno())]
+            process = subprocess.Popen(
+                [shutil.which("bwrap") or "bwrap", *options, "--", *call.command],
+                env={},  # bwrap's own environment can be read from inside, in /proc/1
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=[variables.fileno()],
+                start_new_session=True,
+            )
+        # Its process namespace dies with it, and takes every descendant along.
+        return supervise(process, call, check, end=process.kill)
+
+
+@cache
+def obstacle() -> str | None:
+    """Why bubblewrap cannot be used here, or None when it can."""
+    if not shutil.which("bwrap"):
+        return "bwrap is not installed (the package is usually called bubblewrap)"
+    trial = subprocess.run(["bwrap", *_isolation(network=False), "/bin/sh", "-c", ":"], capture_output=True)
+    return (trial.stderr.decode(errors="replace").strip() or "bwrap failed") if trial.returncode else None
+
+
+def _isolation(network: bool) -> Iterator[str]:
+    yield from ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--clearenv")
+    yield from ("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", HOME)
+    if network:
+        yield "--share-net"
+    for folder in SYSTEM:
+        link = Path(folder).is_symlink()
+        yield from (
+            ("--symlink", str(Path(folder).readlink()), folder) if link else ("--ro-bind-try", folder, folder)
+        )
+    for name in SETTINGS + (NETWORK_SETTINGS if network else ()):
+        yield from ("--ro-bind-try", f"/etc/{name}", f"/etc/{name}")
+
+
+def _binds(call: Call) -> Iterator[str]:
+    programs = installations(call.command, call.private) + interpreters_of(call.mounts, call.private)
+    bound = [Path(folder) for folder in SYSTEM]
+    for path in sorted({*programs, *call.mounts}):
+        if not any(path.is_relative_to(folder) for folder in bound):
+            bound.append(path)
+            yield from ("--ro-bind", str(path), str(path))
+    yield from ("--bind", str(call.checkout), str(call.checkout), "--chdir", str(call.checkout))

@@ -1,0 +1,48 @@
+"""What a sandbox is asked to run, and what comes back."""
+
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+Check = Callable[[], None]  # raises to end the call early
+
+
+@dataclass(frozen=True)
+class Call:
+    command: Sequence[str]
+    checkout: Path  # the working directory, and the only lasting place that it may write
+    timeout: float
+    stdin: bytes = b""
+    variables: Mapping[str, str] = field(default_factory=dict)  # masked wherever they are printed
+    mounts: Sequence[Path] = ()
+    network: bool = False
+    private: Sequence[Path] = ()  # folders that must not be bound whole along with an interpreter
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+    timed_out: bool = False
+    overflowed: bool = False  # the middle of stdout was dropped
+
+    def failure(self, timeout: float) -> str | None:
+        """Completes "The command ...", or is None after a clean exit."""
+        if self.timed_out:
+            return f"timed out after {timeout:g} s"
+        if not self.status:
+            return None
+        signals = {128 + number: number.name for number in signal.Signals}
+        ending = f"was ended by {signals[self.status]}" if self.status in signals else None
+        last_words = (self.stderr.strip() or self.stdout.strip()).rpartition("\n")[2][-300:]
+        return (ending or f"exited with status {self.status}") + (f": {last_words}" if last_words else "")
+
+
+class Sandbox(Protocol):
+    name: str
+    warning: str  # what people should know about its isolation
+
+    def run(self, call: Call, check: Check) -> Outcome: ...

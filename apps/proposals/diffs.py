@@ -1,0 +1,91 @@
+"""An edit laid out for reading. templates/proposals/diff.html draws it."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from apps.core.errors import InputError
+from apps.core.text import decode
+from apps.proposals.edits import Edit
+from apps.repos.objects import EXECUTABLE, LINK, Blob
+
+CONTEXT_LINES = 3
+
+
+@dataclass(frozen=True)
+class Line:
+    kind: str  # same, added, removed or gap
+    text: str = ""
+    old_number: int | None = None
+    new_number: int | None = None
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    notes: Sequence[str]
+    lines: Sequence[Line]
+
+    @property
+    def added(self) -> int:
+        return sum(line.kind == "added" for line in self.lines)
+
+    @property
+    def removed(self) -> int:
+        return sum(line.kind == "removed" for line in self.lines)
+
+
+def file_diff(edit: Edit) -> FileDiff:
+    path, notes = visible(edit.path), list(_notes(edit))
+    try:
+        old, new = _lines(edit.before), _lines(edit.after)
+    except InputError:
+        return FileDiff(path, [*notes, "not text"], [])
+    lines = list(_compare(old, new))
+    if not lines and not notes:
+        notes.append("only line ends or the encoding change")
+    return FileDiff(path, notes, lines)
+
+
+def visible(text: str) -> str:
+    """A reviewer must see what an agent will read, so hidden characters are spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(
+        f"⟨U+{ord(sign):04X}⟩" if sign != "\t" and unicodedata.category(sign) in ("Cc", "Cf", "Cs") else sign
+        for sign in text
+    )
+
+
+def _notes(edit: Edit) -> Iterator[str]:
+    if edit.before is None:
+        yield "new file"
+    if edit.after is None:
+        yield "deleted"
+    elif edit.after.mode == LINK:
+        yield "symbolic link"
+    elif (edit.after.mode == EXECUTABLE) != bool(edit.before and edit.before.mode == EXECUTABLE):
+        yield "executable" if edit.after.mode == EXECUTABLE else "no longer executable"
+
+
+def _lines(blob: Blob | None) -> list[str]:
+    text = decode(blob.content, "").text if blob else ""
+    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+def _compare(old: list[str], new: list[str]) -> Iterator[Line]:
+    # Without its junk heuristic the matcher is exact but quadratic.
+    matcher = difflib.SequenceMatcher(None, old, new, autojunk=len(old) + len(new) > 2000)
+    for position, hunk in enumerate(matcher.get_grouped_opcodes(CONTEXT_LINES)):
+        if position:
+            yield Line("gap")
+        for tag, old_start, old_end, new_start, new_end in hunk:
+            for index in range(old_start, old_end):
+                if tag == "equal":
+                    yield Line("same", visible(old[index]), index + 1, index - old_start + new_start + 1)
+                else:
+                    yield Line("removed", visible(old[index]), old_number=index + 1)
+            if tag != "equal":
+                for index in range(new_start, new_end):
+                    yield Line("added", visible(new[index]), new_number=index + 1)

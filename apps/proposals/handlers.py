@@ -1,0 +1,36 @@
+from apps.core.errors import InputError
+from apps.jobs import schedule
+from apps.jobs.context import JobContext
+from apps.jobs.models import Job
+from apps.jobs.runner import handles
+from apps.jobs.services import submit
+from apps.proposals import services
+from apps.proposals.models import Event, Proposal
+from apps.repos import remotes, sync
+
+schedule.every(10, services.finish_interrupted_decisions)
+
+
+def submit_push(proposal: Proposal, by: str, *, inline: bool = False) -> Job:
+    if proposal.state != Proposal.State.APPROVED or not proposal.commit:
+        raise InputError("Only an approved branch can be pushed.")
+    if not sync.origin(proposal.repository):
+        raise InputError(f"{proposal.repository.name} has no remote called origin to push to.")
+    title, link = f"Push {proposal.branch}", proposal.get_absolute_url()
+    return submit(
+        "push", proposal.repository, title=title, by=by, link=link, inline=inline, proposal=proposal.pk
+    )
+
+
+@handles("push")
+def push(context: JobContext) -> None:
+    proposal = Proposal.objects.get(pk=context.job.arguments["proposal"])
+    origin = sync.origin(proposal.repository) or ""
+    context.progress(context.job.title)
+    sync.push(proposal.repository, proposal.commit, proposal.branch, context.check)
+    pushed = f"{proposal.branch} is on {remotes.without_credentials(origin)}."
+    with context.transaction():
+        proposal.pull_request = remotes.pull_request_link(origin, proposal.branch, proposal.base_branch) or ""
+        proposal.save(update_fields=["pull_request"])
+        Event.objects.create(proposal=proposal, action="pushed", by=context.job.started_by, note=pushed)
+    context.log(pushed)

@@ -1,0 +1,87 @@
+from django.db import models
+from django.urls import reverse
+
+from apps.repos.models import Repository
+from apps.repos.objects import FILE, Blob
+
+
+class Proposal(models.Model):
+    """A change that waits for a person. With a `commit`, approval merges it; without, it writes the files."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        UNDONE = "undone"
+        WITHDRAWN = "withdrawn"
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="proposals")
+    source = models.CharField(max_length=64)  # the feature that made it
+    title = models.TextField()
+    summary = models.TextField(blank=True)
+    caution = models.TextField(blank=True)  # why it is not recommended, when it is not
+    state = models.CharField(max_length=16, choices=State, default=State.PENDING, db_index=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    base_commit = models.CharField(max_length=64, blank=True)
+    base_branch = models.TextField(blank=True)
+    commit = models.CharField(max_length=64, blank=True)
+    branch = models.TextField(blank=True)
+    merged_onto = models.CharField(max_length=64, blank=True)
+    merged_as = models.CharField(max_length=64, blank=True)
+    pull_request = models.TextField(blank=True)
+
+    # Recorded before the checkout is touched, so that a crash half-way can be finished.
+    intent = models.JSONField(null=True)
+
+    class Meta:
+        ordering = ("-pk",)
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("proposals:proposal", args=[self.repository.slug, self.pk])
+
+    @property
+    def can_approve(self) -> bool:
+        return self.state in (self.State.PENDING, self.State.UNDONE, self.State.REJECTED)
+
+
+class FileChange(models.Model):
+    proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="files")
+    path = models.TextField()
+    old_content = models.BinaryField(null=True)
+    old_mode = models.CharField(max_length=6, default=FILE)
+    new_content = models.BinaryField(null=True)
+    new_mode = models.CharField(max_length=6, default=FILE)
+
+    class Meta:
+        ordering = ("path",)
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def before(self) -> Blob | None:
+        return None if self.old_content is None else Blob(bytes(self.old_content), self.old_mode)
+
+    @property
+    def after(self) -> Blob | None:
+        return None if self.new_content is None else Blob(bytes(self.new_content), self.new_mode)
+
+
+class Event(models.Model):
+    """Who did what to a proposal, and when."""
+
+    proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="events")
+    action = models.CharField(max_length=16)
+    by = models.CharField(max_length=150)
+    note = models.TextField(blank=True)
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ("pk",)
+
+    def __str__(self) -> str:
+        return f"{self.action} by {self.by}"

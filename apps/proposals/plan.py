@@ -1,0 +1,100 @@
+"""Every write that a decision needs, worked out in advance and then made whole or not at all."""
+
+import base64
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from apps.core.errors import WorkError
+from apps.proposals.edits import Edit
+from apps.repos import confined
+from apps.repos.git import Git
+from apps.repos.objects import Blob
+
+
+@dataclass(frozen=True)
+class Move:
+    ref: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    files: Sequence[Edit]
+    staged: Sequence[Edit] = ()
+    move: Move | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "files": [_pack(edit) for edit in self.files],
+            "staged": [_pack(edit) for edit in self.staged],
+            "move": self.move and [self.move.ref, self.move.old, self.move.new],
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Plan":
+        files, staged = ([_unpack(*row) for row in stored[part]] for part in ("files", "staged"))
+        return cls(files, staged, stored["move"] and Move(*stored["move"]))
+
+
+def carry_out(root: Path, plan: Plan) -> None:
+    git = Git(root)
+    if plan.move:
+        git.run("update-ref", "-m", "overgraft", plan.move.ref, plan.move.new, plan.move.old)
+    try:
+        _stage(git, plan.staged)
+        if moved_on := _write(root, plan.files):
+            raise WorkError(f"{moved_on[0]} was changed at that very moment. Nothing was changed; try again.")
+    except (WorkError, OSError):
+        _write(root, [edit.reversed() for edit in plan.files])
+        if plan.move:
+            git.run("update-ref", "-m", "overgraft: roll back", plan.move.ref, plan.move.old, plan.move.new)
+        _stage(git, [edit.reversed() for edit in plan.staged])
+        raise
+
+
+def finish_interrupted(root: Path, plan: Plan) -> bool:
+    """Completes a plan that had begun, and says whether it had. Files edited since are left alone."""
+    git = Git(root)
+    if plan.move and not git.is_ancestor(plan.move.new, plan.move.ref):
+        return False
+    if plan.move is None or git.commit_at("HEAD") == plan.move.new:
+        _stage(git, plan.staged)
+        _write(root, plan.files)
+    return True
+
+
+def _write(root: Path, edits: Sequence[Edit]) -> list[str]:
+    """Returns the files that were neither as expected nor already written."""
+    moved_on = []
+    for edit in edits:
+        current = confined.read_blob(root, edit.path)
+        if current == edit.after:
+            continue
+        if current == edit.before:
+            confined.write_blob(root, edit.path, edit.after)
+        else:
+            moved_on.append(edit.path)
+    return moved_on
+
+
+def _stage(git: Git, edits: Sequence[Edit]) -> None:
+    entries = []
+    for edit in edits:
+        name = git.text("hash-object", "-w", "--stdin", stdin=edit.after.content if edit.after else b"")
+        entries.append(f"{edit.after.mode if edit.after else 0} {name}\t{edit.path}\0")
+    if entries:
+        git.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(entries)))
+
+
+def _pack(edit: Edit) -> list[Any]:
+    sides = (edit.before, edit.after)
+    return [edit.path, *(blob and [base64.b64encode(blob.content).decode(), blob.mode] for blob in sides)]
+
+
+def _unpack(path: str, *sides: list[str] | None) -> Edit:
+    before, after = (Blob(base64.b64decode(side[0]), side[1]) if side else None for side in sides)
+    return Edit(path, before, after)

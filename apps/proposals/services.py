@@ -1,0 +1,174 @@
+"""The one way that a suggested change reaches a user's files."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from apps.core.errors import InputError, WorkError
+from apps.core.text import storable
+from apps.proposals import planning, signals
+from apps.proposals.edits import Edit, edits_between
+from apps.proposals.models import Event, FileChange, Proposal
+from apps.proposals.plan import Plan, carry_out, finish_interrupted
+from apps.repos import confined
+from apps.repos.models import Repository
+from apps.repos.objects import FILE
+
+State = Proposal.State
+
+
+@transaction.atomic
+def propose(
+    repository: Repository, edits: Sequence[Edit], *, source: str, title: str, by: str, **details: str
+) -> Proposal:
+    """`details` are further fields of Proposal: a summary, a caution, or the commit to merge."""
+    changed = [edit for edit in edits if edit.before != edit.after]
+    if not changed:
+        raise InputError("That would change nothing.")
+    for edit in changed:
+        confined.inside(repository.root, edit.path)
+        if not all(blob.is_file for blob in (edit.before, edit.after) if blob):
+            raise InputError("this is a link. Change the file that it points to.", edit.path)
+    proposal = Proposal.objects.create(repository=repository, source=source, title=storable(title), **details)
+    FileChange.objects.bulk_create(_file_change(proposal, edit) for edit in changed)
+    Event.objects.create(proposal=proposal, action="proposed", by=by)
+    return proposal
+
+
+def edits_of(proposal: Proposal) -> list[Edit]:
+    return [Edit(change.path, change.before, change.after) for change in proposal.files.all()]
+
+
+def approve(proposal: Proposal, by: str) -> None:
+    with proposal.repository.lock():
+        _catch_up(proposal)
+        if not proposal.can_approve:
+            raise InputError(f"This proposal is already {proposal.state}.")
+        if proposal.commit:
+            plan = _plan_merge(proposal)
+        else:
+            plan = planning.plan_writes(proposal.repository.root, edits_of(proposal))
+        _decide(proposal, plan, State.APPROVED, by)
+
+
+def undo(proposal: Proposal, by: str) -> None:
+    with proposal.repository.lock():
+        _catch_up(proposal)
+        if proposal.state != State.APPROVED:
+            raise InputError(f"Only an approved proposal can be undone, and this one is {proposal.state}.")
+        if proposal.commit:
+            plan = _plan_revert(proposal)
+        else:
+            plan = planning.plan_unwrites(proposal.repository.root, edits_of(proposal))
+        _decide(proposal, plan, State.UNDONE, by)
+
+
+def reject(proposal: Proposal, by: str, note: str) -> None:
+    if not _close(proposal, State.REJECTED, by, note):
+        raise InputError(f"This proposal is already {proposal.state}.")
+
+
+def withdraw(proposal: Proposal, by: str, note: str) -> None:
+    """For the feature that made it, when the proposal no longer stands. A decided one is left as it is."""
+    _close(proposal, State.WITHDRAWN, by, note)
+
+
+def finish_interrupted_decisions() -> None:
+    for proposal in Proposal.objects.filter(intent__isnull=False).select_related("repository"):
+        if proposal.repository.exists:
+            with proposal.repository.lock():
+                _catch_up(proposal)
+
+
+@transaction.atomic
+def _close(proposal: Proposal, state: str, by: str, note: str) -> bool:
+    waiting = Proposal.objects.filter(pk=proposal.pk, state=State.PENDING, intent__isnull=True)
+    if closed := waiting.update(state=state):
+        Event.objects.create(proposal=proposal, action=state, by=by, note=storable(note))
+    proposal.refresh_from_db()
+    return bool(closed)
+
+
+def _plan_merge(proposal: Proposal) -> Plan:
+    git = proposal.repository.git
+    branch = git.branch()
+    if (branch or "") != proposal.base_branch and not git.is_ancestor(proposal.base_commit, "HEAD"):
+        raise WorkError(
+            f"This was measured on {proposal.base_branch or proposal.base_commit[:10]}, but the checkout is "
+            f"now on {branch or 'a detached HEAD'}. Nothing was changed. Switch back, then approve."
+        )
+    return planning.plan_commit(
+        git,
+        edits_of(proposal),
+        message=f"Merge {proposal.branch}\n\n{proposal.title}\n{proposal.summary}",
+        remedy=f"Start a new run from the current commit, or merge {proposal.branch} by hand.",
+        base=proposal.base_commit,
+        tip=proposal.commit,
+    )
+
+
+def _plan_revert(proposal: Proposal) -> Plan:
+    """A new commit, because the merge may have been pushed."""
+    git = proposal.repository.git
+    if proposal.merged_onto == proposal.merged_as:
+        raise WorkError(
+            "The branch already held this change when it was approved, so there is nothing to undo."
+        )
+    if not git.is_ancestor(proposal.merged_as, "HEAD"):
+        raise WorkError(
+            f"The checkout's branch does not hold the merge ({proposal.merged_as[:10]}). "
+            "Nothing was changed. Switch to the branch that does, then undo."
+        )
+    return planning.plan_commit(
+        git,
+        edits_between(git, proposal.merged_as, proposal.merged_onto),
+        message=f"Undo {proposal.branch}\n\n{proposal.title}",
+        remedy="Take the change out by hand.",
+    )
+
+
+def _decide(proposal: Proposal, plan: Plan, state: str, by: str) -> None:
+    unchanged = Proposal.objects.filter(pk=proposal.pk, state=proposal.state)
+    if not unchanged.update(intent={"plan": plan.to_json(), "state": state, "by": by}):
+        raise InputError("Someone else has just decided this proposal.")
+    try:
+        carry_out(proposal.repository.root, plan)
+    except (WorkError, OSError) as error:
+        unchanged.update(intent=None)
+        raise WorkError(f"The files could not be written, so nothing was changed: {error}") from error
+    _record(proposal, plan, state, by)
+
+
+def _catch_up(proposal: Proposal) -> None:
+    """Call with the lock: any intent found then belongs to a process that died."""
+    for interrupted in proposal.repository.proposals.filter(intent__isnull=False):
+        intent = interrupted.intent or {}
+        plan = Plan.from_json(intent["plan"])
+        if finish_interrupted(proposal.repository.root, plan):
+            _record(interrupted, plan, intent["state"], intent["by"])
+        else:
+            Proposal.objects.filter(pk=interrupted.pk).update(intent=None)
+    proposal.refresh_from_db()
+
+
+def _record(proposal: Proposal, plan: Plan, state: str, by: str) -> None:
+    proposal.state, proposal.intent, note = state, None, ""
+    if plan.move:
+        note = f"{plan.move.ref.removeprefix('refs/heads/')} moved to {plan.move.new[:10]}."
+        if state == State.APPROVED:
+            proposal.merged_onto, proposal.merged_as = plan.move.old, plan.move.new
+    with transaction.atomic():
+        proposal.save(update_fields=["state", "intent", "merged_onto", "merged_as"])
+        Event.objects.create(proposal=proposal, action=state, by=by, note=note)
+    signals.files_changed.send_robust(Proposal, proposal=proposal)
+
+
+def _file_change(proposal: Proposal, edit: Edit) -> FileChange:
+    return FileChange(
+        proposal=proposal,
+        path=edit.path,
+        old_content=edit.before.content if edit.before else None,
+        old_mode=edit.before.mode if edit.before else FILE,
+        new_content=edit.after.content if edit.after else None,
+        new_mode=edit.after.mode if edit.after else FILE,
+    )

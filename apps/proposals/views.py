@@ -1,0 +1,71 @@
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.core.pages import actor
+from apps.proposals import inbox, services
+from apps.proposals.diffs import file_diff
+from apps.proposals.edits import Edit
+from apps.proposals.handlers import submit_push
+from apps.proposals.models import Proposal
+from apps.repos import sync
+from apps.repos.pages import repository_or_404
+
+FILES_PER_PAGE = 50
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    decided = Proposal.objects.filter(repository__removed_at=None).exclude(state=Proposal.State.PENDING)
+    page = Paginator(decided.select_related("repository").prefetch_related("events"), 20)
+    context = {"items": inbox.items(), "page": page.get_page(request.GET.get("page"))}
+    return render(request, "proposals/inbox.html", context)
+
+
+def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    proposal = _find(slug, pk)
+    repository, panel = proposal.repository, inbox.panels.get(proposal.source)
+    page = Paginator(proposal.files.all(), FILES_PER_PAGE).get_page(request.GET.get("page"))
+    merges = bool(proposal.commit) and repository.exists
+    context = {
+        "proposal": proposal,
+        "panel": panel(request, proposal) if panel else "",
+        "page": page,
+        "diffs": [file_diff(Edit(change.path, change.before, change.after)) for change in page],
+        "target_branch": repository.git.branch() if merges else None,
+        "can_push": merges and proposal.state == Proposal.State.APPROVED and sync.origin(repository),
+    }
+    return render(request, "proposals/proposal.html", context)
+
+
+@require_POST
+def approve(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    proposal = _find(slug, pk)
+    services.approve(proposal, actor(request))
+    messages.success(request, "Approved and merged." if proposal.commit else "Approved and written.")
+    return redirect(proposal)
+
+
+@require_POST
+def reject(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    services.reject(_find(slug, pk), actor(request), request.POST.get("note", "").strip())
+    messages.success(request, "Rejected. Your files are as they were.")
+    return redirect("proposals:inbox")
+
+
+@require_POST
+def undo(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    proposal = _find(slug, pk)
+    services.undo(proposal, actor(request))
+    messages.success(request, "Undone.")
+    return redirect(proposal)
+
+
+@require_POST
+def push(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    return redirect(submit_push(_find(slug, pk), actor(request)))
+
+
+def _find(slug: str, pk: int) -> Proposal:
+    return get_object_or_404(repository_or_404(slug).proposals, pk=pk)

@@ -1,0 +1,28 @@
+"""Benchmarks run on throwaway folders, never on the real home or data folder."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[1]
+SHARED = PROJECT.parent / "shared"
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Enter this before Django starts."""
+    with tempfile.TemporaryDirectory(prefix="overgraft-benchmark-") as name:
+        folder = Path(name).resolve()
+        (folder / "home").mkdir()
+        os.environ.update(HOME=str(folder / "home"), OVERGRAFT_HOME=str(folder / "data"))
+        os.environ.setdefault("OVERGRAFT_MODELS", str(PROJECT / ".cache" / "models"))
+        yield folder
+
+
+def commit_all(root: Path) -> None:
+    settings = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "-c", "gc.auto=0"]
+    for step in (["init", "-q", "--initial-branch=main"], ["add", "--all"], ["commit", "-qm", "Start"]):
+        subprocess.run(["git", *settings, *step], cwd=root, check=True)

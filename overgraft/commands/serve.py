@@ -1,0 +1,55 @@
+import os
+from typing import Annotated
+
+import typer
+
+from overgraft.bootstrap import local_user, start_django
+from overgraft.output import note, say
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)
+    app.command()(link)
+
+
+def serve(
+    demo: Annotated[bool, typer.Option("--demo", help="Register an example repository.")] = False,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="By default, the first free one from 8000.")
+    ] = None,
+) -> None:
+    """Run the web server, a worker and the scheduler, and print a sign-in link."""
+    from overgraft.server.address import free_address
+
+    address = free_address(host, port)
+    allowed = os.environ.get("OVERGRAFT_ALLOWED_HOSTS", "")
+    os.environ["OVERGRAFT_ALLOWED_HOSTS"] = ",".join([allowed, *address.host_names])
+    start_django()
+    from apps.accounts import links
+    from apps.core.home import data_folder
+    from apps.dashboard.demo import install_demo
+    from overgraft.server.supervisor import supervise
+
+    if demo:
+        note(f"The example repository is in {install_demo(local_user()).path}")
+    if not address.is_loopback:
+        note(f"warning: other machines can reach {host}, and this server speaks plain HTTP.")
+
+    def announce() -> None:
+        (data_folder() / "address").write_text(address.url)
+        say("\nOvergraft is running. Sign in with this link, which works once:")
+        say(f"\n    {links.issue(address.url)}\n")
+        note("Press Ctrl-C to stop.")
+
+    supervise(address, announce)
+
+
+def link() -> None:
+    """Print a new sign-in link for the first admin."""
+    start_django()
+    from apps.accounts import links
+    from apps.core.home import data_folder
+
+    last_address = data_folder() / "address"
+    say(links.issue(last_address.read_text() if last_address.exists() else "http://127.0.0.1:8000"))

@@ -1,0 +1,61 @@
+import errno
+import ipaddress
+import socket
+from dataclasses import dataclass
+
+from apps.core.errors import InputError
+
+FIRST_PORT, PORTS_TRIED = 8000, 50
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str  # as the user named it
+    ip: str
+    port: int
+
+    @property
+    def is_loopback(self) -> bool:
+        return ipaddress.ip_address(self.ip).is_loopback
+
+    @property
+    def _is_everywhere(self) -> bool:
+        return ipaddress.ip_address(self.ip).is_unspecified
+
+    @property
+    def reachable_host(self) -> str:
+        if self._is_everywhere:
+            return "::1" if ":" in self.ip else "127.0.0.1"
+        return self.host
+
+    @property
+    def url(self) -> str:
+        return f"http://{_bracketed(self.reachable_host)}:{self.port}"
+
+    @property
+    def host_names(self) -> list[str]:
+        return [socket.gethostname() if self._is_everywhere else _bracketed(self.host)]
+
+
+def free_address(host: str, port: int | None) -> Address:
+    """Without a port, the first free one from 8000. The web server would share a busy port silently."""
+    try:
+        choices = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)
+    except (socket.gaierror, UnicodeError):
+        raise InputError(f"--host {host} is not a known name or address.") from None
+    family, _, _, _, (ip, *_) = min(choices, key=lambda choice: choice[0] != socket.AF_INET)
+    for candidate in range(FIRST_PORT, FIRST_PORT + PORTS_TRIED) if port is None else [port]:
+        with socket.socket(family) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            try:
+                probe.bind((ip, candidate))
+            except OSError as error:
+                if error.errno == errno.EADDRINUSE:
+                    continue
+                raise InputError(f"Cannot listen on {host}, port {candidate}: {error.strerror}.") from None
+            return Address(host, str(ip), probe.getsockname()[1])
+    raise InputError(f"Port {candidate} is in use. Choose another with --port.")
+
+
+def _bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
