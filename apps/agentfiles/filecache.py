@@ -1,0 +1,41 @@
+"""Keeps what was made of a file in memory until the file changes."""
+
+import os
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from apps.core.text import decode, read_bytes, unix_newlines
+
+MOST_BYTES = 4 * 1024 * 1024  # where Claude Code gives up on an instruction file
+MOST_FILES = 20_000
+SECOND = 1_000_000_000
+
+Result = TypeVar("Result")
+
+
+def read_text(root: Path, path: str) -> str:
+    """`path` must already be known to stay inside `root`."""
+    return unix_newlines(decode(read_bytes(root / path, path, limit=MOST_BYTES), path).text)
+
+
+class FileCache(Generic[Result]):
+    """`read` takes a root, a path inside it and any further words, and must report a missing file itself."""
+
+    def __init__(self, read: Callable[..., Result]) -> None:
+        self._read = read
+        self._remembered = lru_cache(MOST_FILES)(lambda _stamp, *arguments: read(*arguments))
+
+    def get(self, root: Path, path: str, *words: str) -> Result:
+        try:
+            status = os.stat(f"{root}/{path}")  # noqa: PTH116 (pathlib would triple the cost of a hit)
+        except OSError:
+            return self._read(root, path, *words)
+        # A second write within one tick of the file system's clock would leave the same stamp.
+        tick = SECOND // 50 if status.st_ctime_ns % SECOND else 2 * SECOND
+        if time.time_ns() - status.st_ctime_ns < tick:
+            return self._read(root, path, *words)
+        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return self._remembered(stamp, root, path, *words)

@@ -1,0 +1,79 @@
+"""Where each agent looks in a repository."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["instructions", "rule", "skill", "agent", "hook"]
+KINDS: tuple[Kind, ...] = ("instructions", "rule", "skill", "agent", "hook")
+
+AGENTS = ("Claude Code", "Codex", "Copilot", "Cursor", "Gemini CLI", "opencode")
+CLAUDE, CODEX, COPILOT, CURSOR, GEMINI, OPENCODE = AGENTS
+AGENT_FOLDERS = frozenset((".agents", ".claude", ".codex", ".cursor", ".gemini", ".github", ".opencode"))
+
+
+@dataclass(frozen=True)
+class Place:
+    kind: Kind
+    agents: tuple[str, ...]
+    folder: str  # the part of the repository that the file speaks for; empty for all of it
+
+
+_SKILL = r"skills/[^/]+/(?i:SKILL\.md)"
+# The first match wins. Each pattern may also match below a folder, as in a monorepo's package.
+_PATTERNS: tuple[tuple[str, Kind, tuple[str, ...]], ...] = (
+    (rf"\.agents/{_SKILL}", "skill", (CODEX, COPILOT, CURSOR, GEMINI, OPENCODE)),
+    (rf"\.claude/{_SKILL}", "skill", (CLAUDE, COPILOT, CURSOR, OPENCODE)),
+    (rf"\.codex/{_SKILL}", "skill", (CURSOR,)),
+    (rf"\.cursor/{_SKILL}", "skill", (CURSOR,)),
+    (rf"\.gemini/{_SKILL}", "skill", (GEMINI,)),
+    (rf"\.github/{_SKILL}", "skill", (COPILOT,)),
+    (rf"\.opencode/{_SKILL}", "skill", (OPENCODE,)),
+    (r"\.claude/agents/.+\.md", "agent", (CLAUDE,)),
+    (r"\.codex/agents/[^/]+\.toml", "agent", (CODEX,)),
+    (r"\.cursor/agents/[^/]+\.md", "agent", (CURSOR,)),
+    (r"\.gemini/agents/[^/]+\.md", "agent", (GEMINI,)),
+    (r"\.github/agents/[^/]+\.md", "agent", (COPILOT,)),
+    (r"\.opencode/agents?/.+\.md", "agent", (OPENCODE,)),
+    (r"\.claude/rules/.+\.md", "rule", (CLAUDE,)),
+    (r"\.cursor/rules/.+\.mdc|\.cursorrules", "rule", (CURSOR,)),
+    (r"\.github/instructions/.+\.instructions\.md", "rule", (COPILOT,)),
+    (r"\.claude/settings(?:\.local)?\.json", "hook", (CLAUDE,)),
+    (r"\.codex/hooks\.json", "hook", (CODEX,)),
+    (r"\.cursor/hooks\.json", "hook", (CURSOR,)),
+    (r"\.gemini/settings\.json", "hook", (GEMINI,)),
+    (r"\.github/hooks/[^/]+\.json", "hook", (COPILOT,)),
+    (r"\.opencode/plugins?/[^/]+\.[jt]s", "hook", (OPENCODE,)),
+    (r"\.claude/CLAUDE\.md|CLAUDE\.local\.md", "instructions", (CLAUDE,)),
+    (r"CLAUDE\.md", "instructions", (CLAUDE, OPENCODE)),
+    (r"AGENTS\.override\.md", "instructions", (CODEX,)),
+    (r"AGENTS\.md", "instructions", (CODEX, COPILOT, CURSOR, OPENCODE)),
+    (r"GEMINI\.md", "instructions", (GEMINI,)),
+    (r"\.github/copilot-instructions\.md", "instructions", (COPILOT,)),
+    (r"(?i:SKILL\.md)", "skill", ()),
+)
+_PLACES = re.compile("(?:^|(?<=/))(?:" + "|".join(f"({row[0]})" for row in _PATTERNS) + r")\Z", re.DOTALL)
+_FILE_NAMES = frozenset(
+    (
+        "skill.md",
+        "claude.md",
+        "claude.local.md",
+        "agents.md",
+        "agents.override.md",
+        "gemini.md",
+        ".cursorrules",
+    )
+)
+
+
+def may_matter(name: str) -> bool:
+    """A quick test for files outside the agents' own folders, which are most of a repository."""
+    return name.lower() in _FILE_NAMES
+
+
+def place_of(path: str) -> Place | None:
+    match = _PLACES.search(path)
+    if match is None or match.lastindex is None:
+        return None
+    _, kind, agents = _PATTERNS[match.lastindex - 1]
+    return Place(kind, agents, path[: match.start()].rstrip("/"))
