@@ -26,5 +26,11 @@ def ledger(
     """Show the experiment ledger: its newest rows, best score, trend, cost and regressions."""
     from apps.ledger import report, services
 
-    overview = services.overview(services.locate(place), target=target, direction=direction)
-    output.report(report.as_json(overview, last), report.as_text(overview, last), as_json=as_json)
+    summary = services.read_summary(services.locate(place), target=target, direction=direction)
+    services.require_target(summary, target)
+    if summary.directions.warning:
+        output.note(f"warning: {summary.directions.warning}")
+    if as_json:
+        output.print_json(report.as_json(summary, last))
+    else:
+        output.say(report.as_text(summary, last))

@@ -1,0 +1,80 @@
+"""Whether a target's score should rise or fall. The ledger itself does not say."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from apps.core.errors import InputError
+from apps.core.text import decode, read_bytes
+from apps.ledger.rows import Row
+from apps.repos.confined import inside
+
+CONFIGURATION = "overgraft.yaml"
+MINIMIZES = {
+    "maximize": False,
+    "maximise": False,
+    "max": False,
+    "minimize": True,
+    "minimise": True,
+    "min": True,
+}
+
+
+@dataclass(frozen=True)
+class Directions:
+    source: str = "keeps"
+    minimize: bool | None = None  # None leaves it to the keeps
+    named: tuple[tuple[str, bool], ...] = ()
+    warning: str = ""
+
+    def minimizes(self, target: str, rows: Iterable[Row]) -> bool:
+        stated = dict(self.named).get(target, self.minimize)
+        return _keeps_mostly_fall(rows) if stated is None else stated
+
+
+def chosen_direction(word: str) -> Directions:
+    return Directions("option", _minimizes(word, "--direction"))
+
+
+def configured_directions(root: Path) -> Directions:
+    """Reads only the directions, so that a mistake elsewhere in the file does not hide the ledger."""
+    try:
+        path = inside(root, CONFIGURATION)
+        return _read_directions(path) if path.exists() else Directions()
+    except InputError as error:
+        return Directions(warning=f"{error} The direction is inferred from the keeps.")
+
+
+def _read_directions(path: Path) -> Directions:
+    from apps.core.yamlfile import parse_yaml  # slow to import, and many ledgers stand alone
+
+    text = decode(read_bytes(path, CONFIGURATION, limit=1024 * 1024), CONFIGURATION).text
+    file = parse_yaml(text, CONFIGURATION)
+    settings = file.data if isinstance(file.data, dict) else {}
+    targets = settings.get("targets")
+    named = tuple(
+        (str(name), _minimizes(own["direction"], CONFIGURATION, file.line_of(["targets", name, "direction"])))
+        for name, own in (targets.items() if isinstance(targets, dict) else ())
+        if isinstance(own, dict) and own.get("direction")
+    )
+    shared = _minimizes(settings.get("direction") or "maximize", CONFIGURATION, file.line_of(["direction"]))
+    return Directions(CONFIGURATION, shared, named)
+
+
+def _minimizes(word: object, place: str, line: int | None = None) -> bool:
+    minimize = MINIMIZES.get(str(word).strip().lower())
+    if minimize is None:
+        raise InputError(f"the direction is {word!r}, not maximize or minimize.", place, line)
+    return minimize
+
+
+def _keeps_mostly_fall(rows: Iterable[Row]) -> bool:
+    balance, held = 0, None
+    for row in rows:
+        if row.status not in ("baseline", "keep") or row.score is None:
+            continue
+        before = held if row.metric_before is None else row.metric_before
+        if row.status == "keep" and before is not None:
+            balance += (row.score > before) - (row.score < before)
+        held = row.score
+    return balance < 0
