@@ -27,5 +27,5 @@ def value_ticks(low: float, high: float) -> list[tuple[float, str]]:
 
 def position_ticks(count: int) -> list[int]:
     """Indexes of the first point and of round-numbered ones: few enough for a phone."""
-    step = int(round_step(max(1, count / 4)))
-    return sorted({0, *range(step - 1, count, step)} - ({1} if step == 2 and count > 5 else set()))
+    step = int(round_step(max(1, count / 3.5)))
+    return sorted({0, *(index for index in range(step - 1, count, step) if index >= count / 6)})

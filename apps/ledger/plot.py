@@ -39,6 +39,11 @@ class Tick:
     at: str
     label: str
 
+    @property
+    def is_at_the_end(self) -> bool:
+        """Where a centred label would stick out of the plot."""
+        return float(self.at.rstrip("%")) > 96
+
 
 @dataclass(frozen=True)
 class Plot:

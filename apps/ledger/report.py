@@ -37,8 +37,8 @@ def as_text(summary: Summary, last: int) -> str:
     else:
         parts = [["No experiments are recorded yet. Start a run with `overgraft experiment REPO`."]]
     regressions = [
-        f"{each.row.label} scored {format_score(each.row.score)}, "
-        f"after {format_score(each.previous.score)} at {each.previous.label}"
+        f"{each.row.label} scored {format_score(each.row.score, digits=6)}, "
+        f"after {format_score(each.previous.score, digits=6)} at {each.previous.label}"
         for each in reversed(summary.regressions)
     ]
     problems = [f"line {problem.line}: {problem.message}" for problem in summary.problems]
