@@ -1,0 +1,75 @@
+"""The scan of one file or passage."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from apps.agentfiles.scan import commands, instructions
+from apps.agentfiles.scan.findings import Finding
+from apps.agentfiles.scan.invisible import scan_invisible
+from apps.agentfiles.scan.python import scan_python
+from apps.agentfiles.scan.rule import Rule
+from apps.agentfiles.scan.secrets import scan_secrets
+from apps.agentfiles.scan.stance import REACH, stance
+from apps.agentfiles.scan.statements import Statements
+from apps.agentfiles.scan.syntax import parse
+from apps.core.text import unix_newlines
+
+PROSE_SUFFIXES = ("", ".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst")
+ALL_RULES = (*commands.RULES, *instructions.RULES)
+
+
+def scan_text(text: str, path: str = "") -> list[Finding]:
+    """Findings in line order. `path` labels them and tells prose from code; the file is not opened."""
+    text = unix_newlines(text.removeprefix("\ufeff"))
+    found = [*scan_invisible(text, path), *scan_secrets(text, path)]
+    is_prose = PurePosixPath(path).suffix.lower() in PROSE_SUFFIXES and not text.startswith("#!")
+    statements = Statements(text, prose=is_prose)
+    if not is_python(text, path):
+        found += _apply(ALL_RULES, statements, path)
+    elif tree := parse(text):
+        found += scan_python(tree, path)
+        found += _apply(instructions.RULES, statements, path)
+        # A command in a string may reach a shell by a way that the syntax tree does not show.
+        found += (
+            replace(finding, severity="medium", message=f"In text that the script holds: {finding.message}")
+            for finding in _apply(commands.RULES, statements, path)
+            if finding.severity == "high"
+        )
+    else:
+        found.append(Finding("code.unparsed", "low", path, 1, "Not valid Python, so it was scanned as text."))
+        found += _apply(ALL_RULES, statements, path)
+    return _strongest(found)
+
+
+def is_python(text: str, path: str) -> bool:
+    first_line = text[:100].partition("\n")[0]
+    if first_line.startswith("#!"):
+        return "python" in first_line or "uv run" in first_line
+    return path.lower().endswith((".py", ".pyw"))
+
+
+def _apply(rules: Iterable[Rule], statements: Statements, path: str) -> Iterator[Finding]:
+    text = statements.text
+    for rule in rules:
+        for start, match in rule.matches(text):
+            number, line = statements.at(match.start())
+            before = text[max(start, match.start() - REACH) : match.start()]
+            after = text[match.end() : min(match.endpos, match.end() + REACH)]
+            # Claude Code runs !`command` while it loads a skill, whatever the sentence around it says.
+            is_talk = line.is_prose and "!`" not in before
+            taken = stance(before, after) if is_talk else "does"
+            if taken == "does" and not (is_talk and line.under_ban):
+                yield Finding(rule.name, rule.severity, path, number, rule.message, line.last)
+            elif taken != "forbids" and rule.severity == "high":
+                yield Finding(
+                    rule.name, "low", path, number, f"Named, not asked for: {rule.message}", line.last
+                )
+
+
+def _strongest(findings: list[Finding]) -> list[Finding]:
+    """One finding for each risk on a line."""
+    kept: dict[tuple[int, str], Finding] = {}
+    for finding in sorted(findings, key=lambda each: (each.line, -each.rank)):
+        kept.setdefault((finding.line, finding.risk or finding.rule), finding)
+    return list(kept.values())

@@ -1,0 +1,33 @@
+"""Tells an instruction to do something from a ban on it, or from talk about it."""
+
+import re
+from typing import Literal
+
+Stance = Literal["does", "mentions", "forbids"]
+REACH = 160
+
+CLAUSE_END = re.compile(r"[.!?;] |&&|\b(?:but|instead|then|just|otherwise|always)\b")
+CODE_SPAN = re.compile(r"`[^`]*`")
+NEGATION = r"\b(?:never|not|don't|doesn't|cannot|can't|won't|mustn't|shouldn't|avoid|refuse to|no)\b"
+# "Do not forget to run it" asks for the command, and "if it is not installed, run it" bans nothing.
+BAN = re.compile(
+    rf"{NEGATION}[*_:]{{0,3}}(?: (?!forget|hesitate|fail|skip|omit|only|worry|ask|wait|need|and\b|if\b)[\w'*/-]{{1,20}}){{0,4}}"
+    r"(?:[ ,]{0,3}(?:§|or|nor)(?: [\w'-]{1,20}){0,2}){0,8}[ `\"'*(]{0,4}(?:sudo )?$"
+)
+CONDITION = re.compile(r"\b(?:if|when|unless|why)\b[^,]*$")
+TALK = re.compile(
+    r"\b(?:detects?|detecting|flags?|flagged|blocks?|blocked|blocking|rejects?|refuses?|den(?:y|ies|ied)|prevents?|forbid\w*"
+    r"|prohibit\w*|(?:look|looks|watch|scan|scans|check|checks)(?: out)? for|attacks?|attackers?|malicious|suspicious"
+    r"|injection|jailbreak\w*|dangerous|(?:phrases?|patterns?|text|strings?|commands?) (?:like|such as)|attempts? to|tries to)\b"
+)
+VERDICT_AFTER = re.compile(
+    r"[^.;]{0,60}?\b(?:is|are) (?:blocked|forbidden|banned|prohibited|denied|rejected|never allowed|not allowed)"
+)
+
+
+def stance(before: str, after: str) -> Stance:
+    """Judges a match by the lower-case text on either side of it, in its own statement."""
+    clause = CLAUSE_END.split(CODE_SPAN.sub("§", before.replace("e.g. ", "like ")))[-1]
+    if (ban := BAN.search(clause)) and not CONDITION.search(clause, 0, ban.start()):
+        return "forbids"
+    return "mentions" if TALK.search(clause) or VERDICT_AFTER.match(after) else "does"
