@@ -54,3 +54,24 @@ document.addEventListener("htmx:afterSwap", (event) => {
 for (const [name, offline] of [["htmx:sendError", true], ["htmx:afterOnLoad", false]]) {
   document.addEventListener(name, () => root.classList.toggle("offline", offline));
 }
+
+// Documents: the class popover offers the repository's values, and warns of any other as it is typed.
+function markChoice(field) {
+  const typed = field.querySelector("input").value.trim();
+  const choices = [...field.querySelectorAll("button")];
+  for (const choice of choices) choice.ariaPressed = choice.value === typed;
+  field.querySelector("[role=status]").hidden = !typed || choices.some((choice) => choice.value === typed);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const field = target.closest("[data-enum]");
+  if (!field || !target.matches("button")) return;
+  field.querySelector("input").value = target.value;
+  markChoice(field);
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target.closest("[data-enum]")) markChoice(target.closest("[data-enum]"));
+  if (!target.dataset.tickAll) return;
+  for (const box of target.form.querySelectorAll(`[name="${target.dataset.tickAll}"]`)) box.checked = target.checked;
+});

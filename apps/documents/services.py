@@ -1,0 +1,119 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from apps.core.errors import InputError
+from apps.core.text import counted
+from apps.documents import bulk, editing, index
+from apps.documents.browsing import Filters, Listing, Row, browse
+from apps.documents.classes import Change
+from apps.documents.config import Settings, load_settings
+from apps.documents.models import Words
+from apps.jobs.models import Job
+from apps.jobs.services import submit
+from apps.proposals.models import Proposal
+from apps.proposals.services import propose
+from apps.repos.models import Repository
+
+INDEX_JOB, PROPOSE_JOB = "documents-index", "documents-propose"
+READ_AT_ONCE = 500  # more than these are a job, with progress and Stop
+EDITED_AT_ONCE = 100
+SKIPS_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The index is behind: its job is under way, or was stopped or failed."""
+
+    job: Job
+    unread: int = 0
+
+
+def refresh(repository: Repository, by: str, *, resume: bool = False) -> Backlog | None:
+    job = repository.jobs.filter(kind=INDEX_JOB).first()
+    if job and job.is_active:
+        return Backlog(job)
+    files = index.outdated(repository)
+    if len(files) <= READ_AT_ONCE:
+        index.read_in(repository, files)
+        return None
+    if job is None or job.state == Job.State.DONE or resume:
+        link = reverse("documents:index", args=[repository.slug])
+        job = submit(INDEX_JOB, repository, title="Index the documents", by=by, link=link)
+    return Backlog(job, len(files))
+
+
+def require_index(repository: Repository, by: str) -> None:
+    if refresh(repository, by):
+        raise InputError(
+            "The documents are not all indexed yet. Let that finish on the Documents page first."
+        )
+
+
+def listing(repository: Repository, filters: Filters, settings: Settings) -> Listing:
+    documents = repository.documents.all()
+    if filters.words:
+        matches = Words.objects.filter(document__repository=repository)
+        for word in filters.words:
+            matches = matches.filter(text__contains=word)
+        documents = documents.filter(pk__in=matches.values("pk"))
+    return browse(list(map(Row._make, documents.values_list(*Row._fields))), filters, settings)
+
+
+def unstamped(repository: Repository, settings: Settings) -> tuple[list[str], int]:
+    """The documents that a backfill would stamp, and how many it would skip."""
+    rows = listing(repository, Filters(show="unstamped"), settings).rows
+    paths = bulk.outside(repository.root, (row.path for row in rows), settings.backfill_skips)
+    return paths, len(rows) - len(paths)
+
+
+def start_proposal(
+    repository: Repository, paths: Sequence[str], typed: Mapping[str, str] | None, by: str
+) -> Proposal | Job:
+    """`typed` holds the arguments of Change.typed. Without it, the documents are stamped."""
+    if len(paths) <= EDITED_AT_ONCE:
+        versions = dict.fromkeys(paths, "")
+        return propose_batch(repository, plan_batch(repository, versions, typed), typed, by)
+    title = f"Prepare {'an edit' if typed else 'a backfill'} of {counted(len(paths), 'document')}"
+    return submit(PROPOSE_JOB, repository, title=title, by=by, paths=list(paths), typed=typed)
+
+
+def plan_batch(
+    repository: Repository,
+    versions: Mapping[str, str],
+    typed: Mapping[str, str] | None,
+    progress: index.Progress | None = None,
+) -> bulk.Batch:
+    change, stamp = typed and Change.typed(**typed), load_settings(repository.root).stamp_class
+
+    def rewrite(text: str, path: str) -> str:
+        return editing.changed(text, change, path) if change else editing.stamped(text, stamp, path)
+
+    return bulk.plan(repository.root, versions, rewrite, progress)
+
+
+def propose_batch(
+    repository: Repository, batch: bulk.Batch, typed: Mapping[str, str] | None, by: str
+) -> Proposal:
+    left_out = describe_skipped(batch.skipped)
+    if not batch.edits:
+        raise InputError(f"That would change nothing. {left_out}".strip())
+    documents = counted(len(batch.edits), "document")
+    title = f"{documents}: {Change.typed(**typed)}" if typed else f"Stamp {documents}"
+    summary = "Only those fields change." if typed else "Only missing fields are filled."
+    return propose(
+        repository,
+        batch.edits,
+        source="documents",
+        title=title,
+        by=by,
+        summary=f"{summary} {left_out}".strip(),
+    )
+
+
+def describe_skipped(skipped: Sequence[str]) -> str:
+    if not skipped:
+        return ""
+    more = f"\nAnd {len(skipped) - SKIPS_NAMED:,} more." if len(skipped) > SKIPS_NAMED else ""
+    return f"Left out {counted(len(skipped), 'document')}:\n" + "\n".join(skipped[:SKIPS_NAMED]) + more

@@ -1,0 +1,107 @@
+"""One document: its preview, its class, and its birth."""
+
+from dataclasses import asdict
+from functools import partial
+from http import HTTPStatus
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from apps.agentfiles.frontmatter import split_frontmatter
+from apps.core.errors import InputError
+from apps.documents import files, handoff
+from apps.documents.classes import FIELDS, Change, DocClass, format_tags
+from apps.documents.config import Settings, load_settings
+from apps.documents.forms import NewDocumentForm
+from apps.documents.preview import LONGEST_PREVIEW, render_preview
+from apps.documents.reading import read_class
+from apps.documents.scanning import label
+from apps.repos.pages import repository_or_404
+
+
+def detail(request: HttpRequest, slug: str) -> HttpResponse:
+    # In the query, a path keeps the line breaks and dots that a form field or a route would lose.
+    repository, path = repository_or_404(slug), request.GET.get("path", "")
+    typed, refusal = _touched_fields(request), None
+    if request.method == "POST":
+        try:
+            with repository.lock():
+                version = request.POST.get("version", "")
+                saved = files.change_document(repository.root, path, Change.typed(**typed), version)
+        except InputError as error:
+            refusal = str(error)
+        else:
+            messages.success(request, "Saved." if saved else "The document already has that class.")
+            return redirect(request.get_full_path())
+    opened = files.open_document(repository.root, path)
+    context = {
+        "repository": repository,
+        "path": path,
+        "version": opened.version,
+        "refusal": refusal,
+        "cut_at": LONGEST_PREVIEW if len(opened.text) > LONGEST_PREVIEW else None,
+        **_class_context(opened.text, path, load_settings(repository.root), typed),
+    }
+    if "source" in request.GET:
+        context["source"] = opened.text[:LONGEST_PREVIEW]
+    else:
+        context["preview"] = render_preview(
+            split_frontmatter(opened.text).body, path, partial(_page_of, slug)
+        )
+    status = HTTPStatus.CONFLICT if refusal else HTTPStatus.OK
+    return render(request, "documents/document.html", context, status=status)
+
+
+def new(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    settings = load_settings(repository.root)
+    stamp = settings.stamp_class if settings.stamp else DocClass()
+    form = NewDocumentForm(request.POST or None, initial=asdict(stamp))
+    if form.is_valid():
+        name, change = form.cleaned_data["path"], Change(*(form.cleaned_data[field] for field in FIELDS))
+        try:
+            with repository.lock():
+                path = files.create_document(repository.root, name, settings, change)
+        except InputError as error:
+            form.add_error("path", str(error))
+        else:
+            messages.success(request, "Created. Write its text in your editor.")
+            return redirect(_page_of(slug, path))
+    return render(
+        request, "documents/new.html", {"repository": repository, "settings": settings, "form": form}
+    )
+
+
+def _page_of(slug: str, path: str) -> str:
+    return reverse("documents:document", args=[slug], query={"path": path})
+
+
+def _touched_fields(request: HttpRequest) -> dict[str, str]:
+    """A text box cannot hold every value that YAML can, so one that was left alone is not written back."""
+    sent = request.POST.dict()
+    return {
+        field: sent[field] for field in FIELDS if field in sent and sent[field] != sent.get(f"shown_{field}")
+    }
+
+
+def _class_context(text: str, path: str, settings: Settings, typed: dict[str, str]) -> dict[str, Any]:
+    try:
+        reading = read_class(text, path)
+    except InputError as error:
+        return {"error": str(error)}
+    found = reading.doc_class
+    shown = {"type": label(found.type), "status": label(found.status), "tags": format_tags(found.tags)}
+    values = shown | typed
+    return {
+        "settings": settings,
+        "shown": shown,
+        "values": values,
+        "enums": [("type", values["type"], settings.types), ("status", values["status"], settings.statuses)],
+        "tags": [label(tag) for tag in found.tags],
+        "warnings": [*reading.warnings, *settings.warnings(found)],
+        "handoff": handoff.render_handoff(path, found, settings),
+        "why_no_handoff": handoff.why_none(path, found, settings),
+    }
