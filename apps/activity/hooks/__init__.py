@@ -1,0 +1,1 @@
+"""Hook events, from the agent's settings to the database."""

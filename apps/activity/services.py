@@ -1,0 +1,124 @@
+"""Importing and deleting conversations."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+from django.db import transaction
+
+from apps.activity import folders, signals, storing
+from apps.activity.checkouts import is_own_run
+from apps.activity.models import Conversation, Exclusion, HookEvent, OptIn, Transcript
+from apps.activity.transcripts.reading import Bookmark, read_batches, read_head, stamp_of
+from apps.core.errors import InputError
+from apps.core.home import data_folder
+from apps.core.text import storable
+from apps.repos.models import Repository
+
+Check = Callable[[], None]
+
+
+def import_transcript(
+    repository: Repository, path: Path, check: Check = lambda: None, *, name: str = ""
+) -> list[Conversation]:
+    """Reads a file that a person chose, wherever it was recorded, and returns its conversations.
+
+    Only what is new is read, so repeating it adds nothing and returns the same. A file nearly always
+    holds one conversation, and none if nothing was said in it yet. Raises InputError for a file that
+    is unreadable or no transcript. `check` is called often and may raise; `name` is for messages.
+    """
+    head = read_head(path, name)
+    if is_own_run(head.cwd, data_folder()):
+        raise InputError("this is one of Overgraft's own runs, which are left out.", name or path)
+    Exclusion.objects.filter(repository=repository, session_id=head.session_id).delete()
+    return _read(repository, path, check, name)
+
+
+def import_agent_folders(repository: Repository, check: Check) -> list[Conversation]:
+    """Brings in what is new, and returns every conversation that the folders hold for it, oldest first.
+
+    Reads nothing, and returns nothing, unless the repository has opted in.
+    """
+    return import_found(repository, folders.transcript_files(), check) if opted_in(repository) else []
+
+
+def import_found(repository: Repository, paths: Iterable[Path], check: Check) -> list[Conversation]:
+    """For files that no person chose: those of other repositories and excluded sessions are passed over."""
+    excluded = set(Exclusion.objects.filter(repository=repository).values_list("session_id", flat=True))
+    found: dict[int, Conversation] = {}
+    for path, head in folders.belonging(repository.root, paths, check):
+        if head.session_id not in excluded:
+            try:
+                found.update((each.pk, each) for each in _read(repository, path, check))
+            except (InputError, FileNotFoundError):
+                continue  # pruned or being compressed just now; the next import reads what takes its place
+    return list(found.values())
+
+
+def opted_in(repository: Repository) -> bool:
+    return OptIn.objects.filter(repository=repository).exists()
+
+
+def opt_in(repository: Repository, by: str) -> None:
+    OptIn.objects.get_or_create(repository=repository, defaults={"by": by})
+
+
+def opt_out(repository: Repository) -> None:
+    OptIn.objects.filter(repository=repository).delete()
+
+
+def announce(conversation: Conversation) -> None:
+    signals.conversation_ended.send(Conversation, conversation=conversation)
+    Conversation.objects.filter(pk=conversation.pk).update(announced_turns=conversation.turns)
+
+
+def exclude(repository: Repository, session_id: str) -> None:
+    """Keeps a session away from hooks and folder imports: a deleted one, or one that Overgraft starts."""
+    Exclusion.objects.get_or_create(repository=repository, session_id=session_id)
+
+
+@transaction.atomic
+def delete_conversation(conversation: Conversation) -> None:
+    repository = conversation.repository
+    signals.activity_deleted.send(Conversation, repository=repository, conversations=[conversation])
+    exclude(repository, conversation.session_id)
+    HookEvent.objects.filter(repository=repository, session_id=conversation.session_id).delete()
+    conversation.transcripts.all().delete()
+    conversation.delete()
+
+
+@transaction.atomic
+def delete_all(repository: Repository) -> int:
+    """Also opts out, or the next folder import would bring it all back. Returns how many conversations."""
+    conversations = list(repository.conversations.all())
+    signals.activity_deleted.send(Conversation, repository=repository, conversations=conversations)
+    opt_out(repository)
+    for model in (HookEvent, Transcript, Conversation):
+        model.objects.filter(repository=repository).delete()
+    return len(conversations)
+
+
+def _read(repository: Repository, path: Path, check: Check, name: str = "") -> list[Conversation]:
+    where = {"repository": repository, "path": storable(str(path.resolve()))}
+    known = Transcript.objects.filter(**where).first()
+    bookmark = Bookmark(**known.bookmark) if known else Bookmark()
+    if known and bookmark.stamp == stamp_of(path):
+        return list(known.conversations.order_by("started_at", "pk"))
+    touched: dict[int, Conversation] = {}
+    try:
+        for batch in read_batches(path, bookmark, name, check):
+            conversation = storing.store(repository, batch)
+            touched[conversation.pk] = conversation
+    except BaseException:  # what was stored before a Stop or a damaged block stays, and is counted
+        for conversation in touched.values():
+            storing.tally(conversation)
+        raise
+    with transaction.atomic():
+        for conversation in touched.values():
+            storing.tally(conversation)
+        progress = {"bookmark": asdict(bookmark), "bad_lines": bookmark.bad_lines + bookmark.unfinished}
+        transcript, _ = Transcript.objects.update_or_create(**where, defaults=progress)
+        if bookmark.from_start:  # the path may have come to hold another conversation
+            transcript.conversations.clear()
+        transcript.conversations.add(*touched)
+    return list(transcript.conversations.order_by("started_at", "pk"))

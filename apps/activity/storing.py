@@ -1,0 +1,74 @@
+"""Writes excerpts to the database. Writing one twice changes nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+from django.db import connection, transaction
+from django.db.models import Sum
+
+from apps.activity.agents import CODEX
+from apps.activity.models import Action, Conversation, Excerpt, Message, ModelCall
+from apps.activity.transcripts.excerpts import Batch, Done, Said, Spent
+from apps.repos.models import Repository
+
+TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
+LISTS_FROM = Said._fields.index("tools")
+KEEP_FIRST = "NOTHING"
+KEEP_LARGEST = (
+    "UPDATE SET input_tokens = excluded.input_tokens, cached_tokens = excluded.cached_tokens,"
+    " output_tokens = excluded.output_tokens WHERE excluded.output_tokens > activity_modelcall.output_tokens"
+)
+
+
+@transaction.atomic
+def store(repository: Repository, batch: Batch) -> Conversation:
+    conversation, _ = Conversation.objects.select_for_update().get_or_create(
+        repository=repository,
+        agent=batch.agent,
+        session_id=batch.session_id,
+        defaults={"started_at": batch.started_at, "ended_at": batch.ended_at},
+    )
+    if not conversation.cwd:
+        conversation.cwd, conversation.branch, conversation.commit = batch.cwd, batch.branch, batch.commit
+    conversation.started_at = min(conversation.started_at, batch.started_at)
+    conversation.ended_at = max(conversation.ended_at, batch.ended_at)
+    conversation.save()
+    messages = [
+        (*said[:LISTS_FROM], *(orjson.dumps(items).decode() for items in said[LISTS_FROM:]))
+        for said in batch.messages
+    ]
+    _insert(Message, conversation, Said._fields, messages, KEEP_FIRST)
+    _insert(Action, conversation, Done._fields, batch.actions, KEEP_FIRST)
+    _insert(ModelCall, conversation, Spent._fields, batch.calls, KEEP_LARGEST)
+    return conversation
+
+
+def tally(conversation: Conversation) -> None:
+    """Call once its batches are stored."""
+    conversation.turns = conversation.messages.count()
+    if conversation.agent != CODEX:  # there a skill is named inside a message
+        conversation.turns += conversation.actions.filter(kind=Action.Kind.SKILL, detail="user").count()
+    for name, total in conversation.calls.aggregate(*(Sum(name) for name in TOKENS)).items():
+        setattr(conversation, name.removesuffix("__sum"), total or 0)
+    conversation.save(update_fields=["turns", *TOKENS])
+
+
+def _insert(
+    model: type[Excerpt],
+    conversation: Conversation,
+    fields: Sequence[str],
+    rows: Sequence[tuple[Any, ...]],
+    on_conflict: str,
+) -> None:
+    """Plain SQL, because building a model for each row takes longer than reading the transcript."""
+    if not rows:
+        return
+    columns = [connection.ops.quote_name(name) for name in ("repository_id", "conversation_id", *fields)]
+    statement = (
+        f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+        f' ON CONFLICT (repository_id, "key") DO {on_conflict}'
+    )
+    owners, adapt = (conversation.repository_id, conversation.pk), connection.ops.adapt_datetimefield_value
+    with connection.cursor() as cursor:
+        cursor.executemany(statement, [(*owners, row[0], adapt(row[1]), *row[2:]) for row in rows])

@@ -1,0 +1,125 @@
+"""Reads a transcript of any known format, from where the last reading ended."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from apps.activity.agents import CLAUDE, CODEX, COPILOT
+from apps.activity.excerpting import beginning
+from apps.activity.transcripts import claude, codex, copilot
+from apps.activity.transcripts.excerpts import Batch
+from apps.activity.transcripts.lines import open_lines, parse
+from apps.activity.transcripts.recorder import Record, Recorder
+from apps.core.errors import InputError
+
+FORMATS = {CLAUDE: claude, CODEX: codex, COPILOT: copilot}
+BATCH_ROWS, HEAD_LINES, SAMPLE_BYTES, PROGRESS_LINES = 5000, 2000, 4096, 1024
+# What a record of a known type raises when its fields are not as expected.
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+UNKNOWN = (
+    "this is not a transcript of Claude Code, Codex or Copilot CLI. "
+    "Give the .jsonl file that the agent keeps, with one JSON record on each line."
+)
+
+
+@dataclass(frozen=True)
+class Head:
+    agent: str
+    session_id: str
+    cwd: str
+    started_at: datetime
+
+
+@dataclass
+class Bookmark:
+    stamp: str = ""  # size and time: the same stamp means nothing new
+    offset: int = 0
+    fingerprint: str = ""  # of the bytes before the offset: another one means that the file was rewritten
+    line: int = 0
+    bad_lines: int = 0
+    unfinished: bool = False  # the last line is half-written, and is read again next time
+    from_start: bool = True  # whether the last reading began there
+    recorder: Record = field(default_factory=dict)
+
+
+def read_head(path: Path, name: str = "") -> Head:
+    """Recognises the format by content. `name` is what messages call the file."""
+    recorder = None
+    with open_lines(path, name or str(path)) as lines:
+        for number, line in zip(range(HEAD_LINES), lines, strict=False):
+            if not (record := parse(line)):
+                continue
+            agent = next((agent for agent, module in FORMATS.items() if module.recognises(record)), None)
+            if agent and not recorder:
+                recorder = _recorder(agent, path, name)
+            if recorder and _read(record, number, recorder) and recorder.session.cwd:
+                break
+        if not recorder:
+            raise InputError(UNKNOWN if lines.offset else "the file is empty.", name or path)
+    return Head(recorder.agent, recorder.session.id, recorder.session.cwd, recorder.at)
+
+
+def stamp_of(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def read_batches(
+    path: Path, bookmark: Bookmark, name: str = "", check: Callable[[], None] = lambda: None
+) -> Iterator[Batch]:
+    """Yields what is new since `bookmark`, and moves it once the file has been read to its end."""
+    recorder = _recorder(read_head(path, name).agent, path, name)
+    with open_lines(path, name or str(path)) as lines:
+        stamp = stamp_of(path)
+        number = bad = unfinished = 0
+        resumes = (
+            lines.plain and bookmark.offset and _fingerprint(path, bookmark.offset) == bookmark.fingerprint
+        )
+        if resumes:
+            lines.skip_to(bookmark.offset)
+            recorder.restore(bookmark.recorder)
+            number, bad = bookmark.line, bookmark.bad_lines
+        for line in lines:
+            if (record := parse(line)) is not None:
+                number += 1
+                bad += not _read(record, number, recorder)
+                if recorder.rows >= BATCH_ROWS:
+                    yield from recorder.take()
+                if not number % PROGRESS_LINES:
+                    check()
+            elif line.strip(b"\xef\xbb\xbf \t\r\n"):
+                check()
+                if line.endswith(b"\n"):
+                    bad += 1
+                else:
+                    unfinished = len(line)
+        yield from recorder.take()
+        bookmark.stamp, bookmark.offset = stamp, lines.offset - unfinished if lines.plain else 0
+        bookmark.fingerprint = _fingerprint(path, bookmark.offset)
+        bookmark.line, bookmark.bad_lines, bookmark.unfinished = number, bad, bool(unfinished)
+        bookmark.from_start, bookmark.recorder = not resumes, recorder.saved()
+
+
+def _read(record: Record, number: int, recorder: Recorder) -> bool:
+    try:
+        FORMATS[recorder.agent].read(record, number, recorder)
+    except MALFORMED:
+        return False
+    return True
+
+
+def _recorder(agent: str, path: Path, name: str) -> Recorder:
+    """The file's name and time stand in until a record gives the session's own."""
+    stem = Path(name or path).name.partition(".")[0]
+    session_id = path.parent.name if stem == "events" else stem
+    return Recorder(agent, beginning(session_id), datetime.fromtimestamp(path.stat().st_mtime, UTC))
+
+
+def _fingerprint(path: Path, offset: int) -> str:
+    size = min(offset, SAMPLE_BYTES)
+    with path.open("rb") as file:
+        start = file.read(size)
+        file.seek(offset - size)
+        return hashlib.sha256(start + file.read(size)).hexdigest()

@@ -1,0 +1,204 @@
+"""Turns what a format's reader finds into excerpts, and remembers the turn that a message answers."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from apps.activity.excerpting import (
+    MESSAGE_LIMIT,
+    PATH_ARGUMENTS,
+    beginning,
+    ending,
+    key_of,
+    patched_files,
+    relative,
+)
+from apps.activity.transcripts.excerpts import ActionKind, Batch, Done, MessageKind, Said, Spent
+from apps.activity.transcripts.words import own_words
+
+Record = dict[str, Any]
+LISTED, COMMANDS_LISTED, OPEN_CALLS, MOST_TOKENS = 20, 5, 64, 10**10
+EDITING_TOOLS = {"edit", "multiedit", "write", "notebookedit", "create", "str_replace_editor", "apply_patch"}
+SEARCHING_TOOLS = {"grep", "glob", "ls", "rg"}
+
+
+@dataclass
+class Turn:
+    acted: bool = False
+    said: str = ""
+    tools: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Session:
+    id: str
+    cwd: str = ""
+    branch: str = ""
+    commit: str = ""
+    position: int = 0
+    interrupted: bool = False
+    open_calls: dict[str, str] = field(default_factory=dict)  # a result names its call, not its tool
+    notes: dict[str, Any] = field(default_factory=dict)  # for the format's reader; never any of its text
+
+
+class Recorder:
+    def __init__(self, agent: str, session_id: str, at: datetime) -> None:
+        self.agent = agent
+        self.session, self.turn = Session(session_id), Turn()
+        self.at = at
+        self.row: tuple[object, ...] = ()  # identifies the record in hand
+        self.in_subagent = False
+        self.rows = 0
+        self._batches: dict[str, Batch] = {}
+
+    def saved(self) -> Record:
+        turn = {**asdict(self.turn), "said": ending(self.turn.said)}
+        return {"session": asdict(self.session), "turn": turn, "at": self.at.isoformat()}
+
+    def restore(self, saved: Record) -> None:
+        self.session, self.turn = Session(**saved["session"]), Turn(**saved["turn"])
+        self.at = datetime.fromisoformat(saved["at"])
+
+    def take(self) -> list[Batch]:
+        batches, self._batches, self.rows = list(self._batches.values()), {}, 0
+        return batches
+
+    def enter(self, session_id: str, *, continues: bool = False) -> None:
+        if session_id != self.session.id and (session_id := beginning(session_id)) != self.session.id:
+            self.session = Session(session_id, position=self.session.position if continues else 0)
+            self.turn = self.turn if continues else Turn()
+
+    def locate(self, cwd: str | None, branch: str | None, commit: str | None = None) -> None:
+        """A conversation belongs where it began, wherever the agent goes later."""
+        if cwd and not self.session.cwd:
+            self.session.cwd = beginning(cwd, MESSAGE_LIMIT)
+            self.session.branch, self.session.commit = beginning(branch or ""), beginning(commit or "")
+
+    def begin(self, row_id: object, timestamp: object, line: int) -> None:
+        self.row = (row_id, timestamp) if row_id else (self.session.id, line, timestamp)
+        self.at = _moment(timestamp) or self.at
+
+    def human(self, text: str, kind: MessageKind = "typed") -> None:
+        if not (words := own_words(text)):
+            return
+        session, turn = self.session, self.turn
+        is_prompt = kind == "typed"
+        if is_prompt and session.interrupted:
+            kind = "interruption"
+        session.position += 1
+        words = beginning(words, MESSAGE_LIMIT)
+        lists = (turn.tools[:], turn.files[:], turn.edited[:], turn.commands[:])
+        key = key_of(self.row, words)
+        said = Said(key, self.at, session.position, kind, words, turn.acted, ending(turn.said), *lists)
+        self._batch().messages.append(said)
+        if is_prompt:
+            self.new_turn()
+
+    def new_turn(self) -> None:
+        self.turn, self.session.interrupted = Turn(), False
+
+    def interrupted(self) -> None:
+        if not self.in_subagent:
+            self.session.interrupted = True
+
+    def agent_said(self, text: str) -> None:
+        if text.strip() and not self.in_subagent:
+            self.turn.acted, self.turn.said = True, text
+
+    def tool(self, name: str, call_id: object, arguments: Record) -> None:
+        name, turn = beginning(name), self.turn
+        turn.acted = True
+        _list(turn.tools, name)
+        self.name_call(call_id, name)
+        command, paths = arguments.get("command"), arguments.get("paths", [])
+        if name == "apply_patch":
+            command, paths = None, paths or patched_files(arguments.get("input", ""))
+        elif not paths and name.lower() not in SEARCHING_TOOLS:
+            paths = [arguments[key] for key in PATH_ARGUMENTS if isinstance(arguments.get(key), str)]
+        files = [beginning(relative(path, self.session.cwd)) for path in paths[:LISTED]]
+        for file in files:
+            _list(turn.files, file)
+            if name.lower() in EDITING_TOOLS:
+                _list(turn.edited, file)
+        detail = ", ".join(files)
+        if isinstance(command, str) and name.lower() not in EDITING_TOOLS:
+            detail = beginning(command)
+            _list(turn.commands, detail, COMMANDS_LISTED)
+        self._act("tool", name, detail, call_id)
+
+    def name_call(self, call_id: object, name: str) -> None:
+        remember(self.session.open_calls, str(call_id)[:100], name)
+
+    def failed(self, call_id: object, error: str) -> None:
+        self._act("failure", self._tool_of(call_id), beginning(error), call_id)
+
+    def rejected(self, call_id: object, feedback: str) -> None:
+        self._act("rejection", self._tool_of(call_id), "", call_id)
+        self.human(feedback, "feedback")
+
+    def skill(self, name: str, *, by_user: bool) -> None:
+        self._act("skill", beginning(name.lstrip("/")), "user" if by_user else "agent")
+
+    def hook(self, event: str, command: str = "") -> None:
+        self._act("hook", beginning(event[:1].upper() + event[1:]), command and beginning(command), command)
+
+    def spent(self, key: str, *counts: int | None) -> None:
+        """Input, cached and output tokens. A later report under the same key replaces the earlier."""
+        used, cached, written = (min(max(int(count or 0), 0), MOST_TOKENS) for count in counts)
+        calls = self._batch().calls
+        if calls and calls[-1].key == key:
+            calls.pop()
+        calls.append(Spent(key, self.at, used, cached, written))
+
+    def _tool_of(self, call_id: object) -> str:
+        return self.session.open_calls.get(str(call_id)[:100], "unknown")
+
+    def _act(self, kind: ActionKind, name: str, detail: str, which: object = None) -> None:
+        key = key_of(self.row, kind, name, which)
+        self._batch().actions.append(Done(key, self.at, self.session.position, kind, name, detail))
+
+    def _batch(self) -> Batch:
+        session = self.session
+        if not (batch := self._batches.get(session.id)):
+            batch = Batch(
+                self.agent, session.id, session.cwd, session.branch, session.commit, self.at, self.at
+            )
+            self._batches[session.id] = batch
+        batch.ended_at = max(batch.ended_at, self.at)
+        self.rows += 1
+        return batch
+
+
+def remember(recent: dict[str, str], key: str, value: str) -> None:
+    recent[key] = value
+    if len(recent) > OPEN_CALLS:
+        del recent[next(iter(recent))]
+
+
+def text_of(content: Any) -> str:
+    """Every format gives text either plainly or as a list of blocks."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(block["text"] for block in content or () if "text" in block)
+
+
+def _list(items: list[str], item: str, limit: int = LISTED) -> None:
+    if item in items:
+        items.remove(item)
+    items.append(item)
+    del items[:-limit]
+
+
+def _moment(timestamp: object) -> datetime | None:
+    try:
+        if isinstance(timestamp, str):
+            moment = datetime.fromisoformat(timestamp)
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if isinstance(timestamp, int | float):
+            return datetime.fromtimestamp(timestamp / 1000, UTC)
+    except (ValueError, OverflowError, OSError):
+        pass
+    return None
