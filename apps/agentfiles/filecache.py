@@ -2,8 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -22,20 +21,27 @@ def read_text(root: Path, path: str) -> str:
 
 
 class FileCache(Generic[Result]):
-    """`read` takes a root, a path inside it and any further words, and must report a missing file itself."""
+    """`read` takes a root, a path inside it and any further details. It must handle a missing file."""
 
     def __init__(self, read: Callable[..., Result]) -> None:
         self._read = read
-        self._remembered = lru_cache(MOST_FILES)(lambda _stamp, *arguments: read(*arguments))
+        self._known: dict[tuple[object, ...], tuple[tuple[int, ...], Result]] = {}
 
-    def get(self, root: Path, path: str, *words: str) -> Result:
+    def get(self, root: Path, path: str, *details: Hashable) -> Result:
         try:
             status = os.stat(f"{root}/{path}")  # noqa: PTH116 (pathlib would triple the cost of a hit)
         except OSError:
-            return self._read(root, path, *words)
+            return self._read(root, path, *details)
+        key = (root, path, *details)
+        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if (known := self._known.get(key)) and known[0] == stamp:
+            return known[1]
         # A second write within one tick of the file system's clock would leave the same stamp.
         tick = SECOND // 50 if status.st_ctime_ns % SECOND else 2 * SECOND
-        if time.time_ns() - status.st_ctime_ns < tick:
-            return self._read(root, path, *words)
-        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        return self._remembered(stamp, root, path, *words)
+        settled = time.time_ns() - status.st_ctime_ns > tick
+        result = self._read(root, path, *details)
+        if len(self._known) >= MOST_FILES:
+            self._known.clear()
+        if settled:
+            self._known[key] = (stamp, result)
+        return result

@@ -1,57 +1,133 @@
 """Everything that a repository tells its agents. Only the repository is read, never a home folder."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from apps.agentfiles.fields import read_fields
-from apps.agentfiles.filecache import read_text
-from apps.agentfiles.places import AGENTS, Kind, place_of
-from apps.agentfiles.specification import Violation, check_skill, check_yaml
-from apps.agentfiles.tokens import estimate_tokens
-from apps.agentfiles.walk import Found, agent_file_candidates
-from apps.core.errors import InputError
+from apps.agentfiles.contents import ALWAYS, Contents, broken, read_contents
+from apps.agentfiles.filecache import FileCache
+from apps.agentfiles.ievo import FOLDER, PROJECT_OVERLAY, UNNAMED
+from apps.agentfiles.loading import Sighting, imported, sightings
+from apps.agentfiles.names import visible
+from apps.agentfiles.places import AGENTS, CODEX, KINDS, Kind
+from apps.agentfiles.settings import Hook
+from apps.agentfiles.specification import Violation
+
+CODEX_BYTES = 32 * 1024
+_contents = FileCache(read_contents)
 
 
 @dataclass(frozen=True)
 class AgentFile:
     kind: Kind
-    path: str
+    path: str  # the real file, once links are followed
     locations: tuple[str, ...]
     name: str
     description: str
     agents: tuple[str, ...]
     tokens: int
     violations: tuple[Violation, ...]
+    when: str = ALWAYS
+    folder: str = ""  # it only loads for work in this folder
+    start_tokens: int = 0
+    size: int = 0
+    imported_by: tuple[str, ...] = ()
+    hooks: tuple[Hook, ...] = ()
+    own_overlays: tuple[str, ...] = ()  # where iEvo would keep its lessons, whether or not any exist
+    loads_overlays: frozenset[str] = frozenset()
+
+    @property
+    def errors(self) -> int:
+        return sum(violation.severity == "error" for violation in self.violations)
+
+    @property
+    def warnings(self) -> int:
+        return len(self.violations) - self.errors
 
 
 def inventory(root: Path) -> list[AgentFile]:
     root = root.resolve()
-    groups: dict[tuple[Kind, str], list[Found]] = {}
-    for found in agent_file_candidates(root):
-        if place := place_of(found.location):
-            groups.setdefault((place.kind, found.path), []).append(found)
-    return [_describe(root, kind, path, group) for (kind, path), group in sorted(groups.items())]
+    seen = sightings(root)
+    for start in [each for each in seen if each.place.kind == "instructions"]:
+        seen += imported(root, start, lambda each: _read(root, each).imports)
+    groups: dict[tuple[int, str], list[Sighting]] = defaultdict(list)
+    for each in seen:
+        groups[KINDS.index(each.place.kind), each.found.path].append(each)
+    files = [_describe(root, group) for _, group in sorted(groups.items())]
+    # Settings are only of interest for their hooks.
+    return _with_conflicts([file for file in files if file.kind != "hook" or file.description or file.errors])
 
 
 def find_skills(root: Path) -> list[AgentFile]:
     return [file for file in inventory(root) if file.kind == "skill"]
 
 
-def _describe(root: Path, kind: Kind, path: str, group: list[Found]) -> AgentFile:
-    locations = tuple(sorted(found.location for found in group))
-    loading = {agent for each in locations if (place := place_of(each)) for agent in place.agents}
-    agents = tuple(agent for agent in AGENTS if agent in loading)
-    file = root / path
-    name = file.parent.name if kind == "skill" else file.name
-    try:
-        if group[0].problem:
-            raise InputError(group[0].problem)
-        text = read_text(root, path)
-    except InputError as error:
-        return AgentFile(kind, path, locations, name, "", agents, 0, (Violation(1, error.cause),))
-    fields = read_fields(text)
-    found = (
-        check_skill(text, folder_name=name, file_name=file.name) if kind == "skill" else check_yaml(fields)
+def _read(root: Path, sighting: Sighting) -> Contents:
+    found = sighting.found
+    if found.problem:
+        return broken(found.problem)
+    return _contents.get(root, found.path, sighting.place.kind, found.location)
+
+
+def _describe(root: Path, group: list[Sighting]) -> AgentFile:
+    group.sort(key=lambda each: (not each.place.agents, len(each.place.folder), each.found.location))
+    first, contents = group[0], _read(root, group[0])
+    kind, folder = first.place.kind, first.place.folder
+    locations = tuple(sorted({each.found.location for each in group}))
+    loading = {agent for each in group for agent in each.place.agents}
+    name = contents.name or visible(_name_of(kind, first.found.location) or root.name)
+    if kind in ("skill", "agent"):
+        names = (*(_name_of(kind, location) for location in locations), contents.name)
+        own = tuple(f"{FOLDER}/{kind}s/{each}.md" for each in dict.fromkeys(names) if each)
+    else:
+        own = (PROJECT_OVERLAY,) if {"CLAUDE.md", "AGENTS.md"}.intersection(locations) else ()
+    return AgentFile(
+        kind=kind,
+        path=first.found.path,
+        locations=locations,
+        name=name,
+        description=contents.description,
+        agents=tuple(agent for agent in AGENTS if agent in loading),
+        tokens=contents.tokens,
+        violations=contents.violations,
+        when=contents.when if loading else "",
+        folder=folder,
+        start_tokens=contents.start_tokens if loading and not folder else 0,
+        size=contents.size,
+        imported_by=tuple(sorted({each.imported_by for each in group} - {""})),
+        hooks=contents.hooks,
+        own_overlays=own,
+        loads_overlays=contents.overlays.union(own) if UNNAMED in contents.overlays else contents.overlays,
     )
-    name, description = fields.text("name") or name, fields.text("description")
-    return AgentFile(kind, path, locations, name, description, agents, estimate_tokens(text), tuple(found))
+
+
+def _name_of(kind: Kind, location: str) -> str:
+    folder, _, name = location.rpartition("/")
+    if kind == "skill":
+        return folder.rpartition("/")[2]
+    return name.rpartition(".")[0].removesuffix(".agent") if kind == "agent" else name
+
+
+def _with_conflicts(files: list[AgentFile]) -> list[AgentFile]:
+    """Adds what only shows across files: one name used twice, and Codex's limit on a chain of AGENTS.md."""
+    namesakes = defaultdict(list)
+    for file in files:
+        if file.kind in ("skill", "agent") and file.agents:
+            namesakes[file.kind, file.folder, file.name].append(file)
+    chain = {file.folder: file.size for file in files if file.kind == "instructions" and CODEX in file.agents}
+    result = []
+    for file in files:
+        found = []
+        for other in namesakes.get((file.kind, file.folder, file.name), ())[: len(AGENTS) + 1]:
+            if other is not file and (shared := [agent for agent in file.agents if agent in other.agents]):
+                found.append(f"{visible(other.path)} has the same name, in {', '.join(shared)}.")
+        if file.kind == "instructions" and CODEX in file.agents:
+            parts = file.folder.split("/") if file.folder else []
+            size = sum(chain.get("/".join(parts[:depth]), 0) for depth in range(len(parts) + 1))
+            if size > CODEX_BYTES:
+                found.append(
+                    f"Codex reads {CODEX_BYTES:,} bytes of instructions; down to here there are {size:,}."
+                )
+        warnings = tuple(Violation(1, message, "warning") for message in found)
+        result.append(replace(file, violations=warnings + file.violations) if found else file)
+    return result

@@ -10,6 +10,7 @@ KINDS: tuple[Kind, ...] = ("instructions", "rule", "skill", "agent", "hook")
 AGENTS = ("Claude Code", "Codex", "Copilot", "Cursor", "Gemini CLI", "opencode")
 CLAUDE, CODEX, COPILOT, CURSOR, GEMINI, OPENCODE = AGENTS
 AGENT_FOLDERS = frozenset((".agents", ".claude", ".codex", ".cursor", ".gemini", ".github", ".opencode"))
+PLUGIN_FOLDERS = frozenset(("agents", "hooks"))  # beside a .claude-plugin folder
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,9 @@ _PATTERNS: tuple[tuple[str, Kind, tuple[str, ...]], ...] = (
     (r"(?i:SKILL\.md)", "skill", ()),
 )
 _PLACES = re.compile("(?:^|(?<=/))(?:" + "|".join(f"({row[0]})" for row in _PATTERNS) + r")\Z", re.DOTALL)
-_FILE_NAMES = frozenset(
+_PLUGIN_FILE = re.compile(r"(?:^|/)(?:(agents)/[^/]+\.md|hooks/hooks\.json)\Z")
+# In lower case: the only names that matter outside the agents' own folders.
+FILE_NAMES = frozenset(
     (
         "skill.md",
         "claude.md",
@@ -66,14 +69,10 @@ _FILE_NAMES = frozenset(
 )
 
 
-def may_matter(name: str) -> bool:
-    """A quick test for files outside the agents' own folders, which are most of a repository."""
-    return name.lower() in _FILE_NAMES
-
-
 def place_of(path: str) -> Place | None:
-    match = _PLACES.search(path)
-    if match is None or match.lastindex is None:
-        return None
-    _, kind, agents = _PATTERNS[match.lastindex - 1]
-    return Place(kind, agents, path[: match.start()].rstrip("/"))
+    if (match := _PLACES.search(path)) and match.lastindex:
+        _, kind, agents = _PATTERNS[match.lastindex - 1]
+        return Place(kind, agents, path[: match.start()].rstrip("/") if agents else "")
+    if (match := _PLUGIN_FILE.search(path)) and AGENT_FOLDERS.isdisjoint(path.split("/")):
+        return Place("agent" if match[1] else "hook", (), "")
+    return None

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from apps.agentfiles.places import AGENT_FOLDERS, may_matter
+from apps.agentfiles.places import AGENT_FOLDERS, PLUGIN_FOLDERS
 from apps.core.errors import InputError
 from apps.repos.confined import inside
 from apps.repos.git import Git
 
-SKIPPED_FOLDERS = frozenset((".git", "node_modules", "__pycache__", "site-packages"))
+SKIPPED_FOLDERS = frozenset((".git", "node_modules", "__pycache__"))
 MOST_LINKS_IN_A_PATH = 2  # a linked skills folder that holds linked skills
 
 
@@ -32,35 +32,36 @@ def follow(root: Path, location: str) -> Found:
     return Found(location, real.relative_to(root).as_posix())
 
 
-def agent_file_candidates(root: Path, wanted: Callable[[str], bool] = may_matter) -> Iterator[Found]:
+def agent_file_candidates(root: Path, wanted: Callable[[str], bool]) -> Iterator[Found]:
     """Every file in an agent's own folder, and elsewhere those whose name is `wanted`."""
     ignored = _ignored_folders(root)
     pending = [("", "", False, 0)]
     while pending:
         location, real, for_agents, links = pending.pop()
         entries = _entries(f"{root}/{real}")
-        if location and not for_agents and any(entry.name == ".git" for entry in entries):
-            continue  # another repository
+        names = {entry.name for entry in entries}
+        if location and not for_agents and (".git" in names or "pyvenv.cfg" in names):
+            continue  # another repository, or installed packages
+        own_folders = AGENT_FOLDERS | PLUGIN_FOLDERS if ".claude-plugin" in names else AGENT_FOLDERS
         for entry in entries:
             name = entry.name
-            if entry.is_file(follow_symlinks=False):
+            if not entry.is_symlink() and not entry.is_dir():
                 if for_agents or wanted(name):
                     yield Found(location + name, real + name)
                 continue
-            here, within = location + name, for_agents or name in AGENT_FOLDERS
+            here, within = location + name, for_agents or name in own_folders
             if name in SKIPPED_FOLDERS or here.endswith(".claude/worktrees"):
                 continue
-            if entry.is_dir(follow_symlinks=False):
+            if not entry.is_symlink():
                 # Agents load their own folders whether git ignores them or not.
                 if within or f"{here}/" not in ignored:
                     pending.append((f"{here}/", f"{real}{name}/", within, links))
-            elif entry.is_symlink() and (within or wanted(name)):
+            elif within or wanted(name):
                 found = follow(root, here)
                 if found.problem or not (root / found.path).is_dir():
                     yield found
-                elif links < MOST_LINKS_IN_A_PATH and found.path != ".":
-                    if not real.startswith(f"{found.path}/"):
-                        pending.append((f"{here}/", f"{found.path}/", within, links + 1))
+                elif links < MOST_LINKS_IN_A_PATH and not Path(real).is_relative_to(found.path):
+                    pending.append((f"{here}/", f"{found.path}/", within, links + 1))
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

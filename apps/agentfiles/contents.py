@@ -1,0 +1,122 @@
+"""What one file says, whatever its kind. A broken file gives its error in place of an exception."""
+
+import re
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from apps.agentfiles import specification
+from apps.agentfiles.fields import Fields, read_fields
+from apps.agentfiles.filecache import read_text
+from apps.agentfiles.ievo import overlays_named
+from apps.agentfiles.markdown import prose_lines
+from apps.agentfiles.places import Kind
+from apps.agentfiles.settings import Hook, hooks_in, parse_settings
+from apps.agentfiles.specification import Violation
+from apps.agentfiles.tokens import estimate_tokens
+from apps.core.errors import InputError
+from apps.core.text import one_line
+
+ALWAYS = "Always"
+ADVISED_CLAUDE_LINES = 200
+_IMPORT = re.compile(r"`[^`]*`|(?<!\S)@((?:\\ |[^\s`])+)")
+
+
+@dataclass(frozen=True)
+class Contents:
+    name: str = ""
+    description: str = ""
+    when: str = ALWAYS
+    size: int = 0  # in bytes
+    tokens: int = 0
+    start_tokens: int = 0  # the part that every conversation pays for
+    violations: tuple[Violation, ...] = ()
+    imports: tuple[str, ...] = ()
+    overlays: frozenset[str] = frozenset()
+    hooks: tuple[Hook, ...] = ()
+
+
+def read_contents(root: Path, path: str, kind: Kind, location: str) -> Contents:
+    """`location` is the name under which an agent finds the file at `path`."""
+    try:
+        text = read_text(root, path)
+        if kind == "hook":
+            return _hook(text, location)
+        if kind == "agent" and location.endswith(".toml"):
+            contents = _toml_agent(text)
+        else:
+            contents = _markdown(text, kind, PurePosixPath(location))
+    except InputError as error:
+        return broken(error.cause, error.line)
+    size, tokens = len(text.encode()), estimate_tokens(text)
+    return replace(contents, size=size, tokens=tokens, overlays=overlays_named(text))
+
+
+def broken(cause: str, line: int | None = None) -> Contents:
+    return Contents(when="", violations=(Violation(line or 1, cause[0].upper() + cause[1:]),))
+
+
+def _markdown(text: str, kind: Kind, location: PurePosixPath) -> Contents:
+    fields = read_fields(text)
+    found = specification.check_yaml(fields)
+    if kind == "skill":
+        folder = location.parent.name or fields.text("name")  # a clone's own folder can have any name
+        found = specification.check_skill_fields(text, fields, folder_name=folder, file_name=location.name)
+        by_hand = fields.values.get("disable-model-invocation") is True
+        return _on_demand(fields, found, when="When typed") if by_hand else _on_demand(fields, found)
+    if kind == "agent":
+        named = not {".claude", ".gemini"}.isdisjoint(location.parts)
+        found += specification.check_required(fields, *(("name", "description") if named else ()))
+        return _on_demand(fields, found)
+    if location.suffix == ".mdc":  # Cursor itself writes its globs unquoted
+        found = [each for each in found if each.line != fields.lines.get("globs")]
+    lines = text.rstrip("\n").split("\n")
+    if location.name == "CLAUDE.md" and len(lines) > ADVISED_CLAUDE_LINES:
+        message = f"The file has {len(lines):,} lines; Claude Code advises at most {ADVISED_CLAUDE_LINES}."
+        found.append(Violation(ADVISED_CLAUDE_LINES + 1, message, "warning"))
+    when = _when_rule_loads(fields, location) if kind == "rule" else ALWAYS
+    cost = text if when == ALWAYS else fields.text("description") * (when == "On demand")
+    return Contents(
+        description=fields.text("description"),
+        when=when,
+        start_tokens=estimate_tokens(cost),
+        violations=tuple(found),
+        imports=tuple(path for _, line in prose_lines(lines) for path in _IMPORT.findall(line) if path),
+    )
+
+
+def _on_demand(fields: Fields, found: list[Violation], when: str = "On demand") -> Contents:
+    name, description = fields.text("name"), fields.text("description")
+    listed = f"{name} {description} {fields.text('when_to_use')}".strip() if when == "On demand" else ""
+    return Contents(name, description, when, start_tokens=estimate_tokens(listed), violations=tuple(found))
+
+
+def _when_rule_loads(fields: Fields, location: PurePosixPath) -> str:
+    cursor, copilot = location.suffix == ".mdc", ".github" in location.parts
+    value = fields.values.get("globs" if cursor else "applyTo" if copilot else "paths") or ""
+    patterns = one_line(", ".join(map(str, value)) if isinstance(value, list) else str(value))
+    if patterns in ("**", "**/*") or (cursor and fields.values.get("alwaysApply") is True):
+        return ALWAYS
+    if patterns:
+        return f"For {patterns}"
+    if cursor or copilot:
+        return "On demand" if fields.text("description") else "When typed"
+    return ALWAYS
+
+
+def _toml_agent(text: str) -> Contents:
+    try:
+        fields = Fields(tomllib.loads(text))
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        return broken(f"This is not valid TOML: {error}.", int(line[1]) if line else None)
+    required = specification.check_required(fields, "name", "description", "developer_instructions")
+    return _on_demand(fields, list(required))
+
+
+def _hook(text: str, location: str) -> Contents:
+    if not location.endswith(".json"):
+        return Contents(description="A plugin", when="On events")
+    hooks = tuple(hooks_in(parse_settings(text, location), location))
+    events = ", ".join(dict.fromkeys(hook.event for hook in hooks))
+    return Contents(description=events, when="On events", hooks=hooks)

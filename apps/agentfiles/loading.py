@@ -1,0 +1,102 @@
+"""Which agent loads which file: by its place, by the agents' settings, and through @ imports."""
+
+import posixpath
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from os.path import isfile
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from apps.agentfiles.places import CLAUDE, CODEX, FILE_NAMES, GEMINI, OPENCODE, Place, place_of
+from apps.agentfiles.settings import configured_names
+from apps.agentfiles.walk import Found, agent_file_candidates, follow
+
+MOST_HOPS = {CLAUDE: 4, GEMINI: 5}
+# The agent skips the first file where the second is beside it.
+HIDDEN_BY = {"AGENTS.md": ("AGENTS.override.md", CODEX), "CLAUDE.md": ("AGENTS.md", OPENCODE)}
+BEHIND_A_FOLDER_LINK = ("SKILL.md", "*/SKILL.md", "skills/*/SKILL.md", "*.md", "*.mdc", "*.json")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One way in which a file is reached. A file can have several."""
+
+    found: Found
+    place: Place
+    imported_by: str = ""
+
+
+def sightings(root: Path) -> list[Sighting]:
+    gemini_names = configured_names(root, ".gemini/settings.json", "context", "fileName") or ["GEMINI.md"]
+    names = FILE_NAMES | {name.lower() for name in gemini_names}
+    candidates = list(agent_file_candidates(root, lambda name: name.lower() in names))
+    locations = {found.location for found in candidates}
+    seen = []
+    for found in candidates:
+        folder, _, name = found.location.rpartition("/")
+        place = place_of(found.location)
+        if place and place.kind == "instructions":
+            rival, hidden = HIDDEN_BY.get(name, ("", GEMINI))
+            if name == "GEMINI.md" or (rival and posixpath.join(folder, rival) in locations):
+                place = replace(place, agents=tuple(agent for agent in place.agents if agent != hidden))
+        if place:
+            seen.append(Sighting(found, place))
+        elif found.problem:
+            seen += _behind_link(found)
+        if name in gemini_names:
+            seen.append(Sighting(found, Place("instructions", (GEMINI,), folder)))
+    return [*seen, *_opencode_instructions(root)]
+
+
+def imported(
+    root: Path, start: Sighting, imports_of: Callable[[Sighting], tuple[str, ...]]
+) -> list[Sighting]:
+    """The repository's files that `start` pulls in, directly or through others."""
+    reached = []
+    for agent in MOST_HOPS.keys() & start.place.agents:
+        level, visited = [start], {start.found.path}
+        for _ in range(MOST_HOPS[agent]):
+            importers, level = level, []
+            for importer in importers:
+                for found in _existing(root, importer.found.path, imports_of(importer)):
+                    if found.path not in visited:
+                        visited.add(found.path)
+                        place = Place("instructions", (agent,), start.place.folder)
+                        level.append(Sighting(found, place, importer.found.path))
+            reached += level
+    return reached
+
+
+def _existing(root: Path, importer: str, imports: tuple[str, ...]) -> Iterator[Found]:
+    for name in imports:
+        location = posixpath.normpath(posixpath.join(posixpath.dirname(importer), name.replace("\\ ", " ")))
+        found = follow(root, location)
+        if not found.problem and isfile(root / found.path):  # noqa: PTH113 (never raises)
+            yield Found(found.path, found.path)
+
+
+def _behind_link(found: Found) -> list[Sighting]:
+    """A folder link that cannot be followed is listed as the files that an agent would look for in it."""
+    for pattern in BEHIND_A_FOLDER_LINK:
+        location = f"{found.location}/{pattern}"
+        if (place := place_of(location)) and place.agents:
+            return [Sighting(Found(location, location, found.problem), place)]
+    return []
+
+
+def _opencode_instructions(root: Path) -> Iterator[Sighting]:
+    patterns: list[str] = []
+    for settings in ("opencode.json", "opencode.jsonc"):
+        for pattern in configured_names(root, settings, "instructions"):
+            with suppress(ValueError):
+                anchored = ["/" + pattern.removeprefix("./")]
+                GitIgnoreSpec.from_lines(anchored)  # a pattern that cannot be read names nothing
+                patterns += anchored
+    if patterns:
+        wanted = GitIgnoreSpec.from_lines(patterns)
+        for found in agent_file_candidates(root, lambda _name: True):
+            if wanted.match_file(found.location):
+                place = place_of(found.location)
+                yield Sighting(found, Place(place.kind if place else "instructions", (OPENCODE,), ""))

@@ -1,0 +1,6 @@
+from django import template
+
+from apps.agentfiles.names import visible
+
+register = template.Library()
+register.filter(visible)

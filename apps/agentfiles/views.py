@@ -1,0 +1,56 @@
+from collections import Counter
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from apps.agentfiles import overview
+from apps.agentfiles.inventory import inventory
+from apps.agentfiles.names import visible
+from apps.agentfiles.places import KINDS
+from apps.repos.pages import repository_or_404
+
+PAGE_SIZE = 50
+TABS = dict(zip(KINDS, ("Instructions", "Rules", "Skills", "Agents", "Hooks"), strict=True))
+
+
+def index(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    root, asked = repository.root, request.GET
+    files = inventory(root)
+    found = overview.matching(
+        files, words=asked.get("q", ""), agent=asked.get("agent", ""), flawed="problems" in asked
+    )
+    counts = Counter(file.kind for file in found)
+    shown = [file for file in found if asked.get("kind", "") in ("", file.kind)]
+    page = Paginator(shown, PAGE_SIZE).get_page(asked.get("page"))
+    context = {
+        "repository": repository,
+        "total": len(files),
+        "found": len(found),
+        "loads": overview.loads(files),
+        "tabs": [(kind, label, counts[kind]) for kind, label in TABS.items()],
+        "page": page,
+        "rows": [(file, overview.existing_overlay(root, file)) for file in page],
+    }
+    return render(request, "agentfiles/index.html", context)
+
+
+def detail(request: HttpRequest, slug: str) -> HttpResponse:
+    """The path in the request only picks from the inventory; it never reaches the file system."""
+    repository = repository_or_404(slug)
+    root, asked = repository.root, request.GET.get("path", "")
+    file = next(
+        (each for each in inventory(root) if asked in map(visible, (each.path, *each.locations))), None
+    )
+    if file is None:
+        raise Http404
+    lines = overview.source_lines(root, file)
+    context = {
+        "repository": repository,
+        "file": file,
+        "overlay": overview.existing_overlay(root, file),
+        "lines": lines,
+        "is_cut": len(lines) == overview.MOST_LINES_SHOWN,
+    }
+    return render(request, "agentfiles/file.html", context)

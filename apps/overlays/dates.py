@@ -1,0 +1,73 @@
+"""When a file last changed: its last commit if it is tracked and unchanged, else its own time."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from datetime import UTC, date, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from apps.agentfiles.filecache import MOST_BYTES, FileCache
+from apps.agentfiles.ievo import FOLDER
+from apps.core.errors import InputError
+from apps.core.text import read_bytes
+from apps.repos.git import Git, GitError
+
+SHA1_LENGTH = 40
+LOG = (
+    *("log", "-z", "--format=%ct", "--raw", "-c", "--root", "--relative", "--no-abbrev"),
+    *("--no-renames", "--no-follow", "--no-show-signature", "--no-color"),
+)
+
+
+def modified_dates(root: Path, paths: Iterable[str]) -> dict[str, date]:
+    """`paths` are real files inside `root`. One without a usable date is left out."""
+    paths = list(paths)
+    linked = sorted(path for path in paths if not path.startswith(f"{FOLDER}/"))
+    try:
+        head = Git(root).commit_at("HEAD")
+        committed = _last_commits(root, head, (FOLDER, *linked)) if head else {}
+    except GitError:
+        committed = {}
+    dates = {}
+    for path in paths:
+        blob, seconds = committed.get(path, ("", 0.0))
+        try:
+            if not blob or blob not in _blob_names.get(root, path, len(blob)):
+                seconds = os.stat(f"{root}/{path}").st_mtime  # noqa: PTH116 (called once per overlay)
+            dates[path] = datetime.fromtimestamp(seconds, UTC).date()
+        except (OSError, ValueError, OverflowError):
+            continue
+    return dates
+
+
+@lru_cache(maxsize=16)
+def _last_commits(root: Path, head: str, places: tuple[str, ...]) -> dict[str, tuple[str, float]]:
+    """Each path's blob at `head`, and the time of the newest commit that gave it that blob."""
+    git = Git(root)
+    rows = (row.split("\t", 1) for row in git.names("ls-tree", "-r", "-z", head, "--", *places))
+    blobs = {path: facts.split()[2] for facts, path in rows}
+    commits: dict[str, tuple[str, float]] = {}
+    seconds, words = 0.0, iter(git.names(*LOG, head, "--", *places))
+    for word in words:
+        if word.lstrip().startswith(":"):
+            path = next(words)
+            if word.split()[-2] == blobs.get(path):
+                commits.setdefault(path, (blobs[path], seconds))
+        elif word.strip():
+            seconds = float(word)
+    return commits
+
+
+def _hash_as_git(root: Path, path: str, length: int) -> tuple[str, ...]:
+    """Also with LF for CRLF, as git stores it under autocrlf. `git status` would run content filters."""
+    try:
+        content = read_bytes(root / path, path, limit=MOST_BYTES)
+    except InputError:
+        return ()
+    algorithm = hashlib.sha1 if length == SHA1_LENGTH else hashlib.sha256
+    forms = {content, content.replace(b"\r\n", b"\n")}
+    return tuple(algorithm(b"blob %d\0%s" % (len(form), form)).hexdigest() for form in forms)
+
+
+_blob_names = FileCache(_hash_as_git)

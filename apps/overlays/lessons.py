@@ -1,0 +1,107 @@
+"""An overlay's text as lessons, and its one-line summary."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from apps.agentfiles.fields import read_fields
+from apps.agentfiles.markdown import prose_lines
+from apps.core.text import one_line, shorten, unix_newlines
+
+SUMMARY_LENGTH = 120
+UNPARSABLE, EMPTY = "(unparsable frontmatter)", "(empty overlay)"
+HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*)|$)")
+_BOILERPLATE = re.compile(r".+ [—–-]+ Evolution Overlay", re.IGNORECASE)
+_DATED = re.compile(
+    r"(?P<day>\d{4}-\d\d-\d\d)(?:[ T](?P<time>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?(?P<zone>[+-]\d\d:?\d\d)?)?"
+    r"(?: ?(?:UTC|Z))?(?: ?[—–:-]+ | ?[—–] ?| |$)(?P<title>.*)"
+)
+_TRIGGER = re.compile(r"\*\*Trigger:\*\*(.*)")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    moment: datetime | None
+    has_time: bool
+    trigger: str
+    text: str
+    line: int  # of its heading, counted from 1
+    last_line: int
+
+
+@dataclass(frozen=True)
+class Parsed:
+    summary: str
+    lessons: tuple[Lesson, ...] = ()
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class _Heading:
+    index: int
+    level: int
+    text: str
+
+
+def parse_overlay(text: str) -> Parsed:
+    fields = read_fields(text)
+    skipped = fields.body_line - 1
+    lines = [""] * skipped + unix_newlines(text).removesuffix("\n").split("\n")[skipped:]
+    headings = [
+        _Heading(index, len(match[1]), re.sub(r" #+$", "", one_line(match[2] or "")))
+        for index, line in prose_lines(lines)
+        if (match := HEADING.match(line)) and len(match[1]) <= 2
+    ]
+    ends = [heading.index for heading in headings[1:]] + [len(lines)]
+    lessons = tuple(
+        _lesson(heading, lines, end)
+        for heading, end in zip(headings, ends, strict=False)
+        if heading.level == 2
+    )
+    if fields.error:
+        return Parsed(UNPARSABLE, lessons, f"Line {fields.error.line}: {fields.error.message}")
+    summary = fields.text("description") or _headline(headings, lessons) or _first_line(lines) or EMPTY
+    return Parsed(shorten(summary, SUMMARY_LENGTH), lessons)
+
+
+def newest_first(lessons: Sequence[Lesson]) -> list[Lesson]:
+    """By date, the later in the file on a tie; then the undated ones, in the file's order."""
+    dated = sorted(((each.moment, each.line, each) for each in lessons if each.moment), reverse=True)
+    return [each for _, _, each in dated] + [each for each in lessons if not each.moment]
+
+
+def _headline(headings: Sequence[_Heading], lessons: Sequence[Lesson]) -> str:
+    title = next((heading.text for heading in headings if heading.level == 1), "")
+    named = [each.title for each in newest_first(lessons)] if _BOILERPLATE.fullmatch(title) else None
+    return next(filter(None, [heading.text for heading in headings] if named is None else named), "")
+
+
+def _first_line(lines: Sequence[str]) -> str:
+    return next(filter(None, (one_line(line) for line in lines if not HEADING.match(line))), "")
+
+
+def _lesson(heading: _Heading, lines: Sequence[str], end: int) -> Lesson:
+    dated = _DATED.fullmatch(heading.text)
+    moment = _moment(dated) if dated else None
+    title = dated["title"] if dated and moment else ""
+    body = "\n".join(lines[heading.index + 1 : end]).strip("\n")
+    trigger = _TRIGGER.match(body)
+    return Lesson(
+        title=title or heading.text,
+        moment=moment,
+        has_time=bool(moment and dated and dated["time"]),
+        trigger=one_line(trigger[1]) if trigger else "",
+        text=body[trigger.end() if trigger else 0 :].strip("\n"),
+        line=heading.index + 1,
+        last_line=end,
+    )
+
+
+def _moment(dated: re.Match[str]) -> datetime | None:
+    time = re.sub(r"^(?=\d:)", "0", dated["time"] or "00:00")
+    try:
+        return datetime.fromisoformat(f"{dated['day']}T{time}{dated['zone'] or 'Z'}").astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None

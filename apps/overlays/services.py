@@ -1,0 +1,35 @@
+"""Changes to overlays. Each is a proposal, which changes nothing until it is approved."""
+
+from datetime import UTC, datetime
+
+from apps.agentfiles.inventory import inventory
+from apps.agentfiles.names import visible
+from apps.core.text import shorten
+from apps.overlays import changes
+from apps.overlays.targets import Targets
+from apps.overlays.writing import NewLesson
+from apps.proposals.models import Proposal
+from apps.proposals.services import propose
+from apps.repos.models import Repository
+
+SOURCE = "overlays"
+
+
+def propose_lesson(repository: Repository, path: str, lesson: NewLesson, *, by: str) -> Proposal:
+    root = repository.root
+    edits = changes.add_lesson(root, Targets(inventory(root)), path, lesson, datetime.now(UTC))
+    block = ", with the block that tells agents to read it" if len(edits) > 1 else ""
+    title, summary = f"Add a lesson: {lesson.heading}", f"Appends it to {path}{block}."
+    return propose(repository, edits, source=SOURCE, title=title, summary=summary, by=by)
+
+
+def propose_removal(repository: Repository, path: str, line: int, *, seen: str | None, by: str) -> Proposal:
+    edit, lesson = changes.remove_lesson(repository.root, path, line, seen)
+    title, summary = f"Remove a lesson: {shorten(lesson.title, 120)}", f"Takes it out of {visible(path)}."
+    return propose(repository, [edit], source=SOURCE, title=title, summary=summary, by=by)
+
+
+def propose_block(repository: Repository, path: str, *, by: str) -> Proposal:
+    edits = changes.add_blocks(repository.root, Targets(inventory(repository.root)), path)
+    summary = "Adds the ievo:start block, without which no agent reads the overlay."
+    return propose(repository, edits, source=SOURCE, title=f"Make agents load {path}", summary=summary, by=by)

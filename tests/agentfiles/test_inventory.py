@@ -1,0 +1,219 @@
+import json
+import os
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apps.agentfiles import contents
+from apps.agentfiles.inventory import find_skills, inventory
+from apps.agentfiles.names import visible
+from apps.agentfiles.overview import loads
+from tests.repositories import Checkout
+
+TIDY = "---\nname: tidy\ndescription: Tidies the changelog.\n---\nSort the entries by date.\n"
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "project").mkdir()
+    return Checkout(tmp_path / "project")
+
+
+def listed(project, files):
+    project.write(files)
+    return {file.path: file for file in inventory(project.root)}
+
+
+def link(project, path, target):
+    (project.root / path).parent.mkdir(parents=True, exist_ok=True)
+    (project.root / path).symlink_to(target)
+
+
+@pytest.mark.parametrize(
+    ("path", "kind", "agents"),
+    [
+        (".agents/skills/tidy/SKILL.md", "skill", "Codex, Copilot, Cursor, Gemini CLI, opencode"),
+        (".claude/skills/tidy/SKILL.md", "skill", "Claude Code, Copilot, Cursor, opencode"),
+        (".github/skills/tidy/SKILL.md", "skill", "Copilot"),
+        (".gemini/skills/tidy/SKILL.md", "skill", "Gemini CLI"),
+        ("skills/tidy/SKILL.md", "skill", ""),
+        (".claude/agents/team/tidy.md", "agent", "Claude Code"),
+        (".github/agents/tidy.agent.md", "agent", "Copilot"),
+        (".opencode/agent/tidy.md", "agent", "opencode"),
+        (".claude/rules/api/style.md", "rule", "Claude Code"),
+        (".cursorrules", "rule", "Cursor"),
+        (".github/instructions/py.instructions.md", "rule", "Copilot"),
+        (".github/copilot-instructions.md", "instructions", "Copilot"),
+        (".claude/CLAUDE.md", "instructions", "Claude Code"),
+        ("api/AGENTS.md", "instructions", "Codex, Copilot, Cursor, opencode"),
+        ("GEMINI.md", "instructions", "Gemini CLI"),
+        (".opencode/plugins/notify.ts", "hook", "opencode"),
+    ],
+)
+def test_each_place_names_the_agents_that_load_it(project, path, kind, agents):
+    (file,) = listed(project, {path: TIDY, "docs/guide.md": TIDY, "docs/agents/x.md": TIDY}).values()
+    assert (file.path, file.kind, ", ".join(file.agents), file.violations) == (path, kind, agents, ())
+
+
+def test_a_lower_case_skill_file_is_found_and_flagged(project):
+    (file,) = listed(project, {".claude/skills/tidy/skill.md": TIDY}).values()
+    assert "does not load on Linux" in file.violations[0].message
+
+
+@pytest.mark.parametrize(
+    ("path", "target"),
+    [
+        (".claude/skills/tidy", "../../.agents/skills/tidy"),
+        (".claude/skills", "../.agents/skills"),
+        (".claude", ".agents"),
+    ],
+)
+def test_a_linked_skill_is_one_skill_with_two_locations(project, path, target):
+    project.write({".agents/skills/tidy/SKILL.md": TIDY})
+    link(project, path, target)
+    (skill,) = find_skills(project.root)
+    assert skill.locations == (".agents/skills/tidy/SKILL.md", ".claude/skills/tidy/SKILL.md")
+    assert (skill.path, len(skill.agents), skill.violations) == (skill.locations[0], 6, ())
+
+
+@pytest.mark.parametrize(
+    "path", [".claude/skills/tidy/SKILL.md", ".claude/skills/tidy", ".claude/skills", ".claude"]
+)
+def test_a_link_out_of_the_repository_is_listed_and_not_read(project, tmp_path, path):
+    Checkout(tmp_path / "outside").write({".claude/skills/tidy/SKILL.md": TIDY})
+    link(project, path, tmp_path / "outside" / path)
+    (file,) = inventory(project.root)
+    assert (file.kind, file.description, file.tokens) == ("skill", "", 0)
+    assert "outside the repository" in file.violations[0].message
+
+
+def test_links_in_a_circle_end(project):
+    link(project, ".claude/skills/up", "..")
+    link(project, ".claude/skills/root", "../..")
+    link(project, ".claude/skills/self", "self")
+    files = listed(project, {".claude/skills/tidy/SKILL.md": TIDY})
+    assert {file.name: file.errors for file in files.values()} == {"self": 1, "tidy": 0}
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "line", "cause"),
+    [
+        (".claude/skills/a/SKILL.md", "---\nname: a\ndescription: Use for: staging\n---\n", 3, "in quotes"),
+        (".claude/skills/a/SKILL.md", b"---\nname: caf\xe9\n", 2, "not UTF-8"),
+        (".claude/rules/a.md", "---\npaths: {api,web}/**/*.py\n---\n", 2, "in quotes"),
+        (".claude/agents/a.md", "---\nname: a\n---\n", 1, "`description` is missing"),
+        (".claude/settings.json", '{\n"hooks": {,}}', 2, "not valid JSON"),
+        (".cursor/hooks.json", '{"hooks": []}', 1, "must map"),
+        (".codex/agents/a.toml", 'name = "a"\nbroken\n', 2, "not valid TOML"),
+        ("AGENTS.md", b"x" * (4 * 1024 * 1024 + 1), 1, "larger than"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_broken_file_is_listed_with_its_error(project, path, content, line, cause):
+    (violation,) = listed(project, {path: content})[path].violations
+    assert violation.line == line
+    assert cause in violation.message
+
+
+def test_a_pipe_is_listed_and_never_opened(project):
+    os.mkfifo(project.root / "AGENTS.md")
+    assert inventory(project.root)[0].violations[0].message == "This is not a file."
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(project, encoding):
+    clean = listed(project, {"skills/tidy/SKILL.md": TIDY})
+    assert listed(project, {"skills/tidy/SKILL.md": TIDY.replace("\n", "\r\n").encode(encoding)}) == clean
+
+
+def test_ignored_folders_and_other_repositories_are_left_out_but_agent_folders_are_not(checkout):
+    hidden = ["build", "node_modules/x", "vendor/x", ".claude/worktrees/x", "env"]
+    files = {f"{folder}/AGENTS.md": "x" for folder in hidden} | {"vendor/x/.git": "", "env/pyvenv.cfg": ""}
+    files |= {
+        ".gitignore": "build/\n.claude/\n*.local.md\n",
+        "CLAUDE.local.md": "x",
+        ".claude/rules/a.md": "x",
+    }
+    assert list(listed(checkout, files)) == ["CLAUDE.local.md", ".claude/rules/a.md"]
+
+
+def test_a_plugins_agents_are_listed_without_a_loader(project):
+    files = listed(project, {"kit/.claude-plugin/plugin.json": "{}", "kit/agents/tidy.md": TIDY})
+    assert [(file.kind, file.agents) for file in files.values()] == [("agent", ())]
+
+
+def test_one_instruction_file_can_hide_another(project):
+    files = listed(
+        project, {"CLAUDE.md": "a", "AGENTS.md": "b", "AGENTS.override.md": "c", "x/CLAUDE.md": "d"}
+    )
+    assert files["CLAUDE.md"].agents == ("Claude Code",)
+    assert files["x/CLAUDE.md"].agents == ("Claude Code", "opencode")
+    assert files["AGENTS.md"].agents == ("Copilot", "Cursor", "opencode")
+
+
+def test_imports_are_followed_for_four_hops_and_not_from_code_or_out_of_the_repository(project, tmp_path):
+    (tmp_path / "secret.md").write_text("x")
+    chain = {f"docs/{number}.md": f"@{number + 1}.md @../CLAUDE.md" for number in range(1, 6)}
+    start = "See @docs/1.md and @../secret.md, not ` @no.md ` or a@no.md\n```\n@no.md\n```\n"
+    files = listed(project, {"CLAUDE.md": start, "no.md": "x", **chain})
+    assert list(files) == ["CLAUDE.md", *list(chain)[:4]]
+    assert (files["docs/2.md"].agents, files["docs/2.md"].imported_by) == (("Claude Code",), ("docs/1.md",))
+
+
+def test_settings_can_name_instruction_files(project):
+    settings = {
+        ".gemini/settings.json": '{"context": {"fileName": ["CONTEXT.md"]}} // ours',
+        "opencode.json": '{"$schema": "https://x", "instructions": ["docs/*.md",]}',
+    }
+    files = listed(
+        project, {**settings, "CONTEXT.md": "a", "GEMINI.md": "b", "docs/a.md": "c", "x/docs/a.md": "d"}
+    )
+    expected = {"CONTEXT.md": ("Gemini CLI",), "GEMINI.md": (), "docs/a.md": ("opencode",)}
+    assert {path: file.agents for path, file in files.items()} == expected
+
+
+def test_hooks_are_listed_in_both_shapes_and_other_settings_are_not(project):
+    grouped = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"command": "./guard"}]}]}}
+    flat = {"hooks": {"sessionStart": [{"bash": "./greet"}]}}
+    settings = {".claude/settings.json": grouped, ".github/hooks/a.json": flat, ".gemini/settings.json": {}}
+    files = listed(project, {path: json.dumps(value) for path, value in settings.items()})
+    hooks = [(hook.event, hook.matcher, hook.action) for file in files.values() for hook in file.hooks]
+    assert (len(files), hooks) == (2, [("PreToolUse", "Bash", "./guard"), ("sessionStart", "", "./greet")])
+
+
+def test_a_conversation_starts_with_what_always_loads_and_the_skills_descriptions(project):
+    files = {"CLAUDE.md": "x" * 400, "api/CLAUDE.md": "x" * 400, ".claude/rules/all.md": "x" * 40}
+    files |= {".claude/rules/py.md": "---\npaths: [a.py]\n---\nx", ".claude/skills/tidy/SKILL.md": TIDY}
+    files |= {".cursor/rules/ts.mdc": "---\nglobs: *.ts\nalwaysApply: false\n---\nx"}
+    found = listed(project, files)
+    costs = {load.agent: load.start_tokens for load in loads(list(found.values()))}
+    assert (costs["Claude Code"], costs["Cursor"], costs["Codex"]) == (100 + 10 + 7, 7, 0)
+    assert (found[".cursor/rules/ts.mdc"].when, found[".cursor/rules/ts.mdc"].errors) == ("For *.ts", 0)
+
+
+def test_conflicts_between_files_are_warnings(project):
+    files = {".claude/skills/tidy/SKILL.md": TIDY, ".github/skills/tidy/SKILL.md": TIDY}
+    found = listed(project, {**files, "AGENTS.md": "x" * 20_000, "api/AGENTS.md": "x" * 20_000})
+    assert found[".github/skills/tidy/SKILL.md"].violations[0].message.endswith("same name, in Copilot.")
+    assert found["AGENTS.md"].violations == ()
+    assert "40,000" in found["api/AGENTS.md"].violations[0].message
+
+
+def test_only_changed_files_are_read_again(project, monkeypatch):
+    project.write({"AGENTS.md": "one", "skills/tidy/SKILL.md": TIDY})
+    later = time.time_ns() + 5_000_000_000
+    monkeypatch.setattr(time, "time_ns", lambda: later)
+    inventory(project.root)
+    read, real = [], contents.read_text
+    monkeypatch.setattr(contents, "read_text", lambda root, path: read.append(path) or real(root, path))
+    assert listed(project, {"AGENTS.md": "x" * 40})["AGENTS.md"].tokens == 10
+    assert read == ["AGENTS.md"]
+
+
+@given(st.text(st.sampled_from("a \t\n\\tnx20é語\u202e\udcff\U000e0041")))
+def test_a_shown_name_is_printable_and_gives_the_real_one_back(name):
+    shown = visible(name)
+    assert shown.isprintable()
+    assert shown.encode("ascii", "backslashreplace").decode("unicode_escape") == name

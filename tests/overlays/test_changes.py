@@ -1,0 +1,160 @@
+import json
+
+import pytest
+from django.urls import reverse
+
+from apps.agentfiles.fields import read_fields
+from apps.core.errors import InputError, WorkError
+from apps.overlays import services
+from apps.overlays.listing import list_overlays
+from apps.overlays.writing import NewLesson
+from apps.proposals import services as proposals
+from apps.proposals.models import Proposal
+
+PROJECT, TIDY = ".ievo/evolution/project.md", ".ievo/evolution/skills/tidy.md"
+SKILL_FILE, HEAD = ".claude/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\n"
+THREE = "# Project\n\n## 2026-01-01 — A\na\n\n## 2026-03-01 — B\npears\n\n## 2026-02-01 — C\nc\n"
+
+
+@pytest.fixture
+def teach(repository):
+    def add(path, words="Sort by date."):
+        proposal = services.propose_lesson(repository, path, NewLesson(words), by="tester")
+        proposals.approve(proposal, "tester")
+        return [edit.path for edit in proposals.edits_of(proposal)]
+
+    return add
+
+
+@pytest.fixture
+def url(repository):
+    return lambda route, query="": reverse(f"overlays:{route}", args=[repository.slug]) + query
+
+
+def test_a_lesson_changes_nothing_until_approved_and_can_be_undone(repository, checkout):
+    checkout.commit({SKILL_FILE: HEAD + "# Tidy\n"})
+    proposal = services.propose_lesson(repository, TIDY, NewLesson("Sort by date."), by="tester")
+    assert checkout.status == []
+    proposals.approve(proposal, "tester")
+    (overlay,) = list_overlays(checkout.root).overlays
+    assert (overlay.summary, overlay.unloaded) == ("Sort by date", "")
+    assert list(read_fields(overlay.text).values.items())[:2] == [
+        ("target", "skill"),
+        ("target_name", "tidy"),
+    ]
+    assert checkout.read(SKILL_FILE).startswith(f"{HEAD}\n<!-- ievo:start -->\nRead `{TIDY}`")
+    assert checkout.read(SKILL_FILE).endswith("<!-- ievo:end -->\n\n# Tidy\n")
+    proposals.undo(proposal, "tester")
+    assert checkout.status == []
+
+
+def test_the_block_is_added_once_to_each_copy(teach, checkout):
+    checkout.write({SKILL_FILE: HEAD, ".agents/skills/tidy/SKILL.md": HEAD})
+    assert len(teach(TIDY)) == 3
+    assert teach(TIDY, "Keep dates.") == [TIDY]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_edit_keeps_the_mark_line_ends_mode_and_a_fence_at_the_end(teach, checkout, encoding):
+    before = {SKILL_FILE: HEAD.rstrip(), TIDY: THREE}
+    saved = {path: text.replace("\n", "\r\n").encode(encoding) for path, text in before.items()}
+    checkout.write(saved)
+    (checkout.root / SKILL_FILE).chmod(0o750)
+    teach(TIDY, "One\ntwo")
+    for path, content in saved.items():
+        after = (checkout.root / path).read_bytes()
+        assert after.startswith(content)
+        assert "\n" not in after.decode(encoding).replace("\r\n", "")
+    assert (checkout.root / SKILL_FILE).stat().st_mode & 0o777 == 0o750
+    assert list_overlays(checkout.root).unloaded == 0
+
+
+@pytest.mark.parametrize(
+    ("files", "host"),
+    [
+        ({}, "CLAUDE.md"),
+        ({"AGENTS.md": "x"}, "AGENTS.md"),
+        ({"AGENTS.md": "x", "CLAUDE.md": "@AGENTS.md\n"}, "AGENTS.md"),
+        ({"AGENTS.md": "x", "CLAUDE.md": "Be brief.\n"}, "CLAUDE.md"),
+        ({"AGENTS.md": "x", "CLAUDE.md": "@AGENTS.md\n" + "x\n" * 20}, "CLAUDE.md"),
+    ],
+)
+def test_the_projects_block_goes_where_ievo_puts_it(teach, checkout, files, host):
+    checkout.write(files)
+    assert sorted(teach(PROJECT)) == [PROJECT, host]
+    assert checkout.read(host).endswith("<!-- ievo:end -->\n")
+
+
+def test_a_linked_host_is_edited_through_its_link(teach, checkout):
+    checkout.write({"docs/rules.md": "x\n"})
+    (checkout.root / "CLAUDE.md").symlink_to("docs/rules.md")
+    assert sorted(teach(PROJECT)) == [PROJECT, "docs/rules.md"]
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        (TIDY, "no skill named tidy"),
+        (".ievo/evolution/skills/../../../x.md", "Lessons go in"),
+        (PROJECT, "outside"),
+    ],
+)
+def test_a_lesson_with_nowhere_safe_to_go_is_refused(teach, checkout, tmp_path, path, cause):
+    (checkout.root / ".ievo").symlink_to(tmp_path)
+    with pytest.raises(InputError, match=cause):
+        teach(path)
+    assert not Proposal.objects.exists()
+
+
+def test_the_page_removes_the_chosen_lesson_alone(admin_client, url, checkout):
+    checkout.write({PROJECT: THREE})
+    shown = admin_client.get(url("overlay", f"?path={PROJECT}")).context
+    assert [lesson.title for lesson in shown["page"]] == ["B", "C", "A"]
+    admin_client.post(
+        url("remove", f"?path={PROJECT}"), {"line": shown["page"][0].line, "seen": shown["seen"]}
+    )
+    assert checkout.read(PROJECT) == THREE
+    proposals.approve(Proposal.objects.get(), "tester")
+    assert checkout.read(PROJECT) == THREE.replace("## 2026-03-01 — B\npears\n\n", "")
+
+
+def test_a_removal_from_an_outdated_page_or_of_no_lesson_is_refused(repository, checkout):
+    checkout.write({PROJECT: THREE})
+    with pytest.raises(WorkError, match="changed since"):
+        services.propose_removal(repository, PROJECT, 3, seen="earlier", by="tester")
+    with pytest.raises(InputError, match="lines 3, 6, 9"):
+        services.propose_removal(repository, PROJECT, 4, seen=None, by="tester")
+
+
+def test_the_page_proposes_a_missing_block(admin_client, url, checkout):
+    checkout.write({TIDY: THREE, SKILL_FILE: HEAD})
+    assert "Propose the block" in admin_client.get(url("overlay", f"?path={TIDY}")).text
+    admin_client.post(url("connect", f"?path={TIDY}"))
+    proposals.approve(Proposal.objects.get(), "tester")
+    assert list_overlays(checkout.root).unloaded == 0
+
+
+def test_a_refused_lesson_stays_in_the_form(admin_client, url):
+    text = admin_client.post(url("add"), {"overlay": PROJECT, "text": "```\nmy long lesson"}).text
+    assert "never closes" in text
+    assert "my long lesson" in text
+
+
+def test_search_finds_the_lesson_that_holds_the_words(admin_client, url, checkout):
+    assert "No iEvo overlays found" in admin_client.get(url("index")).text
+    checkout.write({PROJECT: THREE, TIDY: "apples"})
+    found = admin_client.get(url("index", "?q=PEARS"))
+    assert [overlay.name for overlay in found.context["page"]] == ["project.md"]
+    assert "project.md#L6" in found.text
+    assert "No overlay matches" in admin_client.get(url("index", "?only=stale")).text
+
+
+def test_the_commands_propose_and_apply(overgraft, checkout):
+    checkout.commit({PROJECT: THREE})
+    assert (
+        json.loads(overgraft("lesson", "add", checkout.root, "Be brief", "--json").stdout)["state"]
+        == "pending"
+    )
+    assert checkout.status == []
+    assert overgraft("lesson", "remove", checkout.root, 6, "--apply").returncode == 0
+    assert "pears" not in checkout.read(PROJECT)
