@@ -44,7 +44,7 @@ def generated() -> Iterator[bytes]:
             chance.choice(["draft", "review", "final"]),
         )
         tags = ", ".join(f"topic{number}" for number in chance.sample(range(60), 3))
-        head = f"---\ntitle: {chance.choice(words)}\ntype: {kind}\nstatus: {status} # checked\ntags: [{tags}]\n---\n"
+        head = f"---\ndue: 2031-02-09\ntype: {kind}\nstatus: {status} # checked\ntags: [{tags}]\n---\n"
         body = " ".join(chance.choices(words, k=chance.randint(100, 1_000)))
         yield f"{head if chance.random() < 0.9 else ''}# {chance.choice(words)}\n\n{body}\n".encode()
 

@@ -50,7 +50,11 @@ def locate(file: Path) -> tuple[Path, str]:
 
 
 def open_document(root: Path, relative: str) -> Opened:
-    path = _document_path(root, relative)
+    return read_document(_document_path(root, relative), relative)
+
+
+def read_document(path: Path, relative: str) -> Opened:
+    """For a path that is known to be inside the repository."""
     try:
         content = read_bytes(path, relative, limit=LARGEST_FILE)
     except OSError as error:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from django.db import transaction
 
 from apps.documents.models import Document, Words
-from apps.documents.scanning import signatures, summarise
+from apps.documents.scanning import signatures, summarise_all
 from apps.repos.models import Repository
 
 BATCH = 250
@@ -32,8 +32,8 @@ def read_in(repository: Repository, files: Mapping[str, str], progress: Progress
         if progress:
             progress(done, len(files))
         documents, words = [], []
-        for path in paths:
-            fields = dict(vars(summarise(root, path)))
+        for path, summary in zip(paths, summarise_all(root, paths), strict=True):
+            fields = dict(vars(summary))
             words.append(fields.pop("words"))
             documents.append(Document(repository=repository, path=path, signature=files[path], **fields))
         with transaction.atomic():

@@ -16,14 +16,16 @@ UNUSUAL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufe
 
 _NO_ODD_NUMBER = r"(?![+.\d][\w.+]*_|_)"
 _QUOTED = r""""(?:[^"\\\n]|\\["\\n])*+"|'(?:[^'\n]|'')*+'"""
-_BARE = r"""[^\s\-?:,\[\]{}#&*!|>'"%@`=<](?:[^\n:# ]++|:(?=[^ \n])|#| ++(?=[^\n#]))*+"""
+_BARE = (
+    r"""(?:[^\s\-?:,\[\]{}#&*!|>'"%@`=<]|[-<](?=-?[A-Za-z]))(?:[^\n:# ]++|:(?=[^ \n])|#| ++(?=[^\n#]))*+"""
+)
 _SCALAR = rf"{_QUOTED}|{_NO_ODD_NUMBER}{_BARE}"
 _ITEM = rf"{_QUOTED}|{_NO_ODD_NUMBER}\w[\w./+-]*+(?: ++[\w./+-]++)*+"
 _FILLER = r"(?: *+(?:#.*)?\n)*+"  # blank lines and comments
 _END = rf"(?: ++#.*| *+)\n{_FILLER}"
 
 FILLER = re.compile(_FILLER)
-ENTRY = re.compile(r"([A-Za-z][\w-]{0,99}):((?: .*)?\n(?:(?: |- |#).*\n|\n)*+)")
+ENTRY = re.compile(r"([A-Za-z][\w.-]{0,99}):((?: .*)?\n(?:(?: |- |#).*\n|\n)*+)")
 EMPTY = re.compile(_END)
 SCALAR = re.compile(rf" ++({_SCALAR}){_END}")
 ITEM = re.compile(_ITEM)

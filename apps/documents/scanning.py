@@ -1,21 +1,24 @@
 """Finds a repository's Markdown, and sums each file up for the index."""
 
 import os
-import re
+import posixpath
 import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
+from apps.agentfiles.markdown import prose_lines
 from apps.core.errors import InputError
 from apps.core.text import one_line, shorten, storable
 from apps.documents.classes import LONGEST_VALUE, MOST_TAGS
-from apps.documents.files import is_markdown, open_document
+from apps.documents.files import Opened, is_markdown, open_document, read_document
 from apps.documents.reading import read_class
+from apps.repos.confined import inside
 from apps.repos.git import Git
 
 SEARCHED = 1_000_000  # characters of each document
 TITLE_WITHIN = 2_000
-HEADING = re.compile(r"^(?:# +(\S.*)|```|~~~)", re.MULTILINE)  # a fence ends the search: # is a comment there
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def signatures(root: Path) -> dict[str, str]:
                 facts = os.stat(name, dir_fd=folder)
                 mark = f"{facts.st_ino}:{facts.st_size}:{facts.st_ctime_ns}"
             except OSError:
-                if not (root / name).parent.is_dir() or not os.path.lexists(root / name):
+                if not os.path.lexists(root / name):  # deleted, and not yet committed
                     continue
                 mark = "broken link"
             found[name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")] = mark
@@ -54,29 +57,47 @@ def search_words(text: str) -> list[str]:
     return list(dict.fromkeys(unicodedata.normalize("NFC", storable(text)).casefold().split()))
 
 
-def summarise(root: Path, relative: str) -> Summary:
+def summarise_all(root: Path, paths: Iterable[str]) -> list[Summary]:
+    real_folder = cache(partial(inside, root))  # following every file's path would cost more than reading it
+
+    def opened(relative: str) -> Opened:
+        folder, name = posixpath.split(relative)
+        path = real_folder(folder) / name
+        return open_document(root, relative) if path.is_symlink() else read_document(path, relative)
+
+    return [_summarise(root, relative, opened) for relative in paths]
+
+
+def _summarise(root: Path, relative: str, open_it: Callable[[str], Opened]) -> Summary:
     """A broken file gets a summary too, which holds its error."""
     words = " ".join(search_words(relative))
     try:
-        opened = open_document(root, relative)
+        opened = open_it(relative)
         words = " ".join(search_words(f"{relative} {opened.text[:SEARCHED]}"))
         reading = read_class(opened.text, relative)
+    except OSError as error:
+        return Summary(words, error=f"the file cannot be read ({error.strerror}).")
     except InputError as error:
         if "\\x" in relative and not os.path.lexists(root / relative):
             return Summary(words, error="Its name is not UTF-8. Rename the file.")
         return Summary(
             words, error=one_line(f"Line {error.line}: {error.cause}" if error.line else error.cause)
         )
-    found, heading = reading.doc_class, HEADING.search(reading.parts.body[:TITLE_WITHIN])
+    found = reading.doc_class
     return Summary(
         words,
         opened.version,
-        title=label(heading[1] or "") if heading else "",
+        title=_title(reading.parts.body),
         type=label(found.type),
         status=label(found.status),
         tags="\n".join(dict.fromkeys(filter(None, map(label, found.tags[:MOST_TAGS])))),
         warning=" ".join(reading.warnings),
     )
+
+
+def _title(body: str) -> str:
+    lines = prose_lines(body[:TITLE_WITHIN].split("\n")[:20])
+    return next((label(line[2:].strip()) for _, line in lines if line.startswith("# ")), "")
 
 
 def label(value: str) -> str:

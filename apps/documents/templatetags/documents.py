@@ -1,4 +1,3 @@
-import unicodedata
 from collections.abc import Sequence
 
 from django import template
@@ -6,15 +5,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from apps.documents.handoff import UNSEEN
-
 register = template.Library()
-
-
-@register.filter
-def visible(name: str) -> str:
-    """Spells out line breaks and direction marks, with which one name could pass for another."""
-    return "".join(ascii(sign)[1:-1] if unicodedata.category(sign) in UNSEEN else sign for sign in name)
 
 
 @register.filter
