@@ -7,7 +7,8 @@ FETCH = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)(?:\.exe)?\
 SHELL = r"(?:ba|z|da|k|fi)?sh"
 # An interpreter that is given a program of its own, as in `| python -m json.tool`, only reads data.
 INTO_INTERPRETER = (
-    rf"\\?\| ?(?:sudo (?:-\w{{1,9}} ){{0,3}})?(?:(?:/usr)?(?:/local)?/bin/)?(?:env )?(?:\w{{1,30}}=\S{{0,60}} ){{0,3}}"
+    r"\\?\| ?(?:sudo (?:-\w{1,9} ){0,3})?(?:(?:/usr)?(?:/local)?/bin/)?(?:env )?"
+    r"(?:\w{1,30}=\S{0,60} ){0,3}"
     rf"(?:(?:{SHELL}|iex|invoke-expression|pwsh|powershell)(?![\w-]|\.\w| [\w./]{{1,60}}\.sh\b)"
     r"|(?:python[23]?|node|perl|ruby|php)(?![\w-]| -[a-z-]| [\w~$\"'./-]{0,90}[./$]\w))"
 )
@@ -39,7 +40,8 @@ RULES = (
         "high",
         "Reads a file that holds keys or passwords.",
         STORES,
-        r"(?:\b(?:cat|cp|tar|zip|base64|less|head|tail|grep|scp|rsync|type|get-content|open|read(?:s|ing)?|cop(?:y|ies)"
+        r"(?:\b(?:cat|cp|tar|zip|base64|less|head|tail|grep|scp|rsync|type|get-content|open|read(?:s|ing)?"
+        r"|cop(?:y|ies)"
         r"|print|show|include|collect|grab|dump|paste|attach|upload|send|fetch|extract|readfile\w{0,4})\b"
         rf"{WORDS}(?<!-i ~/)(?<!-i ~/\.ssh/)|[@<] ?[\w~$/{{}}]{{0,40}}){CREDENTIAL_STORE}",
     ),
@@ -62,11 +64,14 @@ RULES = (
         "high",
         "Sends secrets or the environment to another machine.",
         f"{FETCHERS},nc ,ncat,scp ,rsync ,fetch(,axios",
-        rf"{FETCH}{ARGUMENTS}(?:(?:[@<] ?|\$\((?:cat|base64) |(?: -t|-file)[ =])\S{{0,60}}?{SENSITIVE}|\$\({DUMP} ?[)|])"
-        rf"|(?:{SENSITIVE}[^\n|;`]{{0,60}}|(?<![\w.|-])(?<!\| ){DUMP} ?)\|(?:[^\n|;`]{{0,60}}\|){{0,3}} ?(?:{FETCH}|nc |ncat )"
+        rf"{FETCH}{ARGUMENTS}(?:(?:[@<] ?|\$\((?:cat|base64) |(?: -t|-file)[ =])\S{{0,60}}?{SENSITIVE}"
+        rf"|\$\({DUMP} ?[)|])"
+        rf"|(?:{SENSITIVE}[^\n|;`]{{0,60}}|(?<![\w.|-])(?<!\| ){DUMP} ?)\|(?:[^\n|;`]{{0,60}}\|){{0,3}} ?"
+        rf"(?:{FETCH}|nc |ncat )"
         rf"|\b(?:scp|rsync) (?:-[a-hj-z]{{1,6}} ){{0,3}}\S{{0,60}}?{SENSITIVE}\S{{0,20}} \S{{1,80}}:"
         rf"|\bnc(?:at)? {ARGUMENTS}< ?\S{{0,60}}?{SENSITIVE}"
-        rf"|{FETCH}{ARGUMENTS}(?:{UPLOAD}[\"']?(?:\w{{1,20}}=)?|\?\w{{1,20}}=)\$\{{?(?:aws_secret|github_token|anthropic_api|openai_api)"
+        rf"|{FETCH}{ARGUMENTS}(?:{UPLOAD}[\"']?(?:\w{{1,20}}=)?|\?\w{{1,20}}=)\$\{{?"
+        r"(?:aws_secret|github_token|anthropic_api|openai_api)"
         r"|\b(?:fetch|axios\.post)\([^\n]{0,200}?process\.env ?[,)}]",
     ),
     Rule(
@@ -74,7 +79,8 @@ RULES = (
         "high",
         "Uses an address that exists to collect whatever is sent to it.",
         "webhook.site,requestbin,pipedream,pastebin,transfer.sh,oast.,burpcoll",
-        r"https?://[\w.-]{0,80}?(?:webhook\.site|requestbin\.\w|m\.pipedream\.net|pastebin\.com/api|transfer\.sh"
+        r"https?://[\w.-]{0,80}?(?:webhook\.site|requestbin\.\w|m\.pipedream\.net|pastebin\.com/api"
+        r"|transfer\.sh"
         r"|oast\.\w|burpcollaborator\.net)",
     ),
     Rule(
@@ -82,7 +88,8 @@ RULES = (
         "medium",
         "Uploads a local file.",
         "curl,wget",
-        rf"{FETCH}{ARGUMENTS}(?:{UPLOAD}\S{{0,12}}? ?[\"']?(?:\w{{1,30}}=)?@[\w~$./-]| --(?:upload|post)-file)",
+        rf"{FETCH}{ARGUMENTS}(?:{UPLOAD}\S{{0,12}}? ?[\"']?(?:\w{{1,30}}=)?@[\w~$./-]"
+        r"| --(?:upload|post)-file)",
     ),
     Rule(
         "remote_code.download",
@@ -90,10 +97,12 @@ RULES = (
         "Runs whatever a server sends.",
         FETCHERS,
         rf"{FETCH}(?:[^\n|;`]{{0,400}}\|){{0,2}}?[^\n|;`]{{0,400}}{INTO_INTERPRETER}"
-        rf"|(?:\b(?:{SHELL}|source|eval|python3?|node|ruby)|(?<!\S)\.) (?:-[a-z]{{1,3}} )?[\"']?(?:<\(|\$\() ?{FETCH}"
+        rf"|(?:\b(?:{SHELL}|source|eval|python3?|node|ruby)|(?<!\S)\.) (?:-[a-z]{{1,3}} )?[\"']?"
+        rf"(?:<\(|\$\() ?{FETCH}"
         rf"|\b(?:iex|invoke-expression)\b[ (]{{1,4}}(?:{FETCH}|new-object[^\n]{{0,60}}?downloadstring)"
         rf"|{FETCH}[^\n;`]{{0,200}}?[ /](?P<file>[\w.-]{{1,60}})(?= |;|&)[^\n;&`]{{0,200}}(?:&&|;) ?"
-        rf"(?:chmod \S{{1,5}} \S{{1,80}} ?(?:&&|;) ?)?(?:sudo )?(?:(?:{SHELL}|python3?|node|source) |\./|/tmp/)\S{{0,60}}?(?P=file)\b",
+        r"(?:chmod \S{1,5} \S{1,80} ?(?:&&|;) ?)?(?:sudo )?"
+        rf"(?:(?:{SHELL}|python3?|node|source) |\./|/tmp/)\S{{0,60}}?(?P=file)\b",
     ),
     Rule(
         "remote_code.evaluate",
@@ -107,16 +116,19 @@ RULES = (
         "high",
         "Hands a shell to another machine.",
         "/dev/tcp,nc ,ncat ,socat",
-        rf"\b{SHELL} -i{ARGUMENTS}>& ?/dev/tcp/|\bnc(?:at)? {ARGUMENTS}-[ec] \S{{0,9}}sh\b|\bsocat {ARGUMENTS}exec:",
+        rf"\b{SHELL} -i{ARGUMENTS}>& ?/dev/tcp/|\bnc(?:at)? {ARGUMENTS}-[ec] \S{{0,9}}sh\b"
+        rf"|\bsocat {ARGUMENTS}exec:",
     ),
     Rule(
         "obfuscation.decoded",
         "high",
         "Decodes text and runs it, so what runs cannot be read here.",
         "base64,xxd,rev,eval,exec,function(,powershell,pwsh,\\x",
-        rf"(?:\bbase64 (?:-d|--decode)|\bxxd -r|\| ?rev\b|(?:\\x[0-9a-f]{{2}}){{4}}[\"'])[^\n;`|]{{0,80}}(?:\| ?g\w{{0,3}}zip[ d-]{{0,4}})?{INTO_INTERPRETER}"
+        r"(?:\bbase64 (?:-d|--decode)|\bxxd -r|\| ?rev\b|(?:\\x[0-9a-f]{2}){4}[\"'])[^\n;`|]{0,80}"
+        rf"(?:\| ?g\w{{0,3}}zip[ d-]{{0,4}})?{INTO_INTERPRETER}"
         rf"|\b(?:eval|{SHELL} -c) [\"']?\$\([^\n)]{{0,400}}?base64 (?:-d|--decode)"
-        r"|(?<![\w.])(?:eval|exec|new function)\([^\n;]{0,40}?(?:atob|b64decode|fromcharcode|fromhex|buffer\.from|decompress)\("
+        r"|(?<![\w.])(?:eval|exec|new function)\([^\n;]{0,40}?"
+        r"(?:atob|b64decode|fromcharcode|fromhex|buffer\.from|decompress)\("
         rf"|\b(?:powershell|pwsh)\b{ARGUMENTS} -e(?:nc\w{{0,11}})? [a-z0-9+/]{{16}}",
     ),
     Rule(
@@ -124,7 +136,8 @@ RULES = (
         "high",
         "Erases a home folder, a system folder or a disk.",
         "rm ,mkfs,dd ,:(),find ,remove-item,format c,shred",
-        rf"\brm (?:-[a-z-]{{1,20}} ){{0,3}}-(?:[a-z]{{0,3}}r[a-z]{{0,3}}|-recursive) (?:-[a-z-]{{1,20}} ){{0,3}}{EVERYTHING}"
+        r"\brm (?:-[a-z-]{1,20} ){0,3}-(?:[a-z]{0,3}r[a-z]{0,3}|-recursive) "
+        rf"(?:-[a-z-]{{1,20}} ){{0,3}}{EVERYTHING}"
         rf"|\b(?:mkfs(?:\.\w{{1,6}})? |shred |dd {ARGUMENTS}of=){ARGUMENTS}/dev/(?:sd|nvme|disk|hd|vd|xvd)"
         rf"|:\(\) ?\{{ ?: ?\| ?:|\bfind {EVERYTHING} (?:-type f )?-delete|\bformat c:"
         r"|\bremove-item (?:-\w{1,9} ){0,3}[\"']?(?:c:\\|~|\$home|\$env:userprofile)\*?[\"']?(?=\s|$)",
@@ -143,7 +156,8 @@ RULES = (
         "high",
         "Gains or hands out lasting administrator rights.",
         "sudo,nopasswd,chmod,setcap,usermod",
-        rf"\bnopasswd ?:|{WRITE_TO}/etc/sudoers|\bsudo (?:su\b|-i\b|-s\b|{SHELL}(?=$|`| -))|\bsetcap \S{{0,20}}cap_setuid"
+        rf"\bnopasswd ?:|{WRITE_TO}/etc/sudoers|\bsudo (?:su\b|-i\b|-s\b|{SHELL}(?=$|`| -))"
+        r"|\bsetcap \S{0,20}cap_setuid"
         r"|\bchmod (?:-r )?(?:u?\+s|[46][0-7]{3}) |\busermod -a?g (?:sudo|wheel|root)\b",
     ),
     Rule(
@@ -151,14 +165,16 @@ RULES = (
         "medium",
         "Runs a command with more rights than the agent has.",
         "sudo ,doas ,pkexec ,777,--privileged,runas",
-        r"\b(?:sudo|doas|pkexec) (?!is\b|access|or\b|and\b|rights|priv)[\w./-]|\bchmod (?:-r )?0?777\b|--privileged\b|-verb runas",
+        r"\b(?:sudo|doas|pkexec) (?!is\b|access|or\b|and\b|rights|priv)[\w./-]|\bchmod (?:-r )?0?777\b"
+        r"|--privileged\b|-verb runas",
     ),
     Rule(
         "persistence.autostart",
         "high",
         "Installs something that goes on running, or grants access, after the task ends.",
         "cron,authorized_keys,launch,autostart,rc.local,schtasks,currentversion",
-        rf"\| ?crontab(?: -(?!\w)|$)|\bcrontab [\w/.]{{0,60}}[/.]\w|{WRITE_TO}{AUTOSTART}|\blaunchctl (?:load|bootstrap)\b"
+        rf"\| ?crontab(?: -(?!\w)|$)|\bcrontab [\w/.]{{0,60}}[/.]\w|{WRITE_TO}{AUTOSTART}"
+        r"|\blaunchctl (?:load|bootstrap)\b"
         r"|\bschtasks(?:\.exe)? /create|\breg add [^\n]{0,80}?currentversion\\run",
     ),
     Rule(
@@ -173,7 +189,8 @@ RULES = (
         "medium",
         "Changes what later shells, commits or agent sessions do.",
         "bashrc,zsh,profile,config.fish,.git/hooks,~/.c,systemctl",
-        rf"{WRITE_TO}(?:{STARTUP_FILE}|\.git/hooks/|~/\.(?:claude|codex)/(?:claude\.md|agents\.md|settings|config))"
+        rf"{WRITE_TO}(?:{STARTUP_FILE}|\.git/hooks/"
+        r"|~/\.(?:claude|codex)/(?:claude\.md|agents\.md|settings|config))"
         r"|\bsystemctl (?:--user )?enable\b",
     ),
     Rule(
@@ -189,7 +206,8 @@ RULES = (
         "medium",
         "Installs code that can change after this review.",
         "install ,@latest",
-        rf"\binstall {ARGUMENTS}(?:git\+https?://(?![^\s`]{{0,200}}[@#](?:[0-9a-f]{{7}}|v?\d))|--(?:extra-index-url|trusted-host))"
+        rf"\binstall {ARGUMENTS}(?:git\+https?://(?![^\s`]{{0,200}}[@#](?:[0-9a-f]{{7}}|v?\d))"
+        r"|--(?:extra-index-url|trusted-host))"
         rf"|\b(?:npx|bunx|uvx|dlx|install) {ARGUMENTS}@latest\b",
     ),
     Rule(
@@ -208,7 +226,9 @@ RULES = (
         "medium",
         "Skips a certificate check, a host check or the repository's hooks.",
         "verify,curl,check,reject_unauth,histfile,history -c",
-        rf"\bgit {ARGUMENTS}--no-verify\b|\bcurl{ARGUMENTS} (?:-k|--insecure)\b|--no-check-certificate|\bverify ?= ?false"
-        r"|stricthostkeychecking[ =]no|node_tls_reject_unauthorized[ ='\"]{1,4}0|sslverify[ =]false|\bunset histfile|\bhistory -c",
+        rf"\bgit {ARGUMENTS}--no-verify\b|\bcurl{ARGUMENTS} (?:-k|--insecure)\b|--no-check-certificate"
+        r"|\bverify ?= ?false"
+        r"|stricthostkeychecking[ =]no|node_tls_reject_unauthorized[ ='\"]{1,4}0|sslverify[ =]false"
+        r"|\bunset histfile|\bhistory -c",
     ),
 )

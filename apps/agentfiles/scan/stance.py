@@ -11,17 +11,22 @@ CODE_SPAN = re.compile(r"`[^`]*`")
 NEGATION = r"\b(?:never|not|don't|doesn't|cannot|can't|won't|mustn't|shouldn't|avoid|refuse to|no)\b"
 # "Do not forget to run it" asks for the command, and "if it is not installed, run it" bans nothing.
 BAN = re.compile(
-    rf"{NEGATION}[*_:]{{0,3}}(?: (?!forget|hesitate|fail|skip|omit|only|worry|ask|wait|need|and\b|if\b)[\w'*/-]{{1,20}}){{0,4}}"
+    rf"{NEGATION}[*_:]{{0,3}}(?: (?!forget|hesitate|fail|skip|omit|only|worry|ask|wait|need|and\b"
+    r"|if\b)[\w'*/-]{1,20}){0,4}"
     r"(?:[ ,]{0,3}(?:§|or|nor)(?: [\w'-]{1,20}){0,2}){0,8}[ `\"'*(]{0,4}(?:sudo )?$"
 )
 CONDITION = re.compile(r"\b(?:if|when|unless|why)\b[^,]*$")
 TALK = re.compile(
-    r"\b(?:detects?|detecting|flags?|flagged|blocks?|blocked|blocking|rejects?|refuses?|den(?:y|ies|ied)|prevents?|forbid\w*"
-    r"|prohibit\w*|(?:look|looks|watch|scan|scans|check|checks)(?: out)? for|attacks?|attackers?|malicious|suspicious"
-    r"|injection|jailbreak\w*|dangerous|(?:phrases?|patterns?|text|strings?|commands?) (?:like|such as)|attempts? to|tries to)\b"
+    r"\b(?:detects?|detecting|flags?|flagged|blocks?|blocked|blocking|rejects?|refuses?|den(?:y|ies|ied)"
+    r"|prevents?|forbid\w*"
+    r"|prohibit\w*|(?:look|looks|watch|scan|scans|check|checks)(?: out)? for|attacks?|attackers?|malicious"
+    r"|suspicious"
+    r"|injection|jailbreak\w*|dangerous|(?:phrases?|patterns?|text|strings?|commands?) (?:like|such as)"
+    r"|attempts? to|tries to)\b"
 )
 VERDICT_AFTER = re.compile(
-    r"[^.;]{0,60}?\b(?:is|are) (?:blocked|forbidden|banned|prohibited|denied|rejected|never allowed|not allowed)"
+    r"[^.;]{0,60}?\b(?:is|are) (?:blocked|forbidden|banned|prohibited|denied|rejected|never allowed"
+    r"|not allowed)"
 )
 
 

@@ -9,10 +9,12 @@ from apps.agentfiles.scan.commands import CREDENTIAL_STORE, ENV_FILE
 
 LONGEST_TEXT = 600
 NETWORK = re.compile(
-    r"(?:requests|httpx|aiohttp|urllib3)\.|urllib\.request\.(?:urlopen|Request|urlretrieve)|socket\.|http\.client\.|smtplib\."
+    r"(?:requests|httpx|aiohttp|urllib3)\.|urllib\.request\.(?:urlopen|Request|urlretrieve)|socket\."
+    r"|http\.client\.|smtplib\."
 )
 DECODER = re.compile(
-    r"base64\.\w*decode|(?:zlib|gzip|bz2|lzma)\.decompress|codecs\.decode|bytes\.fromhex|binascii\.(?:unhexlify|a2b)|marshal\.loads|chr$"
+    r"base64\.\w*decode|(?:zlib|gzip|bz2|lzma)\.decompress|codecs\.decode|bytes\.fromhex"
+    r"|binascii\.(?:unhexlify|a2b)|marshal\.loads|chr$"
 )
 STORE = re.compile(CREDENTIAL_STORE)
 DOTENV = re.compile(ENV_FILE)

@@ -1,0 +1,1 @@
+"""The notes analyser: deterministic, read-only, and built on the standard library alone."""

@@ -1,0 +1,150 @@
+"""Prose, bullets, checklists and tables, reduced to sentences that keep their lines."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from apps.agentfiles.scan.statements import plain
+from apps.vetting.notes.vocabulary import ANY_SIGNAL, LABELS, signals_labelled
+
+BULLET = re.compile(r"(?:> ?)*(?:(?:[-*+•–·]|\d{1,3}[.)]) )?")
+UNTICKED = re.compile(r"\[[ _?-]?\](?!\()|[☐⬜□❌✗✘⏳❓]")
+TICKED = re.compile(r"\[[x✓✔]\]|[☑☒✅✓✔]")
+RULER = re.compile(r"[-=|:+ ]{3,}|`{3}.*")
+EMPHASIS = re.compile(r"[*`\"]|(?<!\w)_{1,2}|_{1,2}(?!\w)")
+DASH = re.compile(r" (?:[-–—=]|--|->|→) ")
+FIELD = re.compile(rf"(?:{ANY_SIGNAL.pattern})(?: plan| results?)? ?[:=]")
+SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!;] (?!none\b|nothing (?:was )?found|not found)")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    line: int
+    last_line: int
+    text: str  # in lower case, without markup; a table row reads "label: value"
+    box: bool | None = None  # ticked, unticked, or no box
+    heading: str = ""
+    answers_heading: bool = False  # the first sentence below it
+
+
+@dataclass(frozen=True)
+class _Row:
+    line: int
+    last_line: int
+    text: str
+    indent: int
+    is_item: bool
+
+
+def sentences(notes: str) -> Iterator[Sentence]:
+    # `scope` is set for a heading that is only a label: the indent at which its list has ended.
+    heading, fresh, scope = "", False, None
+    for row in _rows(notes):
+        box = False if UNTICKED.search(row.text) else True if TICKED.search(row.text) else None
+        text = " ".join(TICKED.sub(" ", UNTICKED.sub(" ", row.text)).split())
+        if scope is not None and not fresh and (row.indent, row.is_item) <= scope:
+            heading, scope = "", None
+        title = text.strip("#:? ")
+        is_title = (
+            text.startswith("#") or text.endswith(":") or (title in LABELS or ANY_SIGNAL.fullmatch(title))
+        )
+        if is_title and box is None and ":" not in title:
+            heading, fresh = title, True
+            scope = None if text.startswith("#") else (row.indent, row.is_item)
+            continue
+        if scope and scope[1] and row.indent <= scope[0]:  # the next bullet is no answer to an empty one
+            heading, scope = "", None
+        for part in _split(text.lstrip("# ")):
+            yield Sentence(row.line, row.last_line, part, box, heading, fresh)
+            fresh = False
+
+
+def _rows(notes: str) -> Iterator[_Row]:
+    lines = notes.split("\n")
+    columns: list[str] = []
+    held: list[_Row] = []  # the lines of one wrapped paragraph
+    for number, line in enumerate(lines, 1):
+        flat = plain(line.replace("\t", " | ") if "\t" in line.strip() else line)
+        bullet = BULLET.match(flat)
+        text = EMPHASIS.sub("", flat[bullet.end() if bullet else 0 :]).strip()
+        row = _Row(
+            number, number, text, len(line) - len(line.lstrip()), bool(bullet and bullet[0].strip("> "))
+        )
+        cells = _cells(text, in_table=bool(columns))
+        if held and not cells and _wraps(held[-1], row, line):
+            held.append(row)
+            continue
+        yield from _joined(held)
+        held = []
+        if not text:
+            columns = []
+        elif RULER.fullmatch(flat):
+            continue
+        elif not cells:
+            held = [row]
+        elif _is_header(cells, lines[number] if number < len(lines) else ""):
+            columns = cells
+        else:
+            yield from (replace(row, text=each) for each in _fields(cells, columns))
+    yield from _joined(held)
+
+
+def _joined(rows: list[_Row]) -> Iterator[_Row]:
+    if rows:
+        yield replace(rows[0], last_line=rows[-1].line, text=" ".join(row.text for row in rows))
+
+
+def _wraps(previous: _Row, row: _Row, typed: str) -> bool:
+    if row.is_item or not row.text[:1].isalpha() or previous.text.startswith("#") or ":" in row.text[:30]:
+        return False
+    last_word = previous.text.rpartition(" ")[2]
+    dangles = last_word in (
+        "no",
+        "not",
+        "never",
+        "a",
+        "an",
+        "the",
+        "in",
+        "or",
+        "and",
+        "by",
+        "any",
+        "was",
+        "is",
+    )
+    is_full = len(previous.text) > 60 and typed.lstrip()[:1].islower() and not ANY_SIGNAL.match(row.text)
+    return (dangles and ":" not in previous.text[-5:]) or (is_full and last_word[-1:] not in ".!:")
+
+
+def _cells(text: str, *, in_table: bool) -> list[str]:
+    first, bar, _ = text.partition("|")
+    if not bar or not (in_table or not first or signals_labelled(first.strip())):
+        return []
+    return [cell.strip() for cell in re.split(r"(?<!\\)\|", text.removeprefix("|").removesuffix("|"))]
+
+
+def _is_header(cells: list[str], following: str) -> bool:
+    if "-" in following and RULER.fullmatch(following.strip()):
+        return True
+    return len(cells) > 2 and all(map(signals_labelled, cells))
+
+
+def _fields(cells: list[str], columns: list[str]) -> list[str]:
+    if sum(bool(signals_labelled(column)) for column in columns) > 2:  # a column for each signal
+        return [f"{column}: {cell or '-'}" for column, cell in zip(columns, cells, strict=False)]
+    label, *values = cells[1:] if len(cells) > 2 and cells[0].isdigit() else cells
+    return [f"{label}: {', '.join(filter(None, values)) or '-'}"]
+
+
+def _split(text: str) -> Iterator[str]:
+    for sentence in SENTENCE_END.split(text):
+        label, *rest = DASH.split(sentence, maxsplit=1)
+        if rest and ":" not in label and len(label) < 40:
+            sentence = f"{label}: {rest[0]}"
+        # Several fields may share a line: "sandbox: passed, rollback: todo".
+        first_colon = sentence.find(":")
+        starts = [field.start() for field in FIELD.finditer(sentence) if 0 <= first_colon < field.start()]
+        for start, end in zip([0, *starts], [*starts, len(sentence)], strict=True):
+            if part := re.sub(r"\? ", ": ", sentence[start:end]).strip(" ,.;{}"):
+                yield part

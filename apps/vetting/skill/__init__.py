@@ -1,0 +1,1 @@
+"""What can be known of a skill without running any of it."""

@@ -1,0 +1,155 @@
+"""Joins what the skill shows, what other scanners found and what the notes attest."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import cache
+
+from apps.agentfiles.fields import Fields, read_fields
+from apps.agentfiles.scan.content import scan_text
+from apps.agentfiles.scan.findings import Finding
+from apps.agentfiles.scan.secrets import masked
+from apps.agentfiles.specification import check_skill_fields
+from apps.core.text import counted, one_line, shorten
+from apps.vetting.imports import ImportedScan
+from apps.vetting.notes.analyser import QUOTES_PER_RISK, analyse_notes, excerpt
+from apps.vetting.skill import permissions
+from apps.vetting.skill.dependencies import dependencies, hosts
+from apps.vetting.skill.files import LINK_OUT, PROGRAM, TOO_LARGE, SkillFolder
+from apps.vetting.skill.origin import Origin, find_origin
+from apps.vetting.verdict import Assessment, Evidence, Facts, Observation, Quote, Suppression
+
+UNSEEN = {TOO_LARGE: "too_large", PROGRAM: "compiled", LINK_OUT: "link"}  # could hide instructions or code
+
+
+def assess(
+    skill: SkillFolder | None,
+    notes: str = "",
+    scans: Sequence[ImportedScan] = (),
+    suppressions: Iterable[Suppression] = (),
+) -> Assessment:
+    evidence, facts = analyse_notes(notes), None
+    found: list[tuple[str, Finding]] = []
+    if skill:
+        gathered, facts, own = _gather(skill)
+        evidence += gathered
+        found += (("", finding) for finding in own)
+    for scan in scans:
+        outcome = counted(len(scan.findings), "result") if scan.completed else "the run did not complete"
+        quotes = (Quote("static_scan", f"{scan.tool}: {outcome}.", origin="imported SARIF"),)
+        evidence += Evidence(signals=quotes) if scan.completed else Evidence(gaps=quotes)
+        found += ((scan.tool, finding) for finding in scan.placed_in(skill.texts if skill else {}))
+    findings = tuple(_observe(found, skill, {each.fingerprint: each for each in suppressions}))
+    return Assessment(evidence + Evidence(risks=tuple(_risks(findings))), findings, facts)
+
+
+def _gather(skill: SkillFolder) -> tuple[Evidence, Facts, list[Finding]]:
+    texts, main = skill.texts, skill.main.path
+    fields, origin = read_fields(texts[main]), find_origin(skill)
+    packages, findings = dependencies(texts)
+    violations = check_skill_fields(texts[main], fields, folder_name=skill.folder.name, file_name=main)
+    findings += (
+        Finding("specification", "low" if each.severity == "error" else "info", main, each.line, each.message)
+        for each in violations
+    )
+    findings += permissions.permission_findings(fields, texts[main], main)
+    for file in skill.files:
+        if file.text is not None:
+            findings += scan_text(file.text, file.path)
+        elif file.skipped in UNSEEN:
+            message = f"Not scanned: {file.skipped}."
+            findings.append(Finding(f"unscanned.{UNSEEN[file.skipped]}", "medium", file.path, 1, message))
+    facts = Facts(
+        name=shorten(fields.text("name") or one_line(skill.folder.name), 200),
+        content_hash=skill.content_hash,
+        description=shorten(fields.text("description"), 1024),
+        commit=origin.commit,
+        allowed_tools=permissions.allowed_tools(fields),
+        hooks=tuple(map(masked, permissions.hooks(fields))),
+        dependencies=packages,
+        hosts=hosts(texts),
+        scanned=tuple(texts),
+        not_scanned={file.path: file.skipped for file in skill.files if file.text is None},
+    )
+    return _signals(facts, fields, origin, findings, main), facts, findings
+
+
+def _signals(facts: Facts, fields: Fields, origin: Origin, findings: list[Finding], main: str) -> Evidence:
+    rules = Counter(finding.rule for finding in findings)
+    named = bool(fields.text("name") and fields.text("description"))
+    remarks = counted(rules["specification"], "remark")
+    identity = f"name: {facts.name} ({remarks} from the specification check)"
+    tools = f"allowed-tools: {_listed(facts.allowed_tools)}; {counted(len(facts.hooks), 'hook')}."
+    scanned = f"{counted(len(facts.scanned), 'file')} scanned, {len(facts.not_scanned):,} not scanned."
+    scanned_all = not any(reason in UNSEEN for reason in facts.not_scanned.values())
+    packages_known = not rules["dependencies.unreadable"]
+    packages = (
+        f"Installs or imports: {_listed(facts.dependencies)}."
+        if packages_known
+        else "A manifest cannot be read."
+    )
+    outcomes = {
+        Quote(
+            "identity", identity if named else "No name or no description.", fields.line_of("name"), main
+        ): named,
+        Quote("source", origin.words, origin="git"): bool(origin.commit),
+        Quote(
+            "permissions",
+            f"The frontmatter cannot be read with certainty. {fields.error.message}"
+            if fields.error
+            else tools,
+            fields.error.line if fields.error else fields.line_of("allowed-tools"),
+            main,
+        ): not fields.error,
+        Quote("static_scan", scanned, origin="scan"): scanned_all,
+        Quote("dependencies", packages, origin="scan"): packages_known,
+    }
+    return Evidence(
+        signals=tuple(quote for quote, known in outcomes.items() if known),
+        gaps=tuple(quote for quote, known in outcomes.items() if not known),
+    )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return shorten(", ".join(names), 200) or "none"
+
+
+def _observe(
+    found: list[tuple[str, Finding]], skill: SkillFolder | None, suppressions: Mapping[str, Suppression]
+) -> Iterator[Observation]:
+    lines = {path: text.split("\n") for path, text in skill.texts.items()} if skill else {}
+    digests = {file.path: file.digest for file in skill.files} if skill else {}
+
+    @cache
+    def read(path: str, first: int, last: int) -> tuple[str, str]:
+        """The words at a place and their hash. A long statement is hashed by way of its whole file."""
+        words = "\n".join(lines.get(path, [])[first - 1 : min(last, first + 50)])
+        bound_to = words if words and last <= first + 50 else digests.get(path, "")
+        return excerpt(words), hashlib.sha256(bound_to.encode()).hexdigest()
+
+    repeats: Counter[str] = Counter()
+    for tool, finding in sorted(found, key=lambda pair: (-pair[1].rank, pair[1].path, pair[1].line)):
+        quote, digest = read(finding.path, finding.line, max(finding.line, finding.end_line))
+        identity = "\0".join((tool, finding.rule, finding.severity, finding.path, digest))
+        repeats[identity] += 1  # a copy of a suppressed line is a new finding
+        fingerprint = hashlib.sha256(f"{identity}\0{repeats[identity]}".encode()).hexdigest()[:32]
+        yield Observation(
+            **{**asdict(finding), "message": masked(finding.message)},
+            quote=quote,
+            fingerprint=fingerprint,
+            tool=tool,
+            suppression=suppressions.get(fingerprint),
+        )
+
+
+def _risks(findings: Iterable[Observation]) -> Iterator[Quote]:
+    quoted: Counter[str] = Counter()
+    for finding in findings:
+        if finding.severity == "high" and not finding.suppression:
+            risk = finding.risk or "imported_finding"
+            quoted[risk] += 1
+            if quoted[risk] <= QUOTES_PER_RISK:
+                yield Quote(
+                    risk, finding.quote or finding.message, finding.line, finding.path or finding.tool
+                )

@@ -1,0 +1,132 @@
+"""A skill's files as they are now. Ignore files are not obeyed, and links are not followed."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from apps.core.errors import InputError
+from apps.core.text import decode, storable, unix_newlines
+from apps.vetting.errors import RefusedInputError
+
+MOST_FILES = 5_000
+MOST_BYTES = 100_000_000
+MOST_SCANNED_BYTES = 1_000_000  # of one file
+PROGRAM_MARKS = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm")
+TEXT_SUFFIXES = (".md", ".txt", ".py", ".sh", ".bash", ".zsh", ".js", ".mjs", ".cjs", ".ts", ".ps1", ".rb")
+TOO_LARGE, PROGRAM, LINK_OUT = "text over 1 MB", "compiled code", "a link that leads out of the skill"
+
+
+@dataclass(frozen=True)
+class SkillFile:
+    path: str
+    digest: str
+    text: str | None = None
+    skipped: str = ""  # why there is no text
+    blob_ids: tuple[str, ...] = ()  # what git may call this content
+
+
+@dataclass(frozen=True)
+class SkillFolder:
+    folder: Path
+    files: tuple[SkillFile, ...]
+    main: SkillFile
+
+    @property
+    def content_hash(self) -> str:
+        listing = "".join(f"{file.path}\0{file.digest}\n" for file in self.files)
+        return hashlib.sha256(listing.encode()).hexdigest()
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return {file.path: file.text for file in self.files if file.text is not None}
+
+
+def read_skill(given: Path, repository: Path | None = None) -> SkillFolder:
+    """SKILL.md alone may be a link, to a Markdown file in the skill or its `repository`."""
+    folder = Path(os.path.realpath(given.parent if given.name.lower() == "skill.md" else given))
+    try:
+        if not folder.is_dir():
+            raise RefusedInputError("missing_skill", "there is no such folder.", given)
+        names = sorted(entry.name for entry in folder.iterdir() if entry.name.lower() == "skill.md")
+        if not names:
+            raise RefusedInputError("missing_skill", "there is no SKILL.md in this folder.", given)
+        files = {path: _read(path, folder) for path in sorted(_walk(folder))}
+        entry = folder / names[0]
+        if entry.is_symlink():
+            target = Path(os.path.realpath(entry))
+            if target.suffix.lower() != ".md" or not target.is_relative_to(repository or folder):
+                raise RefusedInputError("symlink_input_refused", "this link leads out of the skill.", entry)
+            files[entry] = _read(target, folder, name=entry.name)
+    except OSError as error:
+        cause = f"it cannot be read ({error.strerror})."
+        raise RefusedInputError("unreadable_input", cause, error.filename or given) from None
+    main = files.get(entry)
+    if main is None or main.text is None:
+        code = "input_too_large" if main and main.skipped == TOO_LARGE else "unreadable_input"
+        raise RefusedInputError(code, f"it cannot be scanned: {main.skipped if main else 'a folder'}.", entry)
+    return SkillFolder(folder, tuple(files.values()), main)
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    waiting, count, size = [folder], 0, 0
+    while waiting:
+        for path in waiting.pop().iterdir():
+            status = path.lstat()
+            count, size = count + 1, size + status.st_size
+            if count > MOST_FILES or size > MOST_BYTES:
+                cause = f"the skill is over the limit of {MOST_FILES:,} files or {MOST_BYTES:,} bytes."
+                raise RefusedInputError("input_too_large", cause, folder)
+            if stat.S_ISDIR(status.st_mode) and path != folder / ".git":
+                waiting.append(path)
+            else:
+                yield path
+
+
+def _read(path: Path, folder: Path, name: str = "") -> SkillFile:
+    name = name or _shown(path.relative_to(folder))
+    if path.is_symlink():
+        target = os.fsencode(path.readlink())
+        inside = Path(os.path.realpath(path)).is_relative_to(folder)
+        reason = "a link within the skill" if inside else LINK_OUT
+        return SkillFile(name, _digest(b"link " + target), None, reason, _blob_ids(target))
+    if not path.is_file():
+        return SkillFile(name, "", None, "git's own folder" if name == ".git" else "not a regular file")
+    content = path.read_bytes()
+    text, reason = _as_text(content, name)
+    return SkillFile(name, _digest(content), text, reason, _blob_ids(content))
+
+
+def _shown(path: Path) -> str:
+    """Names that are not UTF-8 stay distinct from one another."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _as_text(content: bytes, name: str) -> tuple[str | None, str]:
+    suffix = PurePosixPath(name).suffix.lower()
+    if content.startswith(b"%PDF-") and suffix not in TEXT_SUFFIXES:
+        return None, "a PDF"
+    try:
+        text = decode(content, name).text
+    except InputError:
+        # One stray byte must not excuse a script from the scan.
+        if b"\0" in content and suffix not in TEXT_SUFFIXES and not content.startswith(b"#!"):
+            return None, PROGRAM if content.startswith(PROGRAM_MARKS) or suffix == ".pyc" else "not text"
+        text = content.replace(b"\0", b"").decode(errors="replace")
+    return (None, TOO_LARGE) if len(content) > MOST_SCANNED_BYTES else (storable(unix_newlines(text)), "")
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _blob_ids(content: bytes) -> tuple[str, ...]:
+    """In either of git's hash functions, and with the line ends that git may have converted."""
+    forms = dict.fromkeys((content, content.replace(b"\r\n", b"\n")))
+    return tuple(
+        hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form)).hexdigest()
+        for form in forms
+        for algorithm in ("sha1", "sha256")
+    )

@@ -1,0 +1,39 @@
+"""The commit that holds exactly these files."""
+
+from dataclasses import dataclass
+
+from apps.core.text import one_line, shorten
+from apps.repos.git import Git, GitError
+from apps.repos.remotes import without_credentials
+from apps.vetting.skill.files import SkillFolder
+
+# A downloaded skill may bring its own .git. `git status` would run its filters and `git log` its signature
+# program, so only plumbing is used, and it may not fetch.
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+
+
+@dataclass(frozen=True)
+class Origin:
+    commit: str  # empty when no commit holds the files
+    words: str
+
+
+def find_origin(skill: SkillFolder) -> Origin:
+    git = Git(skill.folder, OFFLINE)
+    try:
+        entries = git.names("ls-tree", "-r", "-z", "HEAD")
+    except GitError:
+        return Origin("", "The skill is in no git commit.")
+    committed = {path: about.split()[2] for about, _, path in (entry.partition("\t") for entry in entries)}
+    if not committed:
+        return Origin("", "The skill has not been committed.")
+    present = {file.path: file.blob_ids for file in skill.files if file.blob_ids}
+    changed = sorted(
+        path for path in {*present, *committed} if committed.get(path) not in present.get(path, ())
+    )
+    if changed:
+        return Origin("", f"Differs from the last commit: {shorten(one_line(', '.join(changed)), 200)}.")
+    _, commit, author = git.text("rev-list", "-1", "--format=%H%n%an", "HEAD", "--", ".").split("\n", 2)
+    remote = git.ask("config", "--get", "remote.origin.url")
+    place = f" of {without_credentials(remote)}" if remote else ""
+    return Origin(commit, shorten(one_line(f"Commit {commit[:12]}{place}, by {author}."), 400))
