@@ -86,7 +86,7 @@ FORM_RENDERER = "apps.core.forms.Renderer"
 DATABASES: dict[str, Any] = {
     "default": dj_database_url.parse(os.environ["DATABASE_URL"])
     if os.environ.get("DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / "overgraft.sqlite3"}
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_FOLDER / "overgraft.sqlite3")}
 }
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A deferred transaction that later writes fails at once when another writer got in first.
@@ -98,7 +98,7 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 LOGIN_URL = "accounts:sign-in"
-LOGIN_REDIRECT_URL = "home"
+LOGIN_REDIRECT_URL = "arrival"
 LOGOUT_REDIRECT_URL = "accounts:sign-in"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}

@@ -9,7 +9,7 @@ import typer
 
 from apps.core.errors import InputError, OvergraftError
 from overgraft import output
-from overgraft.commands import activity, doc, evolve, ledger, overlays, serve, vet
+from overgraft.commands import activity, doc, evolve, experiments, init, ledger, overlays, repo, serve, vet
 
 app = typer.Typer(
     help="See, measure and improve the files that steer coding agents.",
@@ -17,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module in (serve, ledger, overlays, doc, vet, activity, evolve):
+for _module in (serve, init, experiments, ledger, repo, overlays, doc, vet, activity, evolve):
     _module.register(app)
 
 

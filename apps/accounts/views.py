@@ -1,4 +1,5 @@
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
@@ -34,7 +35,7 @@ def link(request: HttpRequest) -> HttpResponse:
             request, "That link was used already or has expired. `overgraft link` prints a new one."
         )
         return redirect("accounts:sign-in")
-    return redirect("home")
+    return redirect(settings.LOGIN_REDIRECT_URL)
 
 
 def password(request: HttpRequest) -> HttpResponse:

@@ -4,6 +4,7 @@ from apps.dashboard import repositories, views
 
 urlpatterns = [
     path("", views.home, name="home"),
+    path("arrival/", views.arrival, name="arrival"),
     path("healthz", views.healthz, name="healthz"),
     path("repositories/add/", repositories.add, name="repository-add"),
     path("r/<slug:slug>/", views.overview, name="repository"),

@@ -41,6 +41,12 @@ def give_back(job: Job) -> None:
     held(job).update(state=Job.State.QUEUED, token="", lease_until=None, woken_at=None)
 
 
+def cancel(job: Job) -> bool:
+    """Ends a job that nobody has claimed."""
+    waiting = Job.objects.filter(pk=job.pk, state=Job.State.QUEUED)
+    return bool(waiting.update(state=Job.State.STOPPED, finished_at=timezone.now()))
+
+
 def recover() -> None:
     """Takes jobs from holders that died or stopped renewing."""
     for seen in Job.objects.filter(state=Job.State.RUNNING):

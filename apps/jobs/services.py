@@ -44,9 +44,8 @@ def submit(
 
 
 def stop(job: Job) -> None:
-    row = Job.objects.filter(pk=job.pk)
-    if not row.filter(state=Job.State.QUEUED).update(state=Job.State.STOPPED, finished_at=timezone.now()):
-        row.filter(state=Job.State.RUNNING).update(stops=F("stops") + 1)
+    if not leases.cancel(job):
+        Job.objects.filter(pk=job.pk, state=Job.State.RUNNING).update(stops=F("stops") + 1)
 
 
 def wake_waiting() -> None:

@@ -1,4 +1,4 @@
-"""A client that sends the trusted key to the trusted URL, and nothing else from the environment."""
+"""A client that sends the trusted key to the trusted URL, and no other secret from the environment."""
 
 import os
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
 from apps.providers.model import ModelError
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
 
 @dataclass(frozen=True)
 class Endpoint:
@@ -18,7 +20,10 @@ class Endpoint:
 
     def client(self, timeout: float) -> AsyncOpenAI:
         connection = DefaultAsyncHttpxClient(
-            trust_env=False, follow_redirects=False, event_hooks={"request": [self._replace_headers]}
+            # A company's proxy and certificates are the way out, but never the way to this machine.
+            trust_env=urlsplit(self.url).hostname not in LOOPBACK,
+            follow_redirects=False,
+            event_hooks={"request": [self._replace_headers]},
         )
         # The SDK insists on a key, and would look for one in the environment.
         return AsyncOpenAI(base_url=self.url, api_key="unused", timeout=timeout, http_client=connection)

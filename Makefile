@@ -1,0 +1,32 @@
+# Needs only Python 3.11+, git and make: uv is installed into .tools when it is not on PATH.
+PYTHON ?= python3
+UV := $(shell command -v uv || echo .tools/bin/uv)
+BIN := .venv/bin
+SCRATCH_HOME = OVERGRAFT_HOME="$(CURDIR)/.cache/lint-home"
+
+.PHONY: run test lint install
+
+# For example: make run ARGS="--port 9000"
+run: install
+	@exec $(BIN)/overgraft serve --demo $(ARGS)
+
+test: install
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(SCRATCH_HOME) $(BIN)/mypy
+	$(BIN)/lint-imports
+	$(SCRATCH_HOME) $(BIN)/python manage.py check --fail-level WARNING
+	$(SCRATCH_HOME) $(BIN)/python manage.py makemigrations --check --dry-run
+
+install: | $(UV)
+	@$(UV) sync --frozen --quiet
+
+# Debian's Python comes without venv, and some builds come without pip, so either will do.
+.tools/bin/uv:
+	@echo "Installing uv into .tools, then Overgraft's dependencies into .venv"
+	@($(PYTHON) -m venv .tools && .tools/bin/python -m pip install --quiet uv) \
+		|| (rm -rf .tools && $(PYTHON) -m pip install --quiet --target .tools uv) \
+		|| (echo "Install uv (https://docs.astral.sh/uv/) or your system's python3-venv, and try again." && false)

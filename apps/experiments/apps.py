@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+
+from apps.core.navigation import Section, register
+
+
+class ExperimentsConfig(AppConfig):
+    name = "apps.experiments"
+
+    def ready(self) -> None:
+        from apps.experiments.views.approval import evidence
+        from apps.proposals import inbox
+
+        register(Section(10, "Experiments", "experiments:index"))
+        inbox.panels["experiments"] = evidence

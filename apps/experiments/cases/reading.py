@@ -1,0 +1,80 @@
+import hashlib
+import json
+from collections import Counter
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from apps.core.errors import InputError
+from apps.core.text import decode, read_bytes, unix_newlines
+from apps.experiments.cases.case import Case
+from apps.experiments.cases.formats import KNOWN_FIELDS, READERS
+from apps.repos.confined import inside
+
+SIZE_LIMIT = 50_000_000
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def load_cases(root: Path, relative: str) -> list[Case]:
+    return parse_cases(read_bytes(inside(root, relative), relative, limit=SIZE_LIMIT), relative)
+
+
+def parse_cases(content: bytes, name: str, suffix: str | None = None) -> list[Case]:
+    reader = READERS.get(suffix or PurePosixPath(name).suffix.lower())
+    if reader is None:
+        raise InputError(f"a cases file ends in one of {', '.join(READERS)}.", name)
+    cases: dict[str, Case] = {}
+    twins: Counter[str] = Counter()
+    for line, record in reader(unix_newlines(decode(content, name).text), name):
+        try:
+            fields = _fields(record)
+            case_id = _given_id(fields["id"]) if "id" in fields else _content_id(fields, twins)
+        except ValueError as error:
+            raise InputError(str(error), name, line) from None
+        if case_id in cases:
+            raise InputError(f"the id {case_id!r} is already used on line {cases[case_id].line}.", name, line)
+        cases[case_id] = Case(case_id, {**fields, "id": case_id}, line=line)
+    if not cases:
+        raise InputError("it holds no cases.", name)
+    return list(cases.values())
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    if not isinstance(record, dict) or not record:
+        raise ValueError('a case must be a set of fields, such as {"input": "...", "expected": "..."}.')
+    fields = {}
+    for key, value in record.items():
+        plain = str(key).strip().lower()
+        if plain not in KNOWN_FIELDS:
+            fields[str(key)] = value
+        elif value is not None:
+            fields[plain] = value
+    if "split" in fields:
+        fields["split"] = str(fields["split"]).strip().lower()
+        if fields["split"] not in ("search", "holdout"):
+            raise ValueError(f"`split` must be search or holdout; found {fields['split']!r}.")
+    # A list or a map under this name is the evaluator's own business.
+    if isinstance(fields.get("required"), str | int):
+        fields["required"] = TRUTHS.get(str(fields["required"]).strip().lower(), fields["required"])
+    return _plain_json(fields)
+
+
+def _plain_json(fields: dict[str, Any]) -> dict[str, Any]:
+    try:
+        plain: dict[str, Any] = json.loads(json.dumps(fields, allow_nan=False, ensure_ascii=False).encode())
+    except (TypeError, ValueError, RecursionError):
+        raise ValueError("a value is not text, a finite number, a list or a map.") from None
+    return plain
+
+
+def _given_id(value: Any) -> str:
+    text = str(value).strip()
+    if isinstance(value, dict | list | bool) or not 0 < len(text) <= 200 or not text.isprintable():
+        raise ValueError("`id` must be a number, or one line of up to 200 characters.")
+    return text
+
+
+def _content_id(fields: dict[str, Any], twins: Counter[str]) -> str:
+    """Not the row number, so that a case keeps its id and its side of the split when rows move."""
+    digest = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:8]
+    twins[digest] += 1
+    return digest if twins[digest] == 1 else f"{digest}-{twins[digest]}"

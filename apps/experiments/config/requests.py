@@ -1,0 +1,33 @@
+"""What a configuration asks to be trusted with. These sentences are stored, so rewording one asks again."""
+
+import json
+import shlex
+from collections.abc import Iterable, Iterator
+
+from apps.experiments.config.schema import Target
+from apps.providers.registry import endpoint, key_variable
+
+
+def trust_requests(targets: Iterable[Target]) -> list[str]:
+    return list(dict.fromkeys(request for target in targets for request in _requests(target)))
+
+
+def _requests(target: Target) -> Iterator[str]:
+    for role, command in target.commands.items():
+        yield f"Run the {role} command{' with network' * (role == 'setup')}: {_shown(command)}"
+    if target.commands:
+        if target.sandbox == "worktree":
+            yield "Run commands in a plain worktree, without isolation"
+        if target.network:
+            yield "Let commands reach the network"
+        yield from (f"Pass the variable {name} to commands" for name in target.env)
+        yield from (f"Let commands read {_shown([mount])}" for mount in target.mounts)
+    for participant in (target.evaluator, target.proposer):
+        if participant and (spec := participant.spec) and (address := endpoint(spec)):
+            key = f", with the key in {name}" if (name := key_variable(spec)) else ""
+            yield f"Send editable files and cases to {_shown([address])}{key}"
+
+
+def _shown(words: list[str]) -> str:
+    """A line break or a hidden character must not be able to disguise a command."""
+    return shlex.join(words) if all(word.isprintable() for word in words) else json.dumps(words)

@@ -1,0 +1,210 @@
+"""The keys of overgraft.yaml. docs/configuration.md explains each."""
+
+import re
+import shlex
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from apps.providers.model import ModelSpec
+from apps.providers.registry import check_name
+
+CONFIG_PATH = "overgraft.yaml"
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _as_words(value: Any) -> Any:
+    if isinstance(value, str):
+        if re.search(r"[|&;<>$`]", value):
+            raise ValueError('no shell runs this. Write it as [sh, -c, "..."]')
+        return shlex.split(value)
+    if isinstance(value, list):
+        return [str(word).lower() if isinstance(word, bool | int | float) else word for word in value]
+    return value
+
+
+def _no_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it holds a NUL character")
+    return text
+
+
+def _relative(path: str) -> str:
+    clean = PurePosixPath(path.replace("\\", "/"))
+    if clean.is_absolute() or ".." in clean.parts or not clean.parts:
+        raise ValueError(f"{path!r} must be a path inside the repository, relative to its root")
+    return str(clean)
+
+
+def _pattern(pattern: str) -> str:
+    if ".." in pattern.split("/"):
+        raise ValueError(f"{pattern!r} leads outside the repository")
+    # Git would match nothing for ./name or a Windows path, and neither can mean anything else.
+    clean = re.sub(r"(?<=[\w*.])\\(?=[\w.])", "/", pattern.strip())
+    clean = re.sub(r"^(!?)\./", r"\1/", clean)
+    GitIgnoreSpec.from_lines([clean])
+    return clean
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        raise ValueError("give the name of an environment variable, never its value")
+    return name
+
+
+def _model_name(name: str) -> str:
+    check_name(name)
+    return name
+
+
+def _url(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/@]+(/\S*)?", url):
+        raise ValueError("it must be an http:// or https:// address with no password in it")
+    return url
+
+
+def _no_booleans(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it must be a number")
+    return value
+
+
+def _noisy(value: Any) -> Any:
+    word = str(value).lower()
+    choices = {"auto": "auto", "true": True, "yes": True, "false": False, "no": False}
+    if word not in choices:
+        raise ValueError("it must be auto, true or false")
+    return choices[word]
+
+
+def _not_yet(*words: str) -> BeforeValidator:
+    def check(value: Any) -> Any:
+        if value in words:
+            raise ValueError(f"this version of Overgraft does not have `{value}`")
+        return value
+
+    return BeforeValidator(check)
+
+
+Text = Annotated[str, AfterValidator(_no_nul)]
+Command = Annotated[list[Text], BeforeValidator(_as_words)]
+Path = Annotated[Text, AfterValidator(_relative)]
+Patterns = Annotated[list[Annotated[Text, AfterValidator(_pattern)]], BeforeValidator(_as_list)]
+Variable = Annotated[str, AfterValidator(_variable)]
+Number = Annotated[float, BeforeValidator(_no_booleans), Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, BeforeValidator(_no_booleans), Field(ge=0)]
+Lowered = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+
+
+class Participant(Section):
+    """What evaluators and proposers share: each is a command or a model."""
+
+    command: Command = []
+    timeout: Annotated[Number, Field(gt=0)] = 600
+    model: Annotated[Text, AfterValidator(_model_name)] | None = None
+    base_url: Annotated[Text, AfterValidator(_url)] | None = None
+    api_key_env: Variable | None = None
+    temperature: Number | None = None
+    max_tokens: Annotated[Count, Field(gt=0)] | None = None
+
+    @property
+    def spec(self) -> ModelSpec | None:
+        if self.model is None:
+            return None
+        return ModelSpec(
+            self.model, self.base_url, self.api_key_env, self.temperature, self.max_tokens, self.timeout
+        )
+
+    @property
+    def is_embedded(self) -> bool:
+        return (self.model or "").startswith("local:")
+
+
+class EvaluatorConfig(Participant):
+    batch_size: Annotated[Count, Field(gt=0)] = 20
+    noisy: Annotated[bool | Literal["auto"], BeforeValidator(_noisy)] = "auto"
+    metric: Text | None = None
+    instructions: Path | None = None
+    template: Text = "{input}"
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.command) == bool(self.model):
+            raise ValueError("give either `command` or `model`")
+        if self.model and not self.instructions:
+            raise ValueError("a model needs `instructions`, the file that steers it")
+        return self
+
+
+class ProposerConfig(Participant):
+    builtin: Annotated[list[Literal["examples", "prune"]], BeforeValidator(_as_list)] = []
+    agent: Text | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.agent:
+            raise ValueError(
+                "this version of Overgraft does not run agents. Use `command`, `model` or `builtin`"
+            )
+        if sum(map(bool, (self.command, self.model, self.builtin))) != 1:
+            raise ValueError("give exactly one of `command`, `model` and `builtin`")
+        if self.is_embedded:
+            raise ValueError(
+                "the embedded model is too weak to propose edits. Use `builtin: [examples, prune]`"
+            )
+        return self
+
+
+class Budget(Section):
+    experiments: Count | None = None
+    trials: Count | None = None
+    usd: Number | None = None
+    minutes: Number | None = None
+
+
+class Target(Section):
+    goal: Text = ""
+    editable: Patterns = []
+    fixed: Patterns = []
+    edit_frontmatter: Annotated[list[Text], BeforeValidator(_as_list)] = []
+    cases: Path | None = None
+    holdout: Annotated[Number, Field(lt=1)] = 0.3
+    direction: Annotated[Literal["maximize", "minimize"], Lowered] = "maximize"
+    evaluator: EvaluatorConfig
+    proposer: ProposerConfig | None = None
+    strategy: Annotated[Literal["climb"], _not_yet("tree"), Lowered] = "climb"
+    budget: Budget = Budget()
+    sandbox: Annotated[Literal["auto", "bubblewrap", "worktree"], _not_yet("docker", "e2b"), Lowered] = "auto"
+    setup: Command = []
+    env: Annotated[list[Variable], BeforeValidator(_as_list)] = []
+    mounts: Annotated[list[Text], BeforeValidator(_as_list)] = []
+    network: bool = False
+
+    @property
+    def minimize(self) -> bool:
+        return self.direction == "minimize"
+
+    @property
+    def commands(self) -> dict[str, list[str]]:
+        roles = {
+            "evaluator": self.evaluator.command,
+            "proposer": self.proposer.command if self.proposer else [],
+            "setup": self.setup,
+        }
+        return {role: command for role, command in roles.items() if command}

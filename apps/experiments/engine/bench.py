@@ -1,0 +1,93 @@
+"""Assembles what a run works with, from its frozen configuration."""
+
+from dataclasses import dataclass
+
+from apps.experiments.cases.case import Case
+from apps.experiments.config.boundaries import surface_of
+from apps.experiments.config.schema import Target
+from apps.experiments.evaluators.base import Evaluator
+from apps.experiments.evaluators.command import CommandEvaluator
+from apps.experiments.evaluators.model import ModelEvaluator
+from apps.experiments.models import Run
+from apps.experiments.proposers.base import Proposer
+from apps.experiments.proposers.command import CommandProposer
+from apps.experiments.proposers.examples import DEFAULT_TEMPLATE, Examples
+from apps.experiments.proposers.model import ModelProposer
+from apps.experiments.proposers.prune import Prune
+from apps.experiments.proposers.rotation import Rotation
+from apps.experiments.records import cases_of
+from apps.experiments.rules.accept import AcceptRule, BetterOrSimpler
+from apps.experiments.rules.results import Direction
+from apps.experiments.rules.surface import Surface
+from apps.experiments.workspace.commands import Commands
+from apps.experiments.workspace.store import Store
+from apps.jobs.context import JobContext
+from apps.jobs.sandbox.choice import choose_sandbox
+from apps.repos.objects import Blob, list_paths
+
+
+@dataclass(frozen=True)
+class Bench:
+    run: Run
+    job: JobContext
+    store: Store
+    surface: Surface
+    evaluator: Evaluator
+    proposer: Proposer
+    accept: AcceptRule
+    direction: Direction
+    search: list[Case]
+    holdout: list[Case]
+    required: set[str]
+
+    def editable_files(self, commit: str) -> dict[str, Blob]:
+        return _editable_files(self.store, self.surface, commit)
+
+
+def set_up(run: Run, job: JobContext) -> Bench:
+    target, cases, repository = run.settings, cases_of(run), run.repository
+    store = Store(repository.work_folder, repository.git)
+    store.take(run.base_commit)
+    surface = surface_of(target, run.cases_files, set(list_paths(store.git, run.base_commit)))
+    # By its recorded name: a run that began isolated must not resume without isolation.
+    sandbox = choose_sandbox(run.sandbox or "worktree")
+    commands = Commands(target, store, sandbox, repository.root, run.base_commit, job)
+    if spec := target.evaluator.spec:
+        evaluator: Evaluator = ModelEvaluator(target.evaluator, spec, store, cases, job)
+    else:
+        evaluator = CommandEvaluator(target.evaluator, commands, whole_suite=target.cases is None)
+    direction, required = Direction(target.minimize), {case.id for case in cases if case.required}
+    return Bench(
+        run,
+        job,
+        store,
+        surface,
+        evaluator,
+        _proposer(run, target, commands, surface),
+        BetterOrSimpler(direction, required),
+        direction,
+        search=[case for case in cases if not case.held_out],
+        holdout=[case for case in cases if case.held_out],
+        required=required,
+    )
+
+
+def _proposer(run: Run, target: Target, commands: Commands, surface: Surface) -> Proposer:
+    config, subject = target.proposer, target.evaluator
+    if config is None or run.kind == Run.Kind.EVALUATION:
+        return Rotation({})
+    if config.command:
+        return CommandProposer(config, commands, run.cases_files)
+    if spec := config.spec:
+        return ModelProposer(spec, target.edit_frontmatter, target.minimize, commands.watcher)
+    template = DEFAULT_TEMPLATE if subject.template == "{input}" else subject.template
+    available: dict[str, Proposer] = {
+        "examples": Examples(template, subject.instructions),
+        "prune": Prune(surface, _editable_files(commands.store, surface, run.base_commit)),
+    }
+    return Rotation({name: available[name] for name in config.builtin})
+
+
+def _editable_files(store: Store, surface: Surface, commit: str) -> dict[str, Blob]:
+    blobs = store.read(commit, surface.files_among(list_paths(store.git, commit)))
+    return {path: blob for path, blob in blobs.items() if blob.is_file}

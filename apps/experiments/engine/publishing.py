@@ -1,0 +1,65 @@
+"""The loop's two writes to the user's repository: its own branch, and the ledger."""
+
+from itertools import count
+
+from apps.core.numbers import format_score
+from apps.experiments.engine.bench import Bench
+from apps.experiments.models import Experiment
+from apps.experiments.proposers.base import STAGE
+from apps.ledger import writer
+
+
+def publish(bench: Bench, experiment: Experiment) -> None:
+    """Safe to repeat after a crash: the experiment ends up with exactly one row."""
+    if experiment.status == Experiment.Status.KEEP:
+        _advance_branch(bench, experiment)
+
+    def reserve(ledger_id: str) -> None:
+        with bench.job.transaction():
+            experiment.ledger_id = ledger_id
+            experiment.save(update_fields=["ledger_id"])
+
+    root = bench.run.repository.root
+    writer.append(root, _entry(bench, experiment), reserved=experiment.ledger_id, reserve=reserve)
+    with bench.job.transaction():
+        experiment.owes_row = False
+        experiment.save(update_fields=["owes_row"])
+        score = "" if experiment.score is None else f" {format_score(experiment.score)}"
+        outcome = f"{experiment.ledger_id} {experiment.status}{score}: {experiment.description}"
+        bench.job.log(outcome if experiment.score is not None else f"{outcome}. {experiment.explanation}")
+
+
+def _entry(bench: Bench, experiment: Experiment) -> writer.Entry:
+    assert experiment.decided_at
+    return writer.Entry(
+        at=experiment.decided_at,
+        commit=experiment.commit,
+        stage=STAGE if experiment.number else "baseline",
+        before=experiment.parent.score if experiment.parent else None,
+        after=experiment.score,
+        cost_usd=experiment.cost_usd,
+        status=experiment.status,
+        failure_class=experiment.failure_class or None,
+        target=bench.run.target,
+        description=experiment.description,
+    )
+
+
+def _advance_branch(bench: Bench, kept: Experiment) -> None:
+    """Takes a new name rather than move a branch that the user has checked out or committed to."""
+    run, git = bench.run, bench.run.repository.git
+    stem = f"overgraft/run-{run.pk}"
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    name = run.branch or next(names)
+    while (tip := git.commit_at(f"refs/heads/{name}")) != kept.commit:
+        if tip is None:
+            git.run("update-ref", f"refs/heads/{name}", kept.commit, "")
+            continue
+        is_ours = name == run.branch and kept.parent is not None and tip == kept.parent.commit
+        # Unlike update-ref, this refuses a branch that is checked out.
+        if not is_ours or git.ask("branch", "--force", name, kept.commit) is None:
+            name = next(names)
+    if name != run.branch:
+        with bench.job.transaction():
+            run.branch = name
+            run.save(update_fields=["branch"])

@@ -1,0 +1,29 @@
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from apps.experiments.cases.case import Case
+from apps.experiments.rules.results import Result
+
+
+@dataclass(frozen=True)
+class Request:
+    case: Case
+    seed: int
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One call's answer. After a `crash`, the results say only what the call cost."""
+
+    results: Sequence[Result] = ()
+    log: str = ""
+    crash: str = ""
+    metrics: dict[str, float] = field(default_factory=dict)  # every METRIC line
+
+
+class Evaluator(Protocol):
+    def prepare(self, commit: str) -> None:
+        """Downloads and set-up, which are not charged to any trial."""
+
+    def evaluate(self, commit: str, requests: Sequence[Request]) -> Batch: ...

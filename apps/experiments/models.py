@@ -1,0 +1,202 @@
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+
+from apps.experiments.config.schema import Target
+from apps.experiments.rules.results import Result
+from apps.experiments.rules.stopping import Attempt
+from apps.jobs.models import Job
+from apps.proposals.models import Proposal
+from apps.repos.models import Repository
+
+
+class RunManager(models.Manager["Run"]):
+    def get_queryset(self) -> models.QuerySet["Run"]:
+        return super().get_queryset().defer("cases").select_related("repository", "job")
+
+
+class Run(models.Model):
+    """One search from one commit, with the configuration and cases frozen as they were at its start."""
+
+    class Kind(models.TextChoices):
+        EXPERIMENT = "experiment"
+        EVALUATION = "evaluation"  # a baseline on every case, and nothing more
+
+    class Phase(models.TextChoices):
+        SEARCH = "search"
+        CONFIRM = "confirm"
+        FINISHED = "finished"
+
+    format_version = models.PositiveSmallIntegerField(default=1)  # of the JSON fields
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="runs")
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.EXPERIMENT)
+    target = models.CharField(max_length=64, blank=True)
+    started_by = models.CharField(max_length=150)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    config = models.JSONField()
+    cases = models.JSONField()  # [id, fields, held out] for each
+    cases_files = models.JSONField(default=list)  # of every target: fixed, and hidden from proposers
+    seed = models.BigIntegerField()
+    base_commit = models.CharField(max_length=64)
+    base_branch = models.TextField(blank=True)
+    sandbox = models.CharField(max_length=32, blank=True)
+    warnings = models.JSONField(default=list)
+
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")  # the latest
+    phase = models.CharField(max_length=16, choices=Phase, default=Phase.SEARCH)
+    noisy = models.BooleanField(null=True)
+    baseline = models.ForeignKey("Experiment", models.SET_NULL, null=True, related_name="+")
+    best = models.ForeignKey("Experiment", models.SET_NULL, null=True, related_name="+")
+    branch = models.TextField(blank=True)
+
+    trials_spent = models.PositiveIntegerField(default=0)
+    known_usd = models.FloatField(default=0)
+    has_unknown_cost = models.BooleanField(default=False)
+    seconds = models.FloatField(default=0)
+    trial_usd = models.FloatField(default=0)  # the evaluator's share, for forecasts
+    trial_seconds = models.FloatField(default=0)
+
+    stopped = models.CharField(max_length=16, blank=True)
+    error = models.TextField(blank=True)
+    verdict = models.CharField(max_length=16, blank=True)
+    explanation = models.TextField(blank=True)
+    baseline_score = models.FloatField(null=True)
+    score = models.FloatField(null=True)
+    interval = models.JSONField(null=True)
+    proposal = models.OneToOneField(Proposal, models.SET_NULL, null=True, related_name="run")
+
+    objects = RunManager()
+
+    class Meta:
+        ordering = ("-pk",)
+
+    def __str__(self) -> str:
+        return f"{'Run' if self.kind == self.Kind.EXPERIMENT else 'Evaluation'} {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("experiments:run", args=[self.repository.slug, self.pk])
+
+    @cached_property
+    def settings(self) -> Target:
+        return Target.model_validate(self.config)
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.has_unknown_cost else round(self.known_usd, 10)
+
+    @property
+    def is_active(self) -> bool:
+        return self.job is not None and self.job.is_active
+
+    @property
+    def state(self) -> str:
+        if self.job and self.job.is_active:
+            return "stopping" if self.job.stops else self.job.state
+        if self.phase != self.Phase.FINISHED:
+            return "failed" if self.job and self.job.state == Job.State.FAILED else "interrupted"
+        return "failing" if self.stopped == "failing" else self.verdict or "done"
+
+    @property
+    def can_resume(self) -> bool:
+        is_decided = self.proposal is not None and self.proposal.state != Proposal.State.PENDING
+        is_open = self.phase != self.Phase.FINISHED or self.stopped in ("budget", "interrupted", "failing")
+        return self.kind == self.Kind.EXPERIMENT and is_open and not is_decided and not self.is_active
+
+
+class Experiment(models.Model):
+    """The baseline, or one call of the proposer. Its plan is stored before anything is measured."""
+
+    class Status(models.TextChoices):
+        MEASURING = "measuring"
+        BASELINE = "baseline"
+        KEEP = "keep"
+        DISCARD = "discard"
+        CRASH = "crash"
+        EMPTY = "empty"  # the proposer changed nothing, so there was no experiment to ledger
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="experiments")
+    number = models.PositiveIntegerField()  # 0 for the baseline
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
+    commit = models.CharField(max_length=64)
+    status = models.CharField(max_length=16, choices=Status, default=Status.MEASURING)
+
+    proposer = models.CharField(max_length=32, blank=True)
+    keys = models.JSONField(default=list)
+    description = models.TextField()
+    reason = models.TextField(blank=True)
+    addresses = models.CharField(max_length=32, blank=True)  # a failure class
+    expected_impact = models.TextField(blank=True)
+    criteria = models.TextField(blank=True)
+    copied_cases = models.JSONField(default=list)
+    size = models.PositiveBigIntegerField(default=0)
+
+    score = models.FloatField(null=True)
+    metrics = models.JSONField(default=dict)
+    at_parity = models.BooleanField(default=False)
+    explanation = models.TextField(blank=True)
+    failure_class = models.CharField(max_length=32, blank=True)
+    cost_usd = models.FloatField(null=True, default=0)
+    log = models.TextField(blank=True)
+    decided_at = models.DateTimeField(null=True)
+
+    ledger_id = models.CharField(max_length=32, blank=True, db_index=True)
+    owes_row = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ("pk",)
+        indexes = (models.Index(fields=("run", "status")),)
+
+    def __str__(self) -> str:
+        return f"Experiment {self.number}" if self.number else "Baseline"
+
+    def get_absolute_url(self) -> str:
+        return reverse("experiments:experiment", args=[self.run.repository.slug, self.run_id, self.pk])
+
+    @property
+    def delta(self) -> float | None:
+        if self.score is None or self.parent is None or self.parent.score is None:
+            return None
+        return round(self.score - self.parent.score, 12)
+
+    @property
+    def attempt(self) -> Attempt:
+        return Attempt(
+            self.number, self.description, self.status, self.explanation, self.score, self.proposer, self.keys
+        )
+
+
+class Trial(models.Model):
+    """One case evaluated once. Stored as it is paid for, so that a resumed run never pays again."""
+
+    class Purpose(models.TextChoices):
+        SEARCH = "search"
+        PROBE = "probe"  # the baseline again, to learn whether the evaluator is noisy
+        FINAL = "final"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="trials")
+    commit = models.CharField(max_length=64)
+    purpose = models.CharField(max_length=16, choices=Purpose)
+    case_id = models.CharField(max_length=255)
+    seed = models.BigIntegerField()
+
+    score = models.FloatField()
+    output = models.TextField(blank=True)
+    feedback = models.TextField(blank=True)
+    failure_class = models.CharField(max_length=32, blank=True)
+    cost_usd = models.FloatField(null=True)
+    seconds = models.FloatField()
+    tool_calls = models.PositiveIntegerField()
+    failed_tool_calls = models.PositiveIntegerField()
+
+    class Meta:
+        ordering = ("pk",)
+        indexes = (models.Index(fields=("run", "commit", "purpose")),)
+
+    def __str__(self) -> str:
+        return f"{self.case_id} at {self.commit[:10]}"
+
+    @property
+    def result(self) -> Result:
+        return Result(**{name: getattr(self, name) for name in Result.__dataclass_fields__})

@@ -1,0 +1,180 @@
+"""Checks all that a run will need, before anything is stored, run or paid for."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from apps.core.errors import InputError
+from apps.core.home import data_folder
+from apps.core.text import counted, decode
+from apps.experiments.cases.case import WHOLE_SUITE, Case
+from apps.experiments.cases.reading import load_cases
+from apps.experiments.cases.split import split
+from apps.experiments.cases.template import require_fields, template_fault
+from apps.experiments.config.boundaries import surface_of
+from apps.experiments.config.loading import Config, Keys
+from apps.experiments.config.schema import CONFIG_PATH, Target
+from apps.experiments.rules.protected import command_files
+from apps.experiments.rules.surface import Surface
+from apps.experiments.workspace.commands import mount_path
+from apps.jobs.sandbox.choice import choose_sandbox
+from apps.ledger.writer import LEDGER_PATH, check_appendable
+from apps.repos.confined import inside
+from apps.repos.git import Git
+from apps.repos.objects import list_paths, read_blobs
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    target: Target
+    cases: list[Case]
+    cases_files: list[str]
+    commit: str
+    editable: list[str]
+    sandbox: str
+    warnings: list[str]
+
+    @property
+    def held_out(self) -> int:
+        return sum(case.held_out for case in self.cases)
+
+    @property
+    def searched(self) -> int:
+        return len(self.cases) - self.held_out
+
+
+class Preflight:
+    def __init__(self, git: Git, config: Config, name: str) -> None:
+        self._git, self._root, self._config, self._name = git, git.folder, config, name
+        self._target = config.targets[name]
+
+    def plan(self, *, searching: bool, earlier: Mapping[str, bool] | None = None) -> Plan:
+        """Without `searching`, every case is scored and nothing need be editable."""
+        target, commit = self._target, self._git.commit_at("HEAD")
+        if commit is None:
+            raise InputError("the repository has no commits yet. A run starts from a commit.", self._root)
+        committed = set(list_paths(self._git, commit))
+        cases, cases_files = self._cases(), self._cases_files()
+        editable = self._surface(committed).files_among(committed)
+        self._check_model(commit, cases)
+        self._check_commands(committed, cases_files)
+        if searching:
+            self._check_search(commit, committed, editable, cases)
+            cases = split(cases, target.holdout, earlier)
+            if all(case.held_out for case in cases):
+                raise InputError("every case is held out, which leaves none to search with.", target.cases)
+        check_appendable(self._root)
+        sandbox, warning = self._sandbox()
+        warnings = [warning, *(_split_warnings(target, cases) if searching else ())]
+        return Plan(
+            self._name, target, cases, cases_files, commit, editable, sandbox, [*filter(None, warnings)]
+        )
+
+    def uncommitted_warning(self, plan: Plan) -> str:
+        """Apart from the plan, because git status can run the repository's filters and so needs trust."""
+        dirty = self._git.uncommitted()
+        surface = self._surface({*dirty, *list_paths(self._git, plan.commit)})
+        ignored = {*plan.cases_files, CONFIG_PATH, LEDGER_PATH}  # these are read from the working tree
+        touched = [
+            path
+            for path in dirty
+            if path not in ignored and (surface.concerns(path) or path == self._target.evaluator.instructions)
+        ]
+        listed = ", ".join(touched[:5]) + (f" and {len(touched) - 5} more" if len(touched) > 5 else "")
+        return f"Uncommitted changes are not measured: {listed}. The run starts from HEAD." if touched else ""
+
+    def _error(self, keys: Keys, cause: str) -> InputError:
+        return self._config.error(self._name, keys, cause)
+
+    def _surface(self, committed: set[str]) -> Surface:
+        return surface_of(self._target, self._cases_files(), committed)
+
+    def _cases(self) -> list[Case]:
+        path = self._target.cases
+        if path is None:
+            return [WHOLE_SUITE]
+        if not os.path.lexists(self._root / path):
+            raise self._error(["cases"], f"there is no file {path}")
+        return load_cases(self._root, path)
+
+    def _cases_files(self) -> list[str]:
+        """By the name given, and by the real one where that is a link."""
+        given = {target.cases for target in self._config.targets.values() if target.cases}
+        return sorted(given | {str(inside(self._root, path).relative_to(self._root)) for path in given})
+
+    def _check_model(self, commit: str, cases: list[Case]) -> None:
+        evaluator, path = self._target.evaluator, self._target.evaluator.instructions
+        if not evaluator.model or not path:
+            return
+        if self._target.cases is None:
+            raise self._error(["evaluator", "model"], "a model needs `cases` to answer")
+        blob = read_blobs(self._git, commit, [path]).get(path)
+        if blob is None or not blob.is_file:
+            cause = "is a link. Name the file that it points to" if blob else self._absence(path)
+            raise self._error(["evaluator", "instructions"], f"{path} {cause}")
+        decode(blob.content, path)
+        if fault := template_fault(evaluator.template):
+            raise self._error(["evaluator", "template"], fault)
+        require_fields(evaluator.template, cases, self._target.cases)
+
+    def _check_commands(self, committed: set[str], cases_files: list[str]) -> None:
+        mounts = [mount_path(self._root, mount) for mount in self._target.mounts]
+        private = [self._root / ".git", data_folder(), *(self._root / path for path in cases_files)]
+        for index, mount in enumerate(mounts):
+            if not mount.exists():
+                raise self._error(["mounts", index], f"there is no {mount}")
+            if exposed := next((path for path in private if path.is_relative_to(mount.resolve())), None):
+                raise self._error(["mounts", index], f"that would let commands read {exposed}")
+        for role, command in self._target.commands.items():
+            on_disk = [
+                word for word in command[:2] if _is_uncommitted_file(self._root, word, committed, mounts)
+            ]
+            if on_disk and not self._target.setup and not command_files(command, committed):
+                keys = [role] if role == "setup" else [role, "command"]
+                raise self._error(keys, f"{on_disk[0]} is not committed. Commit it, or list it in `mounts`")
+
+    def _check_search(self, commit: str, committed: set[str], editable: list[str], cases: list[Case]) -> None:
+        target = self._target
+        if target.proposer is None:
+            raise self._error(
+                ["proposer"], "this key is missing. Try `proposer: {builtin: [examples, prune]}`"
+            )
+        if not target.editable:
+            raise self._error(["editable"], "name the files that experiments may change")
+        if not editable:
+            path = target.editable[0].lstrip("/")
+            refusal = self._surface(committed).refusal(path) if path in committed else self._absence(path)
+            raise self._error(["editable"], f"it leaves no committed file to edit: {path} {refusal}")
+        if not any(blob.is_file for blob in read_blobs(self._git, commit, editable).values()):
+            raise self._error(["editable"], f"{editable[0]} is a link. Name the file that it points to")
+        if target.proposer.builtin == ["examples"] and not any(case.answers for case in cases):
+            raise self._error(["proposer", "builtin"], "`examples` needs cases with `input` and `expected`")
+
+    def _absence(self, path: str) -> str:
+        return "is not committed yet" if os.path.lexists(self._root / path) else "matches no file"
+
+    def _sandbox(self) -> tuple[str, str]:
+        if not self._target.commands:
+            return "", ""
+        try:
+            sandbox = choose_sandbox(self._target.sandbox)
+        except InputError as error:
+            raise self._error(["sandbox"], error.cause) from None
+        return sandbox.name, sandbox.warning
+
+
+def _is_uncommitted_file(root: Path, word: str, committed: set[str], mounts: list[Path]) -> bool:
+    relative = os.path.normpath(word)
+    is_mounted = any((root / relative).is_relative_to(mount) for mount in mounts)
+    is_local = not relative.startswith(("/", "..")) and os.path.isfile(root / relative)  # noqa: PTH113
+    return is_local and not is_mounted and relative not in committed
+
+
+def _split_warnings(target: Target, cases: list[Case]) -> Iterator[str]:
+    searched = {case.input for case in cases if not case.held_out}
+    if twins := sum(case.held_out and bool(case.input) and case.input in searched for case in cases):
+        yield f"The search sees the input of {counted(twins, 'holdout case')}, which weakens the verdict."
+    if target.cases and not any(case.held_out for case in cases):
+        yield "No case is held out, so the verdict cannot tell a general gain from a fit to these cases."

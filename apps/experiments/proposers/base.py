@@ -1,0 +1,73 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from apps.core.errors import InputError
+from apps.core.text import Decoded, decode
+from apps.experiments.cases.case import Case
+from apps.experiments.rules.diagnosis import classify
+from apps.experiments.rules.results import Result
+from apps.experiments.rules.stopping import Attempt
+from apps.repos.objects import Blob, Changes
+
+STAGE = "stage-1"
+
+
+@dataclass(frozen=True)
+class Failure:
+    case: Case
+    result: Result
+
+    def to_json(self) -> dict[str, Any]:
+        seen = {"score": self.result.score, "output": self.result.output, "feedback": self.result.feedback}
+        return {**self.case.fields, "id": self.case.id, **seen, "failure_class": classify(self.result)}
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that a proposer is told. Holdout cases never enter it."""
+
+    goal: str
+    number: int
+    seed: int
+    parent: str  # the commit to change
+    files: Mapping[str, Blob]  # its editable files
+    failures: Sequence[Failure]
+    history: Sequence[Attempt]
+
+    @property
+    def tried(self) -> set[str]:
+        return {key for attempt in self.history for key in attempt.keys}
+
+    def texts(self) -> dict[str, Decoded]:
+        texts = {}
+        for path, blob in self.files.items():
+            try:
+                texts[path] = decode(blob.content, path)
+            except InputError:
+                continue  # an image among a skill's files
+        return texts
+
+    def rewritten(self, path: str, text: str) -> Changes:
+        blob = self.files[path]
+        return {path: Blob(decode(blob.content, path).encode(text), blob.mode)}
+
+
+@dataclass(frozen=True)
+class Idea:
+    """One change. With no `changes` and no `crash`, the proposer had nothing to offer."""
+
+    proposer: str
+    changes: Changes = field(default_factory=dict)
+    description: str = ""
+    reason: str = ""
+    failure_class: str = ""
+    expected_impact: str = ""
+    keys: Sequence[str] = ()
+    cost_usd: float | None = 0.0
+    log: str = ""
+    crash: str = ""
+
+
+class Proposer(Protocol):
+    def propose(self, brief: Brief) -> Idea: ...

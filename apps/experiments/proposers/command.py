@@ -1,0 +1,69 @@
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from apps.core.errors import WorkError
+from apps.experiments.cases.case import as_text
+from apps.experiments.config.schema import ProposerConfig
+from apps.experiments.evaluators.protocol import amount, json_object
+from apps.experiments.proposers.base import STAGE, Brief, Idea
+from apps.experiments.rules.diagnosis import known_class
+from apps.experiments.workspace.commands import Commands
+
+
+@dataclass(frozen=True)
+class CommandProposer:
+    config: ProposerConfig
+    commands: Commands
+    hidden: Sequence[str]  # the cases files
+
+    def propose(self, brief: Brief) -> Idea:
+        with self.commands.checkout("proposer", brief.parent, without=self.hidden) as checkout:
+            stdin = json.dumps(_request(brief)) + "\n"
+            outcome = self.commands.run(self.config.command, checkout, stdin, self.config.timeout)
+            last_line = outcome.stdout.strip().rpartition("\n")[2]
+            idea = described("command", json_object(last_line) or {"description": last_line})
+            idea = replace(idea, log=f"{outcome.stdout}\n{outcome.stderr}".strip())
+            if failure := outcome.failure(self.config.timeout):
+                return replace(idea, crash=f"The proposer {failure}.")
+            try:
+                changes = checkout.changes()
+            except WorkError as error:
+                return replace(idea, crash=str(error))
+        return replace(
+            idea, changes={path: blob for path, blob in changes.items() if blob or path not in self.hidden}
+        )
+
+
+def described(proposer: str, answer: dict[str, Any]) -> Idea:
+    return Idea(
+        proposer,
+        description=as_text(answer.get("description")),
+        reason=as_text(answer.get("reason")),
+        failure_class=known_class(answer.get("failure_class")),
+        expected_impact=as_text(answer.get("expected_impact")),
+        cost_usd=amount(answer.get("cost_usd")),
+    )
+
+
+def _request(brief: Brief) -> dict[str, Any]:
+    return {
+        "goal": brief.goal,
+        "experiment": brief.number,
+        "mode": "improve",
+        "stage": STAGE,
+        "editable": list(brief.files),
+        "failures": [failure.to_json() for failure in brief.failures],
+        "history": [
+            {
+                "experiment": attempt.number,
+                "description": attempt.description,
+                "status": attempt.status,
+                "outcome": attempt.explanation,
+                "score": attempt.score,
+            }
+            for attempt in brief.history
+            if attempt.status != "empty"
+        ],
+    }

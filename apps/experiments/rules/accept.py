@@ -1,0 +1,66 @@
+"""The rule that keeps or discards a candidate."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Protocol
+
+from apps.core.numbers import format_score
+from apps.experiments.rules.results import Direction, Results, mean_score
+
+
+@dataclass(frozen=True)
+class Measured:
+    results: Results
+    size: int  # bytes in the editable surface
+
+    @property
+    def score(self) -> float:
+        return mean_score(self.results)
+
+
+@dataclass(frozen=True)
+class Decision:
+    keep: bool
+    explanation: str
+    at_parity: bool = False
+
+
+class AcceptRule(Protocol):
+    def criteria(self, parent: Measured, size: int) -> str:
+        """What a candidate of this size must achieve, stated before it is measured."""
+
+    def decide(self, parent: Measured, candidate: Measured) -> Decision: ...
+
+
+@dataclass(frozen=True)
+class BetterOrSimpler:
+    direction: Direction
+    required: Collection[str] = ()
+
+    def criteria(self, parent: Measured, size: int) -> str:
+        may_tie = size < parent.size and not self.direction.at_floor(parent.results)
+        bounds = ("at most", "below") if self.direction.minimize else ("at least", "above")
+        text = f"A score {bounds[0] if may_tie else bounds[1]} {format_score(parent.score)}"
+        return text + (", with no required case worse." if self.required else ".")
+
+    def decide(self, parent: Measured, candidate: Measured) -> Decision:
+        before, after = format_score(parent.score), format_score(candidate.score)
+        gain = self.direction.gain(parent.score, candidate.score)
+        worsened = self.direction.worsened(parent.results, candidate.results)
+        if dropped := [case for case in worsened if case in self.required]:
+            names = ", ".join(dropped[:5])
+            return Decision(
+                False, f"The score went from {before} to {after}, but a required case dropped: {names}."
+            )
+        if gain:
+            return Decision(
+                gain > 0, f"The score {'improved' if gain > 0 else 'worsened'} from {before} to {after}."
+            )
+        if candidate.size >= parent.size:
+            return Decision(False, f"The score stayed at {after}, and the editable text is no smaller.")
+        if self.direction.at_floor(candidate.results):
+            return Decision(False, "Every case fails with and without this change, so parity shows nothing.")
+        saved = parent.size - candidate.size
+        return Decision(
+            True, f"The score held at {after} with {saved:,} bytes less editable text.", at_parity=True
+        )

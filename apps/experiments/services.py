@@ -1,0 +1,146 @@
+"""Starting and resuming runs."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.db import transaction
+
+from apps.core.errors import InputError
+from apps.experiments.config.loading import Config, load_config
+from apps.experiments.config.requests import trust_requests
+from apps.experiments.config.schema import Budget, Target
+from apps.experiments.handlers import KIND
+from apps.experiments.models import Run
+from apps.experiments.preflight import Plan, Preflight
+from apps.experiments.records import cases_of, frozen
+from apps.jobs import leases
+from apps.jobs.services import submit
+from apps.proposals import services as proposals
+from apps.proposals.models import Proposal
+from apps.repos import trust
+from apps.repos.models import Repository
+
+
+def plan(repository: Repository, config: Config, name: str, kind: str = Run.Kind.EXPERIMENT) -> Plan:
+    earlier = _earlier_split(repository, config.targets[name])
+    return Preflight(repository.git, config, name).plan(
+        searching=kind == Run.Kind.EXPERIMENT, earlier=earlier
+    )
+
+
+def start(
+    repository: Repository,
+    config: Config,
+    name: str,
+    *,
+    by: str,
+    kind: str = Run.Kind.EXPERIMENT,
+    seed: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    grant_trust: bool = False,
+    inline: bool = False,
+) -> Run:
+    """`overrides` replace keys of the target for this run alone."""
+    planned = plan(repository, config, name, kind)
+    if grant_trust:
+        trust.grant(repository, trust_requests(config.targets.values()), by)
+    trust.require(repository, trust_requests([planned.target]))
+    uncommitted = Preflight(repository.git, config, name).uncommitted_warning(planned)
+    target = planned.target.model_copy(
+        update={"budget": Budget()} if kind == Run.Kind.EVALUATION else overrides
+    )
+    with transaction.atomic():
+        run = Run.objects.create(
+            repository=repository,
+            kind=kind,
+            target=name,
+            started_by=by,
+            config=target.model_dump(mode="json"),
+            cases=frozen(planned.cases),
+            cases_files=planned.cases_files,
+            seed=secrets.randbelow(2**31) if seed is None else seed,
+            base_commit=planned.commit,
+            base_branch=repository.git.branch() or "",
+            sandbox=planned.sandbox,
+            warnings=[*filter(None, [uncommitted]), *planned.warnings, *_unset_variables(target)],
+        )
+        _submit(run, by, inline)
+    return run
+
+
+def latest_unfinished(repository: Repository, name: str) -> Run:
+    leases.recover()
+    for run in repository.runs.filter(target=name, kind=Run.Kind.EXPERIMENT):
+        if run.job and run.job.state == run.job.State.QUEUED:
+            leases.cancel(run.job)  # its worker is gone, or has not come
+            run.job.refresh_from_db()
+        if run.is_active:
+            raise InputError(f"{run} is still running. Stop it first, or let it finish.")
+        if run.can_resume:
+            return run
+    raise InputError("There is no unfinished run of this target to resume.")
+
+
+def resume(
+    run: Run, *, by: str, budget: Budget | None = None, grant_trust: bool = False, inline: bool = False
+) -> Run:
+    """Under `budget`, or else the one now configured. All else stays as it was frozen."""
+    repository = run.repository
+    if budget is None or grant_trust:
+        config = load_config(repository.root)
+        budget = budget or config.targets.get(run.target, run.settings).budget
+        if grant_trust:
+            trust.grant(repository, trust_requests([*config.targets.values(), run.settings]), by)
+    trust.require(repository, trust_requests([run.settings]))
+    with transaction.atomic():
+        run = Run.objects.select_for_update(of=["self"]).get(pk=run.pk)
+        if not run.can_resume:
+            raise InputError(f"{run} cannot be resumed: it is running, finished or already decided.")
+        if run.proposal:
+            proposals.withdraw(run.proposal, by, "The run was resumed.")
+        run.config = {**run.config, "budget": budget.model_dump()}
+        run.phase, run.proposal = Run.Phase.SEARCH, None
+        run.stopped = run.error = run.verdict = run.explanation = ""
+        run.baseline_score = run.score = run.interval = None
+        run.save()
+        _submit(run, by, inline)
+    return run
+
+
+def proposal_of(repository: Repository, number_or_branch: str) -> Proposal:
+    is_number = re.fullmatch(r"[0-9]{1,18}", number_or_branch)
+    runs = repository.runs.filter(**{"pk" if is_number else "branch": number_or_branch or None})
+    run = runs.first()
+    if run is None:
+        raise InputError(f"{repository.name} has no run {number_or_branch}.")
+    if run.proposal:
+        return run.proposal
+    if run.phase == Run.Phase.FINISHED:
+        raise InputError(f"{run} kept no change, so there is nothing to approve.")
+    raise InputError(f"{run} has no verdict yet. {'Let it finish' if run.is_active else 'Resume it'} first.")
+
+
+def _submit(run: Run, by: str, inline: bool) -> None:
+    title = f"{run} of {run.target}" if run.target else str(run)
+    run.job = submit(
+        KIND, run.repository, title=title, by=by, link=run.get_absolute_url(), inline=inline, run=run.pk
+    )
+    run.save(update_fields=["job"])
+
+
+def _earlier_split(repository: Repository, target: Target) -> dict[str, bool]:
+    """A case that a proposer has seen may be in the skill by now, so it must never become a holdout."""
+    runs = repository.runs.filter(kind=Run.Kind.EXPERIMENT, config__cases=target.cases or "")
+    last = runs.first()
+    if last is None or last.config["holdout"] != target.holdout:
+        return {}
+    return {case.id: case.held_out for case in cases_of(last)}
+
+
+def _unset_variables(target: Target) -> Iterator[str]:
+    for name in target.env:
+        if name not in os.environ:
+            yield f"`env` lists {name}, which is not set where Overgraft runs."

@@ -1,0 +1,114 @@
+"""The page that starts a run, and asks for trust where it is needed."""
+
+import hashlib
+import json
+from typing import Any
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from apps.core.errors import InputError
+from apps.core.pages import actor
+from apps.core.text import unix_newlines
+from apps.experiments import services
+from apps.experiments.config.loading import Config, load_config
+from apps.experiments.config.requests import trust_requests
+from apps.experiments.config.schema import CONFIG_PATH, Budget
+from apps.experiments.models import Run
+from apps.repos import trust
+from apps.repos.models import Repository
+from apps.repos.pages import repository_or_404
+
+
+def _limit() -> forms.NumberInput:
+    return forms.NumberInput({"placeholder": "no limit"})
+
+
+class BudgetForm(forms.Form):
+    experiments = forms.IntegerField(required=False, min_value=0, widget=_limit())
+    trials = forms.IntegerField(required=False, min_value=0, widget=_limit())
+    usd = forms.FloatField(label="Dollars", required=False, min_value=0, widget=_limit())
+    minutes = forms.FloatField(required=False, min_value=0, widget=_limit())
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(**{name: self.cleaned_data[name] for name in Budget.model_fields})
+
+
+class StartForm(BudgetForm):
+    goal = forms.CharField(required=False, max_length=5000, widget=forms.Textarea({"rows": 2}))
+    requests_seen = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
+def index(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    if request.method == "POST":
+        run = _start(request, repository)
+        if isinstance(run, Run):
+            return redirect(run)
+        context = start_panel(request, repository, run)
+    else:
+        context = start_panel(request, repository)
+    context["page"] = Paginator(repository.runs.select_related("proposal"), 20).get_page(
+        request.GET.get("page")
+    )
+    return render(request, "experiments/index.html", context)
+
+
+def start_panel(
+    request: HttpRequest, repository: Repository, form: StartForm | None = None
+) -> dict[str, Any]:
+    """For templates/experiments/start.html."""
+    context: dict[str, Any] = {"repository": repository}
+    try:
+        if not (repository.root / CONFIG_PATH).exists():
+            return {**context, "needs_setup": True}
+        config = load_config(repository.root)
+        name = _chosen(request, config)
+        context |= {"targets": list(config.targets), "name": name}
+        plan = services.plan(repository, config, name)
+    except InputError as error:
+        return {**context, "problem": str(error)}
+    requests = trust_requests(config.targets.values())
+    initial = {
+        "goal": plan.target.goal,
+        "requests_seen": _digest(requests),
+        **plan.target.budget.model_dump(),
+    }
+    return {
+        **context,
+        "plan": plan,
+        "form": form or StartForm(initial=initial),
+        "untrusted": trust.missing(repository, requests),
+    }
+
+
+def _start(request: HttpRequest, repository: Repository) -> Run | StartForm:
+    form = StartForm(request.POST)
+    if not form.is_valid():
+        return form
+    config = load_config(repository.root)
+    requests = trust_requests(config.targets.values())
+    if trust.missing(repository, requests) and form.cleaned_data["requests_seen"] != _digest(requests):
+        raise InputError(
+            f"{CONFIG_PATH} asks for other things than the page showed. Read them, then start again."
+        )
+    return services.start(
+        repository,
+        config,
+        _chosen(request, config),
+        by=actor(request),
+        kind=Run.Kind.EVALUATION if "evaluate" in request.POST else Run.Kind.EXPERIMENT,
+        overrides={"goal": unix_newlines(form.cleaned_data["goal"]), "budget": form.budget},
+        grant_trust="trust" in request.POST,
+    )
+
+
+def _chosen(request: HttpRequest, config: Config) -> str:
+    return config.choose(request.GET.get("target", next(iter(config.targets))))
+
+
+def _digest(requests: list[str]) -> str:
+    return hashlib.sha256(json.dumps(requests).encode()).hexdigest()

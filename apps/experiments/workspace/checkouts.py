@@ -1,0 +1,87 @@
+"""A pool of checkouts. Resetting one is twenty times cheaper than making one."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from pathlib import Path
+
+from apps.core.errors import InputError, WorkError
+from apps.core.files import locked, remove, write_atomically
+from apps.experiments.workspace.store import Store
+from apps.repos.confined import read_blob
+from apps.repos.git import Git, GitError
+from apps.repos.objects import SUBMODULE, Blob, Changes
+
+MOST_CHANGED_FILES, MOST_CHANGED_BYTES = 1000, 20_000_000
+
+
+class Checkout:
+    """Plain files with no .git: the index lies beside them, out of a sandbox's sight."""
+
+    def __init__(self, slot: Path, store: Store) -> None:
+        self.root = slot / "tree"
+        self._slot, self._state = slot, slot / "prepared.json"
+        places = {"GIT_WORK_TREE": str(self.root), "GIT_INDEX_FILE": str(slot / "index")}
+        self._git = Git(self.root, {**store.git.variables, **places})
+        state = json.loads(self._state.read_bytes()) if self._state.exists() else {}
+        self.prepared_for: str | None = state.get("key")
+        self._kept: list[str] = state.get("kept", [])
+
+    def reset(self, commit: str) -> None:
+        """Only the commit's files remain, and what set-up made."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        (self._slot / "index.lock").unlink(missing_ok=True)  # we hold the slot, so it is stale
+        remove(self.root / ".git")  # the one thing that git clean would leave
+        self._git.run("read-tree", "--reset", "-u", commit)
+        self._git.run("clean", "-ffdxq", *self._exclusions())
+
+    def forget_setup(self) -> None:
+        self._state.unlink(missing_ok=True)
+        self.prepared_for, self._kept = None, []
+
+    def wipe(self) -> None:
+        self.forget_setup()
+        remove(self._slot)
+
+    def remember_setup(self, key: str) -> None:
+        self.prepared_for, self._kept = key, self._git.names("ls-files", "-z", "--others", "--directory")
+        write_atomically(self._state, json.dumps({"key": key, "kept": self._kept}).encode())
+
+    def changes(self) -> Changes:
+        """Files that git ignores are not changes."""
+        listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", *self._exclusions())
+        try:
+            paths = sorted(set(self._git.names(*listing)))
+            size = sum((self.root / path).lstat().st_size for path in paths if (self.root / path).exists())
+            if len(paths) > MOST_CHANGED_FILES or size > MOST_CHANGED_BYTES:
+                raise WorkError(
+                    f"The proposer changed {len(paths):,} files of {size:,} bytes, which is too much."
+                )
+            return {path.rstrip("/"): self._read(path) for path in paths}
+        except (GitError, OSError) as error:
+            raise WorkError(f"The proposer left files that cannot be read: {error}") from error
+
+    def _read(self, path: str) -> Blob | None:
+        try:
+            return read_blob(self.root, path)
+        except InputError:  # a nested repository, a pipe, or a folder that became a link
+            return Blob(b"", SUBMODULE)
+
+    def _exclusions(self) -> Sequence[str]:
+        return ["--exclude=/" + re.sub(r"([\[\]*?\\ ])", r"\\\1", path) for path in self._kept]
+
+
+@contextmanager
+def borrow(store: Store, role: str) -> Iterator[Checkout]:
+    """Each borrower has a checkout to itself, so parallel trials never see each other's files."""
+    folder = store.folder / "checkouts"
+    with ExitStack() as held:
+        for number in count(1):
+            try:
+                held.enter_context(locked(folder / f"{role}-{number}.lock", wait=False))
+            except BlockingIOError:
+                continue
+            yield Checkout(folder / f"{role}-{number}", store)
+            return

@@ -1,0 +1,97 @@
+"""Runs a target's commands, each in a sandbox on a clean checkout."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from apps.core.errors import InputError, WorkError
+from apps.core.files import remove
+from apps.core.home import data_folder
+from apps.experiments.config.schema import Target
+from apps.experiments.workspace.checkouts import Checkout, borrow
+from apps.experiments.workspace.store import Store
+from apps.jobs.sandbox.call import Call, Outcome, Sandbox
+from apps.providers.model import Watcher
+from apps.repos.confined import inside
+from apps.repos.git import GitError
+
+SETUP_TIMEOUT = 3600
+
+
+def mount_path(root: Path, mount: str) -> Path:
+    return Path(os.path.normpath(root / os.path.expanduser(mount)))  # noqa: PTH111  # never raises
+
+
+@dataclass(frozen=True)
+class Commands:
+    target: Target
+    store: Store
+    sandbox: Sandbox
+    user_root: Path
+    base_commit: str
+    watcher: Watcher
+
+    @contextmanager
+    def checkout(self, role: str, commit: str, *, without: Sequence[str] = ()) -> Iterator[Checkout]:
+        with borrow(self.store, role) as checkout:
+            try:
+                self._fill(checkout, commit, without)
+            except (GitError, OSError):
+                # The last command may have left something that git cannot undo, such as a locked folder.
+                checkout.wipe()
+                self._fill(checkout, commit, without)
+            yield checkout
+
+    def run(
+        self, command: Sequence[str], checkout: Checkout, stdin: str, timeout: float, *, network: bool = False
+    ) -> Outcome:
+        call = Call(
+            command,
+            checkout.root,
+            timeout,
+            stdin.encode(),
+            variables={name: os.environ[name] for name in self.target.env if name in os.environ},
+            mounts=[mount_path(self.user_root, mount) for mount in self.target.mounts],
+            network=network or self.target.network,
+            private=[Path.home().resolve(), data_folder(), self.user_root],
+        )
+        return self.sandbox.run(call, self.watcher.check)
+
+    def _fill(self, checkout: Checkout, commit: str, without: Sequence[str]) -> None:
+        setup = [self.target.setup, self.base_commit, self.sandbox.name] if self.target.setup else None
+        key = json.dumps([setup, self.target.mounts, str(self.user_root)])
+        if checkout.prepared_for != key:
+            checkout.forget_setup()
+            self._reset(checkout, self.base_commit, without)
+            self._link_mounts(checkout)
+            self._set_up(checkout)
+            checkout.remember_setup(key)
+        self._reset(checkout, commit, without)
+
+    def _reset(self, checkout: Checkout, commit: str, without: Sequence[str]) -> None:
+        checkout.reset(commit)
+        for path in without:
+            try:
+                remove(inside(checkout.root, str(Path(path).parent)) / Path(path).name)
+            except InputError:
+                continue  # behind a link that leaves the checkout, so not ours to delete
+
+    def _link_mounts(self, checkout: Checkout) -> None:
+        """A mount from the user's checkout also appears at the same place in this one."""
+        for source in (mount_path(self.user_root, mount) for mount in self.target.mounts):
+            if source.is_relative_to(self.user_root):
+                link = inside(checkout.root, str(source.parent.relative_to(self.user_root))) / source.name
+                if not os.path.lexists(link):
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(source)
+
+    def _set_up(self, checkout: Checkout) -> None:
+        if not self.target.setup:
+            return
+        self.watcher.progress("Running the set-up command")
+        outcome = self.run(self.target.setup, checkout, "", SETUP_TIMEOUT, network=True)
+        if failure := outcome.failure(SETUP_TIMEOUT):
+            raise WorkError(f"The set-up command {failure}.")

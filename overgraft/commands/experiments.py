@@ -1,0 +1,173 @@
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from apps.core.errors import InputError, WorkError
+from apps.core.numbers import format_score, format_usd
+from overgraft.bootstrap import local_user, start_django
+from overgraft.output import JsonFlag, note, report
+
+if TYPE_CHECKING:
+    from apps.experiments.models import Run
+
+Repo = Annotated[Path, typer.Argument(help="A git repository. It is registered on first use.")]
+TargetOption = Annotated[str | None, typer.Option("--target", help="A named target of overgraft.yaml.")]
+TrustFlag = Annotated[bool, typer.Option("--trust", help="Accept the repository's current commands.")]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (evaluate, experiment, approve):
+        app.command()(command)
+
+
+def evaluate(
+    repo: Repo, target: TargetOption = None, trust: TrustFlag = False, json: JsonFlag = False
+) -> None:
+    """Score the commit at HEAD on every case, and record it in the ledger as a baseline."""
+    run = _drive(_start(repo, target, grant_trust=trust, kind="evaluation"))
+    if run.baseline is None:
+        raise WorkError(_failure(run) or "The evaluation was stopped.")
+    result = {"score": run.baseline.score, "metrics": run.baseline.metrics, **_common(run)}
+    lines = [
+        f"{name:16}{format_score(value)}"
+        for name, value in {"score": result["score"], **run.baseline.metrics}.items()
+    ]
+    report(result, "\n".join(lines), as_json=json)
+
+
+def experiment(
+    repo: Repo,
+    target: TargetOption = None,
+    trust: TrustFlag = False,
+    seed: Annotated[
+        int | None, typer.Option(min=-(2**63), max=2**63 - 1, help="Makes the run repeatable.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the latest unfinished run.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Try changes one at a time until the budget ends. Ctrl-C ends the search and gives the verdict."""
+    run = _drive(
+        _resume(repo, target, trust) if resume else _start(repo, target, grant_trust=trust, seed=seed)
+    )
+    failure = _failure(run)
+    result = {
+        "branch": run.branch or None,
+        "verdict": run.verdict or ("unconfirmed" if run.branch else "unchanged"),
+        "baseline": run.baseline_score,
+        "score": run.score,
+        "interval": run.interval,
+        "stopped": "failing" if failure else run.stopped or "interrupted",
+        "explanation": run.explanation,
+        "metrics": run.best.metrics if run.best else None,
+        "seed": run.seed,
+        "error": failure or None,
+        **_common(run),
+    }
+    report(result, _summary(run, result), as_json=json)
+    if failure:
+        note(f"error: {failure}")
+        raise typer.Exit(1)
+
+
+def approve(
+    repo: Repo,
+    run: Annotated[str, typer.Argument(help="The run's number, or its branch.")],
+    push: Annotated[bool, typer.Option("--push", help="Also push the branch to origin.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Merge a run's branch into the checked-out branch, keeping uncommitted work."""
+    start_django()
+    from apps.experiments.services import proposal_of
+    from apps.proposals import services
+    from apps.proposals.handlers import submit_push
+    from apps.repos.registry import register_path
+    from overgraft.terminal import require_done, run_here
+
+    proposal = proposal_of(register_path(repo, local_user()), run)
+    was_approved = proposal.state == proposal.State.APPROVED
+    if not was_approved:
+        if proposal.caution:
+            note(f"warning: {proposal.caution}")
+        services.approve(proposal, local_user())
+    if push:
+        job = submit_push(proposal, local_user(), inline=True)
+        run_here(job)
+        require_done(job)
+        proposal.refresh_from_db()
+    result = {
+        "branch": proposal.branch,
+        "commit": proposal.merged_as,
+        "pull_request": proposal.pull_request or None,
+    }
+    text = (
+        f"{proposal.branch} {'was already' if was_approved else 'is'} merged, as {proposal.merged_as[:10]}."
+    )
+    report(result, f"{text}\n{proposal.pull_request}".strip(), as_json=json)
+
+
+def _start(repo: Path, target: str | None, **options: Any) -> "Run":
+    start_django()
+    from apps.experiments import services
+    from apps.experiments.config.loading import load_config
+    from apps.repos.registry import find_root, register_path
+
+    config = load_config(_own_root(repo, find_root(repo)))
+    name = config.choose(target)
+    return services.start(
+        register_path(repo, local_user()), config, name, by=local_user(), inline=True, **options
+    )
+
+
+def _resume(repo: Path, target: str | None, trust: bool) -> "Run":
+    start_django()
+    from apps.experiments import services
+    from apps.experiments.config.loading import load_config
+    from apps.repos.registry import register_path
+
+    repository = register_path(repo, local_user())
+    unfinished = services.latest_unfinished(repository, load_config(repository.root).choose(target))
+    return services.resume(unfinished, by=local_user(), grant_trust=trust, inline=True)
+
+
+def _own_root(repo: Path, root: Path) -> Path:
+    if repo.resolve() != root and (repo / "overgraft.yaml").exists():
+        cause = (
+            f"this folder is inside the repository {root}, and overgraft.yaml must be at a repository's root."
+        )
+        raise InputError(cause, repo)
+    return root
+
+
+def _drive(run: "Run") -> "Run":
+    from overgraft.terminal import run_here
+
+    assert run.job
+    run_here(run.job)
+    return type(run).objects.get(pk=run.pk)
+
+
+def _failure(run: "Run") -> str:
+    return run.job.error if run.job and run.job.state == run.job.State.FAILED else ""
+
+
+def _common(run: "Run") -> dict[str, Any]:
+    return {"run": run.pk, "trials": run.trials_spent, "cost_usd": run.cost_usd, "warnings": run.warnings}
+
+
+def _summary(run: "Run", result: dict[str, Any]) -> str:
+    lines = [f"{run}: {result['verdict']}. {run.explanation}".strip()]
+    if run.interval and run.branch:
+        low, high = (format_score(end, digits=3, signed=True) for end in run.interval)
+        lines.append(f"95% interval of the difference: {low} to {high}")
+    lines.append(
+        f"Stopped: {result['stopped']}. Trials: {run.trials_spent:,}. Cost: {format_usd(run.cost_usd)}."
+    )
+    if result["metrics"]:
+        lines.append(", ".join(f"{name} {format_score(value)}" for name, value in result["metrics"].items()))
+    if run.proposal:
+        place = shlex.quote(run.repository.path)
+        lines.append(f"Read it:   git -C {place} diff {run.base_commit[:10]} {run.branch}")
+        lines.append(f"Merge it:  overgraft approve {place} {run.pk}")
+    return "\n".join(lines)

@@ -1,0 +1,91 @@
+from typing import Annotated
+
+import typer
+
+from overgraft.bootstrap import local_user, start_django
+from overgraft.output import JsonFlag, report, say
+
+commands = typer.Typer(help="Add, list, fetch, trust and remove repositories.", no_args_is_help=True)
+Known = Annotated[str, typer.Argument(help="Its path, its URL, or its name in `repo list`.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(commands, name="repo")
+
+
+@commands.command()
+def add(
+    location: Annotated[str, typer.Argument(help="A folder or a git URL.")], json: JsonFlag = False
+) -> None:
+    """Register a repository. A URL is cloned into the data folder."""
+    start_django()
+    from apps.dashboard.services import add_repository
+    from overgraft.terminal import require_done, run_here
+
+    repository, cloning = add_repository(location, local_user(), inline=True)
+    if cloning:
+        run_here(cloning)
+        require_done(cloning)
+    report(
+        {"name": repository.slug, "path": repository.path},
+        f"{repository.slug}\t{repository.path}",
+        as_json=json,
+    )
+
+
+@commands.command("list")
+def list_repositories(json: JsonFlag = False) -> None:
+    """List the registered repositories."""
+    start_django()
+    from apps.repos.models import Repository
+
+    rows = [
+        {"name": each.slug, "path": each.path, "url": each.location if each.url else None}
+        for each in Repository.objects.registered()
+    ]
+    text = "\n".join(f"{row['name']}\t{row['path']}" for row in rows)
+    report(
+        {"repositories": rows},
+        text or "No repository is registered. `overgraft repo add` adds one.",
+        as_json=json,
+    )
+
+
+@commands.command()
+def fetch(repository: Known) -> None:
+    """Bring a cloned repository up to date with its remote."""
+    start_django()
+    from apps.jobs.handlers import submit_sync
+    from apps.repos.registry import find
+    from overgraft.terminal import require_done, run_here
+
+    job = submit_sync(find(repository), local_user(), inline=True)
+    run_here(job)
+    require_done(job)
+
+
+@commands.command()
+def trust(
+    repository: Known, revoke: Annotated[bool, typer.Option("--revoke", help="Withdraw all trust.")] = False
+) -> None:
+    """Trust the commands, endpoints and variables that overgraft.yaml names now."""
+    start_django()
+    from apps.experiments.config.loading import load_config
+    from apps.experiments.config.requests import trust_requests
+    from apps.repos.registry import find
+    from apps.repos.trust import grant
+
+    found = find(repository)
+    requests = [] if revoke else trust_requests(load_config(found.root).targets.values())
+    grant(found, requests, local_user())
+    say("\n".join(f"Trusted: {request}" for request in requests) or "Nothing is trusted.")
+
+
+@commands.command()
+def remove(repository: Known) -> None:
+    """Forget a repository. Its files are not touched."""
+    start_django()
+    from apps.dashboard.services import remove_repository
+    from apps.repos.registry import find
+
+    say(remove_repository(find(repository)))

@@ -1,0 +1,111 @@
+"""The real command, in its own process."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tests.experiments.projects import SKILL, Project, word_cases
+from tests.repositories import Checkout
+from tests.serving import is_gone, wait_until
+
+HANGS = (
+    "if 'hang' in skill and not os.path.exists(SPY + '/hung'):\n"
+    "    open(SPY + '/hung', 'w').write(str(os.getpid())); import time; time.sleep(600)"
+)
+
+
+def test_trust_experiment_ledger_and_approve(overgraft, tmp_path):
+    project = Project.build(tmp_path, ["add('w1 w2 w3 w4 w5')"], cases=word_cases(6), holdout=0.5)
+
+    refused = overgraft("experiment", project.root)
+    assert (refused.returncode, project.spied("trials"), project.status) == (2, [], [])
+    assert "evals/score.py" in refused.stderr
+
+    result = json.loads(overgraft("experiment", project.root, "--trust", "--seed", "7", "--json").stdout)
+    assert (result["verdict"], result["score"], result["stopped"], result["cost_usd"]) == (
+        "improved",
+        1,
+        "budget",
+        0,
+    )
+    assert result["interval"][0] < result["score"] - result["baseline"] <= result["interval"][1]
+    assert json.loads(overgraft("ledger", project.root, "--json").stdout)["kept"] == 1
+
+    assert overgraft("approve", project.root, result["run"]).returncode == 0
+    assert project.head == project.git("rev-parse", result["branch"])
+    assert json.loads(overgraft("evaluate", project.root, "--json").stdout)["score"] == 1
+
+    project.configure(env=["CLOUD_TOKEN"])
+    asked_again = overgraft("evaluate", project.root)
+    assert asked_again.returncode == 2
+    assert "CLOUD_TOKEN" in asked_again.stderr
+
+
+@pytest.fixture
+def hanging_run(tmp_path, ready_data_folder):
+    """A run with one keep, whose second experiment hangs the first time that it is measured."""
+    custom = HANGS.replace("SPY", repr(str(tmp_path / "spy")))
+    project = Project.build(tmp_path, ["add('w1')", "add('w2 hang')"], custom=custom)
+    command = [sys.executable, "-m", "overgraft", "experiment", str(project.root), "--trust", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            evaluator = psutil.Process(wait_until(lambda: project.spied("hung"))[0])
+            yield project, process, evaluator
+        finally:
+            process.kill()
+
+
+def test_ctrl_c_ends_the_search_and_still_gives_a_verdict(hanging_run):
+    _, process, evaluator = hanging_run
+
+    process.send_signal(signal.SIGINT)
+
+    result = json.loads(process.communicate(timeout=60)[0])
+    assert (process.returncode, result["stopped"], result["verdict"]) == (0, "interrupted", "improved")
+    assert is_gone(evaluator)
+
+
+def test_resume_takes_over_from_a_killed_process_but_not_from_a_live_one(hanging_run, overgraft):
+    project, process, evaluator = hanging_run
+    assert "still running" in overgraft("experiment", project.root, "--resume").stderr
+
+    process.kill()
+    wait_until(lambda: is_gone(evaluator))
+    result = json.loads(overgraft("experiment", project.root, "--resume", "--json").stdout)
+
+    assert (result["run"], result["score"], project.statuses) == (1, 0.75, ["baseline", "keep", "keep"])
+    assert len(project.spied("briefs")) == 2
+
+
+def test_a_failing_run_exits_with_1_and_bad_input_with_2(overgraft, tmp_path):
+    project = Project.build(tmp_path, custom="sys.exit('no licence')")
+
+    failing = overgraft("experiment", project.root, "--trust", "--json")
+    assert (failing.returncode, json.loads(failing.stdout)["stopped"]) == (1, "failing")
+    assert "no licence" in failing.stderr
+
+    project.write({"overgraft.yaml": "goal: x\neditible: [SKILL.md]\n"})
+    mistaken = overgraft("experiment", project.root, "--json")
+    assert mistaken.returncode == 2
+    assert "line 2" in json.loads(mistaken.stdout)["error"]
+
+
+def test_init_finds_the_skill_and_its_cases_and_never_overwrites(overgraft, tmp_path):
+    files = {
+        "CLAUDE.md": "Be brief.\n",
+        "skills/words/SKILL.md": SKILL,
+        "evals/cases.csv": "Input;Expected\na;b\n",
+    }
+    checkout = Checkout.create(tmp_path / "project", files)
+
+    assert overgraft("init", checkout.root).returncode == 0
+
+    written = checkout.read("overgraft.yaml")
+    assert "editable: [skills/words/SKILL.md]" in written
+    assert "cases: evals/cases.csv" in written
+    assert overgraft("init", checkout.root, "--file", "CLAUDE.md").returncode == 2
+    assert checkout.read("overgraft.yaml") == written

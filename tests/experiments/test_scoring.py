@@ -1,0 +1,121 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from apps.experiments.cases.case import Case
+from apps.experiments.evaluators.model import plain_answer
+from apps.experiments.evaluators.protocol import read_metrics, read_trials
+from apps.experiments.rules.accept import BetterOrSimpler, Measured
+from apps.experiments.rules.diagnosis import classify
+from apps.experiments.rules.intervals import paired_interval, t_quantile
+from apps.experiments.rules.overfitting import copied_cases
+from apps.experiments.rules.results import Direction, Result
+from apps.experiments.rules.verdict import judge
+
+
+def measured(scores, size=10):
+    return Measured({str(n): Result(str(n), score) for n, score in enumerate(scores)}, size)
+
+
+@pytest.mark.parametrize("score", ["NaN", "Infinity", "null", '"1"', "[1]", "1e999", "1" + "0" * 400])
+def test_a_score_that_is_not_a_finite_number_is_a_crash(score):
+    assert "not a finite number" in read_trials(f'{{"id": "a", "score": {score}}}', ["a"]).crash
+
+
+def test_other_lines_are_log_and_a_second_score_is_a_crash():
+    batch = read_trials('warming up\n{"id": "other", "score": 1}\n{"id": 7, "score": 0.5}\r\n{broken', ["7"])
+
+    assert (batch.crash, batch.results[0].score, batch.log.count("\n")) == ("", 0.5, 2)
+    assert "two different" in read_trials('{"id": 7, "score": 1}\n{"id": 7, "score": 0}', ["7"]).crash
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.integers() | st.text(), st.lists, max_leaves=3
+)
+
+
+@given(
+    st.dictionaries(st.sampled_from(["output", "feedback", "failure_class", "cost_usd", "tool_calls"]), JSON)
+)
+def test_odd_optional_fields_never_spoil_a_score(extras):
+    batch = read_trials(json.dumps({"id": "a", "score": 1, **extras}), ["a"])
+
+    assert (batch.crash, batch.results[0].score) == ("", 1)
+    assert batch.results[0].cost_usd >= 0
+
+
+@pytest.mark.parametrize(
+    ("stdout", "primary", "words"),
+    [
+        ("done", None, "no `METRIC name=number`"),
+        ("METRIC a=1\nMETRIC b=2", None, "several metrics (a, b)"),
+        ("METRIC a=1", "b", "only a"),
+        ("METRIC a=1\nMETRIC a=nan", None, "not a finite number"),
+    ],
+)
+def test_an_unclear_metric_is_a_crash(stdout, primary, words):
+    assert words in read_metrics(stdout, primary, "suite").crash
+
+
+def test_rounding_in_a_sum_is_not_a_gain():
+    assert not BetterOrSimpler(Direction()).decide(measured([0.3, 0.0]), measured([0.1, 0.2])).keep
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "size", "options", "word"),
+    [
+        ([0, 1], [1, 1], 20, {}, "improved"),
+        ([0, 1], [1, 1], 20, {"noisy": True}, "unconfirmed"),
+        ([0] * 12, [1] * 12, 20, {"noisy": True}, "improved"),
+        ([0, 1], [0, 1], 5, {}, "simpler"),
+        ([0, 1], [0, 1], 5, {"noisy": True}, "unconfirmed"),
+        ([0, 1], [0, 1], 20, {}, "unconfirmed"),
+        ([1, 1], [0, 1], 5, {}, "unconfirmed"),
+        ([0, 0], [0, 0], 5, {}, "unconfirmed"),
+        ([1, 0, 0], [0, 1, 1], 20, {"required": {"0"}}, "unconfirmed"),
+    ],
+)
+def test_the_verdict_follows_the_last_comparison(before, after, size, options, word):
+    options = {"noisy": False, "required": (), "on": "the cases", **options}
+
+    assert judge(measured(before), measured(after, size), Direction(), **options).word == word
+
+
+@pytest.mark.parametrize(("freedom", "published"), [(1, 12.706), (5, 2.571), (10, 2.228), (47, 2.012)])
+def test_the_t_quantile_matches_the_tables(freedom, published):
+    assert t_quantile(freedom) == pytest.approx(published, abs=0.005)
+
+
+def test_intervals_match_values_worked_out_separately():
+    assert paired_interval([0, 0, 0], [2, 3, 4]) == pytest.approx((0.516, 5.484), abs=0.001)
+    assert paired_interval([0] * 8 + [1] * 10, [1] * 18) == pytest.approx((0.164, 0.636), abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("result", "name"),
+    [
+        (Result("a", 0, feedback="sh: jq: command not found"), "missing_tool"),
+        (Result("a", 0, feedback="It did not read the schema"), "weak_gathering"),
+        (Result("a", 0, feedback="Finished without running the tests"), "missing_verification"),
+        (Result("a", 0, feedback="Prompt is too long"), "context_overflow"),
+        (Result("a", 0, feedback="Wrong format"), "misunderstanding"),
+        (Result("a", 0, feedback="timed out", failure_class="bad_strategy"), "bad_strategy"),
+        (Result("a", 0, failed_tool_calls=1), "environment"),
+        (Result("a", 0), "silent_failure"),
+    ],
+)
+def test_failures_fall_into_the_eight_classes(result, name):
+    assert classify(result) == name
+
+
+def test_pasted_answers_and_grader_patterns_are_noticed_but_labels_are_not():
+    cases = [Case(name, {"expected": "refund"}) for name in "ab"] + [Case("c", {"pattern": r"^ORD-\d+"})]
+
+    assert copied_cases("", r"Use refund. Start with ^ORD-\d+", cases) == ["c"]
+
+
+def test_decoration_does_not_make_an_answer_wrong_but_a_sign_does():
+    assert plain_answer(' "**Refund**". ') == "refund"
+    assert plain_answer("-5") != plain_answer("5")

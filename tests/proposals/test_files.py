@@ -1,0 +1,79 @@
+import pytest
+from django.urls import reverse
+
+from apps.core.errors import InputError, WorkError
+from apps.proposals import inbox, services
+from apps.proposals.diffs import file_diff
+from apps.proposals.edits import Edit
+from apps.repos.objects import Blob
+
+OLD, NEW = "a\nb\nc\nd\ne\n", "A\nb\nc\nd\ne\n"
+
+
+@pytest.fixture
+def proposal(repository, checkout):
+    checkout.commit({"notes.md": OLD})
+    (checkout.root / "notes.md").chmod(0o640)
+    edits = [Edit("a/new.md", None, Blob(b"new\n")), Edit("notes.md", Blob(OLD.encode()), Blob(NEW.encode()))]
+    return services.propose(repository, edits, source="test", title="Two files", by="tester")
+
+
+def test_approval_writes_the_files_and_undo_keeps_what_was_added_since(proposal, checkout):
+    services.approve(proposal, "reviewer")
+    assert (checkout.read("notes.md"), checkout.read("a/new.md")) == (NEW, "new\n")
+    checkout.write({"notes.md": NEW + "later\n"})
+
+    services.undo(proposal, "reviewer")
+
+    assert checkout.read("notes.md") == OLD + "later\n"
+    assert (checkout.root / "notes.md").stat().st_mode & 0o777 == 0o640
+    assert not (checkout.root / "a").exists()
+
+
+def test_nothing_is_written_when_one_file_has_moved_on(proposal, checkout):
+    checkout.write({"notes.md": OLD + "later\n"})
+
+    with pytest.raises(WorkError, match=r"notes\.md has changed since"):
+        services.approve(proposal, "reviewer")
+
+    assert checkout.status == [" M notes.md"]
+
+
+@pytest.mark.parametrize("path", ["../outside.md", ".git/config", "away/file.md"])
+def test_a_proposal_stays_inside_its_repository(repository, checkout, tmp_path, path):
+    (checkout.root / "away").symlink_to(tmp_path)
+
+    with pytest.raises(InputError, match="leads"):
+        services.propose(repository, [Edit(path, None, Blob(b""))], source="test", title="x", by="tester")
+
+
+def test_rejecting_with_a_note_empties_the_inbox_and_changes_no_file(proposal, checkout, admin_client):
+    assert "Two files" in admin_client.get(reverse("proposals:inbox")).content.decode()
+
+    admin_client.post(proposal.get_absolute_url() + "reject/", {"note": "Too loud"})
+
+    page = admin_client.get(proposal.get_absolute_url()).content.decode()
+    assert "Rejected by admin" in page
+    assert "Too loud" in page
+    assert (inbox.count(), checkout.status) == (0, [])
+
+
+def test_a_refusal_is_shown_on_the_page_that_asked(proposal, checkout, admin_client):
+    checkout.write({"notes.md": "other\n"})
+    url = proposal.get_absolute_url()
+
+    response = admin_client.post(
+        url + "approve/", headers={"Referer": f"http://testserver{url}"}, follow=True
+    )
+
+    assert "notes.md has changed since" in response.content.decode()
+
+
+def test_a_diff_spells_out_hidden_characters():
+    diff = file_diff(Edit("a.md", Blob(b"same\r\nold\r\n"), Blob("same\r\nnew\u202e\r\n".encode())))
+
+    assert [(line.kind, line.text) for line in diff.lines] == [
+        ("same", "same"),
+        ("removed", "old"),
+        ("added", "new⟨U+202E⟩"),
+    ]
