@@ -1,31 +1,21 @@
 """Finds a repository's transcripts in the agents' own folders."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from apps.activity.agents import CLAUDE, CODEX, COPILOT
+from apps.activity.agents import CLAUDE, CODEX, COPILOT, agent_home
 from apps.activity.checkouts import git_folder, is_own_run
 from apps.activity.transcripts.reading import Head, read_head
 from apps.core.errors import InputError
 from apps.core.home import data_folder
 from apps.repos.git import Git
 
-HOMES = {
-    CLAUDE: ("CLAUDE_CONFIG_DIR", ".claude"),
-    CODEX: ("CODEX_HOME", ".codex"),
-    COPILOT: ("COPILOT_HOME", ".copilot"),
-}
 PATTERNS = {
     CLAUDE: ("projects/*/*.jsonl", "projects/*/*/subagents/**/*.jsonl"),
     CODEX: ("sessions/**/rollout-*.jsonl*", "archived_sessions/**/rollout-*.jsonl*"),
     COPILOT: ("session-state/*/events.jsonl", "session-state/*.jsonl"),
 }
-
-
-def agent_home(agent: str) -> Path:
-    variable, default = HOMES[agent]
-    return Path(os.environ.get(variable) or Path.home() / default).expanduser()
 
 
 def transcript_files() -> Iterator[Path]:
@@ -34,12 +24,15 @@ def transcript_files() -> Iterator[Path]:
             yield from agent_home(agent).glob(pattern)
 
 
-def session_files(agent: str, session_id: str, transcript: str) -> list[Path]:
-    """For a hook event. Copilot's last event names no transcript, and Claude's sub-agents have their own."""
-    if transcript:
-        path = Path(transcript)
-        return [path, *sorted((path.parent / path.stem / "subagents").glob("**/*.jsonl"))]
-    return [agent_home(agent) / "session-state" / Path(session_id).name / "events.jsonl"]
+def with_subagents(transcript: Path) -> list[Path]:
+    return [transcript, *sorted((transcript.parent / transcript.stem / "subagents").glob("**/*.jsonl"))]
+
+
+def changed_between(start: float, end: float) -> Iterator[Path]:
+    for path in transcript_files():
+        with suppress(OSError):
+            if start < path.stat().st_mtime <= end:
+                yield path
 
 
 def belonging(root: Path, paths: Iterable[Path], check: Callable[[], None]) -> list[tuple[Path, Head]]:

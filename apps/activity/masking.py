@@ -5,7 +5,7 @@ import re
 MASK = "[secret]"
 
 _NAMES = r"passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|private|secret|account)[ _-]?key"
-_VALUE = r"""(?P<secret>"[^"\n]{1,500}"|'[^'\n]{1,500}'|[^\s"'`,;&]+)"""
+_VALUE = r"""(?P<secret>"[^"\n]{1,500}"|'[^'\n]{1,500}'|[^\s"'`,;&]{1,4000})"""
 _KNOWN_KEYS = {
     "sk-": r"sk-[\w-]{20,}",
     "k_": r"[spr]k_(?:live|test)_\w{10,}|gsk_\w{30,}",
@@ -48,10 +48,16 @@ _CERTAIN = (
 )
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "bearer")
 _ASSIGNED = (
-    rf"""(?i)(?P<name>{_NAMES}|_key|_pass|_pwd)(?:_\w{{1,20}})?["']?[ \t]{{0,8}}(?P<sign>=>|:=|[:=])(?!=)[ \t]{{0,8}}{_VALUE}""",
-    rf"(?i)(?P<name>{_NAMES}|\bkey|\bbearer)(?P<sign>:? (?:is |was |to |should be )?)`?{_VALUE}",
+    rf"""(?i)(?P<name>{_NAMES}|_key|_pass|_pwd)(?:_\w{{1,20}})?["']?"""
+    rf"[ \t]{{0,8}}(?P<sign>=>|:=|[:=])(?!=)[ \t]{{0,8}}{_VALUE}",
+    rf"(?i)(?P<name>{_NAMES}|\bkey|\bbearer)"
+    rf"(?P<sign>:? (?:(?:for|of) (?:\S{{1,40}} ){{1,3}}?(?=is))?(?:(?:is|was|to|should be):? )?)`?{_VALUE}",
 )
-_REFERENCE = re.compile(r"[$<{%*\[(/~.]|[\w.]+[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+\W*$|[A-Z]+(?:_[A-Z]+)+\W*$")
+# A variable, a placeholder, a path, a call or a dotted name.
+_REFERENCE = (
+    r"\$[A-Za-z_]+$|\$[A-Z_\d]+$|\$[{(]|[<{\[(]|%\w+%$|\*+$|[~.]{0,2}/[a-z\d_./-]+$|[\w.]+[(\[]"
+    r"|[A-Za-z_]+(?:\.[A-Za-z_]+)+\W*$|[A-Z]+(?:_[A-Z]+)+\W*$|[a-z\d_./-]+\.[a-z]{2,4}$"
+)
 _TYPES = {"str", "string", "int", "none", "null", "nil", "true", "false", "bool", "undefined", "password"}
 
 
@@ -63,7 +69,7 @@ def mask_secrets(text: str) -> str:
             text = re.sub(pattern, _masked, text)
     if any(hint in lower for hint in _NAME_HINTS):
         for pattern in _ASSIGNED:
-            text = re.sub(pattern, _masked_if_literal, text)
+            text = _without_assigned(re.compile(pattern), text)
     return text
 
 
@@ -72,17 +78,27 @@ def _masked(match: re.Match[str]) -> str:
     return match.string[match.start() : start] + MASK + match.string[end : match.end()]
 
 
-def _masked_if_literal(match: re.Match[str]) -> str:
+def _without_assigned(pattern: re.Pattern[str], text: str) -> str:
+    """A value that is spared is searched again: in "secret token is ...", it is the next name."""
+    kept, copied, searched = [], 0, 0
+    while match := pattern.search(text, searched):
+        searched = match.start("secret")
+        if _is_literal(match):
+            kept += [text[copied:searched], MASK]
+            copied = searched = match.end()
+    return "".join(kept) + text[copied:]
+
+
+def _is_literal(match: re.Match[str]) -> bool:
     """Spares `token = read_token()` and "the password is wrong", which corrections are made of."""
     value = match["secret"].strip("\"'").rstrip(".!?:)")
-    if _REFERENCE.match(value) or value.lower() in _TYPES:
-        return match[0]
-    is_password = "p" in match["name"].lower()[:2] and "key" not in match["name"].lower()
-    mixed = bool(re.search(r"[\d!@#$%^&*+]", value)) and not (value.isdigit() and not is_password)
-    if " " in match["sign"]:
-        secret = mixed and len(value) >= (6 if is_password else 12)
-    else:
-        spelled_out = match["secret"][0] in "\"'" or match["name"].isupper()
-        named = is_password or (spelled_out and match["name"].lower() != "_key")
-        secret = len(value) >= 20 or (mixed and len(value) >= 6) or (named and len(value) >= 4)
-    return _masked(match) if secret else match[0]
+    if re.match(_REFERENCE, value) or value.lower() in _TYPES:
+        return False
+    name = match["name"].lower()
+    is_password = name.lstrip("_").startswith(("pass", "pwd"))
+    mixed = bool(re.search(r"[\d!@#$%^&*+]", value)) and (is_password or not value.isdigit())
+    if not re.fullmatch(r"=>|:=|[:=]", match["sign"]):  # in a sentence
+        return mixed and len(value) >= (6 if is_password else 12)
+    spelled_out = match["secret"][0] in "\"'" or match["name"].isupper()
+    named = is_password or (spelled_out and name != "_key")
+    return len(value) >= 20 or (mixed and len(value) >= 6) or (named and len(value) >= 4)

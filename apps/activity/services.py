@@ -8,11 +8,12 @@ from django.db import transaction
 
 from apps.activity import folders, signals, storing
 from apps.activity.checkouts import is_own_run
+from apps.activity.hooks.spool import Spool
 from apps.activity.models import Conversation, Exclusion, HookEvent, OptIn, Transcript
 from apps.activity.transcripts.reading import Bookmark, read_batches, read_head, stamp_of
 from apps.core.errors import InputError
 from apps.core.home import data_folder
-from apps.core.text import storable
+from apps.core.text import counted, storable
 from apps.repos.models import Repository
 
 Check = Callable[[], None]
@@ -42,12 +43,14 @@ def import_agent_folders(repository: Repository, check: Check) -> list[Conversat
     return import_found(repository, folders.transcript_files(), check) if opted_in(repository) else []
 
 
-def import_found(repository: Repository, paths: Iterable[Path], check: Check) -> list[Conversation]:
-    """For files that no person chose: those of other repositories and excluded sessions are passed over."""
+def import_found(
+    repository: Repository, paths: Iterable[Path], check: Check, only: str = ""
+) -> list[Conversation]:
+    """For files that no person chose. Other repositories' are passed over, as are excluded sessions."""
     excluded = set(Exclusion.objects.filter(repository=repository).values_list("session_id", flat=True))
     found: dict[int, Conversation] = {}
     for path, head in folders.belonging(repository.root, paths, check):
-        if head.session_id not in excluded:
+        if head.session_id not in excluded and only in ("", head.session_id):
             try:
                 found.update((each.pk, each) for each in _read(repository, path, check))
             except (InputError, FileNotFoundError):
@@ -65,6 +68,15 @@ def opt_in(repository: Repository, by: str) -> None:
 
 def opt_out(repository: Repository) -> None:
     OptIn.objects.filter(repository=repository).delete()
+
+
+def bad_lines(conversation: Conversation) -> int:
+    return max(conversation.transcripts.values_list("bad_lines", flat=True), default=0)
+
+
+def describe(conversation: Conversation) -> str:
+    skipped = f", {counted(bad, 'unreadable line')} skipped" if (bad := bad_lines(conversation)) else ""
+    return f"{conversation}: {counted(conversation.turns, 'turn')}{skipped}"
 
 
 def announce(conversation: Conversation) -> None:
@@ -93,6 +105,7 @@ def delete_all(repository: Repository) -> int:
     conversations = list(repository.conversations.all())
     signals.activity_deleted.send(Conversation, repository=repository, conversations=conversations)
     opt_out(repository)
+    Spool.of(repository.path).clear()
     for model in (HookEvent, Transcript, Conversation):
         model.objects.filter(repository=repository).delete()
     return len(conversations)

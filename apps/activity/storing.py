@@ -65,8 +65,9 @@ def _insert(
     if not rows:
         return
     columns = [connection.ops.quote_name(name) for name in ("repository_id", "conversation_id", *fields)]
+    places = ", ".join(["%s"] * len(columns))
     statement = (
-        f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+        f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({places})"
         f' ON CONFLICT (repository_id, "key") DO {on_conflict}'
     )
     owners, adapt = (conversation.repository_id, conversation.pk), connection.ops.adapt_datetimefield_value

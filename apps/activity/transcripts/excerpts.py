@@ -53,7 +53,3 @@ class Batch:
     messages: list[Said] = field(default_factory=list)
     actions: list[Done] = field(default_factory=list)
     calls: list[Spent] = field(default_factory=list)
-
-    @property
-    def rows(self) -> int:
-        return len(self.messages) + len(self.actions) + len(self.calls)

@@ -67,7 +67,11 @@ def stamp_of(path: Path) -> str:
 
 
 def read_batches(
-    path: Path, bookmark: Bookmark, name: str = "", check: Callable[[], None] = lambda: None
+    path: Path,
+    bookmark: Bookmark,
+    name: str = "",
+    check: Callable[[], None] = lambda: None,
+    rows: int = BATCH_ROWS,
 ) -> Iterator[Batch]:
     """Yields what is new since `bookmark`, and moves it once the file has been read to its end."""
     recorder = _recorder(read_head(path, name).agent, path, name)
@@ -85,7 +89,7 @@ def read_batches(
             if (record := parse(line)) is not None:
                 number += 1
                 bad += not _read(record, number, recorder)
-                if recorder.rows >= BATCH_ROWS:
+                if recorder.rows >= rows:
                     yield from recorder.take()
                 if not number % PROGRESS_LINES:
                     check()

@@ -1,0 +1,36 @@
+"""The route that forwarders post to. A token stands in for sign-in, and no cookie is looked at."""
+
+import json
+from http import HTTPStatus
+
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
+
+from apps.activity.hooks import receiving, tokens
+from apps.activity.hooks.spool import PARCEL_ITEMS
+
+
+@csrf_exempt
+@login_not_required
+@require_POST
+def receive(request: HttpRequest) -> JsonResponse:
+    token = tokens.find(request.headers.get("Authorization", "").removeprefix("Bearer "))
+    if not token:
+        return _refuse("The token is unknown or has been revoked.", HTTPStatus.UNAUTHORIZED)
+    try:
+        items = json.loads(request.body)
+    except RequestDataTooBig:
+        return _refuse("The request is too large.", HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+    except (ValueError, RecursionError):
+        items = None
+    if not isinstance(items, list) or len(items) > PARCEL_ITEMS:
+        return _refuse(f"Send a JSON list of at most {PARCEL_ITEMS} events.", HTTPStatus.BAD_REQUEST)
+    malformed = receiving.receive(token, items)
+    return JsonResponse({"accepted": len(items) - malformed, "malformed": malformed})
+
+
+def _refuse(cause: str, status: HTTPStatus) -> JsonResponse:
+    return JsonResponse({"error": cause}, status=status)

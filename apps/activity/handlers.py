@@ -1,0 +1,61 @@
+from collections.abc import Iterable
+from pathlib import Path
+
+from apps.activity import duties, folders, services, work
+from apps.activity.models import Conversation
+from apps.core.files import remove
+from apps.core.text import counted
+from apps.jobs import schedule
+from apps.jobs.context import JobContext, Stopped
+from apps.jobs.runner import handles
+
+schedule.every(2, duties.collect_spooled)
+schedule.every(300, duties.watch_folders)
+schedule.every(900, duties.clear_leftovers)
+
+
+@handles(work.ENDED)
+def read_ended(context: JobContext) -> None:
+    repository, arguments = context.job.repository, context.job.arguments
+    context.progress("Reading the transcript")
+    if transcript := arguments["transcript"]:
+        paths = folders.with_subagents(Path(transcript))
+        services.import_found(repository, paths, context.check, only=arguments["session_id"])
+    ended = repository.conversations.filter(agent=arguments["agent"], session_id=arguments["session_id"])
+    if not ended:
+        context.log("The agent left no transcript of a conversation in this repository.")
+    _announce(context, ended)
+
+
+@handles(work.FOLDERS)
+def read_folders(context: JobContext) -> None:
+    context.progress("Reading the agents' folders")
+    found = services.import_agent_folders(context.job.repository, context.check)
+    news = [conversation for conversation in found if conversation.turns != conversation.announced_turns]
+    context.log(f"Found {counted(len(found), 'conversation')}, {len(news):,} with new messages.")
+    _announce(context, news)
+
+
+@handles(work.UPLOAD)
+def read_upload(context: JobContext) -> None:
+    folder, names = work.uploads_folder() / context.job.arguments["folder"], context.job.arguments["names"]
+    found: dict[int, Conversation] = {}
+    try:
+        for number, name in enumerate(names):
+            context.progress(f"Reading {name}", number, len(names))
+            read = services.import_transcript(
+                context.job.repository, folder / str(number), context.check, name=name
+            )
+            found.update((conversation.pk, conversation) for conversation in read)
+        _announce(context, sorted(found.values(), key=lambda conversation: conversation.started_at))
+    except (Exception, Stopped):  # but not Released: the worker that takes over needs the files
+        remove(folder)
+        raise
+    remove(folder)
+
+
+def _announce(context: JobContext, conversations: Iterable[Conversation]) -> None:
+    for conversation in conversations:
+        context.check()
+        context.log(services.describe(conversation))
+        services.announce(conversation)

@@ -1,0 +1,103 @@
+"""Installing and removing an agent's hooks, each as a proposal."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db.models import QuerySet
+
+from apps.activity.agents import AGENTS, CLAUDE, CODEX, COPILOT
+from apps.activity.hooks import settings_files, tokens
+from apps.activity.hooks.settings_files import FILES
+from apps.core.errors import InputError
+from apps.core.home import data_folder
+from apps.core.text import read_bytes
+from apps.proposals import services as proposals
+from apps.proposals.edits import Edit
+from apps.proposals.models import Proposal
+from apps.repos import confined
+from apps.repos.models import Repository
+from apps.repos.objects import FILE, Blob
+
+SOURCE = "hooks"
+EFFECT = (
+    "The agent will report its prompts and tool calls to Overgraft, and Overgraft will read each "
+    "conversation's transcript when it ends. Only masked excerpts are kept. The file holds no token. "
+)
+NEXT_STEPS = {
+    CLAUDE: "It applies from the next session. The file is personal: keep it out of git.",
+    CODEX: "Codex runs a hook only once you have trusted it with /hooks.",
+    COPILOT: "Copilot runs a repository's hooks only in a folder that you have trusted.",
+}
+
+
+@dataclass(frozen=True)
+class Installation:
+    agent: str
+    label: str
+    path: str
+    installed: bool
+    pending: Proposal | None
+
+
+def installations(repository: Repository) -> list[Installation]:
+    waiting = {change.path: proposal for proposal in _pending(repository) for change in proposal.files.all()}
+    return [
+        Installation(agent, AGENTS[agent], path, _is_installed(repository.root, agent), waiting.get(path))
+        for agent, path in FILES.items()
+    ]
+
+
+def propose_install(repository: Repository, agent: str, by: str) -> Proposal | None:
+    """None when the hooks are in place already. Either way this machine ends up with a token."""
+    command = settings_files.launcher(data_folder() if _data_folder_was_moved() else None)
+    edit = _edit(repository, agent, command)
+    tokens.connect_here(repository, by)
+    return _propose(repository, edit, f"Install hooks for {AGENTS[agent]}", EFFECT + NEXT_STEPS[agent], by)
+
+
+def propose_removal(repository: Repository, agent: str, by: str) -> Proposal | None:
+    summary = "The agent will stop reporting to Overgraft. What was imported stays."
+    return _propose(
+        repository, _edit(repository, agent, None), f"Remove hooks for {AGENTS[agent]}", summary, by
+    )
+
+
+def _edit(repository: Repository, agent: str, command: str | None) -> Edit:
+    if agent not in AGENTS:
+        raise InputError(f"There is no agent called {agent!r}. Choose from {', '.join(AGENTS)}.")
+    before = confined.read_blob(repository.root, FILES[agent])
+    if before and not before.is_file:
+        raise InputError("this is a link. Replace it with a file first.", FILES[agent])
+    content = settings_files.with_hooks(before.content if before else None, agent, command)
+    return Edit(
+        FILES[agent], before, None if content is None else Blob(content, before.mode if before else FILE)
+    )
+
+
+def _propose(repository: Repository, edit: Edit, title: str, summary: str, by: str) -> Proposal | None:
+    for earlier in _pending(repository).filter(files__path=edit.path):
+        if proposals.edits_of(earlier) == [edit]:
+            return earlier
+        proposals.withdraw(earlier, by, "A newer request took its place.")
+    if edit.before == edit.after:
+        return None
+    return proposals.propose(repository, [edit], source=SOURCE, title=title, by=by, summary=summary)
+
+
+def _pending(repository: Repository) -> QuerySet[Proposal]:
+    return repository.proposals.filter(source=SOURCE, state=Proposal.State.PENDING).prefetch_related("files")
+
+
+def _is_installed(root: Path, agent: str) -> bool:
+    try:
+        content = read_bytes(
+            confined.inside(root, FILES[agent]), FILES[agent], limit=settings_files.FILE_LIMIT
+        )
+        return settings_files.is_installed(content, agent)
+    except InputError:
+        return False  # pressing Install names the cause
+
+
+def _data_folder_was_moved() -> bool:
+    return bool(os.environ.get("OVERGRAFT_HOME") or os.environ.get("XDG_DATA_HOME"))

@@ -1,0 +1,80 @@
+"""The page where people decide what is collected: hooks, folders, uploads, tokens and deletion."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from apps.activity import services, work
+from apps.activity.agents import AGENTS, agent_home
+from apps.activity.hooks import installing, tokens
+from apps.activity.hooks.spool import Spool
+from apps.activity.models import OptIn
+from apps.core.pages import actor
+from apps.core.text import counted
+from apps.repos.pages import repository_or_404
+
+
+@never_cache
+def index(request: HttpRequest, slug: str, new_token: str = "") -> HttpResponse:
+    repository = repository_or_404(slug)
+    context = {
+        "repository": repository,
+        "installations": installing.installations(repository),
+        "spool": Spool.of(repository.root),
+        "opt_in": OptIn.objects.filter(repository=repository).first(),
+        "homes": [agent_home(agent) for agent in AGENTS],
+        "new_token": new_token,
+        "server": request.build_absolute_uri("/").rstrip("/"),
+    }
+    return render(request, "activity/sources.html", context)
+
+
+@require_POST
+def hooks(request: HttpRequest, slug: str, agent: str) -> HttpResponse:
+    propose = installing.propose_removal if "remove" in request.POST else installing.propose_install
+    if proposal := propose(repository_or_404(slug), agent, actor(request)):
+        return redirect(proposal)
+    messages.success(request, "The agent's settings need no change.")
+    return redirect("activity:sources", slug)
+
+
+@require_POST
+def read_folders(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    services.opt_in(repository, actor(request))
+    return redirect(work.submit_folders(repository, actor(request)))
+
+
+@require_POST
+def opt_out(request: HttpRequest, slug: str) -> HttpResponse:
+    services.opt_out(repository_or_404(slug))
+    messages.success(request, "The agents' folders are no longer read. What was imported stays.")
+    return redirect("activity:sources", slug)
+
+
+@require_POST
+def upload(request: HttpRequest, slug: str) -> HttpResponse:
+    files = [(file.name or "transcript", file.chunks()) for file in request.FILES.getlist("transcripts")]
+    return redirect(work.submit_upload(repository_or_404(slug), files, actor(request)))
+
+
+@require_POST
+def issue_token(request: HttpRequest, slug: str) -> HttpResponse:
+    # Shown in this one response. A flash message would put it in the database.
+    return index(request, slug, tokens.issue(repository_or_404(slug), actor(request)))
+
+
+@require_POST
+def revoke_token(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    tokens.revoke(get_object_or_404(repository_or_404(slug).hook_tokens, pk=pk))
+    messages.success(request, "The token was revoked.")
+    return redirect("activity:sources", slug)
+
+
+@require_POST
+def delete_all(request: HttpRequest, slug: str) -> HttpResponse:
+    deleted = services.delete_all(repository_or_404(slug))
+    messages.success(request, f"Deleted {counted(deleted, 'conversation')} and every hook event.")
+    return redirect("activity:sources", slug)
