@@ -29,7 +29,8 @@ def extras(case):
 CUSTOM
 print("a line of log")
 for case in reversed(cases):
-    print(json.dumps({"id": case["id"], "score": score(case), "output": "said " + case["id"], **extras(case)}))
+    result = {"id": case["id"], "score": score(case), "output": "said " + case["id"]}
+    print(json.dumps({**result, **extras(case)}))
 """
 
 PROPOSER = """\

@@ -16,7 +16,7 @@ from apps.experiments.cases.split import split
 
 EXPECTED = [{"id": "1", "input": "Où, ça?", "expected": "a"}, {"id": "2", "input": "no", "expected": "b"}]
 SAVED = {
-    "clean.jsonl": '{"id": 1, "input": "Où, ça?", "expected": "a"}\n{"id": "2", "input": "no", "expected": "b"}',
+    "clean.jsonl": '{"id": 1, "input": "Où, ça?", "expected": "a"}\n' + json.dumps(EXPECTED[1]),
     "blank-rows.jsonl": "\n" + "\n  \n".join(map(json.dumps, EXPECTED)) + "\n\n",
     "list.json": json.dumps(EXPECTED, indent=2),
     "wrapped.json": json.dumps({"name": "x", "cases": EXPECTED}),

@@ -209,7 +209,7 @@ def test_files_that_a_trial_leaves_behind_never_reach_another(build):
 
 
 def test_a_whole_suite_metric_is_minimised(build):
-    suite = "print('METRIC size=1')\nprint('METRIC other=7')\nprint('METRIC size=%d' % len(open('SKILL.md').read()))"
+    suite = r"print('METRIC size=1\nMETRIC other=7\nMETRIC size=%d' % len(open('SKILL.md').read()))"
     project = build(
         ["add('more')", DROP_FILLER],
         files={"evals/score.py": suite},

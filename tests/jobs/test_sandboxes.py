@@ -39,7 +39,8 @@ def isolated(tmp_path):
 
 def leaves_a_daemon(mark):
     sleeper = [sys.executable, "-S", "-c", "import time; time.sleep(600)", mark]
-    return f"import subprocess; subprocess.Popen({sleeper!r}, start_new_session=True, env={{}}); print('started', flush=True)"
+    start = f"subprocess.Popen({sleeper!r}, start_new_session=True, env={{}})"
+    return f"import subprocess; {start}; print('started', flush=True)"
 
 
 def survivors(mark):
@@ -113,7 +114,7 @@ def test_the_python_on_path_runs_from_a_shell(run):
 def test_bubblewrap_shows_only_the_checkout_and_read_only_mounts(isolated, tmp_path):
     (tmp_path / "private.txt").write_text("mine")
     (tmp_path / "mounted").mkdir()
-    code = f"import os; print(sorted(os.listdir({str(tmp_path)!r}))); open('made', 'w'); open('../mounted/x', 'w')"
+    code = "import os; print(sorted(os.listdir('..'))); open('made', 'w'); open('../mounted/x', 'w')"
 
     outcome = isolated(code, mounts=[tmp_path / "mounted"])
 
