@@ -1,5 +1,47 @@
+"""`overgraft evolve` logs a user's corrections, and drafts a skill for those that recur."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
+
+from overgraft import output
+from overgraft.bootstrap import local_user, start_django
+
+
+class _Watcher:
+    """Says each new step once. Ctrl-C is the way to stop."""
+
+    def __init__(self) -> None:
+        self._step = ""
+
+    def progress(self, text: str, done: int = 0, total: int = 0) -> None:
+        if text != self._step and total != 1:
+            output.note(f"{text}…")
+        self._step = text
+
+    def check(self) -> None:
+        pass
 
 
 def register(app: typer.Typer) -> None:
-    pass
+    app.command()(evolve)
+
+
+def evolve(
+    repo: Annotated[Path, typer.Argument(metavar="REPO", help="The repository's folder.")],
+    transcript: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Without it, all of the repository's conversations.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Search again. Nothing is logged twice.")] = False,
+    as_json: output.JsonFlag = False,
+) -> None:
+    """Log the corrections in a conversation, and draft a skill for a topic that reaches three."""
+    start_django()
+    from apps.corrections import services
+    from apps.repos import registry
+
+    repository, watcher = registry.register_path(repo, local_user()), _Watcher()
+    conversations = services.gather(repository, transcript, watcher)
+    report = services.evolve(repository, conversations, watcher, force=force)
+    output.report(report.as_json(), report.as_text(), as_json=as_json)

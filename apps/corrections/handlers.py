@@ -1,0 +1,64 @@
+from typing import Any
+
+from django.dispatch import receiver
+from django.urls import reverse
+
+from apps.activity.models import Conversation
+from apps.activity.signals import conversation_ended
+from apps.corrections import services
+from apps.corrections.folder import Folder
+from apps.corrections.rules.log import THRESHOLD
+from apps.corrections.rules.topics import UNSPECIFIED
+from apps.jobs.context import JobContext
+from apps.jobs.models import Job
+from apps.jobs.runner import handles
+from apps.jobs.services import submit
+from apps.repos.models import Repository
+
+SEARCH, DRAFT = "corrections-search", "corrections-draft"
+
+
+@receiver(conversation_ended)
+def queue_search(conversation: Conversation, **_: Any) -> None:
+    """An import of many conversations adds them to one waiting job."""
+    if conversation.turns < services.FEWEST_TURNS:
+        return
+    repository = conversation.repository
+    waiting = repository.jobs.filter(kind=SEARCH, state=Job.State.QUEUED, arguments__has_key="conversations")
+    if job := waiting.first():
+        more = {"conversations": [*job.arguments["conversations"], conversation.pk]}
+        if waiting.filter(pk=job.pk, arguments=job.arguments).update(arguments=more):
+            return
+    submit_search(repository, "a finished conversation", conversations=[conversation.pk])
+
+
+def submit_search(repository: Repository, by: str, **arguments: Any) -> Job:
+    link = reverse("corrections:topics", args=[repository.slug])
+    return submit(SEARCH, repository, title="Search for corrections", by=by, link=link, **arguments)
+
+
+def submit_draft_if_due(repository: Repository, topic: str, by: str) -> Job | None:
+    if topic == UNSPECIFIED or len(Folder(repository.root).log().topics().get(topic, ())) < THRESHOLD:
+        return None
+    link = reverse("corrections:topic", args=[repository.slug, topic])
+    return submit(DRAFT, repository, title=f"Draft a skill for {topic}", by=by, link=link, topic=topic)
+
+
+@handles(SEARCH)
+def search(context: JobContext) -> None:
+    repository, arguments = context.job.repository, context.job.arguments
+    if "conversations" in arguments:
+        conversations = list(
+            repository.conversations.filter(pk__in=arguments["conversations"]).order_by("started_at", "pk")
+        )
+    else:
+        conversations = services.gather(repository, None, context)
+    report = services.evolve(repository, conversations, context, force=arguments.get("force", False))
+    context.log(report.as_text(with_quotes=False))  # a job's log would outlast deleted activity
+
+
+@handles(DRAFT)
+def draft(context: JobContext) -> None:
+    context.progress(context.job.title)
+    report = services.draft_topic(context.job.repository, context.job.arguments["topic"], context)
+    context.log("\n".join(report.outcomes()) or "The topic is no longer at the threshold.")

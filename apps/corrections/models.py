@@ -1,0 +1,68 @@
+"""The ledger file is the truth. These rows add its evidence, and what has not reached it."""
+
+from django.db import models
+from django.urls import reverse
+
+from apps.activity.models import Conversation, Message
+from apps.providers.model import ModelSpec
+from apps.repos.models import Repository
+
+
+class Correction(models.Model):
+    """Deleted with its message, so that deleting a conversation leaves none of its words in the database."""
+
+    class State(models.TextChoices):
+        DOUBTFUL = "doubtful"
+        DECLINED = "declined"
+        WRITING = "writing"  # its line is decided, and a crash may have kept it from the file
+        LOGGED = "logged"
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="corrections")
+    message = models.OneToOneField(Message, models.CASCADE, related_name="correction")
+    state = models.CharField(max_length=16, choices=State, db_index=True)
+    reason = models.TextField()
+    words = models.TextField()  # the sentences that push back
+    topic = models.TextField(blank=True)  # as first logged
+    area = models.TextField()
+    summary = models.TextField()
+    line = models.TextField(blank=True)
+    occurrence = models.PositiveIntegerField(default=0)  # among identical lines
+    decided_by = models.CharField(max_length=150, blank=True)
+
+    class Meta:
+        ordering = ("pk",)
+
+    def __str__(self) -> str:
+        return self.summary
+
+    def get_absolute_url(self) -> str:
+        return reverse("corrections:doubt", args=[self.repository.slug, self.pk])
+
+
+class Reading(models.Model):
+    """How far a conversation has been searched. The marker file remembers only the latest one."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE, related_name="+")
+    turns = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.turns} turns"
+
+
+class Refiner(models.Model):
+    """The model that words topics, summaries and drafts. A person sets it; a repository's files cannot."""
+
+    repository = models.OneToOneField(Repository, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=300)
+    base_url = models.CharField(max_length=500, blank=True)
+    api_key_env = models.CharField(max_length=100, blank=True)
+    set_by = models.CharField(max_length=150)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def spec(self) -> ModelSpec:
+        return ModelSpec(
+            self.name, self.base_url or None, self.api_key_env or None, max_tokens=800, timeout=60
+        )

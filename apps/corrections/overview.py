@@ -1,0 +1,100 @@
+"""The ledger as its pages show it."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from apps.agentfiles.inventory import find_skills
+from apps.corrections import ledger
+from apps.corrections.drafts import skill_name
+from apps.corrections.folder import Folder
+from apps.corrections.ledger import Ledger
+from apps.corrections.models import Correction
+from apps.corrections.rules.log import THRESHOLD, Entry
+from apps.corrections.rules.topics import UNSPECIFIED, slug_of
+from apps.repos.models import Repository
+
+
+@dataclass(frozen=True)
+class Row:
+    entry: Entry
+    wording: str
+    correction: Correction | None
+
+    @property
+    def is_quote(self) -> bool:
+        return self.wording != self.entry.summary
+
+
+@dataclass(frozen=True)
+class Topic:
+    label: str
+    rows: list[Row]  # newest first
+    former_labels: list[str]
+    draft: str  # its slug
+    live_at: str
+    covered_by: str
+
+    @property
+    def is_vague(self) -> bool:
+        return self.label == UNSPECIFIED
+
+    @property
+    def is_due(self) -> bool:
+        return len(self.rows) >= THRESHOLD and not (self.draft or self.live_at or self.is_vague)
+
+    @property
+    def missing(self) -> int:
+        return max(THRESHOLD - len(self.rows), 0)
+
+
+@dataclass(frozen=True)
+class Filters:
+    text: str = ""
+    topic: str = ""
+    since: date | None = None
+    dismissed: bool = False
+
+    def admit(self, row: Row) -> bool:
+        entry = row.entry
+        return (
+            entry.dismissed == self.dismissed
+            and self.topic in ("", entry.topic)
+            and entry.day >= (self.since or date.min)
+            and self.text.casefold() in f"{entry.topic} {entry.area} {entry.summary} {row.wording}".casefold()
+        )
+
+
+def rows(current: Ledger, entries: list[Entry]) -> list[Row]:
+    return [
+        Row(entry, current.wording(entry), current.evidence.get(entry.identity))
+        for entry in reversed(entries)
+    ]
+
+
+def topics(repository: Repository) -> list[Topic]:
+    """Those with a draft to review come first, then the nearest to one; settled topics come last."""
+    current, drafts = ledger.read(repository), set(Folder(repository.root).draft_slugs())
+    live = {skill.name: skill.path for skill in find_skills(repository.root) if skill.agents}
+    found = []
+    for label, entries in current.log.topics().items():
+        labels = current.log.labels_of(label)
+        slugs = [slug_of(each) for each in labels]
+        own = {skill_name(slug) for slug in slugs}
+        found.append(
+            Topic(
+                label,
+                rows(current, entries),
+                labels[1:],
+                draft=next((slug for slug in slugs if slug in drafts), ""),
+                live_at=next((live[name] for name in sorted(own) if name in live), ""),
+                covered_by=next(
+                    (name for name in reversed(current.log.covering(label)) if name not in own), ""
+                ),
+            )
+        )
+    return sorted(found, key=_urgency)
+
+
+def _urgency(topic: Topic) -> tuple[bool, bool, int, int]:
+    settled = bool(topic.live_at or topic.covered_by or topic.is_vague)
+    return not topic.draft, settled, -len(topic.rows), -topic.rows[0].entry.number

@@ -1,0 +1,81 @@
+"""Whether a skill already prevents a mistake. The bar is high, because a stray draft costs little."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from apps.agentfiles.fields import read_fields
+from apps.agentfiles.frontmatter import split_frontmatter
+from apps.core.text import unix_newlines
+from apps.corrections.rules.stance import Stance, read_stance
+from apps.corrections.rules.topics import likeness, opposed, same_mistake, slug_of
+from apps.corrections.rules.vocabulary import FAINT, with_rivals
+
+MOST_RULES = 300
+HEADING = re.compile(r"#{1,6}\s+(.*)|\*\*([^*]+)\*\*:?")
+BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+(.*)")
+FORBIDDING = re.compile(r"(?:don['’]?ts?|do not|never|avoid|no)\b", re.IGNORECASE)
+INSTRUCTING = re.compile(r"(?:do|dos|rules?|always)\b", re.IGNORECASE)
+FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.DOTALL | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    text: str
+    in_force: bool = True  # false for one that no agent loads, which can only be a possible duplicate
+
+
+@dataclass(frozen=True)
+class Coverage:
+    covered_by: str | None = None
+    possible_duplicates: tuple[str, ...] = ()
+
+
+def check_coverage(labels: Sequence[str], wordings: Sequence[str], skills: Iterable[Skill]) -> Coverage:
+    """`labels` are the topic's name and its former names."""
+    own_names = {f"learned-{slug_of(label)}" for label in labels}
+    corrections = [stance for stance in map(read_stance, wordings) if stance.claims]
+    adjacent = []
+    for skill in skills:
+        if skill.in_force and skill.name in own_names:
+            return Coverage(covered_by=skill.name)
+        rules = [read_stance(rule) for rule in list(_rules(skill.text))[:MOST_RULES]]
+        pairs = list(product(rules, corrections))
+        prevented = all(any(_prevents(rule, each) for rule in rules) for each in corrections)
+        if skill.in_force and corrections and prevented and not any(opposed(*pair) for pair in pairs):
+            return Coverage(covered_by=skill.name)
+        if any(_is_adjacent(*pair) for pair in pairs):
+            adjacent.append(skill.name)
+    return Coverage(possible_duplicates=tuple(dict.fromkeys(adjacent))[:3])
+
+
+def _prevents(rule: Stance, correction: Stance) -> bool:
+    """Being about the same thing is not enough: the rule must take the user's side."""
+    return same_mistake(rule, correction) and any(
+        (a.terms & b.terms if a.wanted == b.wanted else (with_rivals(a.terms) - a.terms) & b.terms) - FAINT
+        for a, b in product(rule.claims, correction.claims)
+        if a.phrase
+    )
+
+
+def _is_adjacent(rule: Stance, correction: Stance) -> bool:
+    named = {term for claim in correction.claims for term in claim.terms} - FAINT
+    shared = named & with_rivals(rule.terms)
+    return bool(shared) and (2 * len(shared) >= len(named) or likeness(rule, correction) > 0.4)
+
+
+def _rules(text: str) -> Iterator[str]:
+    """The description, each bullet, and each line under a Do or Don't heading."""
+    text = unix_newlines(text)
+    yield read_fields(text).text("description")
+    heading = ""
+    for line in map(str.strip, FENCED.sub("", split_frontmatter(text).body).split("\n")):
+        if match := HEADING.fullmatch(line):
+            heading = match[1] or match[2]
+            continue
+        bullet, forbidding = BULLET.fullmatch(line), FORBIDDING.match(heading)
+        rule = bullet[1] if bullet else line
+        if rule and (bullet or forbidding or INSTRUCTING.match(heading)):
+            yield f"Don't {rule}" if forbidding and not FORBIDDING.match(rule) else rule

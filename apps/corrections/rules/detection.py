@@ -1,0 +1,158 @@
+"""Whether a human message pushes back on what the agent has just done."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import Enum, StrEnum
+
+from apps.corrections.rules import cues, lookalikes
+from apps.corrections.rules.speech import own_sentences, spoken
+from apps.corrections.rules.vocabulary import telling_terms
+
+TURN = re.compile(r"\b(?:but|though|however|except)\b")
+
+
+class Arrival(StrEnum):
+    TYPED = "typed"
+    MIDTURN = "midturn"
+    REJECTION = "rejection"  # feedback on a rejected tool call
+    INTERRUPTION = "interruption"  # the first message after one
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A message, and the agent's turn before it."""
+
+    text: str
+    arrival: Arrival = Arrival.TYPED
+    agent_text: str = ""
+    actions: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+    @property
+    def follows_agent(self) -> bool:
+        return bool(self.agent_text or self.actions or self.files) or self.arrival != Arrival.TYPED
+
+
+class Certainty(Enum):
+    DOUBTFUL = 1
+    CERTAIN = 2
+
+
+@dataclass(frozen=True)
+class Finding:
+    certainty: Certainty
+    reason: str
+    words: str = ""  # the sentences that push back, without the thanks and requests around them
+
+
+@dataclass(frozen=True)
+class _Setting:
+    done: frozenset[str]  # the terms of what the agent did and reported
+    was_asked: bool  # the agent ended on a question
+    offered: frozenset[str] | None  # the terms of that question, if it was an offer or a choice
+    open_choice: bool  # any words at all could answer it
+    cut_short: bool
+    pleased: bool
+    own_fault: bool
+
+
+def detect(exchange: Exchange) -> Finding | None:
+    sentences = own_sentences(exchange.text)
+    if not sentences or not exchange.follows_agent:
+        return None
+    whole = " ".join(map(spoken, sentences))
+    setting = _setting(exchange, whole)
+    structural = _structure(exchange.arrival, whole, setting)
+    findings, kept, in_request = [(structural, 0)] if structural else [], [], False
+    for position, sentence in enumerate(sentences):
+        words = spoken(sentence)
+        in_request = in_request or bool(lookalikes.NEW_REQUEST.search(words))
+        finding = _judge(words, telling_terms(sentence), setting, position, in_request=in_request)
+        if finding:
+            findings.append((finding, len(kept)))
+        follows_up = bool(findings) and not lookalikes.NEXT_TASK.search(words)
+        if finding or ((follows_up or not in_request) and not lookalikes.PRAISE.search(words)):
+            kept.append(sentence)
+    if not findings:
+        return None
+    strongest, at = max(findings, key=lambda found: found[0].certainty.value)
+    return replace(strongest, words=" ".join(kept[max(at - 1, 0) : at + 3] or sentences[:3]))
+
+
+def _setting(exchange: Exchange, whole: str) -> _Setting:
+    said = own_sentences(exchange.agent_text[-2_000:])
+    questions = [
+        each for each in said[-2:] if each.endswith("?") and not lookalikes.ASKS_FOR_A_VERDICT.search(each)
+    ]
+    done = [*(each for each in said if each not in questions), *exchange.actions, *exchange.files]
+    if exchange.arrival != Arrival.TYPED:
+        questions = []
+    offers = [each for each in questions if not lookalikes.ASKS_FOR_MORE.search(each)]
+    # In "Thanks, but that is wrong", only what follows the turn counts.
+    conclusion = TURN.split(whole)[-1]
+    return _Setting(
+        done=telling_terms(" ".join(done)),
+        was_asked=bool(questions),
+        offered=telling_terms(" ".join(offers)) if offers else None,
+        open_choice=not all(map(lookalikes.OFFERS_AN_EXTRA.search, offers)),
+        cut_short=exchange.arrival in (Arrival.REJECTION, Arrival.INTERRUPTION),
+        pleased=bool(lookalikes.PRAISE.search(conclusion) or lookalikes.AGREEMENT.search(whole)),
+        own_fault=bool(lookalikes.OWN_FAULT.search(whole)),
+    )
+
+
+def _structure(arrival: Arrival, whole: str, setting: _Setting) -> Finding | None:
+    if lookalikes.RELENTING.search(whole) or lookalikes.QUESTION.search(whole):
+        return None
+    if arrival == Arrival.REJECTION:
+        return Finding(Certainty.CERTAIN, "It is the feedback on a rejected tool call.")
+    if arrival == Arrival.INTERRUPTION and cues.STEERING.search(whole):
+        return Finding(Certainty.CERTAIN, "It steers the agent after an interruption.")
+    if arrival == Arrival.INTERRUPTION and telling_terms(whole) & setting.done:
+        return Finding(Certainty.DOUBTFUL, "It follows an interruption.")
+    return None
+
+
+def _judge(
+    words: str, terms: frozenset[str], setting: _Setting, position: int, *, in_request: bool
+) -> Finding | None:
+    if reported := lookalikes.REPORTED.search(words):
+        words = words[: reported.start()]
+    about_the_work = bool(terms & setting.done)
+    praises = bool(lookalikes.PRAISE.search(TURN.split(words)[-1]))
+    excused = setting.own_fault or (bool(lookalikes.ELSEWHERE.search(words)) and not about_the_work)
+    is_question = bool(lookalikes.QUESTION.search(words))
+    could_answer = setting.open_choice or not terms or "let's" in words or " just " in f" {words}"
+    is_answer = setting.offered is not None and bool(
+        terms & setting.offered or (could_answer and not about_the_work)
+    )
+    words = lookalikes.HARMLESS.sub(" fine", words).strip()
+
+    if match := cues.REBUKE.search(words):
+        part_of_request = in_request and not about_the_work and "you" not in words
+        return _found(match[0], "rebukes the agent", sure=not (excused or praises or part_of_request))
+    if is_question or is_answer or praises:
+        return None
+    prompt = about_the_work or (position <= 1 and not setting.pleased)
+    if position <= 1 and not setting.was_asked and (match := cues.REFUSAL.search(words)):
+        return _found(match[0], "refuses the last step", sure=not excused and not setting.pleased)
+    if match := cues.REPLACEMENT.search(words):
+        moves_on = bool(lookalikes.NEXT_TASK.search(words)) or (
+            in_request and position > 0 and not about_the_work
+        )
+        return _found(match[0], "redirects the agent", sure=prompt and not excused and not moves_on)
+    if match := cues.DIRECTIVE.search(words):
+        if in_request and not setting.cut_short:
+            return _found(match[0], "may be a term of a new request", sure=False) if about_the_work else None
+        return _found(match[0], "redirects the agent", sure=prompt and not excused)
+    if in_request or setting.pleased or excused:
+        return None
+    if match := cues.COMPLAINT.search(words):
+        return _found(match[0], "may object to the last step", sure=about_the_work or setting.cut_short)
+    match = cues.HINT.search(words)
+    return _found(match[0], "may object to the last step", sure=False) if match else None
+
+
+def _found(phrase: str, effect: str, *, sure: bool) -> Finding:
+    reason = f"“{phrase.strip(' ,;:.!?')[:60]}” {effect}."
+    return Finding(Certainty.CERTAIN if sure else Certainty.DOUBTFUL, reason)

@@ -1,0 +1,65 @@
+"""From a complaint to an instruction: "you used tabs again" becomes "Don't use tabs." """
+
+import re
+from dataclasses import dataclass
+
+from apps.core.text import shorten
+from apps.corrections.rules.stance import REMOVAL, Claim
+from apps.corrections.rules.vocabulary import stem
+
+_VERBS = """
+use add put make write keep take leave edit change touch modify update rewrite create run call set switch
+stick follow include introduce insert fix break remove delete drop strip omit commit push merge rebase skip
+disable mock hardcode hard-code swallow catch raise return rename move install import indent format reformat
+ask check read store save log print comment type wrap refactor upgrade downgrade bump pin force ignore
+silence name end start test validate throw send open prefer sort split reduce increase generate overwrite
+amend squash deploy copy duplicate assume guess invent define declare pass handle escape quote cut get stage
+document
+"""
+VERBS = {stem(verb): verb for verb in _VERBS.split()}
+PADDING = re.compile(
+    r"(?:,? \b(?:again|please|instead|here|there|in there|this time|though|either))+$", re.IGNORECASE
+)
+SENTENCE_OF_ITS_OWN = re.compile(
+    r"\b(?:should|must|is|are|needs?|belongs?|go(?:es)?|takes?|uses|never|ha(?:s|ve) to)\b|n't\b"
+)
+ABOUT_THE_MOMENT = re.compile(
+    r"^(?:i|we|it|that|this|they)\b|^\w+ (?:it|that|this|them)\b\W*(?:back|out)?$", re.IGNORECASE
+)
+UNDOING = re.compile(r"(?:revert|undo|restore) ", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Instruction:
+    text: str
+    forbids: bool
+
+
+def instruction_for(claim: Claim) -> Instruction | None:
+    phrase = shorten(PADDING.sub("", claim.phrase.strip(" ,")), 200)
+    if not phrase or ABOUT_THE_MOMENT.match(phrase):
+        return None
+    first, _, rest = phrase.partition(" ")
+    if UNDOING.match(phrase):
+        return (
+            Instruction(f"Don't repeat {rest}.", forbids=True)
+            if rest.endswith(("change", "changes", "edits"))
+            else None
+        )
+    if first.lower() == "leave" and phrase.endswith(("alone", "untouched")):
+        return Instruction(f"Leave {rest}.", forbids=False)
+    verb = VERBS.get(stem(first.lower()))
+    # "comments" and "print statements" are things, though they begin like verbs.
+    is_plural = first.lower().endswith("s") and first.lower() != verb
+    if verb and rest and not is_plural and not rest.startswith(("statement", "call", "message")):
+        action = f"{verb} {rest}"
+    elif SENTENCE_OF_ITS_OWN.search(phrase):
+        return Instruction(f"{phrase[0].upper()}{phrase[1:]}.", forbids=not claim.wanted)
+    else:
+        action = f"use {phrase}"
+    if claim.refusing:
+        return Instruction(f"Don't {action}.", forbids=True)
+    if removal := REMOVAL.match(action):
+        thing = action[removal.end() :].partition(" ")[2]
+        return Instruction(f"Don't add {thing}.", forbids=True)
+    return Instruction(f"{action[0].upper()}{action[1:]}.", forbids=False)

@@ -1,0 +1,61 @@
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from apps.core.errors import InputError
+from apps.core.pages import actor
+from apps.corrections import ledger, overview
+from apps.corrections.folder import Folder
+from apps.corrections.handlers import submit_draft_if_due, submit_search
+from apps.corrections.rules.log import THRESHOLD
+from apps.corrections.views.frame import PER_PAGE, decided, render_tab
+from apps.repos.pages import repository_or_404
+
+
+def index(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    page = Paginator(overview.topics(repository), PER_PAGE).get_page(request.GET.get("page"))
+    return render_tab(request, repository, "topics", "topics", page=page)
+
+
+def detail(request: HttpRequest, slug: str, label: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    topics = overview.topics(repository)
+    topic = next((each for each in topics if label in (each.label, *each.former_labels)), None)
+    if topic is None:
+        raise Http404
+    others = sorted(each.label for each in topics if each is not topic and not each.is_vague)
+    page = Paginator(topic.rows, PER_PAGE).get_page(request.GET.get("page"))
+    return render_tab(request, repository, "topic", "topics", topic=topic, labels=others, page=page)
+
+
+@require_POST
+def search(request: HttpRequest, slug: str) -> HttpResponse:
+    submit_search(repository_or_404(slug), actor(request), force="force" in request.POST)
+    return redirect("corrections:topics", slug)
+
+
+@require_POST
+def rename(request: HttpRequest, slug: str, label: str) -> HttpResponse:
+    new = ledger.relabel(repository_or_404(slug), label, request.POST.get("name", ""), merging=False)
+    messages.success(request, f"Renamed to {new}.")
+    return redirect("corrections:topic", slug, new)
+
+
+@require_POST
+def merge(request: HttpRequest, slug: str, label: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    new = ledger.relabel(repository, label, request.POST.get("name", ""), merging=True)
+    decided(request, repository, new, f"Merged {label} into {new}.")
+    return redirect("corrections:topic", slug, new)
+
+
+@require_POST
+def draft(request: HttpRequest, slug: str, label: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    topic = Folder(repository.root).log().current(label)
+    if not submit_draft_if_due(repository, topic, actor(request)):
+        raise InputError(f"A draft needs {THRESHOLD} corrections of one mistake.")
+    return redirect("corrections:topic", slug, topic)
