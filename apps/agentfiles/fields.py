@@ -4,16 +4,20 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
-from ruamel.yaml.nodes import MappingNode
+from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 from apps.agentfiles.frontmatter import OPENING, split_frontmatter
 from apps.core.errors import InputError
 from apps.core.text import one_line, shorten, unix_newlines
-from apps.core.yamlfile import parse_yaml
+from apps.core.yamlfile import YamlFile, parse_yaml
 
 MOST_CHARACTERS = 65_536
+MOST_EXPANDED = 4 * MOST_CHARACTERS  # once aliases are filled in
+MOST_RECOVERED_KEYS = 200
+MOST_NUMBER_BITS = 4096  # Python refuses to print much longer numbers
 FIRST_LINE = 2  # of the YAML, below the opening fence
 KEY = re.compile(r"([\w][\w.-]*)[ \t]*:(?=\s|\Z)")
 
@@ -30,6 +34,7 @@ class Fields:
     lines: Mapping[str, int] = field(default_factory=dict)
     error: FieldError | None = None
     body_line: int = 1
+    typed: Mapping[str, str] = field(default_factory=dict)  # so that 1.10 is not shown as 1.1
 
     def line_of(self, key: str) -> int:
         """A key that is missing belongs at the top."""
@@ -38,7 +43,7 @@ class Fields:
     def text(self, key: str) -> str:
         """The value on one line; empty when it is missing, a list or a map."""
         value = self.values.get(key)
-        return one_line(str(value)) if isinstance(value, str | int | float) else ""
+        return one_line(self.typed.get(key, str(value))) if isinstance(value, str | int | float) else ""
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ def read_fields(text: str) -> Fields:
         error = FieldError(1, f"The frontmatter is longer than the limit of {MOST_CHARACTERS:,} characters.")
         return Fields(error=error, body_line=body_line)
     try:
-        parsed = parse_yaml(parts.yaml, "frontmatter", first_line=FIRST_LINE)
+        parsed = _parse(parts.yaml)
     except InputError as failure:
         return _recover(parts.yaml, failure, body_line)
     if parsed.data is None:
@@ -73,21 +78,43 @@ def read_fields(text: str) -> Fields:
     if not isinstance(parsed.data, dict) or not isinstance(parsed.root, MappingNode):
         error = FieldError(FIRST_LINE, "The frontmatter is not made of `key: value` lines.")
         return Fields(error=error, body_line=body_line)
-    lines = {str(key.value): key.start_mark.line + FIRST_LINE for key, _ in parsed.root.value}
-    return Fields({str(key): value for key, value in parsed.data.items()}, lines, None, body_line)
+    pairs = [(key, value) for key, value in parsed.root.value if isinstance(key, ScalarNode)]
+    lines = {key.value: key.start_mark.line + FIRST_LINE for key, _ in pairs}
+    typed = {key.value: value.value for key, value in pairs if isinstance(value, ScalarNode)}
+    return Fields({str(key): value for key, value in parsed.data.items()}, lines, None, body_line, typed)
+
+
+def _parse(yaml: str) -> YamlFile:
+    """Only gives values that are safe to print."""
+    try:
+        parsed = parse_yaml(yaml, "frontmatter", first_line=FIRST_LINE)
+    except (ArithmeticError, AssertionError, AttributeError, IndexError):  # ruamel.yaml, on a misused tag
+        raise InputError("a YAML value does not fit its tag or escape.") from None
+    pending, size = [parsed.data], 0
+    while pending:
+        value = pending.pop()
+        size += 1 + (len(value) if isinstance(value, str | bytes) else 0)
+        if size > MOST_EXPANDED or (isinstance(value, int) and value.bit_length() > MOST_NUMBER_BITS):
+            raise InputError("a YAML value is too large.")
+        if isinstance(value, dict | list | tuple | set):
+            pending += value.items() if isinstance(value, dict) else value
+    return parsed
 
 
 def _recover(yaml: str, failure: InputError, body_line: int) -> Fields:
     """Reads each key alone, so that one bad value does not hide the others."""
     values, lines, broken = {}, {}, []
-    for entry in _entries(yaml):
+    for entry in islice(_entries(yaml), MOST_RECOVERED_KEYS):
         lines[entry.key] = entry.line
         try:
-            (values[entry.key],) = parse_yaml(entry.source, "frontmatter").data.values()
+            (values[entry.key],) = _parse(entry.source).data.values()
         except (InputError, ValueError, AttributeError):
             values[entry.key] = entry.typed
             broken.append(entry)
-    error = FieldError(failure.line or FIRST_LINE, failure.cause[0].upper() + failure.cause[1:])
+    cause = shorten(one_line(failure.cause), 300)
+    error = FieldError(
+        failure.line or (broken[0].line if broken else FIRST_LINE), cause[0].upper() + cause[1:]
+    )
     if broken and broken[0].line <= error.line and _quotes_would_mend(broken[0]):
         quoted = json.dumps(shorten(broken[0].typed, 80), ensure_ascii=False)
         advice = f"Put the value in quotes: {broken[0].key}: {quoted}"

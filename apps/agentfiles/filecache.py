@@ -1,4 +1,4 @@
-"""Keeps what was made of a file in memory until the file changes."""
+"""Keeps what was made of a file or a folder in memory until it changes."""
 
 import os
 import time
@@ -28,11 +28,12 @@ class FileCache(Generic[Result]):
         self._known: dict[tuple[object, ...], tuple[tuple[int, ...], Result]] = {}
 
     def get(self, root: Path, path: str, *details: Hashable) -> Result:
+        full_path = f"{root}/{path}"
         try:
-            status = os.stat(f"{root}/{path}")  # noqa: PTH116 (pathlib would triple the cost of a hit)
+            status = os.stat(full_path)  # noqa: PTH116 (building a Path costs more than the call)
         except OSError:
             return self._read(root, path, *details)
-        key = (root, path, *details)
+        key = (full_path, path, *details)
         stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if (known := self._known.get(key)) and known[0] == stamp:
             return known[1]

@@ -16,7 +16,7 @@ from apps.agentfiles.walk import Found, agent_file_candidates, follow
 MOST_HOPS = {CLAUDE: 4, GEMINI: 5}
 # The agent skips the first file where the second is beside it.
 HIDDEN_BY = {"AGENTS.md": ("AGENTS.override.md", CODEX), "CLAUDE.md": ("AGENTS.md", OPENCODE)}
-BEHIND_A_FOLDER_LINK = ("SKILL.md", "*/SKILL.md", "skills/*/SKILL.md", "*.md", "*.mdc", "*.json")
+BEHIND_A_CLOSED_FOLDER = ("SKILL.md", "*/SKILL.md", "skills/*/SKILL.md", "*.md", "*.mdc", "*.json")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Sighting:
 def sightings(root: Path) -> list[Sighting]:
     gemini_names = configured_names(root, ".gemini/settings.json", "context", "fileName") or ["GEMINI.md"]
     names = FILE_NAMES | {name.lower() for name in gemini_names}
-    candidates = list(agent_file_candidates(root, lambda name: name.lower() in names))
+    candidates = list(agent_file_candidates(root, names))
     locations = {found.location for found in candidates}
     seen = []
     for found in candidates:
@@ -44,7 +44,7 @@ def sightings(root: Path) -> list[Sighting]:
         if place:
             seen.append(Sighting(found, place))
         elif found.problem:
-            seen += _behind_link(found)
+            seen += _behind_closed_folder(found)
         if name in gemini_names:
             seen.append(Sighting(found, Place("instructions", (GEMINI,), folder)))
     return [*seen, *_opencode_instructions(root)]
@@ -77,9 +77,9 @@ def _existing(root: Path, importer: str, imports: tuple[str, ...]) -> Iterator[F
             yield Found(found.path, found.path)
 
 
-def _behind_link(found: Found) -> list[Sighting]:
-    """A folder link that cannot be followed is listed as the files that an agent would look for in it."""
-    for pattern in BEHIND_A_FOLDER_LINK:
+def _behind_closed_folder(found: Found) -> list[Sighting]:
+    """A folder that cannot be entered is listed as the files that an agent would look for in it."""
+    for pattern in BEHIND_A_CLOSED_FOLDER:
         location = f"{found.location}/{pattern}"
         if (place := place_of(location)) and place.agents:
             return [Sighting(Found(location, location, found.problem), place)]
@@ -96,7 +96,7 @@ def _opencode_instructions(root: Path) -> Iterator[Sighting]:
                 patterns += anchored
     if patterns:
         wanted = GitIgnoreSpec.from_lines(patterns)
-        for found in agent_file_candidates(root, lambda _name: True):
+        for found in agent_file_candidates(root, None):
             if wanted.match_file(found.location):
                 place = place_of(found.location)
                 yield Sighting(found, Place(place.kind if place else "instructions", (OPENCODE,), ""))

@@ -13,6 +13,7 @@ from apps.agentfiles.walk import follow
 from apps.core.errors import InputError
 
 MOST_LINES_SHOWN = 5_000
+PERSONAL_SETTINGS = "settings.local.json"  # often holds keys, and everyone who signs in can open its page
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ def existing_overlay(root: Path, file: AgentFile) -> str:
 
 def source_lines(root: Path, file: AgentFile) -> list[Line]:
     """Nothing for a file that cannot be read: its violations already say why."""
+    if file.path.endswith(PERSONAL_SETTINGS):
+        return []
     found = follow(root, file.path)
     try:
         text = "" if found.problem else read_text(root, found.path)

@@ -1,10 +1,11 @@
 """Finds the files that may steer an agent, without leaving the repository."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from apps.agentfiles.filecache import FileCache
 from apps.agentfiles.places import AGENT_FOLDERS, PLUGIN_FOLDERS
 from apps.core.errors import InputError
 from apps.repos.confined import inside
@@ -21,6 +22,15 @@ class Found:
     problem: str = ""  # why it cannot be read
 
 
+@dataclass(frozen=True)
+class _Folder:
+    files: list[str]
+    folders: list[str]
+    links: list[str]
+    for_agents: frozenset[str]  # the names that agents look into here
+    is_foreign: bool  # another repository, or installed packages
+
+
 def follow(root: Path, location: str) -> Found:
     """`root` must be resolved."""
     try:
@@ -32,44 +42,52 @@ def follow(root: Path, location: str) -> Found:
     return Found(location, real.relative_to(root).as_posix())
 
 
-def agent_file_candidates(root: Path, wanted: Callable[[str], bool]) -> Iterator[Found]:
-    """Every file in an agent's own folder, and elsewhere those whose name is `wanted`."""
+def agent_file_candidates(root: Path, wanted: frozenset[str] | None) -> Iterator[Found]:
+    """Every file in an agent's own folder; elsewhere the `wanted` names (lower case), or all for None."""
     ignored = _ignored_folders(root)
     pending = [("", "", False, 0)]
     while pending:
         location, real, for_agents, links = pending.pop()
-        entries = _entries(f"{root}/{real}")
-        names = {entry.name for entry in entries}
-        if location and not for_agents and (".git" in names or "pyvenv.cfg" in names):
-            continue  # another repository, or installed packages
-        own_folders = AGENT_FOLDERS | PLUGIN_FOLDERS if ".claude-plugin" in names else AGENT_FOLDERS
-        for entry in entries:
-            name = entry.name
-            if not entry.is_symlink() and not entry.is_dir():
-                if for_agents or wanted(name):
-                    yield Found(location + name, real + name)
-                continue
-            here, within = location + name, for_agents or name in own_folders
-            if name in SKIPPED_FOLDERS or here.endswith(".claude/worktrees"):
-                continue
-            if not entry.is_symlink():
-                # Agents load their own folders whether git ignores them or not.
-                if within or f"{here}/" not in ignored:
-                    pending.append((f"{here}/", f"{real}{name}/", within, links))
-            elif within or wanted(name):
-                found = follow(root, here)
-                if found.problem or not (root / found.path).is_dir():
-                    yield found
-                elif links < MOST_LINKS_IN_A_PATH and not Path(real).is_relative_to(found.path):
-                    pending.append((f"{here}/", f"{found.path}/", within, links + 1))
+        try:
+            folder = _folders.get(root, real, None if for_agents else wanted)
+        except OSError as error:
+            closed = location.rstrip("/")
+            yield Found(closed, closed, f"The folder cannot be read ({error.strerror}).")
+            continue
+        if folder.is_foreign and location and not for_agents:
+            continue
+        for name in folder.files:
+            yield Found(location + name, real + name)
+        for name in folder.folders:
+            here, within = f"{location}{name}/", for_agents or name in folder.for_agents
+            # Agents load their own folders whether git ignores them or not.
+            if (within or here not in ignored) and not here.endswith(".claude/worktrees/"):
+                pending.append((here, f"{real}{name}/", within, links))
+        for name in folder.links:
+            found = follow(root, location + name)
+            if found.problem or not (root / found.path).is_dir():
+                yield found
+            elif links < MOST_LINKS_IN_A_PATH and not Path(real).is_relative_to(found.path):
+                within = for_agents or name in folder.for_agents
+                pending.append((f"{location}{name}/", f"{found.path}/", within, links + 1))
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return list(entries)
-    except OSError:
-        return []
+def _read_folder(root: Path, real: str, wanted: frozenset[str] | None) -> _Folder:
+    entries = list(os.scandir(f"{root}/{real}"))
+    names = {entry.name for entry in entries}
+    own = AGENT_FOLDERS | PLUGIN_FOLDERS if ".claude-plugin" in names else AGENT_FOLDERS
+    folder = _Folder([], [], [], own, is_foreign=".git" in names or "pyvenv.cfg" in names)
+    for entry in entries:
+        if entry.name in SKIPPED_FOLDERS:
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            folder.folders.append(entry.name)
+        elif wanted is None or entry.name.lower() in wanted or entry.name in own:
+            (folder.links if entry.is_symlink() else folder.files).append(entry.name)
+    return folder
+
+
+_folders = FileCache(_read_folder)
 
 
 def _ignored_folders(root: Path) -> set[str]:

@@ -10,8 +10,9 @@ from apps.agentfiles.markdown import prose_lines
 from apps.core.text import one_line, shorten, unix_newlines
 
 SUMMARY_LENGTH = 120
+LESSON_LEVEL = 2
 UNPARSABLE, EMPTY = "(unparsable frontmatter)", "(empty overlay)"
-HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*)|$)")
+HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t\xa0]+(.*)|$)")  # Option-Space on a Mac types \xa0
 _BOILERPLATE = re.compile(r".+ [—–-]+ Evolution Overlay", re.IGNORECASE)
 _DATED = re.compile(
     r"(?P<day>\d{4}-\d\d-\d\d)(?:[ T](?P<time>\d\d?:\d\d(?::\d\d)?)(?:\.\d+)?(?P<zone>[+-]\d\d:?\d\d)?)?"
@@ -52,13 +53,13 @@ def parse_overlay(text: str) -> Parsed:
     headings = [
         _Heading(index, len(match[1]), re.sub(r" #+$", "", one_line(match[2] or "")))
         for index, line in prose_lines(lines)
-        if (match := HEADING.match(line)) and len(match[1]) <= 2
+        if (match := HEADING.match(line)) and len(match[1]) <= LESSON_LEVEL
     ]
     ends = [heading.index for heading in headings[1:]] + [len(lines)]
     lessons = tuple(
         _lesson(heading, lines, end)
         for heading, end in zip(headings, ends, strict=False)
-        if heading.level == 2
+        if heading.level == LESSON_LEVEL
     )
     if fields.error:
         return Parsed(UNPARSABLE, lessons, f"Line {fields.error.line}: {fields.error.message}")

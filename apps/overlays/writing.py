@@ -9,13 +9,12 @@ from apps.agentfiles.ievo import END, START
 from apps.agentfiles.markdown import has_open_fence, prose_lines
 from apps.core.errors import InputError
 from apps.core.text import Decoded, one_line, shorten, storable, unix_newlines
-from apps.overlays.lessons import Lesson, parse_overlay
+from apps.overlays.lessons import HEADING, LESSON_LEVEL, Lesson, parse_overlay
 from apps.overlays.targets import classify
 
 MOST_CHARACTERS, MOST_TITLE_CHARACTERS, TITLE_WORDS = 10_000, 120, 10
 DEFAULT_TRIGGER = "user-defined convention"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_SECTION = re.compile(r" {0,3}##?(?:[ \t]|$)")
 _PLAIN_NAME = re.compile(r"[a-zA-Z][\w.-]*")
 
 
@@ -67,7 +66,9 @@ def new_overlay(path: str, now: datetime) -> str:
 def with_lesson(text: str, lesson: NewLesson, now: datetime) -> str:
     lines = unix_newlines(storable(lesson.text)).strip("\n").rstrip().split("\n")
     for index, line in prose_lines(lines):
-        if _SECTION.match(line):  # it would start another lesson
+        if (heading := HEADING.match(line)) and len(
+            heading[1]
+        ) <= LESSON_LEVEL:  # it would start another lesson
             lines[index] = "\\" + line.lstrip()
     trigger = one_line(lesson.trigger) or DEFAULT_TRIGGER
     section = [f"## {now:%Y-%m-%d %H:%M} UTC — {lesson.heading}", f"**Trigger:** {trigger}", "", *lines]

@@ -67,6 +67,23 @@ def test_other_faults_name_their_cause(text, line, cause):
     assert cause in error.message
 
 
+ALIASES = f"[&a {'x' * 9000}, &b [{'*a, ' * 99}], [{'*b, ' * 99}]]"
+
+
+@pytest.mark.parametrize(
+    "value",
+    [ALIASES, "0x" + "f" * 5000, "!!float", "!!omap [a: 1, a: 2]", '"\\UFFFFFFFF"'],
+    ids=["aliases", "number", "empty tag", "repeated key", "escape"],
+)
+def test_a_value_that_could_not_be_printed_is_an_error_and_stays_as_typed(value):
+    fields = read_fields(f"---\nname: a\ndescription: {value}\n---\n")
+    assert (fields.error.line, fields.values["description"]) == (3, value)
+
+
+def test_text_gives_numbers_as_typed():
+    assert read_fields("---\ndescription: 1.10\n---\n").text("description") == "1.10"
+
+
 @pytest.mark.parametrize("text", ["", "# Title\n", "---\n\nA rule, then prose.\n", "---\n---\n"])
 def test_no_fields_is_no_error(text):
     assert (read_fields(text).values, read_fields(text).error) == ({}, None)

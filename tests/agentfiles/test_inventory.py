@@ -117,6 +117,20 @@ def test_a_broken_file_is_listed_with_its_error(project, path, content, line, ca
     assert cause in violation.message
 
 
+def test_a_folder_that_cannot_be_entered_is_listed(project, monkeypatch):
+    def refuse_tidy(path, scandir=os.scandir):
+        if str(path).endswith("/tidy/"):
+            raise PermissionError(13, "Permission denied")  # file modes do not stop root
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse_tidy)
+    (file,) = listed(project, {".claude/skills/tidy/SKILL.md": TIDY}).values()
+    assert (file.name, file.violations[0].message) == (
+        "tidy",
+        "The folder cannot be read (Permission denied).",
+    )
+
+
 def test_a_pipe_is_listed_and_never_opened(project):
     os.mkfifo(project.root / "AGENTS.md")
     assert inventory(project.root)[0].violations[0].message == "This is not a file."
@@ -210,6 +224,13 @@ def test_only_changed_files_are_read_again(project, monkeypatch):
     monkeypatch.setattr(contents, "read_text", lambda root, path: read.append(path) or real(root, path))
     assert listed(project, {"AGENTS.md": "x" * 40})["AGENTS.md"].tokens == 10
     assert read == ["AGENTS.md"]
+
+
+def test_a_file_added_or_removed_shows_at_once(project):
+    project.write({"docs/a/AGENTS.md": "one"})
+    time.sleep(0.05)  # only what has settled is remembered
+    assert list(listed(project, {})) == ["docs/a/AGENTS.md"]
+    assert list(listed(project, {"docs/a/AGENTS.md": None, "docs/a/CLAUDE.md": "x"})) == ["docs/a/CLAUDE.md"]
 
 
 @given(st.text(st.sampled_from("a \t\n\\tnx20é語\u202e\udcff\U000e0041")))

@@ -61,6 +61,14 @@ def test_the_page_of_a_link_that_leaves_shows_nothing_of_its_target(get, checkou
     assert "private words" not in text
 
 
+def test_personal_settings_show_their_hooks_and_not_their_keys(get, checkout):
+    settings = {"env": {"KEY": "private words"}, "hooks": {"Stop": [{"hooks": [{"command": "./bell"}]}]}}
+    checkout.write({".claude/settings.local.json": json.dumps(settings)})
+    text = get("file", path=".claude/settings.local.json").text
+    assert "./bell" in text
+    assert "private words" not in text
+
+
 def test_the_command_lists_violations_with_their_lines(overgraft, checkout):
     checkout.write({SHIP: BROKEN})
     result = json.loads(overgraft("skills", checkout.root, "--json").stdout)

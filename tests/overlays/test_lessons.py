@@ -24,6 +24,7 @@ NOW = datetime(2031, 2, 9, 7, 5, tzinfo=UTC)
         ("```\n# code\n```\n# Real\n", "Real"),
         ("### Deep\n\n  First\tline \nSecond\n", "First line"),
         (f"{TITLE}(nothing yet)\n", "(nothing yet)"),
+        (f"{TITLE}## 2026-01-01 — Use const".replace(" ", "\xa0"), "Use const"),
         (TITLE, "(empty overlay)"),
         ("---\na: 1\n---", "(empty overlay)"),
         ("", "(empty overlay)"),
