@@ -15,6 +15,7 @@ from pathlib import Path
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.errors import InputError
 from apps.core.yamlfile import parse_yaml
+from apps.documents.scanning import signatures
 from benchmarks.scratch import SHARED, commit_all, scratch_folder
 from overgraft.bootstrap import start_django
 
@@ -28,6 +29,7 @@ QUERIES = (
     "tag=topic3&type=note",
     "show=unstamped",
     "q=deploy",
+    "q=e",
     "q=no-such+word",
 )
 opened: list[str] = []
@@ -96,7 +98,7 @@ def measure(root: Path, documents: list[Path]) -> bool:
 
     def refresh(name: str) -> tuple[float, int]:
         opened.clear()
-        clock, cpu = timed(lambda: index.read_in(repository, index.outdated(repository)))
+        clock, cpu = timed(lambda: index.read_in(repository, index.outdated(repository, signatures(root))))
         print(f"  {name:<34} {clock:7.2f} s  (CPU {cpu:.2f} s), {len(opened):,} files read")
         return clock, len(opened)
 

@@ -86,7 +86,9 @@ def browse(rows: Sequence[Row], filters: Filters, settings: Settings) -> Listing
         "status": _choices(statuses, status),
         "tag": _choices("\n".join(tags).split("\n") if tags else [], tag),
     }
-    return Listing(sorted(_classed(tagged, filters)), choices, len(unstamped), len(problems))
+    # Hidden folders hold tools' files, so they come last.
+    ordered = sorted(_classed(tagged, filters), key=lambda row: (row.path[0] == ".", row.path.lower()))
+    return Listing(ordered, choices, len(unstamped), len(problems))
 
 
 def _classed(rows: Sequence[Row], filters: Filters) -> Sequence[Row]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from apps.core.errors import InputError
+from apps.core.errors import InputError, WorkError
 from apps.core.files import write_atomically
 from apps.core.text import Decoded, decode, read_bytes
 from apps.documents import editing
@@ -76,7 +76,7 @@ def change_document(root: Path, relative: str, change: Change, version: str | No
         try:
             write_atomically(opened.path, opened.decoded.encode(text))
         except OSError as error:
-            raise InputError(f"the file cannot be written ({error.strerror}).", relative) from None
+            raise WorkError(f"{relative} cannot be written ({error.strerror}).") from None
     return True
 
 

@@ -1,4 +1,5 @@
 from apps.documents import index, services
+from apps.documents.scanning import signatures
 from apps.jobs.context import JobContext
 from apps.jobs.runner import handles
 
@@ -6,7 +7,8 @@ from apps.jobs.runner import handles
 @handles(services.INDEX_JOB)
 def build_index(context: JobContext) -> None:
     repository = context.job.repository
-    index.read_in(repository, index.outdated(repository), _progress(context, "Reading"))
+    files = index.outdated(repository, signatures(repository.root))
+    index.read_in(repository, files, _progress(context, "Reading"))
 
 
 @handles(services.PROPOSE_JOB)

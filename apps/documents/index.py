@@ -6,7 +6,7 @@ from typing import TypeVar
 from django.db import transaction
 
 from apps.documents.models import Document, Words
-from apps.documents.scanning import signatures, summarise_all
+from apps.documents.scanning import summarise_all
 from apps.repos.models import Repository
 
 BATCH = 250
@@ -14,10 +14,9 @@ Progress = Callable[[int, int], None]
 T = TypeVar("T")
 
 
-def outdated(repository: Repository) -> dict[str, str]:
+def outdated(repository: Repository, on_disk: Mapping[str, str]) -> dict[str, str]:
     """Drops the rows of files that are gone, and returns the signatures of those that must be read."""
     indexed = dict(repository.documents.values_list("path", "signature"))
-    on_disk = signatures(repository.root)
     if on_disk == indexed:
         return {}
     for gone in _batches(list(indexed.keys() - on_disk.keys())):

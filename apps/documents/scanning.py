@@ -54,7 +54,12 @@ def signatures(root: Path) -> dict[str, str]:
 
 
 def search_words(text: str) -> list[str]:
-    return list(dict.fromkeys(unicodedata.normalize("NFC", storable(text)).casefold().split()))
+    return _folded(storable(text)).split()
+
+
+def _folded(text: str) -> str:
+    """Each word once. A search term holds no space, so it loses no match."""
+    return unicodedata.normalize("NFC", " ".join(set(text.split()))).casefold()
 
 
 def summarise_all(root: Path, paths: Iterable[str]) -> list[Summary]:
@@ -70,10 +75,10 @@ def summarise_all(root: Path, paths: Iterable[str]) -> list[Summary]:
 
 def _summarise(root: Path, relative: str, open_it: Callable[[str], Opened]) -> Summary:
     """A broken file gets a summary too, which holds its error."""
-    words = " ".join(search_words(relative))
+    words = _folded(relative)
     try:
         opened = open_it(relative)
-        words = " ".join(search_words(f"{relative} {opened.text[:SEARCHED]}"))
+        words = f"{words} {_folded(opened.text[:SEARCHED])}"
         reading = read_class(opened.text, relative)
     except OSError as error:
         return Summary(words, error=f"the file cannot be read ({error.strerror}).")

@@ -1,4 +1,5 @@
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from django.urls import reverse
@@ -10,6 +11,7 @@ from apps.documents.browsing import Filters, Listing, Row, browse
 from apps.documents.classes import Change
 from apps.documents.config import Settings, load_settings
 from apps.documents.models import Words
+from apps.documents.scanning import signatures
 from apps.jobs.models import Job
 from apps.jobs.services import submit
 from apps.proposals.models import Proposal
@@ -27,45 +29,62 @@ class Backlog:
     """The index is behind: its job is under way, or was stopped or failed."""
 
     job: Job
-    unread: int = 0
+    unread: int
 
 
-def refresh(repository: Repository, by: str, *, resume: bool = False) -> Backlog | None:
+def listing(
+    repository: Repository, filters: Filters, settings: Settings, by: str
+) -> tuple[Listing, Backlog | None]:
+    """Brings the index up to date on the way."""
+    with ThreadPoolExecutor(1) as pool:
+        scan = pool.submit(signatures, repository.root)
+        # A text search takes as long as the scan, and runs outside Python, so the two can overlap.
+        found = _rows(repository, filters.words) if filters.words else None
+    on_disk = scan.result()
+    files = index.outdated(repository, on_disk)
+    backlog = _catch_up(repository, files, by)
+    if found is None or files:
+        found = _rows(repository, filters.words)
+    return browse([row for row in found if row.path in on_disk], filters, settings), backlog
+
+
+def every_match(repository: Repository, filters: Filters, settings: Settings, by: str) -> list[str]:
+    found, backlog = listing(repository, filters, settings, by)
+    if backlog:
+        raise InputError("The documents are not all indexed yet. Let that finish on the Documents page.")
+    return [row.path for row in found.rows]
+
+
+def unstamped(repository: Repository, settings: Settings, by: str) -> tuple[list[str], int]:
+    """The documents that a backfill would stamp, and how many it would skip."""
+    matches = every_match(repository, Filters(show="unstamped"), settings, by)
+    paths = bulk.outside(repository.root, matches, settings.backfill_skips)
+    return paths, len(matches) - len(paths)
+
+
+def start_index(repository: Repository, by: str) -> Job:
+    link = reverse("documents:index", args=[repository.slug])
+    under_way = repository.jobs.active().filter(kind=INDEX_JOB).first()
+    return under_way or submit(INDEX_JOB, repository, title="Index the documents", by=by, link=link)
+
+
+def _catch_up(repository: Repository, files: Mapping[str, str], by: str) -> Backlog | None:
     job = repository.jobs.filter(kind=INDEX_JOB).first()
-    if job and job.is_active:
-        return Backlog(job)
-    files = index.outdated(repository)
-    if len(files) <= READ_AT_ONCE:
+    if len(files) <= READ_AT_ONCE and not (job and job.is_active):
         index.read_in(repository, files)
         return None
-    if job is None or job.state == Job.State.DONE or resume:
-        link = reverse("documents:index", args=[repository.slug])
-        job = submit(INDEX_JOB, repository, title="Index the documents", by=by, link=link)
-    return Backlog(job, len(files))
+    # One that was stopped, or failed, waits to be resumed.
+    return Backlog(job if job and job.state != Job.State.DONE else start_index(repository, by), len(files))
 
 
-def require_index(repository: Repository, by: str) -> None:
-    if refresh(repository, by):
-        raise InputError(
-            "The documents are not all indexed yet. Let that finish on the Documents page first."
-        )
-
-
-def listing(repository: Repository, filters: Filters, settings: Settings) -> Listing:
+def _rows(repository: Repository, words: Sequence[str]) -> list[Row]:
     documents = repository.documents.all()
-    if filters.words:
+    if words:
         matches = Words.objects.filter(document__repository=repository)
-        for word in filters.words:
+        for word in words:
             matches = matches.filter(text__contains=word)
         documents = documents.filter(pk__in=matches.values("pk"))
-    return browse(list(map(Row._make, documents.values_list(*Row._fields))), filters, settings)
-
-
-def unstamped(repository: Repository, settings: Settings) -> tuple[list[str], int]:
-    """The documents that a backfill would stamp, and how many it would skip."""
-    rows = listing(repository, Filters(show="unstamped"), settings).rows
-    paths = bulk.outside(repository.root, (row.path for row in rows), settings.backfill_skips)
-    return paths, len(rows) - len(paths)
+    return list(map(Row._make, documents.values_list(*Row._fields)))
 
 
 def start_proposal(

@@ -23,6 +23,7 @@ def fenced(yaml):
         ("status:   'draft'  # why\nz: 1", FINAL, "status:   'final'  # why\nz: 1"),
         ("status:\tdraft\t# why", FINAL, "status:\tfinal\t# why"),
         ("status: >- # why\n  draft\n\nz: 1", FINAL, "status: >- # why\n  final\n\nz: 1"),
+        ("status: |-\n  draft  \nz: 1", FINAL, "status: |-\n  final\nz: 1"),
         ("meta:\n  status: x", FINAL, "meta:\n  status: x\nstatus: final"),
         ("  a: 1", FINAL, "  a: 1\n  status: final"),
         ("{a: 1}", FINAL, "{a: 1, status: final}"),

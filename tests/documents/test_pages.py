@@ -46,7 +46,7 @@ def ticked(checkout, *paths):
         ("q=STRASSE+restart", ["a.md"]),
         ("q=%25", ["a.md"]),
         ("q=%00&type=%00", []),
-        ("status=", ["README.md", "broken.md", "skills/x/SKILL.md"]),
+        ("status=", ["broken.md", "README.md", "skills/x/SKILL.md"]),
         ("show=unstamped", ["README.md", "skills/x/SKILL.md"]),
         ("show=problems", ["broken.md", "c.MD"]),
     ],

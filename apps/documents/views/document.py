@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from apps.agentfiles.frontmatter import split_frontmatter
-from apps.core.errors import InputError
+from apps.core.errors import InputError, OvergraftError
 from apps.documents import files, handoff
 from apps.documents.classes import FIELDS, Change, DocClass, format_tags
 from apps.documents.config import Settings, load_settings
@@ -31,7 +31,7 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
             with repository.lock():
                 version = request.POST.get("version", "")
                 saved = files.change_document(repository.root, path, Change.typed(**typed), version)
-        except InputError as error:
+        except OvergraftError as error:
             refusal = str(error)
         else:
             messages.success(request, "Saved." if saved else "The document already has that class.")

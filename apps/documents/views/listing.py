@@ -27,8 +27,7 @@ BULK_FIELDS = ("type", "status", "add_tags", "remove_tags")
 def index(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     settings, filters = load_settings(repository.root), Filters.from_query(request.GET.dict())
-    backlog = services.refresh(repository, actor(request))
-    listing = services.listing(repository, filters, settings)
+    listing, backlog = services.listing(repository, filters, settings, actor(request))
     page = Paginator(listing.rows, PER_PAGE).get_page(request.GET.get("page"))
     shown = repository.documents.in_bulk([row.pk for row in page])
     context = {
@@ -48,7 +47,7 @@ def indexing(request: HttpRequest, slug: str) -> HttpResponse:
     """A POST resumes the index. A poll gets its progress, and reloads the list when it ends."""
     repository = repository_or_404(slug)
     if request.method == "POST":
-        services.refresh(repository, actor(request), resume=True)
+        services.start_index(repository, actor(request))
     if not wants_fragment(request):
         return redirect("documents:index", slug)
     job = repository.jobs.active().filter(kind=services.INDEX_JOB).first()
@@ -62,10 +61,9 @@ def edit_many(request: HttpRequest, slug: str) -> HttpResponse:
     if Change.typed(**typed) == Change():
         raise InputError("Give a type, a status or tags to add or remove.")
     if action == "matching":
-        services.require_index(repository, by)
         filters = Filters.from_query(request.GET.dict())
-        rows = services.listing(repository, filters, load_settings(repository.root)).rows
-        return redirect(services.start_proposal(repository, [row.path for row in rows], typed, by))
+        paths = services.every_match(repository, filters, load_settings(repository.root), by)
+        return redirect(services.start_proposal(repository, paths, typed, by))
     ticked = [value.partition(":") for value in request.POST.getlist("document")]
     if not 0 < len(ticked) <= PER_PAGE:
         raise InputError(f"Tick the documents to change, up to {PER_PAGE}.")
@@ -80,8 +78,7 @@ def edit_many(request: HttpRequest, slug: str) -> HttpResponse:
 def backfill(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     settings = load_settings(repository.root)
-    services.require_index(repository, actor(request))
-    paths, skipped = services.unstamped(repository, settings)
+    paths, skipped = services.unstamped(repository, settings, actor(request))
     if request.method == "POST":
         return redirect(services.start_proposal(repository, paths, None, actor(request)))
     page = Paginator(paths, PER_PAGE).get_page(request.GET.get("page"))

@@ -128,6 +128,7 @@ def _replace_scalar(text: str, token: Token, value: Value) -> list[Splice]:
     end = start + len(content.rstrip())
     # Without the "-", a block scalar would add a line break to the value.
     if value and isinstance(value, str) and "-" in header[0] and content.strip():
-        return [(end - len(content.strip()), end, value)]
+        last_line = text[end : next_line(text, end)]  # its trailing blanks belong to the old value
+        return [(end - len(content.strip()), end + len(last_line.rstrip("\r\n")), value)]
     emptied = [(start, next_line(text, end), "")] if content.strip() else []
     return [(token.start, token.start + header.end(), render(value)), *emptied]
