@@ -14,5 +14,11 @@ def format_score(value: float | None, *, digits: int = 4, signed: bool = False) 
     return f"{whole}.{decimals.rstrip('0').ljust(2, '0')}"
 
 
+def format_change(before: float, after: float) -> tuple[str, str]:
+    """With as few decimals as still tell the two apart."""
+    pairs = [(format_score(before, digits=n), format_score(after, digits=n)) for n in range(3, 10)]
+    return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
+
+
 def format_usd(value: float | None) -> str:
     return "unknown" if value is None else f"${format_score(value)}"

@@ -15,6 +15,8 @@ evaluator:
   instructions: skills/triage/SKILL.md
   # The model continues this text. A case passes when it writes the case's "expected".
   template: "Message: {input}\nQueue:"
+  # Small batches move the progress bar more often.
+  batch_size: 6
 
 proposer:
   # `examples` adds failing cases as worked examples, and `prune` tries the skill without a line.

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 
 GRACE_SECONDS = 8
 
@@ -27,8 +28,12 @@ def web(host: str, port: int) -> None:
 
 
 def worker() -> None:
+    from celery.exceptions import SecurityWarning
+
     from config.celery import app
 
+    # Its advice to pass --uid cannot be followed here, and containers run as root.
+    warnings.simplefilter("ignore", SecurityWarning)
     # Threads, because jobs wait on other processes or on native code, and can share one loaded model.
     slots = os.environ.get("OVERGRAFT_WORKERS", "4")
     options = ["--pool=threads", f"--concurrency={slots}", "--prefetch-multiplier=0", "--loglevel=WARNING"]

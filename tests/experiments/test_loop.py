@@ -389,3 +389,26 @@ def test_a_shallow_clone_with_hooks_is_measured_without_running_them(build, tmp_
 
     assert project.run().verdict == "improved"
     assert not (tmp_path / "hook-ran").exists()
+
+
+def test_an_editable_link_cannot_be_replaced_by_a_file(build):
+    project = build(["os.remove('CLAUDE.md'); write('CLAUDE.md', 'x'); add('w1')"], editable=["*.md"])
+    (project.root / "CLAUDE.md").symlink_to("SKILL.md")
+    project.git("add", "CLAUDE.md")
+    project.git("commit", "--quiet", "--message", "Link")
+
+    assert "CLAUDE.md is a link" in project.run().experiments.last().explanation
+
+
+def test_a_proposer_is_handed_the_class_of_each_document_that_it_may_edit(build):
+    stamped = "---\ntype: note\nstatus: final\ntags: ['</doc-class>']\n---\n"
+    project = build(
+        ["add('w1')"], files={"guide.md": stamped, "other.md": stamped}, editable=["SKILL.md", "guide.md"]
+    )
+
+    project.run()
+
+    handed = project.spied("briefs")[0]["document_classes"]
+    assert list(handed) == ["guide.md"]
+    assert "status: final" in handed["guide.md"]
+    assert handed["guide.md"].count("</doc-class>") == 1

@@ -1,10 +1,10 @@
 """Assembles what a run works with, from its frozen configuration."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from apps.experiments.cases.case import Case
 from apps.experiments.config.boundaries import surface_of
-from apps.experiments.config.schema import Target
 from apps.experiments.evaluators.base import Evaluator
 from apps.experiments.evaluators.command import CommandEvaluator
 from apps.experiments.evaluators.model import ModelEvaluator
@@ -23,7 +23,7 @@ from apps.experiments.workspace.commands import Commands
 from apps.experiments.workspace.store import Store
 from apps.jobs.context import JobContext
 from apps.jobs.sandbox.choice import choose_sandbox
-from apps.repos.objects import Blob, list_paths
+from apps.repos.objects import Blob, changed_paths, list_paths
 
 
 @dataclass(frozen=True)
@@ -39,16 +39,19 @@ class Bench:
     search: list[Case]
     holdout: list[Case]
     required: set[str]
+    baseline_files: Mapping[str, Blob]  # the editable ones
 
     def editable_files(self, commit: str) -> dict[str, Blob]:
-        return _editable_files(self.store, self.surface, commit)
+        """For a kept commit, whose changes are all inside the surface."""
+        changed = changed_paths(self.store.git, self.run.base_commit, commit)
+        return self.store.read(commit, [*self.baseline_files, *changed])
 
 
 def set_up(run: Run, job: JobContext) -> Bench:
     target, cases, repository = run.settings, cases_of(run), run.repository
     store = Store(repository.work_folder, repository.git)
     store.take(run.base_commit)
-    surface = surface_of(target, run.cases_files, set(list_paths(store.git, run.base_commit)))
+    surface, files = _surface_and_files(run, store)
     # By its recorded name: a run that began isolated must not resume without isolation.
     sandbox = choose_sandbox(run.sandbox or "worktree")
     commands = Commands(target, store, sandbox, repository.root, run.base_commit, job)
@@ -63,16 +66,18 @@ def set_up(run: Run, job: JobContext) -> Bench:
         store,
         surface,
         evaluator,
-        _proposer(run, target, commands, surface),
+        _proposer(run, commands, Prune(surface, files)),
         BetterOrSimpler(direction, required),
         direction,
         search=[case for case in cases if not case.held_out],
         holdout=[case for case in cases if case.held_out],
         required=required,
+        baseline_files=files,
     )
 
 
-def _proposer(run: Run, target: Target, commands: Commands, surface: Surface) -> Proposer:
+def _proposer(run: Run, commands: Commands, prune: Prune) -> Proposer:
+    target = run.settings
     config, subject = target.proposer, target.evaluator
     if config is None or run.kind == Run.Kind.EVALUATION:
         return Rotation({})
@@ -83,11 +88,15 @@ def _proposer(run: Run, target: Target, commands: Commands, surface: Surface) ->
     template = DEFAULT_TEMPLATE if subject.template == "{input}" else subject.template
     available: dict[str, Proposer] = {
         "examples": Examples(template, subject.instructions),
-        "prune": Prune(surface, _editable_files(commands.store, surface, run.base_commit)),
+        "prune": prune,
     }
     return Rotation({name: available[name] for name in config.builtin})
 
 
-def _editable_files(store: Store, surface: Surface, commit: str) -> dict[str, Blob]:
-    blobs = store.read(commit, surface.files_among(list_paths(store.git, commit)))
-    return {path: blob for path, blob in blobs.items() if blob.is_file}
+def _surface_and_files(run: Run, store: Store) -> tuple[Surface, dict[str, Blob]]:
+    committed = set(list_paths(store.git, run.base_commit))
+    surface = surface_of(run.settings, run.cases_files, committed)
+    blobs = store.read(run.base_commit, surface.files_among(committed))
+    links = {path: "a link" for path, blob in blobs.items() if not blob.is_file}
+    files = {path: blob for path, blob in blobs.items() if blob.is_file}
+    return replace(surface, always_fixed={**surface.always_fixed, **links}), files

@@ -1,9 +1,10 @@
 """Turns a proposer's idea into a committed candidate, with its plan written down beforehand."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apps.core.text import one_line, shorten, storable
+from apps.documents.handoff import handoff_for
 from apps.experiments.engine.bench import Bench
 from apps.experiments.engine.meter import clipped
 from apps.experiments.models import Experiment
@@ -43,7 +44,7 @@ def draft(bench: Bench, parent: Incumbent, history: Sequence[Attempt]) -> Experi
     failures = [Failure(cases[result.case_id], result) for result in bench.direction.failures(parent.results)]
     number, commit = len(history) + 1, parent.experiment.commit
     brief = Brief(bench.run.settings.goal, number, bench.run.seed, commit, parent.files, failures, history)
-    idea = bench.proposer.propose(brief)
+    idea = bench.proposer.propose(replace(brief, document_classes=_document_classes(bench, brief)))
     styled = {path: in_style_of(parent.files.get(path), blob) for path, blob in idea.changes.items()}
     changes = {
         path: blob for path, blob in styled.items() if path not in parent.files or blob != parent.files[path]
@@ -63,6 +64,14 @@ def draft(bench: Bench, parent: Incumbent, history: Sequence[Attempt]) -> Experi
                 storable(f"Not evaluated: {violation}"),
             )
     return experiment
+
+
+def _document_classes(bench: Bench, brief: Brief) -> dict[str, str]:
+    root = bench.run.repository.root
+    documents = {
+        path: decoded.text for path, decoded in brief.texts().items() if path.lower().endswith(".md")
+    }
+    return {path: block for path, text in documents.items() if (block := handoff_for(root, path, text))}
 
 
 def _planned(bench: Bench, parent: Incumbent, brief: Brief, idea: Idea, changes: Changes) -> Experiment:

@@ -80,7 +80,7 @@ class Loop:
     def measure_baseline(self, baseline: Experiment | None) -> None:
         if baseline is None:
             commit = self.run.base_commit
-            size = size_of(self.bench.editable_files(commit))
+            size = size_of(self.bench.baseline_files)
             baseline = Experiment(run=self.run, number=0, commit=commit, description="Baseline", size=size)
             with self.job.transaction():
                 baseline.save()

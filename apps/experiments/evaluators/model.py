@@ -1,6 +1,7 @@
 """A model as the subject: it reads the instructions and answers each case."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.errors import InputError
@@ -15,11 +16,17 @@ from apps.experiments.workspace.store import Store
 from apps.providers.model import Model, ModelError, ModelSpec, Reply, Watcher
 from apps.providers.registry import open_model
 
+DECORATION_TOKENS = 4
+
 
 class ModelEvaluator:
     def __init__(
         self, config: EvaluatorConfig, spec: ModelSpec, store: Store, cases: Sequence[Case], watcher: Watcher
     ) -> None:
+        if config.is_embedded and not spec.max_tokens:
+            # A longer reply cannot be right, and on a CPU each token is slow. A token is a byte or more.
+            longest = max(len(answer.encode()) for case in cases for answer in case.answers)
+            spec = replace(spec, max_tokens=longest + DECORATION_TOKENS)
         self._config, self._spec, self._store, self._watcher = config, spec, store, watcher
         # From search cases alone: this shapes feedback, which the proposer reads.
         answers = [plain_answer(answer) for case in cases if not case.held_out for answer in case.answers]
@@ -55,7 +62,7 @@ class ModelEvaluator:
         feedback, failure_class = storable(f"Expected {' or '.join(case.answers)}."), "silent_failure"
         if self._labels and first_line not in self._labels:
             feedback, failure_class = f"{feedback} The answer is not one of the labels.", "misunderstanding"
-        if reply.truncated:
+        if reply.truncated and (self._config.max_tokens or not self._config.is_embedded):
             feedback += " The answer was cut off at `max_tokens`."
         return Result(case.id, 0.0, output, feedback, failure_class, reply.cost_usd)
 

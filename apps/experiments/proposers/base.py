@@ -34,6 +34,7 @@ class Brief:
     files: Mapping[str, Blob]  # its editable files
     failures: Sequence[Failure]
     history: Sequence[Attempt]
+    document_classes: Mapping[str, str] = field(default_factory=dict)  # a fenced block, by path
 
     @property
     def tried(self) -> set[str]:

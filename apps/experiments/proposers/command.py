@@ -54,6 +54,7 @@ def _request(brief: Brief) -> dict[str, Any]:
         "mode": "improve",
         "stage": STAGE,
         "editable": list(brief.files),
+        "document_classes": brief.document_classes,
         "failures": [failure.to_json() for failure in brief.failures],
         "history": [
             {

@@ -89,4 +89,6 @@ class ModelProposer:
                 if attempt.status != "empty"
             ],
         }
-        return json.dumps(state, ensure_ascii=False, indent=1)
+        return "\n\n".join(
+            [json.dumps(state, ensure_ascii=False, indent=1), *brief.document_classes.values()]
+        )

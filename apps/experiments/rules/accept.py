@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
-from apps.core.numbers import format_score
+from apps.core.numbers import format_change, format_score
 from apps.experiments.rules.results import Direction, Results, mean_score
 
 
@@ -44,7 +44,7 @@ class BetterOrSimpler:
         return text + (", with no required case worse." if self.required else ".")
 
     def decide(self, parent: Measured, candidate: Measured) -> Decision:
-        before, after = format_score(parent.score), format_score(candidate.score)
+        before, after = format_change(parent.score, candidate.score)
         gain = self.direction.gain(parent.score, candidate.score)
         worsened = self.direction.worsened(parent.results, candidate.results)
         if dropped := [case for case in worsened if case in self.required]:

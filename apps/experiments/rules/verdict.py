@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from apps.core.numbers import format_score
+from apps.core.numbers import format_change
 from apps.experiments.rules.accept import Measured
 from apps.experiments.rules.intervals import paired_interval
 from apps.experiments.rules.results import Direction
@@ -35,7 +35,7 @@ def judge(
     pairs = [(result.score, best.results[case].score) for case, result in baseline.results.items()]
     interval = paired_interval(*zip(*pairs, strict=True))
     gain = direction.gain(baseline.score, best.score)
-    before, after = format_score(baseline.score, digits=3), format_score(best.score, digits=3)
+    before, after = format_change(baseline.score, best.score)
     moved = f"On {on}, the score " + (f"went from {before} to {after}" if gain else f"held at {after}")
     dropped = [case for case in direction.worsened(baseline.results, best.results) if case in required]
     if dropped:
