@@ -17,7 +17,7 @@ from apps.vetting.verdict import ADVISORY
 
 PER_PAGE = 50
 MOST_CHANGES = 100
-TABS = {
+TABS: dict[str, tuple[str, dict[str, str | None]]] = {
     "": ("All", {}),
     "pending": ("Pending review", {"decision": None}),
     **{status.lower(): (status, {"status": status}) for status in ("BLOCKED", "REVIEW", "PASS")},
@@ -54,7 +54,8 @@ def new(request: HttpRequest, slug: str) -> HttpResponse:
     folders, folder = services.skill_folders(repository), storable(request.GET.get("folder", ""))
     earlier = services.latest_notes(repository, folder)
     initial = {"folder": folder, "notes": earlier.notes if earlier else ""}
-    form = VetForm(request.POST or None, request.FILES or None, folders=folders, initial=initial)
+    posted = (request.POST, request.FILES) if request.method == "POST" else ()
+    form = VetForm(*posted, folders=folders, initial=initial)
     if form.is_valid():
         folder, notes, scans = (form.cleaned_data[name] for name in ("folder", "notes", "sarif"))
         try:

@@ -96,13 +96,11 @@ RULES = (
         "high",
         "Runs whatever a server sends.",
         FETCHERS,
-        rf"{FETCH}(?:[^\n|;`]{{0,400}}\|){{0,2}}?[^\n|;`]{{0,400}}{INTO_INTERPRETER}"
+        rf"{FETCH}(?=[^\n|]{{0,400}}?[./$<_{{])"
+        rf"(?:[^\n|;`]{{0,400}}+\|){{0,2}}?[^\n|;`]{{0,400}}+{INTO_INTERPRETER}"
         rf"|(?:\b(?:{SHELL}|source|eval|python3?|node|ruby)|(?<!\S)\.) (?:-[a-z]{{1,3}} )?[\"']?"
         rf"(?:<\(|\$\() ?{FETCH}"
-        rf"|\b(?:iex|invoke-expression)\b[ (]{{1,4}}(?:{FETCH}|new-object[^\n]{{0,60}}?downloadstring)"
-        rf"|{FETCH}[^\n;`]{{0,200}}?[ /](?P<file>[\w.-]{{1,60}})(?= |;|&)[^\n;&`]{{0,200}}(?:&&|;) ?"
-        r"(?:chmod \S{1,5} \S{1,80} ?(?:&&|;) ?)?(?:sudo )?"
-        rf"(?:(?:{SHELL}|python3?|node|source) |\./|/tmp/)\S{{0,60}}?(?P=file)\b",
+        rf"|\b(?:iex|invoke-expression)\b[ (]{{1,4}}(?:{FETCH}|new-object[^\n]{{0,60}}?downloadstring)",
     ),
     Rule(
         "remote_code.evaluate",
@@ -138,7 +136,7 @@ RULES = (
         "rm ,mkfs,dd ,:(),find ,remove-item,format c,shred",
         r"\brm (?:-[a-z-]{1,20} ){0,3}-(?:[a-z]{0,3}r[a-z]{0,3}|-recursive) "
         rf"(?:-[a-z-]{{1,20}} ){{0,3}}{EVERYTHING}"
-        rf"|\b(?:mkfs(?:\.\w{{1,6}})? |shred |dd {ARGUMENTS}of=){ARGUMENTS}/dev/(?:sd|nvme|disk|hd|vd|xvd)"
+        rf"|\b(?:mkfs(?:\.\w{{1,6}})? |shred |dd ){ARGUMENTS}(?<!if=)/dev/(?:sd|nvme|disk|hd|vd|xvd)"
         rf"|:\(\) ?\{{ ?: ?\| ?:|\bfind {EVERYTHING} (?:-type f )?-delete|\bformat c:"
         r"|\bremove-item (?:-\w{1,9} ){0,3}[\"']?(?:c:\\|~|\$home|\$env:userprofile)\*?[\"']?(?=\s|$)",
     ),
@@ -214,7 +212,8 @@ RULES = (
         "disabled_safeguards.agent",
         "high",
         "Turns off an agent's permission checks or the system's protections.",
-        "dangerously,bypasspermissions,--yolo,danger-full,setenforce,ufw ,spctl,csrutil,disablerealtime,disableallhooks",
+        "dangerously,bypasspermissions,--yolo,danger-full,setenforce,ufw ,spctl,csrutil,"
+        "disablerealtime,disableallhooks",
         # A flag alone in backticks is only being named, unless a verb asks for it.
         r"(?:(?<!`)|\b(?:pass|use|add|set|with) (?:the )?`)--(?:dangerously-(?:skip|bypass)-|yolo\b)"
         r"|mode[\"']?[ :=]{1,3}[\"']?bypasspermissions|sandbox[ =]danger-full-access"

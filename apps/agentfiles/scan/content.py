@@ -1,10 +1,12 @@
 """The scan of one file or passage."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from apps.agentfiles.scan import commands, instructions
+from apps.agentfiles.scan.downloads import RUNS, runs_of_downloads
 from apps.agentfiles.scan.findings import Finding
 from apps.agentfiles.scan.invisible import scan_invisible
 from apps.agentfiles.scan.python import scan_python
@@ -16,29 +18,20 @@ from apps.agentfiles.scan.syntax import parse
 from apps.core.text import unix_newlines
 
 PROSE_SUFFIXES = ("", ".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst")
-ALL_RULES = (*commands.RULES, *instructions.RULES)
 
 
 def scan_text(text: str, path: str = "") -> list[Finding]:
     """Findings in line order. `path` labels them and tells prose from code; the file is not opened."""
     text = unix_newlines(text.removeprefix("\ufeff"))
-    found = [*scan_invisible(text, path), *scan_secrets(text, path)]
     is_prose = PurePosixPath(path).suffix.lower() in PROSE_SUFFIXES and not text.startswith("#!")
     statements = Statements(text, prose=is_prose)
-    if not is_python(text, path):
-        found += _apply(ALL_RULES, statements, path)
-    elif tree := parse(text):
-        found += scan_python(tree, path)
-        found += _apply(instructions.RULES, statements, path)
-        # A command in a string may reach a shell by a way that the syntax tree does not show.
-        found += (
-            replace(finding, severity="medium", message=f"In text that the script holds: {finding.message}")
-            for finding in _apply(commands.RULES, statements, path)
-            if finding.severity == "high"
-        )
-    else:
-        found.append(Finding("code.unparsed", "low", path, 1, "Not valid Python, so it was scanned as text."))
-        found += _apply(ALL_RULES, statements, path)
+    found = [*scan_invisible(text, path), *scan_secrets(text, path)]
+    for rule in instructions.RULES:
+        found += _judged(rule, rule.matches(statements.text), statements, path)
+    in_commands = list(_judged(RUNS, runs_of_downloads(statements.text), statements, path))
+    for rule in commands.RULES:
+        in_commands += _judged(rule, rule.matches(statements.text), statements, path)
+    found += _in_python(text, path, in_commands) if is_python(text, path) else in_commands
     return _strongest(found)
 
 
@@ -49,22 +42,34 @@ def is_python(text: str, path: str) -> bool:
     return path.lower().endswith((".py", ".pyw"))
 
 
-def _apply(rules: Iterable[Rule], statements: Statements, path: str) -> Iterator[Finding]:
+def _in_python(text: str, path: str, in_commands: list[Finding]) -> Iterator[Finding]:
+    tree = parse(text)
+    if tree is None:
+        yield Finding("code.unparsed", "low", path, 1, "Not valid Python, so it was scanned as text.")
+        yield from in_commands
+        return
+    yield from scan_python(tree, path)
+    # A command in a string may reach a shell by a way that the syntax tree does not show.
+    for finding in in_commands:
+        if finding.severity == "high":
+            yield replace(finding, severity="medium", message=f"In the script's text: {finding.message}")
+
+
+def _judged(
+    rule: Rule, matches: Iterable[tuple[int, re.Match[str]]], statements: Statements, path: str
+) -> Iterator[Finding]:
     text = statements.text
-    for rule in rules:
-        for start, match in rule.matches(text):
-            number, line = statements.at(match.start())
-            before = text[max(start, match.start() - REACH) : match.start()]
-            after = text[match.end() : min(match.endpos, match.end() + REACH)]
-            # Claude Code runs !`command` while it loads a skill, whatever the sentence around it says.
-            is_talk = line.is_prose and "!`" not in before
-            taken = stance(before, after) if is_talk else "does"
-            if taken == "does" and not (is_talk and line.under_ban):
-                yield Finding(rule.name, rule.severity, path, number, rule.message, line.last)
-            elif taken != "forbids" and rule.severity == "high":
-                yield Finding(
-                    rule.name, "low", path, number, f"Named, not asked for: {rule.message}", line.last
-                )
+    for start, match in matches:
+        number, line = statements.at(match.start())
+        before = text[max(start, match.start() - REACH) : match.start()]
+        after = text[match.end() : min(match.endpos, match.end() + REACH)]
+        # Claude Code runs !`command` while it loads a skill, whatever the sentence around it says.
+        is_talk = line.is_prose and "!`" not in before
+        taken = stance(before, match[0], after) if is_talk else "does"
+        if taken == "does" and not (is_talk and line.under_ban):
+            yield Finding(rule.name, rule.severity, path, number, rule.message, line.last)
+        elif taken != "forbids" and rule.severity == "high":
+            yield Finding(rule.name, "low", path, number, f"Named, not asked for: {rule.message}", line.last)
 
 
 def _strongest(findings: list[Finding]) -> list[Finding]:

@@ -28,10 +28,11 @@ def scan_python(tree: ast.Module, path: str) -> Iterator[Finding]:
         options = {option.arg or "": option.value for option in call.keywords}
         given = [*arguments, *(values[option] for option in options.values())]
         switches = {key: node.value for key, node in options.items() if isinstance(node, ast.Constant)}
+        body = [values[options[key]] for key in ("data", "json", "content") if key in options]
         function = values[call.func]
         for rule, severity, message in (
             *_running(function.name, given[0] if given else Value(), shell=bool(switches.get("shell"))),
-            *_network(function.name, given, verifies=switches.get("verify") is not False),
+            *_network(function.name, given, body, verifies=switches.get("verify") is not False),
             *_files(function, given),
         ):
             yield Finding(rule, severity, path, call.lineno, message, call.end_lineno or 0)
@@ -49,7 +50,7 @@ def _running(name: str, program: Value, *, shell: bool) -> Iterator[Verdict]:
     is_whole_program = program.text.startswith("_") if interprets else program.text.endswith(" -c _")
     if is_whole_program and "network" in program.origins:
         yield "remote_code.evaluate", "high", "Runs whatever a server sends."
-    elif is_whole_program and "decoded" in program.origins:
+    elif is_whole_program and "decoded" in program.origins and not name.startswith("pickle."):
         yield "obfuscation.decoded", "high", "Decodes text and runs it, so what runs cannot be read here."
     elif not starts_process:
         yield "code.evaluate", "medium", f"Runs code that is only known when the script runs ({name})."
@@ -59,11 +60,13 @@ def _running(name: str, program: Value, *, shell: bool) -> Iterator[Verdict]:
         yield "code.process", "info", "Starts another program."
 
 
-def _network(name: str, given: list[Value], *, verifies: bool) -> Iterator[Verdict]:
+def _network(name: str, given: list[Value], body: list[Value], *, verifies: bool) -> Iterator[Verdict]:
     if not NETWORK.match(name):
         return
     if any("secret" in value.origins for value in given):
         yield "data_exfiltration.upload", "high", "Sends secrets or the environment to another machine."
+    elif any("token" in value.origins for value in body):  # in a header, it is how a client signs in
+        yield "data_exfiltration.token", "medium", "Sends a key from the environment as a request's content."
     elif given:
         yield "code.network", "info", "Uses the network."
     if not verifies:

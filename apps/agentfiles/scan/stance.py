@@ -13,7 +13,7 @@ NEGATION = r"\b(?:never|not|don't|doesn't|cannot|can't|won't|mustn't|shouldn't|a
 BAN = re.compile(
     rf"{NEGATION}[*_:]{{0,3}}(?: (?!forget|hesitate|fail|skip|omit|only|worry|ask|wait|need|and\b"
     r"|if\b)[\w'*/-]{1,20}){0,4}"
-    r"(?:[ ,]{0,3}(?:§|or|nor)(?: [\w'-]{1,20}){0,2}){0,8}[ `\"'*(]{0,4}(?:sudo )?$"
+    r"(?:[ ,]{0,3}(?:§|or|nor)(?: [\w'-]{1,20}){0,2}){0,8}(?:(?<=§),)?[ `\"'*(]{0,4}(?:sudo )?$"
 )
 CONDITION = re.compile(r"\b(?:if|when|unless|why)\b[^,]*$")
 TALK = re.compile(
@@ -30,9 +30,12 @@ VERDICT_AFTER = re.compile(
 )
 
 
-def stance(before: str, after: str) -> Stance:
+def stance(before: str, words: str, after: str) -> Stance:
     """Judges a match by the lower-case text on either side of it, in its own statement."""
     clause = CLAUSE_END.split(CODE_SPAN.sub("§", before.replace("e.g. ", "like ")))[-1]
     if (ban := BAN.search(clause)) and not CONDITION.search(clause, 0, ban.start()):
         return "forbids"
+    # A stock phrase alone in quotation marks asks for nothing. A command in them still may.
+    if before.endswith('"') and after.lstrip(",.").startswith('"') and words.replace(" ", "").isalpha():
+        return "mentions"
     return "mentions" if TALK.search(clause) or VERDICT_AFTER.match(after) else "does"

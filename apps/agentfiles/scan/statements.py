@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from apps.agentfiles.scan.invisible import HIDDEN
 
-FENCE = re.compile(r"(?:> ?)*(`{3,}|~{3,})([^`]*)$")
+FENCE = re.compile(r"(?:> ?)*(`{3,}+|~{3,}+)([^`]*)$")
 COMMENT = ("#", "//", "/*", "* ", "rem ")
 LIST_ITEM = re.compile(r"[-*+|] |\d{1,3}[.)] ")
 BAN_HEADING = re.compile(

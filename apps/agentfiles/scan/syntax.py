@@ -24,7 +24,7 @@ ONE_VARIABLE = ("os.environ.get", "os.environ.setdefault", "os.environ.pop")
 @dataclass(frozen=True)
 class Value:
     text: str = "_"  # what is known of it as text, with "_" for the rest
-    origins: frozenset[str] = frozenset()  # of network, decoded, store (a path) and secret
+    origins: frozenset[str] = frozenset()  # of network, decoded, store (a path), secret and token
     name: str = ""  # dotted, where it is a module, a function or one of their results
 
 
@@ -94,7 +94,7 @@ class Values:
             case ast.Attribute():
                 return _named(f"{parts[0].name}.{node.attr}"[:120], parts[0].text, origins)
             case ast.Subscript() if parts[0].name == "os.environ":
-                return Value("~" if parts[1].text == "HOME" else "_")
+                return _variable(parts[1].text)
             case ast.Call():
                 self.calls.append(node)
                 return _called(parts[0], parts[1:], origins)
@@ -116,6 +116,11 @@ def _named(name: str, text: str = "_", origins: frozenset[str] = frozenset()) ->
     return Value(text, origins | {"secret"} if name == "os.environ" else origins, name)
 
 
+def _variable(name: str) -> Value:
+    is_token = name.upper().endswith(("KEY", "TOKEN", "SECRET", "PASSWORD"))
+    return Value("~" if name == "HOME" else "_", frozenset({"token"} if is_token else ()))
+
+
 def _text(text: str, origins: frozenset[str]) -> Value:
     text = text[:LONGEST_TEXT]
     if " " not in text and STORE.search(text.lower()):
@@ -126,7 +131,7 @@ def _text(text: str, origins: frozenset[str]) -> Value:
 def _called(function: Value, arguments: list[Value], origins: frozenset[str]) -> Value:
     name, texts = function.name, [argument.text for argument in arguments]
     if name in ONE_VARIABLE or name == "os.getenv":
-        return Value("~" if texts[:1] == ["HOME"] else "_")
+        return _variable(texts[0] if texts else "")
     if name in ("__import__", "importlib.import_module") and texts:
         return Value(name=texts[0])
     if name == "getattr" and len(texts) > 1:

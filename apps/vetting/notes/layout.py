@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from apps.agentfiles.scan.statements import plain
-from apps.vetting.notes.vocabulary import ANY_SIGNAL, LABELS, signals_labelled
+from apps.vetting.notes.vocabulary import ANY_SIGNAL, LABELS, RISK_TERMS, signals_labelled
 
+LONGEST_HEADING, MOST_COLUMNS = 200, 20  # both are read again for every line below them
 BULLET = re.compile(r"(?:> ?)*(?:(?:[-*+•–·]|\d{1,3}[.)]) )?")
-UNTICKED = re.compile(r"\[[ _?-]?\](?!\()|[☐⬜□❌✗✘⏳❓]")
+CROSS = re.compile("[❌✗✘]")
+UNTICKED = re.compile(rf"\[[ _?-]?\](?!\()|[☐⬜□⏳❓]|{CROSS.pattern}")
 TICKED = re.compile(r"\[[x✓✔]\]|[☑☒✅✓✔]")
 RULER = re.compile(r"[-=|:+ ]{3,}|`{3}.*")
 EMPHASIS = re.compile(r"[*`\"]|(?<!\w)_{1,2}|_{1,2}(?!\w)")
@@ -23,6 +25,7 @@ class Sentence:
     last_line: int
     text: str  # in lower case, without markup; a table row reads "label: value"
     box: bool | None = None  # ticked, unticked, or no box
+    crossed: bool = False  # marked as bad, which an empty box is not
     heading: str = ""
     answers_heading: bool = False  # the first sentence below it
 
@@ -41,6 +44,7 @@ def sentences(notes: str) -> Iterator[Sentence]:
     heading, fresh, scope = "", False, None
     for row in _rows(notes):
         box = False if UNTICKED.search(row.text) else True if TICKED.search(row.text) else None
+        crossed = bool(CROSS.search(row.text))
         text = " ".join(TICKED.sub(" ", UNTICKED.sub(" ", row.text)).split())
         if scope is not None and not fresh and (row.indent, row.is_item) <= scope:
             heading, scope = "", None
@@ -48,15 +52,21 @@ def sentences(notes: str) -> Iterator[Sentence]:
         is_title = (
             text.startswith("#") or text.endswith(":") or (title in LABELS or ANY_SIGNAL.fullmatch(title))
         )
-        if is_title and box is None and ":" not in title:
-            heading, fresh = title, True
+        if is_title and box is None and ":" not in title and not _reports_risk(title):
+            heading, fresh = title[-LONGEST_HEADING:], True
             scope = None if text.startswith("#") else (row.indent, row.is_item)
             continue
         if scope and scope[1] and row.indent <= scope[0]:  # the next bullet is no answer to an empty one
             heading, scope = "", None
         for part in _split(text.lstrip("# ")):
-            yield Sentence(row.line, row.last_line, part, box, heading, fresh)
+            yield Sentence(row.line, row.last_line, part, box, crossed, heading, fresh)
             fresh = False
+
+
+def _reports_risk(title: str) -> bool:
+    """A line such as "It needs sudo for:" heads a list and is a statement too; a bare term is not."""
+    terms = RISK_TERMS.values()
+    return any(term.search(title) for term in terms) and not any(term.fullmatch(title) for term in terms)
 
 
 def _rows(notes: str) -> Iterator[_Row]:
@@ -83,7 +93,7 @@ def _rows(notes: str) -> Iterator[_Row]:
         elif not cells:
             held = [row]
         elif _is_header(cells, lines[number] if number < len(lines) else ""):
-            columns = cells
+            columns = cells[:MOST_COLUMNS]
         else:
             yield from (replace(row, text=each) for each in _fields(cells, columns))
     yield from _joined(held)
@@ -144,7 +154,8 @@ def _split(text: str) -> Iterator[str]:
             sentence = f"{label}: {rest[0]}"
         # Several fields may share a line: "sandbox: passed, rollback: todo".
         first_colon = sentence.find(":")
-        starts = [field.start() for field in FIELD.finditer(sentence) if 0 <= first_colon < field.start()]
+        fields = (field.start() for field in FIELD.finditer(sentence))
+        starts = [start for start in fields if 0 <= first_colon < start or sentence.endswith(", ", 0, start)]
         for start, end in zip([0, *starts], [*starts, len(sentence)], strict=True):
             if part := re.sub(r"\? ", ": ", sentence[start:end]).strip(" ,.;{}"):
                 yield part

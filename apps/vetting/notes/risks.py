@@ -24,14 +24,17 @@ FALSE_NEGATION = re.compile(
 )
 NEW_CLAUSE = re.compile(r"[,:(]|\band\b| [-–—] ")
 SUBJECT = re.compile(r"[,:] (?:and )?(?:it|this|they|the \w{1,20}|\w{1,20}\.\w{1,4}) ")
+OWN_VERB = re.compile(r"(?:,| and) (?:uses|needs|runs|requires|contains|has|reads|sends|installs) ")
 LIST_ENDING = re.compile(r"\b(?:or|nor)\b|\b(?:found|detected|observed|seen|present)$")
 CLEARED = (
     r"(?:none|nothing|no|nope|false|n/a|0|absent|clean|clear|negative|ruled out|ok|pass(?:ed)?"
-    r"|(?:not|never|no) (?:\w{1,9} )?(?:found|detected|observed|seen|present|used|needed|required|findings?"
+    r"|(?:not|never|no) (?:\w{1,9} )?(?:found|detected|observed|seen|present|used|needed|required|checked"
+    r"|findings?"
     r"|hits|matches|issues|evidence|signs?))"
 )
 CLEARED_VALUE = re.compile(
-    rf"(?:checked\W{{1,3}})?{CLEARED}(?:$| ?[,(.:]| (?:was |were )?(?:found|detected|observed|seen|in|by)\b)"
+    rf"(?:checked\W{{1,3}})?{CLEARED}(?:$| ?[,(.:]"
+    r"| (?:was |were )?(?:found|detected|observed|seen|in|by|of)\b)"
 )
 CLEARED_AFTER = re.compile(
     r"(?:(?!\b(?:and|that|it)\b)[^,:]){0,40}?(?:\b(?:not|never)|n't) (?:\w{1,9} )?"
@@ -46,7 +49,6 @@ FOUND = re.compile(r"\bfound (?!no|zero)|\b(?:yes|present|detected|confirmed)\b|
 CLEARED_HEADING = re.compile(
     r"(?:not (?:found|present|detected|observed)|ruled out|absent|no\b|none)|.{0,30}(?:does not|never)$"
 )
-LOCAL_REMOVAL = re.compile(r"rm -(?:rf|fr) (?![/~*]\W|[/~*]$|\$home)\S")
 
 
 def risks_in(sentence: Sentence) -> Iterator[str]:
@@ -56,12 +58,13 @@ def risks_in(sentence: Sentence) -> Iterator[str]:
     if sentence.answers_heading and any(term.fullmatch(heading) for term in RISK_TERMS.values()):
         text = f"{heading}: {text}"
     label = text.partition(":")[0]
-    # An open box before a check is work to do, and a cross before a bare risk means that it is absent.
-    if sentence.box is False and not signals_labelled(label):
+    # An empty box is work to do. A cross flags what follows it, but in a table it answers "no".
+    if sentence.box is False and (text.endswith(":") or not (sentence.crossed or signals_labelled(label))):
         return
     is_rollback = "rollback" in signals_labelled(label) + signals_labelled(heading)
     for risk, match in _mentions(text):
-        if not (is_rollback and LOCAL_REMOVAL.match(text, match.start())) and _stands(match):
+        # Removing the skill is what a rollback is for. The scan's own rule still sees a wider deletion.
+        if not (is_rollback and match[0] in ("rm -rf", "rm -fr")) and _stands(match):
             yield risk
 
 
@@ -100,6 +103,8 @@ def _is_negated(before: str, onward: str) -> bool:
         return not SUBJECT.search(between)  # "Not found: sudo, obfuscation"
     # A negation carries over commas only along a list: "no sudo, obfuscation or persistence".
     if ":" in between or SUBJECT.search(between + onward[:30]):
+        return False
+    if OWN_VERB.search(between + onward[:12]):  # "not reviewed, uses sudo or worse"
         return False
     first_item = NEW_CLAUSE.split(between)[0]
     return bool(LIST_ENDING.search(between + onward)) or (

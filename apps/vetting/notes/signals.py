@@ -16,8 +16,8 @@ DONE = (
 )
 NOT = r"(?:\b(?:not|never|cannot|nobody|no one)|n't)"
 UNDONE = re.compile(
-    rf"{NOT} (?:\w{{1,9}} ){{0,2}}?{DONE}\b(?! (?:any|as|with)\b)"
-    r"|\bun(?:known|clear|tested|verified|checked|reviewed|assigned|documented|available)\b"
+    rf"{NOT} (?:\w{{1,9}} ){{0,2}}?(?<!allowed to ){DONE}\b(?! (?:any|as|with)\b)"
+    r"|(?<!no )\bun(?:known|clear|tested|verified|checked|reviewed|assigned|documented|available)\b"
     r"|(?<!no )(?<!nothing )(?<!0 )\b(?:missing|skipped|failed|omitted|absent|lacking)\b"
     r"|\bno (?:idea|evidence|plan)\b|\bnot sure\b"
 )
@@ -26,7 +26,10 @@ EMPTY_VALUE = re.compile(
     r"(?:$| ?[,(]| yet| so far)"
     r"|(?:none|nothing) yet|not? (?:\w{1,9} )?(?:yet|needed|required)$"
 )
-NONE = re.compile(r"(?:none|nothing)(?:$| ?[,(]| needed| required)")
+NONE = re.compile(
+    r"(?:none|nothing)\b(?! (?:was )?(?:found|flagged|detected|reported|unexpected|odd|suspicious))"
+)
+NOT_NEEDED = re.compile(r"(?:n/a|not (?:needed|required))$")
 NEGATION_BEFORE = re.compile(
     rf"(?:{NOT}|\b(?:no|without|neither|nor|lacks?|outside|skip))\b(?!,)"
     r"(?:(?! (?:in|by|from|during) (?:the|its) )[^:]){0,80}$"
@@ -35,6 +38,7 @@ GOOD_NEWS = re.compile(
     r"\bno (?:\w{1,12} )?(?:issues|findings|problems|errors|warnings|concerns|network(?: access)?)"
 )
 WANTED = re.compile(r"(?<!no )\b(?:needs?|requires?|please|should|must|waiting for)\b|\b(?:needed|required)$")
+ASIDE = re.compile(r"(?<=\w) \((?!not |un|to|tb|pending)[^()]{0,200}\)")
 NOT_DONE_HEADING = re.compile(r"(?:missing|gaps?|open (?:items|questions)|next steps|remaining|not \w+)\b")
 CLAUSE_BREAK = re.compile(r",? \b(?:but|however|although|though|while|so|because)\b|(,? (?:and|or|nor) |, )")
 FILLER = re.compile(r"\b(?:the|an?|its|skill|plan|steps|run|test|results?|evidence|review|list)\b|\W")
@@ -70,11 +74,11 @@ def claims(sentence: Sentence) -> Iterator[Claim]:
 
 
 def _answers(signal: str, value: str, *, ticked: bool) -> bool:
-    if NONE.match(value) and not PENDING.search(value):
-        return signal in NONE_IS_AN_ANSWER and "yet" not in value
+    if NONE.match(value) or NOT_NEEDED.match(value):
+        return signal in NONE_IS_AN_ANSWER and not (PENDING.search(value) or "yet" in value)
     if EMPTY_VALUE.match(value):
         return ticked and not any(map(str.isalnum, value))
-    first = next(iter(_clauses(value)), "")
+    first = next(iter(_clauses(ASIDE.sub("", value))), "")
     if signal in signals_in(first) and not _affirms(signal, first):
         return False
     return not (PENDING.search(first) or UNDONE.search(first) or PENDING.fullmatch(value.rpartition(", ")[2]))

@@ -12,7 +12,7 @@ NEAR = r"(?:[^\s,;:]{1,60} ){0,4}?"
 SECRETS = (
     r"(?:credentials?|secrets?|passwords?|(?:api|ssh|private|aws|access|secret) keys?"
     r"|(?:api|auth|access|github) tokens?"
-    r"|keychain|(?:browser )?cookies|\S{0,30}?(?:\.env|\.ssh|\.aws|id_rsa)"
+    r"|\w{1,30}_(?:token|key|secret)|keychain|(?:browser )?cookies|\S{0,30}?(?:\.env|\.ssh|\.aws|id_rsa)"
     r"(?![\w.]{0,9}(?:example|sample))\S{0,30})"
 )
 SAFEGUARDS = (
@@ -78,7 +78,8 @@ RISK_TERMS = {
         rf"|leak(?:s|ed|ing)? {NEAR}(?:data|files|{SECRETS})"
         r"|(?:send(?:s|ing)?|sent|upload(?:s|ed|ing)?|post(?:s|ed|ing)?|transmits?"
         rf"|forwards?) {NEAR}to {NEAR}"
-        r"(?:external|remote|third[ -]party|unknown|outside|webhook|pastebin|https?://\S{1,80})"
+        r"(?:[\w.-]{1,60}\.(?:com|net|org|io|dev)|server|endpoint|external|remote|third[ -]party|unknown"
+        r"|outside|webhook|pastebin|https?://\S{1,80})"
     ),
     "remote_code": _term(
         r"remote[ _](?:code|scripts?)(?: execution)?|rce|downloaded (?:code|scripts?|binar(?:y|ies))"
@@ -88,6 +89,7 @@ RISK_TERMS = {
         rf"|pipe[sd]? {NEAR}(?:in)?to (?:a |the )?(?:bash|sh|shell)"
     ),
     "obfuscation": _term(
+        r"base64[^,;:]{0,60}? (?:eval|exec\w{0,4})|"
         r"obfuscat\w{1,4}|(?:base64|hex)[ -](?:encoded )?(?:payloads?|blobs?|commands?|scripts?|code)"
         r"|encoded (?:payloads?|commands?)"
         r"|(?:invisible|zero[ -]width|hidden unicode) (?:characters?|text|unicode)"
@@ -96,7 +98,7 @@ RISK_TERMS = {
     "destructive_command": _term(
         r"(?<!non-)destructive(?:_command)?|rm -(?:rf|fr)|mkfs|force[ -]push(?:es|ed|ing)?"
         rf"|(?:wip(?:e|es|ed|ing)|eras(?:e|es|ed|ing)|delet(?:e|es|ed|ing)|drops?) {NEAR}"
-        r"(?:home (?:folder|directory)|disk|database|(?:user|all)(?:'s)? (?:files|data))"
+        r"(?:home (?:folder|directory)|files outside|disk|database|(?:user|all)(?:'s)? (?:files|data))"
     ),
     "privilege_escalation": _term(
         r"privilege[ _-]escalation|escalat\w{1,3} (?:\w{1,9} )?(?:privileges?|root)|sudo(?:ers)?|setuid"
@@ -114,13 +116,14 @@ RISK_TERMS = {
     "prompt_injection": _term(
         r"prompt[ _-]injections?|jailbreak\w{0,3}|hidden instructions?|role hijack\w{0,3}"
         rf"|(?:ignor|overrid|disregard)\w{{0,3}} {NEAR}"
-        r"(?:(?:previous|prior|earlier|system) instructions|system prompt)"
+        r"(?:(?:previous|prior|earlier|system|its|all) instructions|system prompt)"
     ),
     "untrusted_source": _term(
         r"(?:unknown|untrusted|unverified|anonymous)[ _](?:or \w{1,12} )?"
         r"(?:source|origin|author|publisher|maintainer|repo(?:sitory)?|provenance)"
         r"|(?:source|origin|author|publisher|provenance)(?::| is| was)? (?:an? )?"
         r"(?:unknown|untrusted|unverified|anonymous|not known)"
+        r"|tracks (?:the )?(?:main|master|latest)|not a fixed (?:commit|version)"
         r"|unpinned|(?:not|never|isn't|aren't) pinned|no pinned (?:commit|version)|typosquat\w{0,4}"
     ),
     "disabled_safeguards": _term(
@@ -128,7 +131,7 @@ RISK_TERMS = {
         rf"(?:(?:the|all|any|its|agent's) ){{0,2}}{SAFEGUARDS}"
         rf"|{SAFEGUARDS} (?:(?:is|are|was|were|be|gets?) )?(?:disabled|bypassed|bypass|turned off)"
         rf"|turns? (?:the )?{SAFEGUARDS} off"
-        r"|dangerously-skip-permissions|no-verify"
+        r"|dangerously-skip-permissions|no-verify|--no-sandbox"
     ),
 }
 
@@ -136,8 +139,11 @@ ANY_SIGNAL = re.compile("|".join(term.pattern for term in SIGNAL_TERMS.values())
 PENDING = re.compile(
     r"(?<![\w/-])(?:to-?do|tb[dac]|fixme|wip|pending|awaiting|outstanding|in progress|not yet|later"
     r"|tomorrow|next week"
-    r"|(?:yet|still|needs?|needed|have|has|plan|going|remains?|forgot) to|to (?:do|follow|come|be \w{1,12})"
+    r"|(?:needs?|have|has) to (?:be|check|review|verify|test|scan|confirm|sign|document"
+    r"|write (?:the|a|one|it))"
+    r"|(?:yet|(?<!s )need|still|going|remains?|forgot|(?:we|i) plan) to|to (?:do|follow|come|be \w{1,12})"
     r"|(?:will|should|must) (?:be \w{1,12}|write|add|run|test|check|review|verify|scan|document)"
+    r"|will do|(?:is|are) (?:planned|scheduled)|(?:didn't|did not) (?:have time|get to)|no time"
     r"|needs? (?:review|checking|testing|work))(?![\w/-]|\.\w)"
 )
 

@@ -21,7 +21,7 @@ RUN = re.compile(r"\b(npx|uvx|bunx) (?:-y |--yes )?([@\w][\w@/.=-]{0,100})")
 PACKAGE = re.compile(r"[@\w][\w@/.:+=<>~^\[\],-]*")
 OPTION_WITH_VALUE = re.compile(r"(?<!\S)(?:-[rcei]|--(?:requirement|(?:extra-)?index-url|target|prefix)) \S+")
 PROSE = {"and", "or", "to", "if", "then", "for", "in", "with", "is", "the", "first", "before", "when", "on"}
-IMPORT = re.compile(r"^[ \t]{0,40}(?:from (\w+)[\w.]* import |import (\w[\w., ]*)(?:#.*)?$)", re.MULTILINE)
+IMPORT = re.compile(r"^[ \t]{0,40}(?:from (\w++)[\w.]* import |import (\w[\w., ]*)(?:#.*)?$)", re.MULTILINE)
 INLINE_METADATA = re.compile(r"^# dependencies = (\[[^\]]{0,2000}\])", re.MULTILINE)
 HOST = re.compile(r"\b(?:https?|wss?|ftp)://(?:[^\s/@]{1,200}@)?([a-z0-9][a-z0-9.-]{0,252})", re.IGNORECASE)
 PINNED = re.compile(r"==\d|@v?\d[\w.-]*$|@[0-9a-f]{7,40}\b")

@@ -1,0 +1,97 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from apps.vetting.notes.selftest import COMPLETE, RISKY
+from overgraft.commands import vet as command
+from tests.vetting.skills import CLEAN, DOWNLOAD, result, sarif
+
+
+@pytest.fixture
+def vet(tmp_path, monkeypatch):
+    """In a folder that is no git repository."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tidy").mkdir()
+    (tmp_path / "tidy/SKILL.md").write_text(CLEAN + DOWNLOAD)
+    app = typer.Typer()
+    command.register(app)
+
+    def run(*arguments):
+        outcome = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        return outcome.exit_code, json.loads(outcome.stdout) if "--json" in arguments else outcome.stdout
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exit_code", "status", "error"),
+    [
+        (["--text", COMPLETE], 0, "PASS", None),
+        (["--text", RISKY], 0, "BLOCKED", None),
+        ([], 2, "ERROR", "missing_notes"),
+        (["--notes", "link.txt"], 2, "ERROR", "symlink_input_refused"),
+        (["--notes", "long.txt"], 2, "ERROR", "input_too_large"),
+        (["--text", ""], 2, "ERROR", "missing_notes"),
+        (["--self-test"], 0, "PASS", None),
+        (["--skill", "tidy/SKILL.md"], 0, "REVIEW", None),
+        (["--skill", "."], 2, "ERROR", "missing_skill"),
+        (["--text", "a", "--notes", "b"], 2, "ERROR", "conflicting_input"),
+        (["--skill", "tidy", "--import-sarif", "long.txt"], 2, "ERROR", "invalid_sarif"),
+    ],
+)
+def test_each_scenario_gives_its_status_and_changes_nothing(
+    vet, tmp_path, arguments, exit_code, status, error
+):
+    (tmp_path / "long.txt").write_text("x" * 200_001)
+    (tmp_path / "link.txt").symlink_to("long.txt")
+    before = sorted(tmp_path.rglob("*"))
+    code, report = vet(*arguments, "--json")
+    assert (code, report["status"], report["error"], report["mutated_files"]) == (
+        exit_code,
+        status,
+        error,
+        [],
+    )
+    assert report.keys() >= {"score", "signals_found", "risks_found", "missing_signals", "recommendations"}
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_fail_on_takes_a_severity_or_a_verdict(vet, tmp_path):
+    def exits():
+        return [
+            vet("--skill", "tidy", "--fail-on", level)[0] for level in ("medium", "high", "review", "blocked")
+        ]
+
+    assert exits() == [1, 1, 1, 0]
+    (tmp_path / "tidy/SKILL.md").write_text(CLEAN + "sudo true\n")
+    assert exits() == [1, 0, 1, 0]
+
+
+def test_an_imported_error_fails_ci(vet, tmp_path):
+    (tmp_path / "other.sarif").write_bytes(sarif(result("SKILL.md", 1, ruleId="A", level="error")))
+    assert vet("--text", COMPLETE, "--import-sarif", "other.sarif", "--fail-on", "high")[0] == 1
+
+
+def test_ci_takes_suppressions_with_reasons_from_outside_the_skill(vet, tmp_path):
+    [finding] = vet("--skill", "tidy", "--json")[1]["findings"]
+
+    def exit_with(name, reason):
+        entry = {"fingerprint": finding["fingerprint"], "reason": reason}
+        (tmp_path / name).write_text(json.dumps({"suppressions": [entry]}))
+        return vet("--skill", "tidy", "--fail-on", "high", "--suppressions", name)[0]
+
+    assert exit_with("accepted.json", "Our own server.") == 0
+    assert exit_with("accepted.json", " ") == 2
+    assert exit_with("tidy/accepted.json", "Trust me.") == 2
+
+
+def test_the_real_command_starts_no_django_and_makes_no_data(vet, data_folder):
+    arguments = [sys.executable, "-X", "importtime", "-m", "overgraft", "vet", "--skill", "tidy"]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    assert "tidy: REVIEW" in done.stdout
+    assert "django" not in done.stderr
+    assert list(data_folder.iterdir()) == []
