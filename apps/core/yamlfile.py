@@ -63,7 +63,7 @@ def parse_yaml(text: str, name: str | Path, *, first_line: int = 1) -> YamlFile:
         raise _explained(error, text, name, first_line) from None
     except RecursionError:
         raise InputError("the YAML is nested too deeply, or refers to itself.", name) from None
-    except (ValueError, TypeError, KeyError) as error:
+    except Exception as error:  # tags such as !!float or !!omap fail with whatever Python raises
         raise InputError(f"a YAML value cannot be read: {error}", name) from None
 
 

@@ -34,5 +34,8 @@ def _sections(repository: Repository, path: str) -> list[dict[str, Any]]:
     urls = {
         section.label: reverse(section.route, args=[repository.slug]) for section in navigation.sections()
     }
-    nearest = max((url for url in urls.values() if path.startswith(url)), key=len, default=None)
-    return [{"label": label, "url": url, "current": url == nearest} for label, url in urls.items()]
+    overview = repository.get_absolute_url()  # every page lies below it
+    return [
+        {"label": label, "url": url, "current": path == url or (url != overview and path.startswith(url))}
+        for label, url in urls.items()
+    ]

@@ -36,6 +36,7 @@ VALID = "editable: [SKILL.md]\nevaluator:\n  command: [python3, score.py]\n"
         (VALID + "proposer: {model: 'local:a/b'}\n", 4, "too weak"),
         (VALID + "sandbox: docker\n", 4, "does not have `docker`"),
         ("editable: [SKILL.md]\n", 1, "`evaluator`: this key is missing"),
+        (VALID + "goal: !!float\n", None, "cannot be read"),
         ("", 1, "must hold keys"),
     ],
 )
