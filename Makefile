@@ -4,6 +4,9 @@ UV := $(shell command -v uv || echo .tools/bin/uv)
 BIN := .venv/bin
 SCRATCH_HOME = OVERGRAFT_HOME="$(CURDIR)/.cache/lint-home"
 
+# Without cached bytecode, every process that the server and the tests start takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint install
 
 # For example: make run ARGS="--port 9000"
