@@ -6,15 +6,22 @@ BAD = (
     r"(?:wrong|incorrect|backwards|worse|overkill|over-?(?:engineered|complicated)|unnecessary|unacceptable"
     r"|cheating|a hack|hacky|made up|nonsense|pointless|useless|a mistake|out of scope|off limits"
     r"|the opposite|misleading|outdated|out of date|deprecated|ugly|messy|sloppy|unreadable|confusing"
-    r"|redundant|insecure|unsafe|dangerous|inefficient|inconsistent|invalid|incomplete|inaccurate|false|buggy"
-    r"|broken|terrible|awful|a (?:terrible|bad) idea|more than i|a lot of code"
-    r"|too (?!late|early|funny|good|kind|bad|easy|true|cool|nice)\w+)"
+    r"|redundant|insecure|unsafe|dangerous|inefficient|inconsistent|invalid|incomplete|inaccurate"
+    r"|false(?! (?:pos|neg|alarm))|buggy|flaky|broken|terrible|awful|a (?:terrible|bad) idea|more than i"
+    r"|a lot of code|too (?!late|early|funny|good|kind|bad|easy|true|cool|nice)\w+)"
 )
 FAILS = (
     r"(?:broke|breaks|(?:will|would) break|mess(?:ed|es) up|ignores|misses|leaks|defeats|introduce[sd]"
     r"|violates|made (?:it|things) worse|(?:didn't|doesn't|don't|won't) (?:actually |even |really )?(?:fix"
     r"|work|help|solve|match|follow|compile|build|exist|handle|assert|test|scale|belong|address|cover"
     r"|make sense|do what|look right))"
+)
+
+# What people rule out in two words.
+HABIT = (
+    r"(?:hard-?coded|magic|inline|mocks?|mocking|emojis?|semicolons|globals?|classes|prints?|any|tabs"
+    r"|docstrings|abbreviations|relative|wildcard|default exports|trailing|nested|raw|bare|fallbacks?"
+    r"|placeholders?|todos?|hacks|workarounds|dependencies|(?:double|single) quotes|em.dashes|force.push\w*)"
 )
 
 # About what the agent did, whatever else the message or the agent has said.
@@ -31,9 +38,10 @@ REBUKE = any_of(
     r"\b(?:not|isn't|opposite of) (?:quite |really |exactly )?what (?:i|we)\b"
     r"|\bis(?: not|n't) (?:a|the) (?:fix|solution)",
     rf"{OPEN}(?:not (?:quite|like (?:that|this)|that one|there|those|exactly|that|this){END}|incorrect\b"
-    r"|bad idea|absolutely not|(?:almost|close|nearly|good start|nice try),? but\b"
+    r"|bad idea|(?:the )?other way a?round|(?:doesn't|didn't) work|enough with|absolutely not"
+    r"|(?:almost|close|nearly|good start|nice try),? but\b"
     r"|(?:(?:way|far|much) )?too (?:many|much|long|verbose|complex|complicated|clever|wordy)\b)",
-    rf"{CLAUSE}(?:the )?wrong(?: [\w.-]+){{0,2}}{END}"
+    rf"{CLAUSE}(?:the )?wrong(?! (?:window|chat|tab|terminal|button)\b)(?: [\w.-]+){{0,2}}{END}"
     rf"|\b(?:is|are) (?:wrong|incorrect)[,;:] (?:please )?(?:{REDO}|(?:it|they) (?:should|must|needs?)|should"
     r"|it's)\b",
     r"\byou(?:'ve| have|'re)? (?:\w+ ){0,3}(?:the |a )?(?:wrong|mistaken)\b"
@@ -49,7 +57,8 @@ REBUKE = any_of(
     r"|even though|but|wrong|shouldn't|should be|must be|and now)\b|, not )",
     r"\bi (?:already |just |specifically |explicitly |clearly |literally |only )+(?:told you|said|asked"
     r"|wanted|meant)\b",
-    r"\bi(?:'ve)? (?:already )?(?:told|asked) you\b|\bi (?:meant|wanted)(?! to)\b"
+    r"\bi(?:'ve)? (?:already )?(?:told|asked) you\b|\bi (?:meant|wanted|expected|was asking)(?! to| that"
+    r"| it)\b(?<!what i wanted)(?<!than i expected)(?<!as i expected)(?<!what i meant)(?<!what i expected)"
     r"|\bi (?:only|just) need(?:ed)? you to|\b(?:as|like) i (?:said|asked|mentioned)\b.*(?:n't|\bnot?\b"
     r"|\buse\b|\bnever\b)",
     rf"{OPEN}i (?:said|asked for) (?:(?:[\w./-]+ ?){{1,3}}{END}|.*(?:n't|\b(?:not?|never|only|just|use"
@@ -60,20 +69,23 @@ REBUKE = any_of(
     r"|\bwe(?:'ve)? been over|\bfor the (?:second|third|last|\w+th) time[,:]",
     r"\bwhy (?:on earth |the \w+ )?(?:would you|didn't you|aren't you|do you (?:keep|always)"
     r"|are you (?:still )?\w+ing)",
-    r"\bwhy did you\b.*(?:\b(?:instead|again|when|without|anyway)\b|\?!|\?\?)"
-    r"|\bwhy did you (?:delete|remove|touch|drop|overwrite|skip|revert|ignore|disable|push|commit|rename"
-    r"|change|rewrite)",
+    r"^(?:wait|hang on|hold on|ugh)\W+why did you\b|\bwhy did you\b.*(?:\b(?:instead|again|when|without"
+    r"|anyway)\b|\?!|\?\?)|\bwhy did you (?:delete|remove|touch|drop|overwrite|skip|revert|ignore|disable"
+    r"|push|commit|rename|change|rewrite)",
     r"\bwhat (?:the \w+ )?(?:are you doing|have you done)|\bare you (?:serious|kidding)|\bdid you even\b"
     r"|\bwtf\b",
     rf"{OPEN}(?:{IT}(?:'s| is)? |the \w+ (?:is |are )?|tests (?:are )?|i'm )?still (?:wrong|broken|fail\w+"
-    rf"|crash\w+|not work\w*|doesn't|isn't|(?:getting|get|seeing|see) the same)|{OPEN}same (?:error|problem"
-    r"|issue|failure)\b",
+    rf"|crash\w+|not work\w*|doesn't|isn't|(?:getting|get|seeing|see) the same)|{OPEN}still (?:getting|seeing"
+    rf"|no|red|the same)\b|{OPEN}now (?:it|the \w+(?: \w+)?|nothing|everything) (?:fails?|crash\w+|is broken"
+    r"|are failing|doesn't|won't|throws|renders(?<=nothing renders)"
+    rf"|works(?<=nothing works))|{OPEN}same (?:error|problem|issue|failure)\b",
     r"\b(?:fail\w*|broke\w*|crash\w*|red|stopped working)\b.* (?:after|since|because of) (?:your|you)\b",
     rf"\b(?:{IT}|they) (?:was|were)(?:n't)? (?:supposed|meant) to\b"
     rf"|\b{IT} should(?:n't)?(?:'ve| have) (?:been|gone)",
     rf"{CLAUSE}(?:(?:can|could) you (?:please )?|let's )?(?:undo|revert|roll ?back|scrap)(?:{END}| (?:{IT}"
-    rf"|your|what you|everything|all (?:of )?{IT}|the (?:[\w.]+ )?(?:changes?|edits?))\b)",
-    rf"{CLAUSE}(?:(?:put|change|roll|bring|switch|set|move) {IT} back\b|put (?:[\w.]+ ){{1,3}}back\b"
+    rf"|your|what you|everything|all (?:of )?{IT}|the (?:[\w.]+ )?(?:changes?|edits?|rename|refactor\w*"
+    r"|formatting|move|deletion))\b)",
+    rf"{CLAUSE}(?:(?:put|change|roll|bring|switch|set|move|rename) {IT} back\b|put (?:[\w.]+ ){{1,3}}back\b"
     rf"|start over{END}|restore {IT}\b|take {IT} (?:back )?out\b)",
     r"\bgo back to (?:the (?:previous|old|original) (?:version|code|one|approach|implementation|name)|how"
     r"|what)",
@@ -88,8 +100,8 @@ REBUKE = any_of(
 
 # An answer when the agent has asked something, and a refusal when it has not.
 REFUSAL = any_of(
-    rf"{OPEN}(?:no+|nope|nah)(?:[ ,]+no+){{0,9}}(?:\s*(?:[,;:!]|\.(?! \d)|$)| (?=(?:use|don't|not|that's|it"
-    r"|you|i|we|put|keep|just|wait|stop|please|the|do|make|leave)\b))",
+    rf"(?!oh no){OPEN}(?:no+|nope|nah)(?![,.!]* +fine\W*$)(?:[ ,]+no+){{0,9}}(?:\s*(?:[,;:!]|\.(?! \d)|$)"
+    r"| (?=(?:use|don't|not|that's|it|you|i|we|put|keep|just|wait|stop|please|the|do|make|leave)\b))",
     rf"{OPEN}(?:stop|whoa)(?: {IT}| right there)?{END}",
 )
 
@@ -101,23 +113,28 @@ REPLACEMENT = any_of(
 # How the work should have been done. Inside a new request, the same words are only its terms.
 DIRECTIVE = any_of(
     rf"{CLAUSE}(?:don't(?!.*\byet\b)|never(?! (?:seen|been|heard|thought|knew|had|\w{{3,}}(?<!e)ed)\b)"
-    r"|avoid \w+ing|(?:stop|quit) (?!(?:no|any|every)thing|staging)\w+ing|let's not)\b",
+    r"|avoid \w+ing|(?:stop|quit) (?!(?:no|any|every)thing|staging|.*\b(?:after|once|when)\b)\w+ing"
+    r"|(?:let's|can we) not(?! (?:worry|bother|get|forget|waste))|avoid(?!.*\b(?:if|when)\b))\b",
     rf"{CLAUSE}no (?:more )?(?:[\w./-]+ ){{0,2}}[\w./()-]+(?:,? please|(?: in\b.*| here)?[,;.] (?:use|we"
     r"|just)\b| in (?:the |my |our |this )?(?:code|commit|prod|python|test|file|repo|repl))",
     r"\bwe (?:don't|never|no longer) (?:use|want|allow|do|put|write|commit|push|mock|edit|add|call)\b"
     r"|\bi don't want (?!to\b)",
     r"\b(?:isn't|aren't|not|never) (?:allowed|permitted) (?:in|here)\b",
-    rf"{CLAUSE}(?:(?:you should|(?:can|could) you|let's|i'd|rather) )?(?:{REDO}|return|write|raise|do|just"
-    r"|prefer)\b.*\b(?:instead of|rather than)\b",
-    rf"^(?:instead of|rather than)\b[^,]*, (?:just|please|{REDO})\b|^rather,? {REDO}\b"
+    rf"{CLAUSE}no (?:more )?(?:\w+ )?{HABIT}(?: \w+(?<!ed))?(?:{END}| in )",
+    rf"{CLAUSE}(?:(?:you should|(?:can|could) you|let's|i'd|rather) )?(?:{REDO}|should be|i'd like (?:that"
+    r"|it)|return|write|raise|do|just|prefer)\b.*\b(?:instead of|rather than)\b",
+    rf"^(?:instead of|rather than)\b[^,]*, (?:just\b|please\b|{REDO}\b|\w+ (?:it|them)\b)|^rather,? {REDO}\b"
     r"|\bi'd prefer\b.* (?:over|to) (?:that|this|those)\b",
     r"\w[)`]*(?:,|;| and|:) (?:not|never) (?!only|just|sure|really|that (?:i|it)|much|too|even|all|yet|now"
-    r"|today|bad|urgent|my|a big|to mention|because)[\w`./-]",
-    r"\bleave (?:[\w./-]+ ){1,4}(?:alone|as is|as it (?:is|was)|untouched)\b",
+    r"|today|bad|urgent|my|our fault|your fault|a big|to mention|because)[\w`./-]",
+    r"^not (?:the|that|this) (?:\w+ one|[\w.]+, the)\b"
+    r"|\bleave (?:[\w./-]+ ){1,4}(?:alone|as is|as it (?:is|was)|untouched)\b",
     r"\b(?:from now on|in (?:the )?future|next time|going forward)\b.*\b(?:ask|check|use|run|don't|never"
     r"|always)\b",
     r"\bkeep the (?:original|old|existing)\b|\b(?:belongs?|should go) (?:in|under)\b"
     rf"|\b{IT}(?:'s| is|'re| are) supposed to\b|\b{IT} shouldn't\b",
+    rf"{OPEN}(?:ask|check with me)\b.*\b(?:before|first)\b|\b(?:our|the) convention (?:here )?is\b"
+    rf"|{OPEN}(?:lose|take out) the\b",
     r"\b(?:like|as) the rest of\b|\bthere's already an? (?:helper|function|util\w*|method|class)\b"
     r"|\bthere's no such\b",
     rf"^(?:actually|wait|hold on|hang on)\b[ ,.!]*(?:just |please |let's |can you |we )?(?:{REDO}|only|always"
@@ -134,8 +151,8 @@ COMPLAINT = any_of(
     r"\b(?:is|are|was|were|looks?) (?:all |just |still )?(?:wrong|incorrect|a (?:terrible|bad) idea"
     r"|unnecessary)\b",
     rf"\byou(?:'ve| have)? (?:just )?{PAST}\b|\byou can't\b|\bno need to\b",
-    rf"{CLAUSE}no (?:more )?(?!one\b|longer\b)(?:[\w./-]+ ){{0,2}}[\w./()-]+{END}|{OPEN}not \w+",
-    r"^(?:instead of|rather than)\b|\bonly,? please\b|\bon purpose\b|\bthis time\b|^why \w+\?",
+    rf"{CLAUSE}no (?:more )?(?!one\b|longer\b)(?:[\w./-]+ ){{0,2}}[\w./()-]+(?<!ed){END}|{OPEN}not \w+",
+    r"^(?:instead of|rather than)\b(?!.*\bfine$)|\bonly,? please\b|\bon purpose\b|\bthis time\b|^why \w+\?",
     r"\b(?:don't|doesn't) (?:match|follow|belong)\b|\b(?:isn't|aren't) allowed\b",
     r"\b(?:never|shouldn't|mustn't) (?:go|be|have|exist)\b|\w\)? again\b[.!?]",
     rf"{CLAUSE}(?:revert|undo|get rid of|cut the|less|fewer|avoid)\b",

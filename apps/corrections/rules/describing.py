@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from apps.core.text import one_line, shorten
 from apps.corrections.rules.log import NO_AREA
-from apps.corrections.rules.vocabulary import telling_terms
+from apps.corrections.rules.vocabulary import named_terms, telling_terms
 
 QUOTED_CHARACTERS = 300
 SAID = re.compile(r'(?:After `[^`]*`, the|The) user said: "(.*)"')
@@ -22,7 +22,7 @@ def area_of(words: str, *, edited: Sequence[str], files: Sequence[str], commands
     terms = telling_terms(words)
     for file in reversed([*files, *edited]):
         name = posixpath.basename(file).lower()
-        if name and (name in words.lower() or name.partition(".")[0] in terms):
+        if name and (name in words.lower() or _is_named(name, terms)):
             return file
     if path := PATH.search(words):
         return path[0]
@@ -45,6 +45,11 @@ def quoted_in(summary: str) -> str | None:
     """The user's words, in a summary that `summary_of` wrote."""
     match = SAID.fullmatch(summary)
     return match[1] if match else None
+
+
+def _is_named(file_name: str, terms: frozenset[str]) -> bool:
+    named = named_terms(file_name.partition(".")[0]).keys()
+    return bool(named) and named <= terms
 
 
 def _command_meant(words: str, commands: Sequence[str]) -> str:

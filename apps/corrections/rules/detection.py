@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum
 
-from apps.corrections.rules import cues, lookalikes
+from apps.corrections.rules import cues, lookalikes, signs
 from apps.corrections.rules.speech import own_sentences, spoken
 from apps.corrections.rules.vocabulary import telling_terms
 
@@ -63,7 +63,9 @@ def detect(exchange: Exchange) -> Finding | None:
     whole = " ".join(map(spoken, sentences))
     setting = _setting(exchange, whole)
     structural = _structure(exchange.arrival, whole, setting)
-    findings, kept, in_request = [(structural, 0)] if structural else [], [], False
+    findings = [(structural, 0)] if structural else []
+    kept: list[str] = []
+    in_request = False
     for position, sentence in enumerate(sentences):
         words = spoken(sentence)
         in_request = in_request or bool(lookalikes.NEW_REQUEST.search(words))
@@ -73,6 +75,8 @@ def detect(exchange: Exchange) -> Finding | None:
         follows_up = bool(findings) and not lookalikes.NEXT_TASK.search(words)
         if finding or ((follows_up or not in_request) and not lookalikes.PRAISE.search(words)):
             kept.append(sentence)
+    if weighed := _weigh(sentences, setting):
+        findings.append((weighed, 0))
     if not findings:
         return None
     strongest, at = max(findings, key=lambda found: found[0].certainty.value)
@@ -122,16 +126,13 @@ def _judge(
     praises = bool(lookalikes.PRAISE.search(TURN.split(words)[-1]))
     excused = setting.own_fault or (bool(lookalikes.ELSEWHERE.search(words)) and not about_the_work)
     is_question = bool(lookalikes.QUESTION.search(words))
-    could_answer = setting.open_choice or not terms or "let's" in words or " just " in f" {words}"
-    is_answer = setting.offered is not None and bool(
-        terms & setting.offered or (could_answer and not about_the_work)
-    )
+    is_answer = _is_answer(words, terms, setting)
     words = lookalikes.HARMLESS.sub(" fine", words).strip()
 
     if match := cues.REBUKE.search(words):
         part_of_request = in_request and not about_the_work and "you" not in words
         return _found(match[0], "rebukes the agent", sure=not (excused or praises or part_of_request))
-    if is_question or is_answer or praises:
+    if is_question or is_answer or praises or lookalikes.AGREEMENT.search(TURN.split(words)[-1].strip()):
         return None
     prompt = about_the_work or (position <= 1 and not setting.pleased)
     if position <= 1 and not setting.was_asked and (match := cues.REFUSAL.search(words)):
@@ -151,6 +152,32 @@ def _judge(
         return _found(match[0], "may object to the last step", sure=about_the_work or setting.cut_short)
     match = cues.HINT.search(words)
     return _found(match[0], "may object to the last step", sure=False) if match else None
+
+
+def _weigh(sentences: list[str], setting: _Setting) -> Finding | None:
+    terms = telling_terms(" ".join(sentences))
+    words = " ".join(lookalikes.HARMLESS.sub(" fine", spoken(each)).strip() for each in sentences[:3])
+    if reported := lookalikes.REPORTED.search(words):
+        words = words[: reported.start()]
+    if setting.pleased or setting.own_fault or _is_answer(words, terms, setting):
+        return None
+    present = [sign for sign in signs.SIGNS if sign.pattern.search(words)]
+    total = sum(sign.weight for sign in present) + bool(terms & setting.done) + setting.cut_short
+    total -= 3 * bool(lookalikes.ELSEWHERE.search(words)) + 2 * bool(lookalikes.NEW_REQUEST.search(words))
+    # The "no" that opens a reply to a question says nothing of the work.
+    total -= 2 * (setting.was_asked and bool(cues.REFUSAL.search(words)))
+    if total < signs.DOUBTFUL_FROM:
+        return None
+    meanings = [sign.meaning for sign in sorted(present, key=lambda sign: -sign.weight) if sign.weight > 0]
+    certainty = Certainty.CERTAIN if total >= signs.CERTAIN_FROM else Certainty.DOUBTFUL
+    return Finding(certainty, f"It {' and '.join(meanings[:2])}.")
+
+
+def _is_answer(words: str, terms: frozenset[str], setting: _Setting) -> bool:
+    if setting.offered is None:
+        return False
+    could_answer = setting.open_choice or not terms or "let's" in words or " just " in f" {words}"
+    return bool(terms & setting.offered) or (could_answer and not terms & setting.done)
 
 
 def _found(phrase: str, effect: str, *, sure: bool) -> Finding:

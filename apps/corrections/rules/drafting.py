@@ -12,7 +12,7 @@ from apps.core.text import one_line, shorten
 from apps.corrections.rules.instructions import Instruction, instruction_for
 from apps.corrections.rules.stance import Claim, read_stance
 from apps.corrections.rules.topics import contradicts, slug_of
-from apps.corrections.rules.vocabulary import COUNTERPARTS, FAINT, QUALIFIERS, named_terms
+from apps.corrections.rules.vocabulary import COUNTERPARTS, FAINT, QUALIFIERS, RIVALS_OF, named_terms
 
 MOST_BULLETS, MOST_WORDINGS = 4, 30
 STATUS_LINE = re.compile(r"^status:[ \t]*['\"]?draft['\"]?[ \t]*\r?\n", re.MULTILINE)
@@ -115,7 +115,7 @@ def _subjects(claims: Sequence[Claim], frequency: Counter[str]) -> str:
         common = {term: word for term, word in named.items() if frequency[term] > 1} or named
         # A skill about single quotes must fire whenever quotes are written, whichever kind.
         general = {term: word for term, word in common.items() if term not in QUALIFIERS}
-        found.setdefault(frozenset(general), " ".join(list(general.values())[:4]))
+        found.setdefault(frozenset(general), " ".join(list(general.values())[:4]).replace("-", " "))
     fullest = [words for terms, words in found.items() if not any(terms < other for other in found)]
     return " or ".join(fullest[:2]) or " ".join(claims[0].words)
 
@@ -124,7 +124,7 @@ def _refused_rivals(claims: Sequence[Claim]) -> tuple[str, ...]:
     """Who asks for single quotes has refused double quotes, even without saying so."""
     for claim in claims:
         for term, word in named_terms(" ".join(claim.words)).items():
-            if claim.wanted and term in COUNTERPARTS:
+            if claim.wanted and term in COUNTERPARTS and len(claim.terms & RIVALS_OF.keys()) == 1:
                 words = (COUNTERPARTS[term] if each == word else each for each in claim.words)
                 return (f"Don't use {' '.join(words)}.",)
     return ()

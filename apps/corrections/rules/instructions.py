@@ -48,18 +48,32 @@ def instruction_for(claim: Claim) -> Instruction | None:
         )
     if first.lower() == "leave" and phrase.endswith(("alone", "untouched")):
         return Instruction(f"Leave {rest}.", forbids=False)
-    verb = VERBS.get(stem(first.lower()))
-    # "comments" and "print statements" are things, though they begin like verbs.
-    is_plural = first.lower().endswith("s") and first.lower() != verb
-    if verb and rest and not is_plural and not rest.startswith(("statement", "call", "message")):
-        action = f"{verb} {rest}"
-    elif SENTENCE_OF_ITS_OWN.search(phrase):
+    if claim.form == "any" and not _known_verb(first) and SENTENCE_OF_ITS_OWN.search(phrase):
         return Instruction(f"{phrase[0].upper()}{phrase[1:]}.", forbids=not claim.wanted)
-    else:
-        action = f"use {phrase}"
+    if not (action := _action(first, rest, claim)):
+        lead = "Avoid" if first.endswith("ing") else "Don't repeat this:"
+        return Instruction(f"{lead} {phrase}.", forbids=True) if claim.refusing else None
     if claim.refusing:
         return Instruction(f"Don't {action}.", forbids=True)
     if removal := REMOVAL.match(action):
-        thing = action[removal.end() :].partition(" ")[2]
+        thing = action[removal.end() :].partition(" ")[2].replace(" from ", " to ")
         return Instruction(f"Don't add {thing}.", forbids=True)
     return Instruction(f"{action[0].upper()}{action[1:]}.", forbids=False)
+
+
+def _action(first: str, rest: str, claim: Claim) -> str | None:
+    """The phrase as a command. None when it begins with a verb whose plain form is not known."""
+    verb, word = VERBS.get(stem(first.lower())), first.lower()
+    if claim.form == "past" or (claim.form != "thing" and word.endswith("ing") and len(word) > 5):
+        return f"{verb} {rest}".strip() if verb else None
+    takes_an_object = rest.startswith(("the ", "a ", "an ", "your ", "all ", "every ", "each ", "me "))
+    begins_with_verb = rest and _known_verb(first) and not rest.startswith(("statement", "call", "message"))
+    if claim.form == "verb" or (claim.form == "any" and (begins_with_verb or takes_an_object)):
+        return f"{verb or word} {rest}".strip()
+    return f"use {first} {rest}".strip()
+
+
+def _known_verb(word: str) -> bool:
+    """Not "comments" or "named", which only begin like verbs."""
+    word = word.lower()
+    return word in VERBS.values() or (word.endswith("ing") and stem(word) in VERBS)

@@ -3,73 +3,62 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Literal
 
 from apps.corrections.rules.grammar import PAST, any_of
 from apps.corrections.rules.speech import own_sentences, standard
-from apps.corrections.rules.vocabulary import named_terms
+from apps.corrections.rules.vocabulary import BROAD, FAINT, named_terms
+
+Form = Literal["verb", "past", "thing", "any"]  # how a phrase begins
+MOST_CLAIMS = 12
 
 BREAK = any_of(
-    r"[;:] |, (?!(?:not|never|rather than|instead of)\b)(?:(?:and|but|so) )?| (?:but|because|so that|since) "
-    r"| (?:and|when|where) (?=(?:don't|never|use|stop|you|(?:the )?user)\b)"
+    r"[;:] |, (?!(?:not|never|rather than|instead of)\b)(?:(?:and|but|so) )?| (?:but|because|so that|since) ",
+    r" (?:and|when|where) (?=(?:don't|never|use|stop|you|(?:the )?user)\b)",
 )
 PREAMBLE = any_of(
-    r"^(?:(?:no+|nope|nah|wrong|stop)(?:\W*$|[,.!]+ *| (?=don't|use|not|no|you|we|that's|it's))"
+    r"^(?:(?:no+|nope|nah|wrong|stop)(?:\W*$|[,.!]+ *| (?=(?:don't|use|not|no|you|we|that's|it's)\b))"
     r"|(?:ok(?:ay)?|oh|h+m+|u+gh+|lol|well|hey|sorry|thanks|please|whoa|wait|actually|again|also|and|but|just"
-    r"|so"
-    r"|instead(?! of)|from now on|next time|going forward"
-    r"|(?:as |like )?i(?:'ve)? (?:already )?(?:said|told you|asked you)(?: to)?"
-    r"|(?:can|could|would) you|(?:that's|this is) (?:wrong|not right|incorrect"
-    r"|not what i \w+(?: for)?))\b[ ,.!]*){1,9}"
+    r"|so|instead(?! of)|from now on|next time|going forward"
+    r"|(?:as |like )?i(?:'ve)? (?:already )?(?:said|told you|asked you)(?: to)?|(?:can|could|would) you|let's"
+    r"|(?:that's|this is) (?:wrong|not right|incorrect|not what i \w+(?: for)?))\b[ ,.!]*){1,9}"
 )
 CONTRAST = any_of(r",? \b(?:instead of|rather than|in place of|without)\b |(?:,| and) (?:not|never) ")
-# The first that fits a clause says whether its rest is wanted.
-LEADS = [
-    (any_of(rf"^(?:{lead})\b\s*"), wanted)
-    for lead, wanted in (
-        (
-            r"(?:the )?user (?:didn't|doesn't) (?:want|ask for)"
-            r"|i (?:didn't|never) (?:ask|tell|asked|told|want)(?: you)?(?: to| for)?",
-            False,
-        ),
-        (
-            r"(?:the )?user (?:wanted|wants|prefers?|preferred|asked|expected|expects|requires?)(?: for"
-            r"| to)?",
-            True,
-        ),
-        (
-            r"(?:you |why )?(?:still )?(?:didn't|haven't)(?: you)?|(?:you )?(?:forgot|failed)(?: to)?"
-            r"|you (?:missed|left out)",
-            True,
-        ),
-        (
-            r"(?:you |we |i )?(?:don't|never|shouldn't|mustn't|can't|no longer)(?: ever| just"
-            r"| want(?: you to)?| need(?: to)?)?",
-            False,
-        ),
-        (
-            r"stop|quit|avoid|no need (?:to|for)|no more|no|not|instead of|rather than|too (?:many|much)|less"
-            r"|fewer",
-            False,
-        ),
-        (
-            r"why (?:did|do|would|are) you(?: keep)?|you keep|you're(?= \w+ing)|who (?:asked|told) you to",
-            False,
-        ),
-        (
-            r"(?:you(?:'ve| have)?(?: just| also| still)? |(?:the )?(?:agent|assistant) "
-            rf"|i )?(?={PAST}\b)(?!put|set|generated)",
-            False,
-        ),
-        (r"you(?= put| set)|(?=revert|undo|leave\b.*\b(?:alone|untouched))", False),
-        (
-            r"(?:you|we) (?:should|must|need to|have to)(?: always)?"
-            r"|(?:i|we) (?:want|wanted|prefer|asked for|meant)(?: you to)?"
-            r"|i'd (?:rather|prefer)(?: you)?|we(?: always)?(?= use| run| write| indent| keep| put| log)"
-            r"|always|it's",
-            True,
-        ),
-    )
-]
+# Without a subject, as in another tool's summary, "named exports" would pass for a past tense.
+NARRATED = (
+    r"(?:used|added|edited|changed|modified|removed|deleted|dropped|wrote|rewrote|ran|left|made|created"
+    r"|committed|pushed|skipped|mocked|omitted|stripped|printed|installed|ignored|touched|updated|called"
+    r"|imported|renamed|reformatted|indented|included|emitted|logged|swallowed)"
+)
+# The first that fits a clause says whether its rest is wanted, and how that begins.
+_LEADS: tuple[tuple[bool, Form, str], ...] = (
+    (False, "verb", r"i (?:didn't|never|don't) (?:ask|tell|asked|told|want)(?: you)? to|no need to|not to"),
+    (False, "thing", r"(?:i|we|(?:the )?user) (?:didn't|doesn't|don't|never) (?:want|need|ask(?:ed)? for)"),
+    (True, "any", r"(?:the )?user (?:wanted|wants|prefers?|preferred|asked|expected|requires?)(?: for| to)?"),
+    (True, "verb", r"(?:you |why )?(?:still )?(?:didn't|haven't)(?: you)?|(?:you )?(?:forgot|failed) to"),
+    (True, "thing", r"(?:you )?(?:forgot|missed|left out)|(?:this|that|the|it)(?: \w+)? has no"),
+    (False, "verb", r"(?:you |we |i )?(?:don't|never|shouldn't|mustn't|can't|no longer)(?: ever| just)?"),
+    (False, "verb", r"why (?:did|do|would|are) you(?: keep)?|you keep|you're(?= \w+ing)|who asked you to"),
+    (False, "any", r"stop|quit|avoid|instead of|rather than|(?=revert|undo|leave\b.*\b(?:alone|untouched))"),
+    (False, "thing", r"no need for|no more|no|not|too (?:many|much)|less|fewer"),
+    (
+        False,
+        "past",
+        rf"(?:you(?:'ve| have)?(?: just| also| still)?|(?:the )?agent|i) (?={PAST}\b)|(?={NARRATED}\b)",
+    ),
+    (
+        True,
+        "verb",
+        r"(?:you|we) (?:should|must|need to|have to)(?: always)?|(?:i|we) want(?:ed)? you to|always",
+    ),
+    (
+        True,
+        "verb",
+        r"(?:we(?: always)?|(?:this|our|the) (?:project|repo|codebase))(?= use| run| write| keep| put)",
+    ),
+    (True, "any", r"(?:i|we) (?:want|wanted|prefer|asked for|meant)|i'd (?:rather|prefer)(?: you)?|it's"),
+)
+LEADS = [(any_of(rf"^(?:{lead})\b\s*"), wanted, form) for wanted, form, lead in _LEADS]
 DENIAL = any_of(
     r"\b(?:shouldn't|mustn't|never|isn't allowed|aren't allowed|is wrong|are wrong|don't belong)\b"
 )
@@ -82,6 +71,7 @@ CIRCUMSTANCE = any_of(
     r"\s(?:in|on|for|to|from|with|at|inside|into|as|before|after|when|that|which|by|under|like|unless|if)\s"
 )
 REQUIREMENT = any_of(r" (?:must|should|needs? to|ha(?:s|ve) to) (?:be|go|end) (?:in|on|with|at) ")
+UNASKED = any_of(r"(?:i (?:didn't|never)|who) (?:ask|tell|told)")
 OCCASION = any_of(
     r"^(?:use |invoke |apply )?(?:this skill |this )?(?:when|whenever|before|after|if|for|in)\b"
 )
@@ -92,7 +82,8 @@ class Claim:
     wanted: bool
     terms: frozenset[str]  # of the thing itself, without where and when
     words: tuple[str, ...]  # the same, as the user spelled them
-    phrase: str  # the user's words after the lead: "touch the README"
+    phrase: str  # the user's words after the lead: "touch the README". Empty when they give no instruction
+    form: Form
     refusing: bool  # the phrase follows a negation or describes the mistake
     conditional: bool = False  # it takes no side alone: a reason, or what is refused only without something
 
@@ -108,7 +99,7 @@ def read_stance(text: str) -> Stance:
     sentences = [standard(sentence) for sentence in own_sentences(text)]
     clauses = [clause for sentence in sentences for clause in BREAK.split(sentence)]
     claims = tuple(claim for clause in clauses for claim in _claims(clause) if claim.terms)
-    return Stance(claims, frozenset(named_terms(" ".join(sentences))))
+    return Stance(claims[:MOST_CLAIMS], frozenset(named_terms(" ".join(sentences))))
 
 
 def _claims(clause: str) -> Iterator[Claim]:
@@ -116,37 +107,39 @@ def _claims(clause: str) -> Iterator[Claim]:
     if OCCASION.match(clause):
         return
     head, *contrasts = CONTRAST.split(clause)
-    lead, wanted = next(
-        ((match, wanted) for each, wanted in LEADS if (match := each.match(head))), (None, True)
-    )
-    if lead:
-        head = head[lead.end() :]
-    elif DENIAL.search(head):
-        wanted = False
-    elif REMARK.search(head):
-        yield replace(_claim(head, wanted, about=head), conditional=True, phrase="")
-        return
-    if contrasts and " without " in clause and not wanted:
+    first = _led(head)
+    if contrasts and " without " in clause and first.refusing:
         # "Don't push without asking" is a rule about the two together.
-        yield replace(_claim(f"{head} without {contrasts[0]}", wanted, about=head), conditional=True)
-        yield Claim(True, *_subject(contrasts[0]), "", refusing=False)
+        missing = _claim(contrasts[0], wanted=True, form="any")
+        phrase = f"{first.phrase} without {contrasts[0]}"
+        words = (*first.words[:2], "without", *missing.words[:2])
+        yield replace(first, terms=first.terms | missing.terms, words=words, phrase=phrase, conditional=True)
+        yield replace(missing, phrase="")
         return
-    yield _claim(head, wanted, about=head)
+    yield first
     for contrast in contrasts:
-        yield _claim(contrast, not wanted, about=contrast)
+        yield _claim(contrast, wanted=first.refusing, form="any")
 
 
-def _claim(phrase: str, wanted: bool, *, about: str) -> Claim:
-    """To refuse the removal of a thing is to want it."""
-    return Claim(wanted != bool(REMOVAL.match(phrase)), *_subject(about), phrase, refusing=not wanted)
+def _led(head: str) -> Claim:
+    for pattern, wanted, form in LEADS:
+        if lead := pattern.match(head):
+            claim = _claim(head[lead.end() :], wanted=wanted, form=form)
+            # "I didn't tell you to commit" does not forbid every commit.
+            return replace(claim, phrase=f"{claim.phrase} unless asked") if UNASKED.match(head) else claim
+    denied = bool(DENIAL.search(head))
+    claim = _claim(head, wanted=not denied, form="any")
+    return replace(claim, phrase="", conditional=True) if REMARK.search(head) and not denied else claim
 
 
-def _subject(phrase: str) -> tuple[frozenset[str], tuple[str, ...]]:
+def _claim(phrase: str, *, wanted: bool, form: Form) -> Claim:
     named: dict[str, str] = {}
     for part in CIRCUMSTANCE.split(REQUIREMENT.sub(" ", phrase)):
         named |= named_terms(part)
-        # A lone verb needs what follows it: "push to main", "indent with tabs".
-        lone_verb = len(part.split()) == 1 and not part.lower().endswith("s")
-        if len(named) > 1 or (named and not lone_verb):
+        # A lone verb needs what follows it: "indent with tabs".
+        lone_verb = len(named) == 1 and form != "thing" and part.isalpha() and not part.endswith("s")
+        if named.keys() - FAINT - BROAD and not lone_verb:
             break
-    return frozenset(named), tuple(named.values())
+    # To refuse the removal of a thing is to want it.
+    side = wanted != bool(REMOVAL.match(phrase))
+    return Claim(side, frozenset(named), tuple(named.values()), phrase, form, refusing=not wanted)

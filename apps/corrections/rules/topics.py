@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import count, product
 
 from apps.corrections.rules.stance import Claim, Stance, read_stance
-from apps.corrections.rules.vocabulary import FAINT, RIVALS_OF, named_terms, with_rivals
+from apps.corrections.rules.vocabulary import BROAD, FAINT, RIVALS_OF, named_terms, with_rivals
 
 SLUG_LENGTH = 40
 UNSPECIFIED = "unspecified"  # "No, undo that" names no mistake, so these never add up to a draft
 ENOUGH = 0.6
 COMPARED_PER_TOPIC = 30
+REFUSING_LABEL = re.compile(r"(?:unwanted|unrequested|unnecessary|avoid|dont|never)-(.+)")
 
 
 def kebab(text: str) -> str:
@@ -24,7 +25,8 @@ def slug_of(topic: str) -> str:
 
 
 def opposed(one: Stance, other: Stance) -> bool:
-    return any(_contradict(a, b, one, other) for a, b in product(one.claims, other.claims))
+    pairs = product(one.claims, other.claims)
+    return _differ_in_number(one, other) or any(_contradict(a, b, one, other) for a, b in pairs)
 
 
 def likeness(one: Stance, other: Stance) -> float:
@@ -33,8 +35,8 @@ def likeness(one: Stance, other: Stance) -> float:
         return 0
     low, high = sorted((_found_in(one, other), _found_in(other, one)))
     # "No mocks" says less than "Don't mock the database", and nothing else.
-    says_less = one.terms - FAINT <= other.terms or other.terms - FAINT <= one.terms
-    return max(low, ENOUGH) if says_less and high == 1 and low >= 0.5 else low
+    says_less = high == 1 and low >= 0.5 and (_says_less(one, other) or _says_less(other, one))
+    return max(low, ENOUGH) if says_less else low
 
 
 def same_mistake(one: Stance, other: Stance) -> bool:
@@ -63,6 +65,8 @@ def contradicts(text: str, wordings: Iterable[str]) -> bool:
 
 def _fit(stance: Stance, label: str, wordings: Sequence[str]) -> float:
     members = [read_stance(wording) for wording in wordings[-COMPARED_PER_TOPIC:]]
+    if refusal := REFUSING_LABEL.fullmatch(label):
+        members.append(read_stance(f"No {refusal[1].replace('-', ' ')}"))
     best = max((likeness(stance, member) for member in members), default=0)
     # Another tool's summaries may be loose where its label is exact.
     named = frozenset(named_terms(label.replace("-", " "))) - FAINT
@@ -71,13 +75,25 @@ def _fit(stance: Stance, label: str, wordings: Sequence[str]) -> float:
     return 0 if best < ENOUGH or any(opposed(stance, member) for member in members) else best
 
 
+def _says_less(one: Stance, other: Stance) -> bool:
+    within = [
+        a.terms for a, b in product(one.claims, other.claims) if a.wanted == b.wanted and a.terms <= b.terms
+    ]
+    if one.terms - FAINT <= other.terms:
+        within.append(one.terms)
+    return any(terms - FAINT - BROAD for terms in within)
+
+
 def _found_in(one: Stance, other: Stance) -> float:
     available = with_rivals(other.terms)
     return max((_share(claim.terms, available) for claim in one.claims if claim.terms - FAINT), default=0)
 
 
 def _share(terms: frozenset[str], available: frozenset[str]) -> float:
-    weights = {term: 0.3 if term in FAINT else 2 if term in RIVALS_OF else 1 for term in terms}
+    weights = {
+        term: 0.3 if term in FAINT else 0.8 if term in BROAD else 2 if term in RIVALS_OF else 1
+        for term in terms
+    }
     return sum(weights[term] for term in terms & available) / sum(weights.values())
 
 
@@ -87,17 +103,22 @@ def _contradict(a: Claim, b: Claim, one: Stance, other: Stance) -> bool:
     if a.wanted == b.wanted:
         rivals = (with_rivals(a.terms) - a.terms) & b.terms
         # Refusing npm and refusing yarn can both mean pnpm; refusing tabs and refusing spaces cannot agree.
-        return any(a.wanted or len(RIVALS_OF[term]) == 1 for term in rivals) or _differ_in_number(a, b)
-    if a.terms & b.terms & RIVALS_OF.keys():
+        return any(a.wanted or len(RIVALS_OF[term]) == 1 for term in rivals)
+    if a.terms == b.terms or a.terms & b.terms & RIVALS_OF.keys():
         return True
     # "Use named exports, not default exports" wants and refuses exports, so that word takes no side.
     shared = (a.terms & b.terms) - _on_both_sides(one) - _on_both_sides(other)
     return bool(shared - FAINT) and (a.terms - FAINT <= b.terms or b.terms - FAINT <= a.terms)
 
 
-def _differ_in_number(a: Claim, b: Claim) -> bool:
-    first, second = ({term for term in claim.terms if term.isdigit()} for claim in (a, b))
-    return a.wanted and bool(first and second) and first.isdisjoint(second)
+def _differ_in_number(one: Stance, other: Stance) -> bool:
+    first, second = (
+        {term for term in each.terms if term.isdigit()}.difference(
+            *(c.terms for c in each.claims if not c.wanted)
+        )
+        for each in (one, other)
+    )
+    return bool(first and second) and first.isdisjoint(second)
 
 
 def _on_both_sides(stance: Stance) -> set[str]:
@@ -127,8 +148,6 @@ def _label(stance: Stance) -> str:
     rival = next((claim for claim in claims if claim.wanted != first.wanted), None)
     if first.wanted and len(words) == 1:
         words = [*words, "not", *rival.words[:2]] if rival else [_verb_of(first), *words]
-    elif rival and first.conditional and not first.wanted:
-        words += ["without", *rival.words[:2]]
     while len(words) > 2 and len("-".join(words)) > SLUG_LENGTH:
         words.pop()
     return slug_of("-".join(words)) or UNSPECIFIED

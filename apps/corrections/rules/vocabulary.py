@@ -47,7 +47,12 @@ EMPTY = _stems(
     """
 )
 # They narrow a subject and never make one.
-FAINT = _stems("file line function method name new old real python string message type style folder version")
+FAINT = _stems("file line function method name new old real python string message folder")
+# So many mistakes involve these that one of them alone needs the rest of its sentence.
+BROAD = _stems(
+    "test commit push import export exception query branch output class variable command script data api"
+    " database config type version"
+)
 
 SAME = [
     group.split()
@@ -77,7 +82,8 @@ SAME = [
         "format reformat formatter",
         "lint linter",
         "style css styling",
-        "type typed annotation hint",
+        "type typed typing",
+        "typehint annotation hint",
         "test spec",
         "number id",
         "quote quotation",
@@ -119,11 +125,15 @@ COUNTERPARTS = {stem(one): other for pair in _PAIRS for one, other in (pair, pai
 COMPOUNDS = [
     (re.compile(pattern), joined)
     for pattern, joined in (
+        (r"\btype[ -](?:hint|annotation)", "typehint"),
+        (r"\bnamed (?=export|import|arg|param)", "byname "),
+        (r"\b(?:ask(?:ing)?|check(?:ing)? with)(?: me)?(?= before| first|\W*$)", "permission"),
+        (r"\bby hand\b", "manually"),
         (r"\b(snake|camel|kebab|pascal|upper|lower)[ _-]case", r"\1case"),
         (r"\bhard[ -]cod", "hardcod"),
         (r"\b(?:api|access|secret)[ _-]keys?", "apikey"),
-        (r"\blocal time", "localtime"),
-        (r"\braw sql", "rawsql"),
+        (r"\blocal[ -]time", "localtime"),
+        (r"\braw[ -]sql", "rawsql"),
         (r"\bconsole\.log", "print"),
         (r"\bline break|\bnew line", "newline"),
         (r"\btime zone", "timezone"),
@@ -134,6 +144,17 @@ COMPOUNDS = [
         (r"(?<![\w.])4(?= )", "four"),
     )
 ]
+SPELLED_OUT = {
+    stem(joined): words
+    for joined, words in {
+        "typehint": "type-hints",
+        "byname": "named",
+        "apikey": "api-key",
+        "localtime": "local-time",
+        "rawsql": "raw-sql",
+        "snakecase": "snake_case",
+    }.items()
+}
 
 
 def named_terms(text: str) -> dict[str, str]:
@@ -145,7 +166,7 @@ def named_terms(text: str) -> dict[str, str]:
     for word in WORD.findall(text):
         root = stem(word)
         if root not in EMPTY and (len(word) > 1 or word.isdigit()):
-            found.setdefault(CANONICAL.get(root, root), word.removesuffix("'s"))
+            found.setdefault(CANONICAL.get(root, root), SPELLED_OUT.get(root, word.removesuffix("'s")))
     return found
 
 

@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRefresh
 
+from apps.activity import work
 from apps.core.pages import actor, wants_fragment
 from apps.corrections.folder import Folder
 from apps.corrections.handlers import DRAFT, SEARCH, submit_draft_if_due
@@ -47,5 +48,6 @@ def decided(request: HttpRequest, repository: Repository, topic: str, outcome: s
 
 
 def _latest_job(repository: Repository) -> Job | None:
-    jobs = repository.jobs.filter(kind__in=(SEARCH, DRAFT))
-    return jobs.active().last() or jobs.first()
+    """Reading transcripts counts while it runs, because a search follows it."""
+    running = repository.jobs.active().filter(kind__in=(SEARCH, DRAFT, work.UPLOAD, work.FOLDERS, work.ENDED))
+    return running.last() or repository.jobs.filter(kind__in=(SEARCH, DRAFT)).first()

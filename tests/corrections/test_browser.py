@@ -1,0 +1,34 @@
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+TRANSCRIPTS = sorted((Path(__file__).parents[2] / "examples/helpdesk/transcripts").glob("*.jsonl"))
+LIVE = ".github/skills/learned-no-expected-answers/SKILL.md"
+
+
+def test_three_transcripts_become_a_promoted_skill(server, page, checkout, overgraft):
+    assert overgraft("evolve", checkout.root).stdout.startswith("Skipped: there is no conversation")
+    page.goto(server.link)
+    page.goto(f"{server.url}/r/project/activity/sources/")
+    page.get_by_label("Transcripts").set_input_files(TRANSCRIPTS)
+    page.get_by_role("button", name="Upload").click()
+
+    page.get_by_role("link", name="Corrections", exact=True).click()
+    expect(page.get_by_text("3 of 3")).to_be_visible()
+    expect(page.get_by_text("You changed the expected answers again.")).to_be_visible()
+    page.get_by_role("link", name="Review the draft").click()
+
+    expect(page.get_by_role("link", name="Vetting report")).to_be_visible()
+    editor = page.get_by_label("SKILL.md")
+    editor.fill(editor.input_value().replace("## Do\n", "## Do\n- Report a case that looks mislabelled.\n"))
+    page.get_by_label("Skill folder").select_option(".github/skills")
+    page.get_by_role("button", name="Promote").click()
+    expect(page.get_by_role("heading", name="Promote learned-no-expected-answers")).to_be_visible()
+    assert not (checkout.root / LIVE).exists()
+
+    page.get_by_role("button", name="Approve").click()
+    expect(page.get_by_text("Approved and written.")).to_be_visible()
+    assert "- Don't edit the expected answers.\n" in checkout.read(LIVE)
+    assert "- Report a case that looks mislabelled.\n" in checkout.read(LIVE)
+    page.get_by_role("link", name="Corrections", exact=True).click()
+    expect(page.get_by_text("promoted", exact=True)).to_be_visible()
