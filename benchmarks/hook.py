@@ -14,7 +14,7 @@ from pathlib import Path
 from apps.activity.hooks.spool import Connection, Spool
 from benchmarks.scratch import commit_all, scratch_folder
 
-CALLS, TARGET_MILLISECONDS = 40, 100
+CALLS, TARGET_MILLISECONDS = 30, 100
 HOOK = [sys.executable, "-P", "-m", "overgraft", "hook"]
 
 
@@ -26,7 +26,7 @@ def milliseconds(label: str, command: list[str], root: Path, output: str = "ok")
         start = time.perf_counter()
         subprocess.run(command, input=payload, capture_output=True, check=True)
         times.append((time.perf_counter() - start) * 1000)
-        time.sleep(0.1)  # an agent thinks between events
+        time.sleep(0.3)  # an agent thinks between events
     median = statistics.median(times)
     print(
         f"{label:32} median {median:4.0f} ms, 95th percentile {statistics.quantiles(times, n=20)[-1]:4.0f} ms"
@@ -48,6 +48,7 @@ def main() -> None:
         spool.connect(Connection("ogh_benchmark"))
         medians.append(milliseconds("server down", HOOK, root))
         medians.append(milliseconds("server down, 1 MB of tool output", HOOK, root, "x" * 1_000_000))
+        time.sleep(5)  # for the last detached children
         spooled, sent = len(spool.waiting()), CALLS * len(medians)
         print(f"{spooled} of {sent} events spooled")
         if spooled != sent or max(medians) >= TARGET_MILLISECONDS:

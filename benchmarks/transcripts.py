@@ -41,12 +41,12 @@ def write_transcripts(seed: bytes, folder: Path, size: int) -> list[Path]:
 
 
 def parsing_seconds(paths: list[Path]) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     for path in paths:
         with path.open("rb") as file:
             for line in file:
                 json.loads(line)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def measure(folder: Path, size: int) -> bool:
@@ -66,7 +66,7 @@ def measure(folder: Path, size: int) -> bool:
         seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
         print(
             f"{agent:8} {megabytes:5.0f} MB  {megabytes / seconds:4.0f} MB/s ({megabytes / cpu:.0f} by CPU)"
-            f"  json.loads alone {megabytes / parsing_seconds(paths):.0f} MB/s"
+            f"  json.loads alone {megabytes / parsing_seconds(paths):.0f} MB/s by CPU"
         )
         total_megabytes, total_seconds = total_megabytes + megabytes, total_seconds + seconds
     speed = total_megabytes / total_seconds

@@ -1,5 +1,6 @@
 """Cuts text down to what is stored. Masking comes first: half a secret is no longer recognised."""
 
+from functools import lru_cache
 from hashlib import blake2b
 
 from apps.activity.masking import mask_secrets
@@ -13,6 +14,14 @@ PATH_ARGUMENTS = ("file_path", "path", "notebook_path")
 
 def beginning(text: str, limit: int = DETAIL_LIMIT) -> str:
     return shorten(storable(mask_secrets(text[: limit + MARGIN].strip())), limit)
+
+
+def label(name: str) -> str:
+    """`beginning` for the names of tools and hooks, which come again and again."""
+    return _label(name[:MARGIN])
+
+
+_label = lru_cache(256)(beginning)
 
 
 def ending(text: str, limit: int = SAID_LIMIT) -> str:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from apps.activity import duties, folders, services, work
 from apps.activity.models import Conversation
+from apps.activity.transcripts.reading import read_head
 from apps.core.files import remove
 from apps.core.text import counted
 from apps.jobs import schedule
@@ -41,13 +42,17 @@ def read_upload(context: JobContext) -> None:
     folder, names = work.uploads_folder() / context.job.arguments["folder"], context.job.arguments["names"]
     found: dict[int, Conversation] = {}
     try:
-        for number, name in enumerate(names):
-            context.progress(f"Reading {name}", number, len(names))
+        # Oldest first, so that a conversation keeps the rows that its forks copied.
+        files = sorted(
+            enumerate(names), key=lambda file: read_head(folder / str(file[0]), file[1]).started_at
+        )
+        for done, (number, name) in enumerate(files):
+            context.progress(f"Reading {name}", done, len(names))
             read = services.import_transcript(
                 context.job.repository, folder / str(number), context.check, name=name
             )
             found.update((conversation.pk, conversation) for conversation in read)
-        _announce(context, sorted(found.values(), key=lambda conversation: conversation.started_at))
+        _announce(context, found.values())
     except (Exception, Stopped):  # but not Released: the worker that takes over needs the files
         remove(folder)
         raise

@@ -47,6 +47,7 @@ _CERTAIN = (
     ("sshpass", rf"sshpass -p ?{_VALUE}"),
 )
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "bearer")
+_ANY_HINT = re.compile("|".join(map(re.escape, (*_NAME_HINTS, *(hint for hint, _ in _CERTAIN)))))
 _ASSIGNED = (
     rf"""(?i)(?P<name>{_NAMES}|_key|_pass|_pwd)(?:_\w{{1,20}})?["']?"""
     rf"[ \t]{{0,8}}(?P<sign>=>|:=|[:=])(?!=)[ \t]{{0,8}}{_VALUE}",
@@ -64,6 +65,8 @@ _TYPES = {"str", "string", "int", "none", "null", "nil", "true", "false", "bool"
 def mask_secrets(text: str) -> str:
     """`text` with keys, tokens and passwords replaced by MASK. Masking twice changes nothing more."""
     lower = text.lower()
+    if not _ANY_HINT.search(lower):
+        return text
     for hint, pattern in _CERTAIN:
         if hint in lower:
             text = re.sub(pattern, _masked, text)

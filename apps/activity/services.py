@@ -112,8 +112,8 @@ def delete_all(repository: Repository) -> int:
 
 
 def _read(repository: Repository, path: Path, check: Check, name: str = "") -> list[Conversation]:
-    where = {"repository": repository, "path": storable(str(path.resolve()))}
-    known = Transcript.objects.filter(**where).first()
+    where = storable(str(path.resolve()))
+    known = Transcript.objects.filter(repository=repository, path=where).first()
     bookmark = Bookmark(**known.bookmark) if known else Bookmark()
     if known and bookmark.stamp == stamp_of(path):
         return list(known.conversations.order_by("started_at", "pk"))
@@ -130,7 +130,9 @@ def _read(repository: Repository, path: Path, check: Check, name: str = "") -> l
         for conversation in touched.values():
             storing.tally(conversation)
         progress = {"bookmark": asdict(bookmark), "bad_lines": bookmark.bad_lines + bookmark.unfinished}
-        transcript, _ = Transcript.objects.update_or_create(**where, defaults=progress)
+        transcript, _ = Transcript.objects.update_or_create(
+            repository=repository, path=where, defaults=progress
+        )
         if bookmark.from_start:  # the path may have come to hold another conversation
             transcript.conversations.clear()
         transcript.conversations.add(*touched)

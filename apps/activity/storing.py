@@ -70,6 +70,8 @@ def _insert(
         f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({places})"
         f' ON CONFLICT (repository_id, "key") DO {on_conflict}'
     )
-    owners, adapt = (conversation.repository_id, conversation.pk), connection.ops.adapt_datetimefield_value
+    owners = (conversation.repository_id, conversation.pk)
+    # Times are in UTC, as Django's connections are. It writes them this way for SQLite.
+    values = [(*owners, row[0], row[1].isoformat(" ").removesuffix("+00:00"), *row[2:]) for row in rows]
     with connection.cursor() as cursor:
-        cursor.executemany(statement, [(*owners, row[0], adapt(row[1]), *row[2:]) for row in rows])
+        cursor.executemany(statement, values)

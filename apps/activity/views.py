@@ -18,7 +18,7 @@ from apps.core.text import storable
 from apps.repos.pages import repository_or_404
 
 EVENTS_SHOWN, PAGE_SIZE, ACTIONS_SHOWN = 100, 50, 2000
-EVENT_FILTERS = {
+EVENT_FILTERS: dict[str, dict[str, object]] = {
     "prompts": {"name": "UserPromptSubmit", "automatic": False},
     "tools": {"name__contains": "ToolUse"},
     "failures": {"failed": True},

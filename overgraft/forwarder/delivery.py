@@ -1,33 +1,15 @@
-"""Posts what is spooled to the server. It runs after the hook has returned."""
+"""Posts events to the server."""
 
 import json
-import subprocess
-import sys
-from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urlsplit
 
-from apps.activity.hooks.spool import Connection, Item, Spool
-from apps.core.errors import InputError, OvergraftError, WorkError
+from apps.activity.hooks.spool import Connection, Item
+from apps.core.errors import InputError, WorkError
 from apps.core.home import data_folder
 
-TIMEOUT_SECONDS, READING_SECONDS, ANSWER_LIMIT = 30, 600, 10_000
-
-
-def deliver(spool: Spool, connection: Connection) -> None:
-    try:
-        spool.drain(partial(post, connection))
-    except OvergraftError as error:
-        spool.note_problem(str(error))
-
-
-def spool_excerpts(spool: Spool, transcript: str) -> None:
-    """Another process reads the transcript, since that takes more than the standard library."""
-    command = [sys.executable, "-P", "-m", "overgraft", "activity", "excerpts", "--json", "--", transcript]
-    result = subprocess.run(command, capture_output=True, timeout=READING_SECONDS)
-    batches = [] if result.returncode else json.loads(result.stdout)["excerpts"]
-    for number, batch in enumerate(batches, 1):
-        spool.add({"excerpts": batch, "last": number == len(batches)})
+SCHEMES: dict[str, type[HTTPConnection]] = {"http": HTTPConnection, "https": HTTPSConnection}
+TIMEOUT_SECONDS, ANSWER_LIMIT = 30, 10_000
 
 
 def post(connection: Connection, items: list[Item]) -> None:
@@ -54,7 +36,7 @@ def post(connection: Connection, items: list[Item]) -> None:
 def _link(server: str) -> tuple[HTTPConnection, str]:
     try:
         url = urlsplit(server)
-        kind = {"http": HTTPConnection, "https": HTTPSConnection}[url.scheme]
+        kind = SCHEMES[url.scheme]
         if url.hostname:
             return kind(
                 url.hostname, url.port or kind.default_port, timeout=TIMEOUT_SECONDS

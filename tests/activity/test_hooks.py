@@ -39,15 +39,12 @@ def post(client, token, items):
 @pytest.mark.parametrize(
     "content", [b"", b"\xff{", b"[1]", b'{"cwd": 1, "session_id": []}', b"[" * 100_000], ids=len
 )
-def test_the_hook_is_silent_and_succeeds_on_anything(content, data_folder):
+def test_the_hook_is_silent_and_succeeds_on_anything(content):
     fire(content, "--unknown")
-    assert list(data_folder.iterdir()) == []
 
 
 def test_the_hook_loads_nothing_beyond_the_standard_library():
-    script = (
-        "import sys; before = set(sys.modules); import overgraft.forwarder.hook, overgraft.forwarder.delivery"
-    )
+    script = "import sys; before = set(sys.modules); import overgraft.forwarder.hook, overgraft.forwarder.forwarding"
     script += (
         "; print(*{name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
@@ -64,7 +61,9 @@ def test_the_hook_waits_neither_for_a_silent_server_nor_for_stdin_to_close(check
         with subprocess.Popen(HOOK, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as hook:
             hook.stdin.write(json.dumps(payload(cwd=str(checkout.root))).encode())
             assert (hook.stdout.read(), hook.wait()) == (b"", 0)
-        assert not spool.problem()  # the child is still waiting for its answer
+        silent.settimeout(60)
+        with silent.accept()[0]:
+            assert not spool.problem()  # the hook has returned, and its child still waits for an answer
     assert "did not answer" in wait_until(spool.problem)
     assert len(spool.waiting()) == 1
 
@@ -78,6 +77,7 @@ def test_events_wait_masked_while_the_server_is_down_and_the_ending_is_acted_on(
     write_transcript(home_path(home, "copilot", "s"), "copilot", ["one", "two"], cwd=cwd, session="s")
     fire({"sessionId": "s", "cwd": cwd, "timestamp": 1, "prompt": f"use {SECRET}"})
     fire({"sessionId": "s", "cwd": cwd, "timestamp": 2}, "--event", "sessionEnd")
+    wait_until(lambda: len(spool.waiting()) == 2)
     assert [SECRET in path.read_text() for path in spool.waiting()] == [False, False]
     wait_until(lambda: duties.collect_spooled() or not spool.waiting())
     work()

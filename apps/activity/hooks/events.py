@@ -31,7 +31,9 @@ DESCRIPTIONS = ("prompt", "last_assistant_message", "response", "message", "file
 CAUSES = ("source", "reason", "trigger", "agent_type", "agentType")
 
 
-def summarise(payload: Payload, agent: str = "", configured_as: str = "") -> Payload | None:
+def summarise(
+    payload: Payload, agent: str = "", configured_as: str = "", arrived: float = 0
+) -> Payload | None:
     """`agent` and `configured_as` are what the hook's command line says. Tool output is never kept."""
     session = _text(payload, "parent_agent_id", "parentAgentId", "session_id", "sessionId")
     name = _name(payload, configured_as)
@@ -51,7 +53,7 @@ def summarise(payload: Payload, agent: str = "", configured_as: str = "") -> Pay
     return {
         # Copilot also runs Claude Code's hooks, and then sends one event twice with one timestamp.
         "key": key_of(session, name, round(stamped * 1000), detail) if stamped else os.urandom(16).hex(),
-        "at": stamped or time.time(),
+        "at": stamped or arrived or time.time(),
         "agent": agent,
         "session_id": beginning(session),
         "name": beginning(name, 64),

@@ -48,11 +48,12 @@ def receive(token: HookToken, items: list[Any]) -> int:
     sessions = {storable(event.session_id) for event in events} | {batch.session_id for batch, _ in batches}
     exclusions = Exclusion.objects.filter(repository=token.repository, session_id__in=sessions)
     excluded = set(exclusions.values_list("session_id", flat=True))
+    batches = [(batch, is_last) for batch, is_last in batches if batch.session_id not in excluded]
+    for conversation in {storing.store(token.repository, batch) for batch, _ in batches}:
+        storing.tally(conversation)
     for batch, is_last in batches:
-        if batch.session_id not in excluded:
-            storing.tally(storing.store(token.repository, batch))
-            if is_last:
-                submit_ended(token.repository, batch.agent, batch.session_id)
+        if is_last:
+            submit_ended(token.repository, batch.agent, batch.session_id)
     for event in _store_new(token, [event for event in events if event.session_id not in excluded]):
         # A path from another machine means nothing here, and must not choose files on this one.
         if event.name == END and event.transcript and token.local:

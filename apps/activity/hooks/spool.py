@@ -52,7 +52,7 @@ class Spool:
         self.clear()
 
     def add(self, item: Item) -> None:
-        """Not synced to disk: the agent is waiting."""
+        """Whole or not at all. It is not synced to disk, since most items are gone within a moment."""
         self._waiting.mkdir(exist_ok=True)
         path = self._waiting / f"{time.time_ns()}-{os.getpid()}"
         path.write_text(json.dumps(item))

@@ -2,7 +2,7 @@
 
 import re
 
-from apps.activity.excerpting import beginning, key_of
+from apps.activity.excerpting import beginning
 from apps.activity.transcripts.recorder import Record, Recorder, remember, text_of
 
 COMMAND_NAME = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
@@ -91,9 +91,9 @@ def _assistant(record: Record, into: Recorder) -> None:
                 into.skill(skill, by_user=False)
     # Each block of a reply is a row that repeats the usage so far.
     replies = into.session.notes.setdefault("replies", {})
-    reply = str(message.get("id") or key_of(into.row))[:100]
+    reply = str(message.get("id") or into.key())[:100]
     if reply not in replies:
-        remember(replies, reply, key_of(into.row))
+        remember(replies, reply, into.key())
     usage = message.get("usage") or {}
     cached = usage.get("cache_read_input_tokens") or 0
     fresh = (usage.get("input_tokens") or 0) + (usage.get("cache_creation_input_tokens") or 0)
@@ -118,3 +118,4 @@ def _system(record: Record, into: Recorder) -> None:
 
 
 READERS = {"user": _user, "assistant": _assistant, "attachment": _attachment, "system": _system}
+TYPES = set(READERS)

@@ -8,6 +8,7 @@ from apps.activity.excerpting import key_of
 from apps.activity.transcripts.recorder import Record, Recorder, text_of
 
 RECORD_TYPES = ("session_meta", "event_msg", "response_item", "turn_context")
+TYPES = {*RECORD_TYPES, "token_usage_record"}
 TYPED_SKILL = re.compile(r"<skill>\s*<name>([^<]+)</name>")
 # Codex has no skill tool: the model uses a skill by reading its file.
 SKILL_READ = re.compile(
@@ -33,8 +34,8 @@ def read(record: Record, line: int, into: Recorder) -> None:
         if kind == "response_item" and reader is _event_said:
             return
         into.in_subagent = "thread" in notes
-        place = (into.session.id, notes.get("thread"), record.get("ordinal", payload.get("call_id")))
-        into.begin(place, record.get("timestamp") or line, line)
+        place = (into.session.id, notes.get("thread"), record.get("ordinal", line))
+        into.begin(place, record.get("timestamp"), line)
         reader(payload, into)
 
 
@@ -142,7 +143,7 @@ def _output(payload: Record, into: Recorder) -> None:
 
 def _usage(payload: Record, into: Recorder) -> None:
     into.session.notes["usage_records"] = True
-    _spend(key_of(into.row, payload.get("response_id")), payload["usage"], into)
+    _spend(into.key(payload.get("response_id")), payload["usage"], into)
 
 
 def _running_total(payload: Record, into: Recorder) -> None:

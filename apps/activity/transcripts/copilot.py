@@ -65,7 +65,7 @@ def _skill(data: Record, into: Recorder) -> None:
 def _usage(data: Record, into: Recorder) -> None:
     usage = data["usage"]
     counts = (usage.get(name) for name in ("inputTokens", "cacheReadTokens", "outputTokens"))
-    into.spent(key_of(into.row), *counts)
+    into.spent(into.key(), *counts)
 
 
 def _hook(data: Record, into: Recorder) -> None:
@@ -90,3 +90,4 @@ READERS = {
     "hook.end": _hook,
     "abort": _abort,
 }
+TYPES = set(READERS)

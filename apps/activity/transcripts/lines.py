@@ -48,7 +48,7 @@ def open_lines(path: Path, name: str) -> Iterator[Lines]:
         raise InputError("this is not a file." if path.exists() else "there is no such file.", name)
     try:
         with ExitStack() as stack:
-            file = stream = stack.enter_context(path.open("rb", buffering=BUFFER))
+            file = stream = stack.enter_context(_buffered(io.FileIO(path)))
             if file.peek(4).startswith(ZSTANDARD):
                 stream = _buffered(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
             elif file.peek(2).startswith(GZIP):

@@ -12,7 +12,7 @@ from apps.activity.transcripts.reading import Bookmark, read_batches
 from apps.core.text import counted, one_line
 
 # Even if every row is a message of the greatest length, a batch then fits in one request.
-ROWS_SENT_TOGETHER = 200
+ROWS_SENT_TOGETHER = 80
 
 
 @dataclass(frozen=True)

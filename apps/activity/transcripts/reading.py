@@ -1,6 +1,7 @@
 """Reads a transcript of any known format, from where the last reading ended."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -15,7 +16,9 @@ from apps.activity.transcripts.recorder import Record, Recorder
 from apps.core.errors import InputError
 
 FORMATS = {CLAUDE: claude, CODEX: codex, COPILOT: copilot}
-BATCH_ROWS, HEAD_LINES, SAMPLE_BYTES, PROGRESS_LINES = 5000, 2000, 4096, 1024
+BATCH_ROWS, HEAD_LINES, SAMPLE_BYTES, CHECK_LINES = 5000, 2000, 4096, 256
+# Half of a transcript is bookkeeping. A line that opens with a type of no interest need not be parsed.
+OPENING = re.compile(rb'\{(?:"timestamp":"[^"]*",(?:"ordinal":\d+,)?)?"type":"([\w.-]+)"')
 # What a record of a known type raises when its fields are not as expected.
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 UNKNOWN = (
@@ -37,7 +40,7 @@ class Bookmark:
     stamp: str = ""  # size and time: the same stamp means nothing new
     offset: int = 0
     fingerprint: str = ""  # of the bytes before the offset: another one means that the file was rewritten
-    line: int = 0
+    line: int = 0  # counts the records of known types, and stands in for an id where they have none
     bad_lines: int = 0
     unfinished: bool = False  # the last line is half-written, and is read again next time
     from_start: bool = True  # whether the last reading began there
@@ -75,6 +78,8 @@ def read_batches(
 ) -> Iterator[Batch]:
     """Yields what is new since `bookmark`, and moves it once the file has been read to its end."""
     recorder = _recorder(read_head(path, name).agent, path, name)
+    known = FORMATS[recorder.agent].TYPES
+    wanted = {kind.encode() for kind in known}
     with open_lines(path, name or str(path)) as lines:
         stamp = stamp_of(path)
         number = bad = unfinished = 0
@@ -85,16 +90,17 @@ def read_batches(
             lines.skip_to(bookmark.offset)
             recorder.restore(bookmark.recorder)
             number, bad = bookmark.line, bookmark.bad_lines
-        for line in lines:
+        for seen, line in enumerate(lines):
+            if not seen % CHECK_LINES:
+                check()
+            if (opening := OPENING.match(line)) and opening[1] not in wanted and line.endswith(b"}\n"):
+                continue
             if (record := parse(line)) is not None:
-                number += 1
+                number += str(record.get("type")) in known
                 bad += not _read(record, number, recorder)
                 if recorder.rows >= rows:
                     yield from recorder.take()
-                if not number % PROGRESS_LINES:
-                    check()
             elif line.strip(b"\xef\xbb\xbf \t\r\n"):
-                check()
                 if line.endswith(b"\n"):
                     bad += 1
                 else:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any
+from zlib import crc32
 
 from apps.activity.excerpting import (
     MESSAGE_LIMIT,
@@ -10,6 +11,7 @@ from apps.activity.excerpting import (
     beginning,
     ending,
     key_of,
+    label,
     patched_files,
     relative,
 )
@@ -48,11 +50,23 @@ class Recorder:
     def __init__(self, agent: str, session_id: str, at: datetime) -> None:
         self.agent = agent
         self.session, self.turn = Session(session_id), Turn()
-        self.at = at
-        self.row: tuple[object, ...] = ()  # identifies the record in hand
+        self._at = at
+        self._timestamp: object = None  # parsed on demand: most records leave no row
+        self._row: tuple[object, ...] = ()  # identifies the record in hand
         self.in_subagent = False
         self.rows = 0
         self._batches: dict[str, Batch] = {}
+
+    @property
+    def at(self) -> datetime:
+        if self._timestamp:
+            self._at, self._timestamp = _moment(self._timestamp) or self._at, None
+        return self._at
+
+    def key(self, *parts: object) -> str:
+        """Keys of one hour begin alike, so that storing them touches few pages of the index."""
+        hour = crc32(ascii(self._row[-1])[:14].encode())
+        return f"{hour:08x}{key_of(self._row, parts)[8:]}"
 
     def saved(self) -> Record:
         turn = {**asdict(self.turn), "said": ending(self.turn.said)}
@@ -60,7 +74,7 @@ class Recorder:
 
     def restore(self, saved: Record) -> None:
         self.session, self.turn = Session(**saved["session"]), Turn(**saved["turn"])
-        self.at = datetime.fromisoformat(saved["at"])
+        self._at = datetime.fromisoformat(saved["at"])
 
     def take(self) -> list[Batch]:
         batches, self._batches, self.rows = list(self._batches.values()), {}, 0
@@ -78,8 +92,8 @@ class Recorder:
             self.session.branch, self.session.commit = beginning(branch or ""), beginning(commit or "")
 
     def begin(self, row_id: object, timestamp: object, line: int) -> None:
-        self.row = (row_id, timestamp) if row_id else (self.session.id, line, timestamp)
-        self.at = _moment(timestamp) or self.at
+        self._row = (row_id, timestamp) if row_id else (self.session.id, line, timestamp)
+        self._timestamp = timestamp
 
     def human(self, text: str, kind: MessageKind = "typed") -> None:
         if not (words := own_words(text)):
@@ -91,7 +105,7 @@ class Recorder:
         session.position += 1
         words = beginning(words, MESSAGE_LIMIT)
         lists = (turn.tools[:], turn.files[:], turn.edited[:], turn.commands[:])
-        key = key_of(self.row, words)
+        key = self.key(words)
         said = Said(key, self.at, session.position, kind, words, turn.acted, ending(turn.said), *lists)
         self._batch().messages.append(said)
         if is_prompt:
@@ -109,7 +123,7 @@ class Recorder:
             self.turn.acted, self.turn.said = True, text
 
     def tool(self, name: str, call_id: object, arguments: Record) -> None:
-        name, turn = beginning(name), self.turn
+        name, turn = label(name), self.turn
         turn.acted = True
         _list(turn.tools, name)
         self.name_call(call_id, name)
@@ -143,11 +157,11 @@ class Recorder:
         self._act("skill", beginning(name.lstrip("/")), "user" if by_user else "agent")
 
     def hook(self, event: str, command: str = "") -> None:
-        self._act("hook", beginning(event[:1].upper() + event[1:]), command and beginning(command), command)
+        self._act("hook", label(event[:1].upper() + event[1:]), label(command), command)
 
     def spent(self, key: str, *counts: int | None) -> None:
         """Input, cached and output tokens. A later report under the same key replaces the earlier."""
-        used, cached, written = (min(max(int(count or 0), 0), MOST_TOKENS) for count in counts)
+        used, cached, written = [min(max(int(count or 0), 0), MOST_TOKENS) for count in counts]
         calls = self._batch().calls
         if calls and calls[-1].key == key:
             calls.pop()
@@ -157,7 +171,7 @@ class Recorder:
         return self.session.open_calls.get(str(call_id)[:100], "unknown")
 
     def _act(self, kind: ActionKind, name: str, detail: str, which: object = None) -> None:
-        key = key_of(self.row, kind, name, which)
+        key = self.key(kind, name, which)
         self._batch().actions.append(Done(key, self.at, self.session.position, kind, name, detail))
 
     def _batch(self) -> Batch:
@@ -182,7 +196,7 @@ def text_of(content: Any) -> str:
     """Every format gives text either plainly or as a list of blocks."""
     if isinstance(content, str):
         return content
-    return "\n".join(block["text"] for block in content or () if "text" in block)
+    return "\n".join([block["text"] for block in content or () if "text" in block])
 
 
 def _list(items: list[str], item: str, limit: int = LISTED) -> None:
