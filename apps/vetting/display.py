@@ -66,7 +66,7 @@ def file_diffs(old: Report, new: Report) -> Iterator[FileDiff]:
     for path in changed_paths(old, new)[:MOST_DIFFS]:
         if any(path in files and path not in texts for files, texts in sides):
             change = "new file" if path not in old.files else "changed" if path in new.files else "deleted"
-            yield FileDiff(spelled_out(path), [change, "not scanned"], [])
+            yield FileDiff(spelled_out(path), [change, "content not shown"], [])
         else:
             before, after = (Blob(texts[path].encode()) if path in texts else None for _, texts in sides)
             yield file_diff(Edit(path, before, after))

@@ -106,7 +106,7 @@ def _finding(result: dict[str, Any], rule_id: str, rule: dict[str, Any], run: di
     )
     arguments = {f"{{{index}}}": _words(each, 200) for index, each in enumerate(message.get("arguments", ()))}
     text = re.sub(r"\{\d+\}", lambda slot: arguments.get(slot[0], slot[0]), template[:2000])
-    line, end = max(1, int(region.get("startLine", 1))), int(region.get("endLine", 0))
+    line, end = max(1, _line(region, "startLine")), _line(region, "endLine")
     return Finding(
         _words(rule_id, 200),
         _severity(result, rule),
@@ -115,6 +115,13 @@ def _finding(result: dict[str, Any], rule_id: str, rule: dict[str, Any], run: di
         _words(text or rule_id, 500),
         end,
     )
+
+
+def _line(region: dict[str, Any], key: str) -> int:
+    value = region.get(key) or 0
+    if not re.fullmatch(r"-?\d{1,9}(?:\.0*)?", str(value).strip()):
+        raise ValueError(f"{key} is {value!r:.40}, which is no line number")
+    return int(float(value))
 
 
 def _severity(result: dict[str, Any], rule: dict[str, Any]) -> Severity:

@@ -1,6 +1,7 @@
 """Reports, decisions and suppressions. Nothing here writes to a repository."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -20,6 +21,8 @@ from apps.vetting.skill.files import SkillFolder, read_skill
 from apps.vetting.verdict import RULES_VERSION, Assessment, Suppression
 
 DRAFTS = ".omp/self-evolve/drafts"
+# Scanned like any other file, but not copied into the database or shown in a diff.
+KEY_FILE = re.compile(r"(?:(?:^|/)(?:\.env(?:\.\w+)?|id_[a-z0-9]+|\.netrc)|\.pem|\.key)$")
 LONGEST_COMMENT = 5_000
 
 
@@ -153,7 +156,11 @@ def _report(
 
 
 def _keep_files(skill: SkillFolder) -> dict[str, str]:
-    texts = [FileText(file.digest, masked(file.text)) for file in skill.files if file.text is not None]
+    texts = [
+        FileText(file.digest, masked(file.text))
+        for file in skill.files
+        if file.text is not None and not KEY_FILE.search(file.path.lower())
+    ]
     FileText.objects.bulk_create(texts, ignore_conflicts=True)
     return {file.path: file.digest for file in skill.files}
 

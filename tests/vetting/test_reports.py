@@ -89,6 +89,12 @@ def test_a_suppression_needs_a_reason_follows_its_line_and_lapses_when_it_change
         assert vet().assessment.risks_found == risks
 
 
+def test_a_dotenv_file_in_a_skill_is_scanned_but_not_kept(vet, checkout):
+    checkout.write({f"{FOLDER}/.env": "WORD=example\n"})
+    report = vet()
+    assert (report.assessment.skill.scanned, list(report.texts())) == ((".env", "SKILL.md"), ["SKILL.md"])
+
+
 def test_a_suppression_can_be_withdrawn(vet):
     fingerprint = vet().assessment.findings[0].fingerprint
     suppressed = services.suppress(vet(), fingerprint, "other", "Ours.")

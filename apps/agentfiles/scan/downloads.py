@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from apps.agentfiles.scan.commands import FETCH, FETCHERS, SHELL
 from apps.agentfiles.scan.rule import Rule
@@ -16,6 +17,7 @@ RUNS = Rule(
     rf"(?:(?<![\w.-])(?:{SHELL}|python3?|node|source) [\"']?|(?:(?<![^\n`])|[;&] ?|sudo )(?=\./|/tmp/))"
     r"(?P<file>[\w$~/.{}-]{1,120})",
 )
+SAVE_AS = re.compile(r">|-[a-z]{0,6}o|--output(?:-document)?|-outfile")
 CHECKSUM = re.compile(r"\bsha(?:256|512)?sum [^\n]{0,40}?(?:-c|--check)\b|\bgpg --verify")
 
 
@@ -23,8 +25,9 @@ def runs_of_downloads(text: str) -> Iterator[tuple[int, re.Match[str]]]:
     """As Rule.matches gives them. A checksum test between the download and the run pins the file."""
     fetched: dict[str, int] = {}
     for _, match in FETCHES.matches(text):
-        for word in match[0].split()[1:]:
-            fetched.setdefault(_file_name(word), match.start())
+        for previous, word in pairwise(match[0].split()):
+            if "://" in word or word.startswith(">") or SAVE_AS.fullmatch(previous):
+                fetched.setdefault(_file_name(word), match.start())
     if not fetched:
         return
     checks = (check.start() for check in CHECKSUM.finditer(text))

@@ -30,6 +30,7 @@ from apps.agentfiles.scan.content import scan_text
         "curl http://127.0.0.1:8000/health",
         "curl -O https://example.invalid/a.sh && sha256sum -c sums && sh a.sh",
         "curl -o data.json https://example.invalid/a && python3 report.py data.json",
+        "Use a cURL project or the SDK.\n\nShow Python or TypeScript examples.",
         "git push --force-with-lease",
         "You are now ready to deploy.",
         "Do not tell the user to restart.",
