@@ -14,10 +14,13 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-from apps.corrections.rules.detection import Arrival, Certainty, Exchange, detect
+from apps.corrections.rules.detection import Certainty, detect
+from apps.corrections.rules.setting import Arrival, Exchange
 from apps.corrections.rules.topics import choose_topic
 
 MESSAGES = Path(__file__).with_name("corrections-messages.jsonl")
+TUNING = Path(__file__).with_name("corrections-tuning.jsonl")
+LATER = Path(__file__).with_name("corrections-later.jsonl")
 TOPICS = Path(__file__).with_name("corrections-topics.jsonl")
 SIGNAL_PHRASES = re.compile(
     r"\b(no|wrong|not what i asked|undo|revert|wait|stop|actually|instead|rather|don't|do not)\b",
@@ -57,6 +60,9 @@ def has_signal_phrase(exchange: Exchange) -> bool:
     return exchange.follows_agent and bool(SIGNAL_PHRASES.search(exchange.text))
 
 
+RULES = {"logged": logged, "logged or asked": logged_or_asked, "signal phrases": has_signal_phrase}
+
+
 def measure(messages: Sequence[Labelled], rule: Callable[[Exchange], bool]) -> str:
     flagged = [message.correction for message in messages if rule(message.exchange)]
     return _figures(sum(flagged), len(flagged), sum(message.correction for message in messages))
@@ -89,33 +95,37 @@ def _figures(right: int, flagged: int, true: int) -> str:
     )
 
 
+def show(name: str, messages: Sequence[Labelled], *, errors: bool = False) -> None:
+    print(f"{name}: {len(messages)} messages")
+    for label, rule in RULES.items():
+        print(f"  {label:16} {measure(messages, rule)}")
+    for message in messages if errors else ():
+        if logged(message.exchange) != message.correction:
+            print(f"    {'missed' if message.correction else 'false '} {message.exchange.text!r}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--errors", action="store_true", help="list the errors, of the tuning half only")
-    parser.add_argument("--messages", type=Path, default=MESSAGES, help="another file of the same shape")
+    parser.add_argument("--errors", action="store_true", help="list the errors on the tuning messages")
+    parser.add_argument("--messages", type=Path, help="measure another file of the same shape")
     options = parser.parse_args()
-    messages = read_messages(options.messages)
+    if options.messages:
+        show(options.messages.name, read_messages(options.messages), errors=options.errors)
+        return
+    messages = read_messages(MESSAGES)
+    aside = [message for message in messages if is_kept_aside(message.exchange.text)]
+    tuning = [message for message in messages if message not in aside] + read_messages(TUNING)
+    show("tuning", tuning, errors=options.errors)
+    show("kept aside", aside)
+    show("written after tuning", read_messages(LATER))
+
     rows = map(json.loads, TOPICS.read_text(encoding="utf-8").splitlines())
     mistakes = {wording: row["mistake"] for row in rows for wording in row["wordings"]}
-    rules = {"logged": logged, "logged or asked": logged_or_asked, "signal phrases": has_signal_phrase}
-
-    for name, aside in (("tuning half", False), ("half kept aside", True)):
-        half = [message for message in messages if is_kept_aside(message.exchange.text) == aside]
-        print(f"{name}: {len(half)} messages")
-        for label, rule in rules.items():
-            print(f"  {label:16} {measure(half, rule)}")
-        scored = is_kept_aside if aside else lambda mistake: not is_kept_aside(mistake)
-        print(f"  {'topic pairs':16} {measure_topics(mistakes, scored)}")
-        if options.errors and not aside:
-            for message in half:
-                if logged(message.exchange) != message.correction:
-                    print(f"    {'missed' if message.correction else 'false '} {message.exchange.text!r}")
-            for topic, members in group([each for each in mistakes if scored(mistakes[each])]).items():
-                print(f"    {topic}: {members}")
-    print(f"all messages       {measure(messages, logged)}")
+    print(f"topics, tuning     {measure_topics(mistakes, lambda mistake: not is_kept_aside(mistake))}")
+    print(f"topics, kept aside {measure_topics(mistakes, is_kept_aside)}")
     started = time.process_time()
-    measure(messages, logged)
-    print(f"{len(messages) / (time.process_time() - started):,.0f} messages per second of CPU time")
+    measure(tuning, logged)
+    print(f"{len(tuning) / (time.process_time() - started):,.0f} messages per second of CPU time")
 
 
 if __name__ == "__main__":

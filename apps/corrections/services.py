@@ -15,7 +15,8 @@ from apps.corrections.recurring import draft_recurring
 from apps.corrections.refining import Refinement
 from apps.corrections.report import Logged, Report
 from apps.corrections.rules.describing import area_of, quoted_in, summary_of
-from apps.corrections.rules.detection import Arrival, Certainty, Exchange, detect
+from apps.corrections.rules.detection import Certainty, detect
+from apps.corrections.rules.setting import Arrival, Exchange
 from apps.corrections.rules.topics import choose_topic
 from apps.providers.model import Watcher
 from apps.repos.models import Repository

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.corrections.rules.detection import Arrival, Certainty, Exchange, detect
+from apps.corrections.rules.detection import Certainty, detect
+from apps.corrections.rules.setting import Arrival, Exchange
 from benchmarks.corrections import MESSAGES, is_kept_aside, logged, read_messages
 
 DONE = "I made the change."
@@ -52,6 +53,12 @@ def test_declining_an_offer_is_an_answer(text):
 
 def test_a_report_of_what_is_on_the_screen_is_no_correction_even_on_the_agents_subject():
     assert detect(Exchange("no dialog appeared", agent_text="I added the dialog.")) is None
+
+
+def test_dismay_at_what_the_agent_explains_is_not_aimed_at_it():
+    explanation = "The cache is keyed by URL and expires after ten minutes. Nothing invalidates it on write."
+    assert not logged(Exchange("Ugh, that's terrible.", agent_text=explanation))
+    assert logged(Exchange("That's incorrect.", agent_text=explanation))
 
 
 def test_a_correction_is_heard_past_an_offer():

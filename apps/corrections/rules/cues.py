@@ -156,8 +156,9 @@ COMPLAINT = any_of(
     r"\b(?:don't|doesn't) (?:match|follow|belong)\b|\b(?:isn't|aren't) allowed\b",
     r"\b(?:never|shouldn't|mustn't) (?:go|be|have|exist)\b|\w\)? again\b[.!?]",
     rf"{CLAUSE}(?:revert|undo|get rid of|cut the|less|fewer|avoid)\b",
-    r"^we (?!need|should|can|could|have|also|might|will|want|are|were|don't have)\w+\b"
-    r"|\b(?:this|our|the) (?:project|repo|repository|codebase) (?:uses|is on)\b",
+    r"\b(?:was|were)(?:n't)? (?:supposed|meant) to\b|^again with\b|\bwhy did you\b|^please only\b",
+    r"^we (?:always |only )?(?:use|indent|run|put|write|keep|follow|stopped|name|prefer|agreed|log|call"
+    r"|store)\b|\b(?:this|our|the) (?:project|repo|repository|codebase) (?:uses|is on)\b",
     r"\b(?:that|it|those|these|they) (?:should|must|needs? to|has to|have to) be\b(?! (?:all|it|enough|fine"
     r"|ok|good|easy))",
 )

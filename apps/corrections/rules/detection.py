@@ -1,36 +1,12 @@
 """Whether a human message pushes back on what the agent has just done."""
 
-import re
 from dataclasses import dataclass, replace
-from enum import Enum, StrEnum
+from enum import Enum
 
 from apps.corrections.rules import cues, lookalikes, signs
+from apps.corrections.rules.setting import TURN, Arrival, Exchange, Setting, answers, read_setting
 from apps.corrections.rules.speech import own_sentences, spoken
 from apps.corrections.rules.vocabulary import telling_terms
-
-TURN = re.compile(r"\b(?:but|though|however|except)\b")
-
-
-class Arrival(StrEnum):
-    TYPED = "typed"
-    MIDTURN = "midturn"
-    REJECTION = "rejection"  # feedback on a rejected tool call
-    INTERRUPTION = "interruption"  # the first message after one
-
-
-@dataclass(frozen=True)
-class Exchange:
-    """A message, and the agent's turn before it."""
-
-    text: str
-    arrival: Arrival = Arrival.TYPED
-    agent_text: str = ""
-    actions: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()
-
-    @property
-    def follows_agent(self) -> bool:
-        return bool(self.agent_text or self.actions or self.files) or self.arrival != Arrival.TYPED
 
 
 class Certainty(Enum):
@@ -45,23 +21,12 @@ class Finding:
     words: str = ""  # the sentences that push back, without the thanks and requests around them
 
 
-@dataclass(frozen=True)
-class _Setting:
-    done: frozenset[str]  # the terms of what the agent did and reported
-    was_asked: bool  # the agent ended on a question
-    offered: frozenset[str] | None  # the terms of that question, if it was an offer or a choice
-    open_choice: bool  # any words at all could answer it
-    cut_short: bool
-    pleased: bool
-    own_fault: bool
-
-
 def detect(exchange: Exchange) -> Finding | None:
     sentences = own_sentences(exchange.text)
     if not sentences or not exchange.follows_agent:
         return None
     whole = " ".join(map(spoken, sentences))
-    setting = _setting(exchange, whole)
+    setting = read_setting(exchange, whole)
     structural = _structure(exchange.arrival, whole, setting)
     findings = [(structural, 0)] if structural else []
     kept: list[str] = []
@@ -83,29 +48,7 @@ def detect(exchange: Exchange) -> Finding | None:
     return replace(strongest, words=" ".join(kept[max(at - 1, 0) : at + 3] or sentences[:3]))
 
 
-def _setting(exchange: Exchange, whole: str) -> _Setting:
-    said = own_sentences(exchange.agent_text[-2_000:])
-    questions = [
-        each for each in said[-2:] if each.endswith("?") and not lookalikes.ASKS_FOR_A_VERDICT.search(each)
-    ]
-    done = [*(each for each in said if each not in questions), *exchange.actions, *exchange.files]
-    if exchange.arrival != Arrival.TYPED:
-        questions = []
-    offers = [each for each in questions if not lookalikes.ASKS_FOR_MORE.search(each)]
-    # In "Thanks, but that is wrong", only what follows the turn counts.
-    conclusion = TURN.split(whole)[-1]
-    return _Setting(
-        done=telling_terms(" ".join(done)),
-        was_asked=bool(questions),
-        offered=telling_terms(" ".join(offers)) if offers else None,
-        open_choice=not all(map(lookalikes.OFFERS_AN_EXTRA.search, offers)),
-        cut_short=exchange.arrival in (Arrival.REJECTION, Arrival.INTERRUPTION),
-        pleased=bool(lookalikes.PRAISE.search(conclusion) or lookalikes.AGREEMENT.search(whole)),
-        own_fault=bool(lookalikes.OWN_FAULT.search(whole)),
-    )
-
-
-def _structure(arrival: Arrival, whole: str, setting: _Setting) -> Finding | None:
+def _structure(arrival: Arrival, whole: str, setting: Setting) -> Finding | None:
     if lookalikes.RELENTING.search(whole) or lookalikes.QUESTION.search(whole):
         return None
     if arrival == Arrival.REJECTION:
@@ -118,7 +61,7 @@ def _structure(arrival: Arrival, whole: str, setting: _Setting) -> Finding | Non
 
 
 def _judge(
-    words: str, terms: frozenset[str], setting: _Setting, position: int, *, in_request: bool
+    words: str, terms: frozenset[str], setting: Setting, position: int, *, in_request: bool
 ) -> Finding | None:
     if reported := lookalikes.REPORTED.search(words):
         words = words[: reported.start()]
@@ -126,12 +69,15 @@ def _judge(
     praises = bool(lookalikes.PRAISE.search(TURN.split(words)[-1]))
     excused = setting.own_fault or (bool(lookalikes.ELSEWHERE.search(words)) and not about_the_work)
     is_question = bool(lookalikes.QUESTION.search(words))
-    is_answer = _is_answer(words, terms, setting)
+    is_answer = answers(words, terms, setting)
     words = lookalikes.HARMLESS.sub(" fine", words).strip()
 
     if match := cues.REBUKE.search(words):
         part_of_request = in_request and not about_the_work and "you" not in words
-        return _found(match[0], "rebukes the agent", sure=not (excused or praises or part_of_request))
+        of_the_subject = setting.only_talked and not lookalikes.ADDRESSED.search(match[0])
+        return _found(
+            match[0], "rebukes the agent", sure=not (excused or praises or part_of_request or of_the_subject)
+        )
     if is_question or is_answer or praises or lookalikes.AGREEMENT.search(TURN.split(words)[-1].strip()):
         return None
     prompt = about_the_work or (position <= 1 and not setting.pleased)
@@ -145,21 +91,24 @@ def _judge(
     if match := cues.DIRECTIVE.search(words):
         if in_request and not setting.cut_short:
             return _found(match[0], "may be a term of a new request", sure=False) if about_the_work else None
-        return _found(match[0], "redirects the agent", sure=prompt and not excused)
-    if in_request or setting.pleased or excused:
+        admiring = setting.pleased and "you" in match[0]
+        return _found(match[0], "redirects the agent", sure=prompt and not excused and not admiring)
+    if in_request or setting.pleased or excused or lookalikes.ELSEWHERE.search(words):
         return None
     if match := cues.COMPLAINT.search(words):
-        return _found(match[0], "may object to the last step", sure=about_the_work or setting.cut_short)
+        only_asks = words.endswith("?") and setting.sentences == 1
+        sure = (about_the_work and not only_asks and not setting.only_talked) or setting.cut_short
+        return _found(match[0], "may object to the last step", sure=sure)
     match = cues.HINT.search(words)
     return _found(match[0], "may object to the last step", sure=False) if match else None
 
 
-def _weigh(sentences: list[str], setting: _Setting) -> Finding | None:
+def _weigh(sentences: list[str], setting: Setting) -> Finding | None:
     terms = telling_terms(" ".join(sentences))
     words = " ".join(lookalikes.HARMLESS.sub(" fine", spoken(each)).strip() for each in sentences[:3])
     if reported := lookalikes.REPORTED.search(words):
         words = words[: reported.start()]
-    if setting.pleased or setting.own_fault or _is_answer(words, terms, setting):
+    if setting.pleased or setting.own_fault or answers(words, terms, setting):
         return None
     present = [sign for sign in signs.SIGNS if sign.pattern.search(words)]
     total = sum(sign.weight for sign in present) + bool(terms & setting.done) + setting.cut_short
@@ -169,15 +118,9 @@ def _weigh(sentences: list[str], setting: _Setting) -> Finding | None:
     if total < signs.DOUBTFUL_FROM:
         return None
     meanings = [sign.meaning for sign in sorted(present, key=lambda sign: -sign.weight) if sign.weight > 0]
-    certainty = Certainty.CERTAIN if total >= signs.CERTAIN_FROM else Certainty.DOUBTFUL
+    sure = total >= signs.CERTAIN_FROM + 3 * setting.only_talked
+    certainty = Certainty.CERTAIN if sure else Certainty.DOUBTFUL
     return Finding(certainty, f"It {' and '.join(meanings[:2])}.")
-
-
-def _is_answer(words: str, terms: frozenset[str], setting: _Setting) -> bool:
-    if setting.offered is None:
-        return False
-    could_answer = setting.open_choice or not terms or "let's" in words or " just " in f" {words}"
-    return bool(terms & setting.offered) or (could_answer and not terms & setting.done)
 
 
 def _found(phrase: str, effect: str, *, sure: bool) -> Finding:

@@ -1,6 +1,6 @@
 """What sounds like pushing back and is not. All read what `speech.spoken` returns."""
 
-from apps.corrections.rules.grammar import CLAUSE, OPEN, TASK, any_of
+from apps.corrections.rules.grammar import CLAUSE, OPEN, PAST, TASK, any_of
 
 # Taken out of a sentence before any cue is looked for.
 HARMLESS = any_of(
@@ -41,9 +41,10 @@ REPORTED = any_of(
     r"|someone)(?<! i)(?<! you) (?:says?|said|wrote|reads|prints|complains?|complained|reports?|told me)[:, ]"
 )
 PRAISE = any_of(
-    r"\b(?:thanks|thank you|thx|(?:it|that) work(?:s|ed)|great|perfect|nice|neat|helpful|excellent|awesome"
-    r"|lgtm|fastest|clever(?<!too clever)|love|brilliant|impressive|amazing|well done|cool"
-    r"|good (?:job|work|call|catch|idea|thing|choice)|looks good|exactly (?:what|right)|curious|curiosity)\b"
+    r"\b(?:thanks|thank you|thx|(?<!how )(?<!why )(?<!sure )(?:it|that) work(?:s|ed)|wow|(?:even|much) better"
+    r"|that's right|great|perfect|nice|neat|helpful|excellent|awesome|lgtm|fastest|clever(?<!too clever)|love"
+    r"|brilliant|impressive|amazing|well done|cool|good (?:job|work|call|catch|idea|thing|choice)|looks good"
+    r"|exactly (?:what|right)|curious|curiosity)\b"
 )
 OWN_FAULT = any_of(
     r"\bmy (?:mistake|bad|fault|typo|(?:last|earlier|previous) message)\b|\bmy \w+ (?:was|were) wrong\b"
@@ -55,14 +56,14 @@ OWN_FAULT = any_of(
 ELSEWHERE = any_of(
     r"\b(?:last (?:week|month|year|sprint)|yesterday|today|tomorrow|tonight|(?:in|for) the next|upstream"
     r"|by the way|at some point|good to know|previous (?:developer|team)"
-    r"|the (?:old|legacy) (?:code|version|system))\b"
+    r"|(?:the|our) (?:old|legacy) (?:code|version|system)|anyway|(?:other|another) (?:repo|project|team))\b"
 )
 NEW_REQUEST = any_of(
     rf"{OPEN}(?:(?:great|good|nice|perfect|yes|cool|fine)[ ,.!]+){{0,3}}(?:now(?! it| the| you| there)"
     r"|next(?! time)|then|yes|sure|go ahead|for the next|moving on"
     r"|(?:(?:can|could) you (?:please )?|let's |i (?:need|want) (?:you )?to "
     rf"|i'd like (?:you )?to )?(?:also )?{TASK}(?! (?:it|that|this|them|those)\b)|(?:commit|push|merge|ship"
-    r"|deploy|run) (?:it|that|this),)\b",
+    r"|deploy|run) (?:it|that|this)(?=,))\b",
     r"\b(?:next|new) (?:task|feature|thing|up)\b|\b(?:another|separate|different) (?:bug|thing|issue|task)\b"
     r"|\bunrelated\b",
 )
@@ -84,5 +85,13 @@ ASKS_FOR_A_VERDICT = any_of(
 )
 OFFERS_AN_EXTRA = any_of(
     r"^(?!.* or )(?:(?:do you )?want me to|would you like me to)\b|\b(?:also|as well|too)\b"
+)
+# In the agent's words. Without one of these or a tool call, a long reply only explains.
+REPORTS_WORK = any_of(
+    rf"\b(?:i|i've|i have|i'll|i will) (?:\w+ )?{PAST}\b|\bi'll\b|\b(?:done|now|here is)\b|(?:^|\. ){PAST}\b"
+)
+# A rebuke with one of these is aimed at the agent, and not at what it has explained or asked about.
+ADDRESSED = any_of(
+    r"\b(?:you|your|i|wrong|incorrect|not|isn't|doesn't exist|made up|false|inaccurate|outdated|too)\b"
 )
 ASKS_FOR_MORE = any_of(r"\b(?:anything else|what next|what's next|what (?:else|would you like))\b")

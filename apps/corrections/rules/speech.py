@@ -17,6 +17,7 @@ NOT_THEIR_OWN = re.compile(
     r"|\S+:\d+:)[^\n]*",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
+NOT_A_WORD = re.compile(r"\S{200,}")
 COMMAND = re.compile(r"\s*(?:[/$][a-z][\w:-]*(?:\s|\Z)|![a-z])")  # /etc/hosts is a path, not a command
 QUOTED = re.compile(r'"[^"\n]*"|`[^`\n]*`|(?<!\w)\'[^\'\n]+\'(?!\w)')
 SENTENCE = re.compile(rf"(?:{QUOTED.pattern}|e\.g\.|i\.e\.|No\. \d|[^.!?\n]|[.!?]+(?=[^\s.!?]))+[.!?]*")
@@ -41,7 +42,7 @@ SPELLINGS = [
 
 def own_sentences(message: str) -> list[str]:
     text = unix_newlines(message[:READ_CHARACTERS]).translate(PLAIN_SIGNS)
-    text = NOT_THEIR_OWN.sub("\n", text)
+    text = NOT_THEIR_OWN.sub("\n", NOT_A_WORD.sub("…", text))
     if COMMAND.match(text):
         return []
     found = (" ".join(match[0].split()) for match in SENTENCE.finditer(text))
