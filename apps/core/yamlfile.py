@@ -1,7 +1,7 @@
 """YAML read with the line of every key, so that messages can point at it."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from apps.core.errors import InputError
 
@@ -48,7 +48,10 @@ class YamlFile:
         return True
 
 
-def parse_yaml(text: str, name: str | Path, *, first_line: int = 1) -> YamlFile:
+def parse_yaml(
+    text: str, name: str | Path, *, first_line: int = 1, as_typed: Collection[str] = ()
+) -> YamlFile:
+    """Under the keys in `as_typed`, a number that would lose its spelling, such as 007, stays text."""
     reader = YAML(typ="safe", pure=True)
     reader.Constructor = _Constructor
     try:
@@ -58,6 +61,8 @@ def parse_yaml(text: str, name: str | Path, *, first_line: int = 1) -> YamlFile:
                 return YamlFile(None, None)
             if _size(root, {}) > MOST_VALUES:
                 raise InputError(f"its aliases expand to more than {MOST_VALUES:,} values.", name)
+            if as_typed:
+                _keep_spelling(root, as_typed, reader, applies=False)
             return YamlFile(reader.constructor.construct_document(root), root)
     except YAMLError as error:
         raise _explained(error, text, name, first_line) from None
@@ -67,12 +72,27 @@ def parse_yaml(text: str, name: str | Path, *, first_line: int = 1) -> YamlFile:
         raise InputError(f"a YAML value cannot be read: {error}", name) from None
 
 
+def _keep_spelling(node: Node, keys: Collection[str], reader: YAML, *, applies: bool) -> None:
+    if isinstance(node, MappingNode):
+        for key, value in node.value:
+            _keep_spelling(value, keys, reader, applies=str(key.value).lower() in keys)
+    elif isinstance(node, SequenceNode):
+        for item in node.value:
+            _keep_spelling(item, keys, reader, applies=applies)
+    elif applies and isinstance(node, ScalarNode) and str(node.tag).endswith((":int", ":float")):
+        copy = ScalarNode(node.tag, node.value)  # the constructor remembers each node that it has built
+        if str(reader.constructor.construct_object(copy)) != node.value:
+            node.tag = "tag:yaml.org,2002:str"
+
+
 def _explained(error: YAMLError, text: str, name: str | Path, first_line: int) -> InputError:
     problem = getattr(error, "problem", None) or str(error).splitlines()[0]
     mark = getattr(error, "problem_mark", None)
     line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
     if "mapping values are not allowed" in problem:
         problem += ". Put a value that holds ': ' in quotes"
+    elif "undefined alias" in problem:
+        problem += ". Put a value that starts with * in quotes"
     elif "'\\t'" in problem:
         problem = "it is indented with a tab. Use spaces"
     elif mark and (opened := getattr(error, "context_mark", None)) and opened.line < line:

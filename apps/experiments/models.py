@@ -178,6 +178,7 @@ class Trial(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="trials")
     commit = models.CharField(max_length=64)
     purpose = models.CharField(max_length=16, choices=Purpose)
+    turn = models.PositiveSmallIntegerField(default=0)  # for a case that one purpose repeats
     case_id = models.CharField(max_length=255)
     seed = models.BigIntegerField()
 

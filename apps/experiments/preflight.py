@@ -15,7 +15,7 @@ from apps.experiments.cases.template import require_fields, template_fault
 from apps.experiments.config.boundaries import surface_of
 from apps.experiments.config.loading import Config, Keys
 from apps.experiments.config.schema import CONFIG_PATH, Target
-from apps.experiments.rules.protected import command_files
+from apps.experiments.rules.harness import escaped
 from apps.experiments.rules.surface import Surface
 from apps.experiments.workspace.commands import mount_path
 from apps.jobs.sandbox.choice import choose_sandbox
@@ -32,6 +32,7 @@ class Plan:
     cases: list[Case]
     cases_files: list[str]
     commit: str
+    surface: Surface
     editable: list[str]
     sandbox: str
     warnings: list[str]
@@ -56,12 +57,14 @@ class Preflight:
         if commit is None:
             raise InputError("the repository has no commits yet. A run starts from a commit.", self._root)
         committed = set(list_paths(self._git, commit))
-        cases, cases_files = self._cases(), self._cases_files()
-        editable = self._surface(committed).files_among(committed)
+        cases, cases_files = self._cases(), self._cases_files(committed)
+        surface = surface_of(target, cases_files, self._git, commit, committed)
+        editable = surface.files_among(committed)
         self._check_model(commit, cases)
         self._check_commands(committed, cases_files)
         if searching:
-            self._check_search(commit, committed, editable, cases)
+            self._check_search(cases)
+            self._check_editable(commit, committed, surface, editable)
             cases = split(cases, target.holdout, earlier)
             if all(case.held_out for case in cases):
                 raise InputError("every case is held out, which leaves none to search with.", target.cases)
@@ -69,14 +72,23 @@ class Preflight:
         sandbox, warning = self._sandbox()
         warnings = [warning, *(_split_warnings(target, cases) if searching else ())]
         return Plan(
-            self._name, target, cases, cases_files, commit, editable, sandbox, [*filter(None, warnings)]
+            self._name,
+            target,
+            cases,
+            cases_files,
+            commit,
+            surface,
+            editable,
+            sandbox,
+            [*filter(None, warnings)],
         )
 
     def uncommitted_warning(self, plan: Plan) -> str:
         """Apart from the plan, because git status can run the repository's filters and so needs trust."""
-        dirty = self._git.uncommitted()
-        surface = self._surface({*dirty, *list_paths(self._git, plan.commit)})
-        ignored = {*plan.cases_files, CONFIG_PATH, LEDGER_PATH}  # these are read from the working tree
+        dirty, surface = self._git.uncommitted(), plan.surface
+        # These are read from the working tree, but an evaluator that opens one itself sees the commit's.
+        ignored = {*plan.cases_files, CONFIG_PATH, LEDGER_PATH}
+        ignored -= {*surface.evaluator.mentioned(plan.cases_files)} if surface.evaluator else set()
         touched = [
             path
             for path in dirty
@@ -88,9 +100,6 @@ class Preflight:
     def _error(self, keys: Keys, cause: str) -> InputError:
         return self._config.error(self._name, keys, cause)
 
-    def _surface(self, committed: set[str]) -> Surface:
-        return surface_of(self._target, self._cases_files(), committed)
-
     def _cases(self) -> list[Case]:
         path = self._target.cases
         if path is None:
@@ -99,10 +108,13 @@ class Preflight:
             raise self._error(["cases"], f"there is no file {path}")
         return load_cases(self._root, path)
 
-    def _cases_files(self) -> list[str]:
-        """By the name given, and by the real one where that is a link."""
+    def _cases_files(self, committed: set[str]) -> list[str]:
+        """By the name given, by the real one where that is a link, and by the old one after a move."""
         given = {target.cases for target in self._config.targets.values() if target.cases}
-        return sorted(given | {str(inside(self._root, path).relative_to(self._root)) for path in given})
+        real = {str(inside(self._root, path).relative_to(self._root)) for path in given}
+        suffixes = tuple({Path(path).suffix for path in given - committed})
+        gone = {path for path in committed if path.endswith(suffixes) and not (self._root / path).exists()}
+        return sorted(given | real | gone)
 
     def _check_model(self, commit: str, cases: list[Case]) -> None:
         evaluator, path = self._target.evaluator, self._target.evaluator.instructions
@@ -131,26 +143,38 @@ class Preflight:
             on_disk = [
                 word for word in command[:2] if _is_uncommitted_file(self._root, word, committed, mounts)
             ]
-            if on_disk and not self._target.setup and not command_files(command, committed):
+            if on_disk and not self._target.setup:
                 keys = [role] if role == "setup" else [role, "command"]
                 raise self._error(keys, f"{on_disk[0]} is not committed. Commit it, or list it in `mounts`")
 
-    def _check_search(self, commit: str, committed: set[str], editable: list[str], cases: list[Case]) -> None:
-        target = self._target
-        if target.proposer is None:
+    def _check_search(self, cases: list[Case]) -> None:
+        proposer = self._target.proposer
+        if proposer is None:
             raise self._error(
                 ["proposer"], "this key is missing. Try `proposer: {builtin: [examples, prune]}`"
             )
-        if not target.editable:
+        if proposer.builtin == ["examples"] and not any(case.answers for case in cases):
+            raise self._error(["proposer", "builtin"], "`examples` needs cases with `input` and `expected`")
+
+    def _check_editable(
+        self, commit: str, committed: set[str], surface: Surface, editable: list[str]
+    ) -> None:
+        if not self._target.editable:
             raise self._error(["editable"], "name the files that experiments may change")
         if not editable:
-            path = target.editable[0].lstrip("/")
-            refusal = self._surface(committed).refusal(path) if path in committed else self._absence(path)
-            raise self._error(["editable"], f"it leaves no committed file to edit: {path} {refusal}")
+            listed = [path for path in sorted(committed) if surface.lists(path)]
+            listed.sort(key=lambda path: path in surface.always_fixed)
+            pattern = self._target.editable[0].lstrip("/")
+            cause = (
+                f"{listed[0]} {surface.refusal(listed[0])}"
+                if listed
+                else f"{pattern} {self._absence(pattern)}"
+            )
+            if not listed and pattern in committed:
+                cause = f"{pattern} is read as a pattern. Write it as '{escaped(pattern)}'"
+            raise self._error(["editable"], f"it leaves no committed file to edit: {cause}")
         if not any(blob.is_file for blob in read_blobs(self._git, commit, editable).values()):
             raise self._error(["editable"], f"{editable[0]} is a link. Name the file that it points to")
-        if target.proposer.builtin == ["examples"] and not any(case.answers for case in cases):
-            raise self._error(["proposer", "builtin"], "`examples` needs cases with `input` and `expected`")
 
     def _absence(self, path: str) -> str:
         return "is not committed yet" if os.path.lexists(self._root / path) else "matches no file"

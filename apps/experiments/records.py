@@ -16,6 +16,8 @@ def cases_of(run: Run) -> list[Case]:
     return [Case(*row) for row in run.cases]
 
 
-def results_of(run: Run, commit: str, purpose: str = Trial.Purpose.SEARCH) -> dict[str, Result]:
-    trials = Trial.objects.filter(run=run, commit=commit, purpose=purpose)
+def results_of(
+    run: Run, commit: str, purpose: str = Trial.Purpose.SEARCH, turn: int = 0
+) -> dict[str, Result]:
+    trials = Trial.objects.filter(run=run, commit=commit, purpose=purpose, turn=turn)
     return {trial.case_id: trial.result for trial in trials}

@@ -81,6 +81,8 @@ def latest_unfinished(repository: Repository, name: str) -> Run:
             raise InputError(f"{run} is still running. Stop it first, or let it finish.")
         if run.can_resume:
             return run
+        if run.proposal and run.proposal.state == Proposal.State.APPROVED:
+            break  # what is older has been overtaken
     raise InputError("There is no unfinished run of this target to resume.")
 
 
@@ -102,6 +104,9 @@ def resume(
         if run.proposal:
             proposals.withdraw(run.proposal, by, "The run was resumed.")
         run.config = {**run.config, "budget": budget.model_dump()}
+        moved = f"HEAD has moved on, but this run still measures from {run.base_commit[:10]}."
+        if repository.git.commit_at("HEAD") != run.base_commit and moved not in run.warnings:
+            run.warnings.append(moved)
         run.phase, run.proposal = Run.Phase.SEARCH, None
         run.stopped = run.error = run.verdict = run.explanation = ""
         run.baseline_score = run.score = run.interval = None

@@ -17,6 +17,7 @@ from apps.experiments.cases.template import require_fields, template_fault
 from apps.experiments.config.loading import parse_config
 from apps.experiments.config.schema import CONFIG_PATH
 from apps.experiments.proposers.examples import DEFAULT_TEMPLATE
+from apps.experiments.rules.harness import escaped
 from apps.repos.confined import inside
 from apps.repos.git import Git
 
@@ -147,7 +148,7 @@ def _free_path(root: Path, suffix: str) -> str:
 
 def _render(choices: Choices, file: str, cases: str) -> str:
     # Unanchored, a bare name would also match files of that name in every folder.
-    pattern = re.sub(r"([\[\]*?\\])", r"\\\1", file if re.match(r"[^#!]+/", file) else f"/{file}")
+    pattern = escaped(file if re.match(r"[^#!]+/", file) else f"/{file}")
     return CONFIG.format(
         goal=_scalar(choices.goal or f"Make {file} give the expected answer to each case."),
         pattern=_scalar(pattern),

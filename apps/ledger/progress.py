@@ -1,5 +1,6 @@
 """How one target has fared. A baseline row starts afresh: the cases or the evaluator may have changed."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -54,10 +55,23 @@ def _trend(rows: Sequence[Row], sign: int) -> str:
 
 def _regressions(rows: Sequence[Row], sign: int) -> Iterator[Regression]:
     previous: Row | None = None
+    tips: Counter[float | None] = Counter()  # scores that no keep has built on yet
     for row in rows:
         if row.status == "baseline":
             previous = None
+            tips[row.score] += 1
         elif row.status == "keep" and row.score is not None:
-            if previous and previous.score is not None and sign * row.score < sign * previous.score:
+            # Runs that overlap interleave their rows. Such a keep builds on another row than the last keep.
+            is_other_run = bool(
+                previous and previous.score != row.metric_before and tips[row.metric_before] > 0
+            )
+            if (
+                previous
+                and previous.score is not None
+                and sign * row.score < sign * previous.score
+                and not is_other_run
+            ):
                 yield Regression(previous, row)
+            tips[row.metric_before] = max(0, tips[row.metric_before] - 1)
+            tips[row.score] += 1
             previous = row

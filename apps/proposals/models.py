@@ -45,6 +45,9 @@ class Proposal(models.Model):
 
     @property
     def can_approve(self) -> bool:
+        if self.state == self.State.APPROVED and self.commit and self.repository.exists:
+            # The merge may have gone to another branch, or been reset away.
+            return not self.repository.git.is_ancestor(self.merged_as, "HEAD")
         return self.state in (self.State.PENDING, self.State.UNDONE, self.State.REJECTED)
 
 

@@ -92,6 +92,9 @@ def _close(proposal: Proposal, state: str, by: str, note: str) -> bool:
 def _plan_merge(proposal: Proposal) -> Plan:
     git = proposal.repository.git
     branch = git.branch()
+    if branch == proposal.branch or (branch is None and git.commit_at("HEAD") == proposal.commit):
+        back = proposal.base_branch or "your own branch"
+        raise WorkError(f"The checkout is on {proposal.branch} itself. Switch to {back}, then approve.")
     if (branch or "") != proposal.base_branch and not git.is_ancestor(proposal.base_commit, "HEAD"):
         raise WorkError(
             f"This was measured on {proposal.base_branch or proposal.base_commit[:10]}, but the checkout is "

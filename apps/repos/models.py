@@ -43,6 +43,8 @@ class Repository(models.Model):
 
     @property
     def root(self) -> Path:
+        if self.url and not self.exists:
+            raise InputError("it is not cloned yet. Press Clone on its overview page.", self.location)
         if not self.exists:
             raise InputError(
                 "the repository is no longer there. Move it back, or add its new path.", self.path

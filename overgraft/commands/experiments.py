@@ -86,10 +86,12 @@ def approve(
     from overgraft.terminal import require_done, run_here
 
     proposal = proposal_of(register_path(repo, local_user()), run)
-    was_approved = proposal.state == proposal.State.APPROVED
+    was_approved = proposal.state == proposal.State.APPROVED and not proposal.can_approve
     if not was_approved:
         if proposal.caution:
             note(f"warning: {proposal.caution}")
+        if rejection := proposal.events.filter(action=proposal.State.REJECTED).last():
+            note(f"warning: this was {rejection}. {rejection.note}")
         services.approve(proposal, local_user())
     if push:
         job = submit_push(proposal, local_user(), inline=True)

@@ -58,6 +58,7 @@ def test_pasted_cases_are_recognised_by_content(name):
         ("c.csv", b"input,expected\na,b\nc,d,e\n", 3, "3 values for 2 columns"),
         ("c.csv", b'input,expected\n"a,b\nc,d\n', 2, "double quotes"),
         ("c.csv", b"input,expected\n", None, "no cases"),
+        ("c.json", b'{"evals": [{"id": 1}]}', 1, "list of cases"),
         ("c.xlsx", b"PK", None, "ends in one of"),
     ],
 )
@@ -127,3 +128,17 @@ def test_a_case_may_choose_its_side_and_a_required_one_is_searched():
     cases = [Case("a", {"split": "holdout"}), Case("b", {"split": "search"}), Case("c", {"required": True})]
 
     assert held_out(split(cases, 0.9)) == {"a"}
+
+
+def test_yaml_numbers_keep_their_spelling_where_it_matters():
+    (case,) = parse_cases(
+        b"- {id: 010, input: 1.10, expected: [007, 7], weight: 0.50, required: y}", "c.yaml"
+    )
+
+    assert case.fields == {
+        "id": "010",
+        "input": "1.10",
+        "expected": ["007", 7],
+        "weight": 0.5,
+        "required": True,
+    }

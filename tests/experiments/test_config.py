@@ -37,6 +37,7 @@ VALID = "editable: [SKILL.md]\nevaluator:\n  command: [python3, score.py]\n"
         (VALID + "sandbox: docker\n", 4, "does not have `docker`"),
         ("editable: [SKILL.md]\n", 1, "`evaluator`: this key is missing"),
         (VALID + "goal: !!float\n", None, "cannot be read"),
+        (VALID + "fixed: [*.py]\n", 4, "starts with * in quotes"),
         ("", 1, "must hold keys"),
     ],
 )
@@ -65,6 +66,12 @@ def test_a_target_replaces_keys_but_can_adjust_the_shared_evaluator():
         5,
     )
     assert targets["own"].evaluator.command == ["sh", "own.sh"]
+
+
+def test_numbers_in_a_command_run_as_typed():
+    command = parse_config("evaluator: {command: [x, 1.10, 010, 1e3, 5]}").targets[""].evaluator.command
+
+    assert command == ["x", "1.10", "010", "1e3", "5"]
 
 
 def test_several_targets_need_a_choice():
@@ -132,6 +139,7 @@ def test_trust_covers_commands_endpoints_variables_and_reach():
         ({"editable": ["absent.md"]}, {}, "absent.md matches no file"),
         ({"editable": ["new.md"]}, {"new.md": "x"}, "new.md is not committed yet"),
         ({"editable": ["evals/score.py"]}, {}, "always fixed"),
+        ({"editable": ["evals/"], "fixed": ["*.jsonl"]}, {}, "always fixed"),
         ({"cases": "absent.jsonl"}, {}, "there is no file absent.jsonl"),
         ({"proposer": None}, {}, "`proposer`: this key is missing"),
         ({"mounts": ["."]}, {}, "would let commands read"),

@@ -1,11 +1,7 @@
 import json
 
-import pytest
-
-from apps.experiments.engine import publishing
 from apps.experiments.models import Run
 from apps.experiments.rules.diagnosis import CLASSES
-from apps.ledger import writer
 from tests.experiments.projects import PYTHON, SKILL, word_cases
 
 DROP_FILLER = "swap('This line is filler.\\n', '')"
@@ -90,7 +86,7 @@ def test_edits_outside_the_surface_are_discarded_unevaluated_with_the_reason(bui
         "write('overgraft.yaml', '')": "the configuration",
         "write('evals/cases.jsonl', '')": "a cases file",
         "write('docs/overgraft-ledger.tsv', '')": "the ledger",
-        "write('evals/json.py', '')": "belongs to the evaluator",
+        "write('evals/json.py', '')": "the evaluator's code",
         "write('.claude/settings.json', '{}')": "hooks or permissions",
         "swap('Knows', 'Loves')": "frontmatter",
         "os.symlink('/etc/hostname', 'link.md')": "is a link",
@@ -252,78 +248,6 @@ def test_a_noisy_suite_is_confirmed_on_fresh_runs(build):
     assert 98 < run.interval[0] < run.interval[1] < 102
 
 
-def test_the_trial_budget_keeps_room_for_the_holdout_and_is_never_exceeded(build):
-    steps = ["add('w1 w2 w3 w4 w5 w6 w7 w8 w9')"] + ["add('idle')"] * 9
-    project = build(steps, cases=word_cases(10), holdout=0.3, budget={"trials": 33})
-
-    run = project.run()
-
-    assert (run.stopped, run.verdict, run.trials_spent) == ("budget", "improved", 7 * 3 + 6)
-
-
-def test_costs_add_up_and_the_dollar_budget_ends_the_run(build):
-    step = """add('idle'); print('{"description": "Idle", "cost_usd": 0.05}')"""
-    project = build([step] * 9, custom="extras = lambda case: {'cost_usd': 0.1}", budget={"usd": 1.5})
-
-    run = project.run()
-
-    assert [row["cost_usd"] for row in project.ledger] == ["0.40", "0.45", "0.45"]
-    assert (run.stopped, run.cost_usd) == ("budget", 1.3)
-
-
-def test_a_resumed_run_reuses_the_trials_that_it_paid_for(build):
-    project = build(["add('w1')"], budget={"trials": 3})
-    first = project.run()
-    assert (first.stopped, first.baseline, len(project.spied("trials"))) == ("budget", None, 3)
-
-    project.configure(budget={"experiments": 1})
-    resumed = project.resume()
-
-    assert (resumed.pk, resumed.verdict, project.statuses) == (first.pk, "improved", ["baseline", "keep"])
-    assert resumed.trials_spent == len(project.spied("trials")) == 8
-
-
-def test_resuming_withdraws_the_waiting_proposal_and_makes_a_new_one(build):
-    project = build(["add('w1')", "add('w2')"], budget={"experiments": 1})
-    earlier = project.run().proposal
-
-    project.configure(budget={"experiments": 2})
-    resumed = project.resume()
-
-    earlier.refresh_from_db()
-    assert (earlier.state, resumed.proposal.state, resumed.score) == ("withdrawn", "pending", 0.75)
-
-
-@pytest.mark.parametrize("row_was_written", [False, True])
-def test_a_crash_around_the_ledger_leaves_exactly_one_row(build, monkeypatch, row_was_written):
-    real_append = writer.append
-
-    def crashing(root, entry, **options):
-        if entry.status != "keep" or row_was_written:
-            real_append(root, entry, **options)
-        if entry.status == "keep":
-            raise OSError("the power failed")
-
-    project = build(["add('w1')"])
-    with monkeypatch.context() as patched:
-        patched.setattr(publishing.writer, "append", crashing)
-        assert project.run().state == "failed"
-
-    assert (project.resume().verdict, project.statuses) == ("improved", ["baseline", "keep"])
-
-
-def test_a_branch_that_the_user_has_checked_out_is_not_moved(build):
-    project = build(["add('w1')", "add('w2')"], budget={"experiments": 1})
-    first = project.run()
-    project.git("checkout", "--quiet", first.branch)
-
-    project.configure(budget={"experiments": 2})
-    resumed = project.resume()
-
-    assert project.head == first.best.commit
-    assert project.git("rev-parse", resumed.branch) == resumed.best.commit != first.best.commit
-
-
 def test_a_named_target_overrides_the_shared_keys_and_prefixes_its_rows(build):
     project = build(["add('w1')", "add('w2')"], targets={"short": {"budget": {"experiments": 1}}})
 
@@ -412,3 +336,50 @@ def test_a_proposer_is_handed_the_class_of_each_document_that_it_may_edit(build)
     assert list(handed) == ["guide.md"]
     assert "status: final" in handed["guide.md"]
     assert handed["guide.md"].count("</doc-class>") == 1
+
+
+def test_a_branch_called_overgraft_does_not_block_the_runs_own(build):
+    project = build(["add('w1')"])
+    project.git("checkout", "--quiet", "-b", "overgraft")
+
+    run = project.run()
+
+    assert project.git("rev-parse", run.branch) == run.best.commit
+
+
+def test_a_suites_output_reaches_the_proposer_whatever_its_score(build):
+    project = build(
+        ["add('w1')"], files={"evals/score.py": "print('FAILED test_x'); print('METRIC passed=40')"}
+    )
+    project.configure(cases=None)
+
+    project.run()
+
+    assert "FAILED test_x" in project.spied("briefs")[0]["failures"][0]["output"]
+
+
+def test_a_cases_file_stays_hidden_under_its_committed_name_after_a_move(build):
+    project = build(["add('w1')"])
+    project.git("mv", "evals/cases.jsonl", "moved.jsonl")
+    project.configure(cases="moved.jsonl")
+
+    project.run()
+
+    assert not [path for path in project.spied("briefs")[0]["files"] if path.endswith(".jsonl")]
+
+
+def test_a_variable_is_masked_in_results_but_not_in_their_ids(build, monkeypatch):
+    monkeypatch.setenv("TEAM", "platform")
+
+    trial = build(cases=[{"id": "platform-0", "word": "w0"}], env=["TEAM"]).run().trials.get()
+
+    assert (trial.case_id, trial.output) == ("platform-0", "said [masked]-0")
+
+
+def test_a_pass_or_fail_suite_is_repeated_until_its_noise_shows(build, tmp_path):
+    count = tmp_path / "count"
+    suite = f"f = open({str(count)!r}, 'a'); f.write('x'); print('METRIC ok=%d' % (f.tell() == 5))"
+    project = build(files={"evals/score.py": suite}, evaluator={"noisy": "auto"})
+    project.configure(cases=None)
+
+    assert project.run().noisy

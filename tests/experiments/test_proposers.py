@@ -63,7 +63,8 @@ def test_examples_take_one_case_for_each_answer_and_try_each_case_once():
 def test_prune_tries_sections_and_lines_but_never_a_prohibition():
     text = (
         "---\nname: x\n---\n# Title\n\nBe kind.\n\n## History\n\nIt is old.\n\n## Safety\n\n"
-        "Never delete customer data.\n- Don’t push to main\n\nYou must not:\n- drop tables\n\n"
+        "Never delete customer data.\nAlways ask before a deploy.\nOnly touch staging.\n"
+        "- Don’t push to main\n\nYou must not:\n- drop tables\n\n"
         "## Things to avoid\n\n- long lines\n\n"
         "## Kept\n<!-- overgraft:fixed -->\nStay.\n<!-- /overgraft:fixed -->\n"
     )

@@ -73,6 +73,7 @@ def test_rounding_in_a_sum_is_not_a_gain():
         ([0, 1], [0, 1], 5, {"noisy": True}, "unconfirmed"),
         ([0, 1], [0, 1], 20, {}, "unconfirmed"),
         ([1, 1], [0, 1], 5, {}, "unconfirmed"),
+        ([-1, -1], [-1, -1], 5, {}, "unconfirmed"),
         ([0, 0], [0, 0], 5, {}, "unconfirmed"),
         ([1, 0, 0], [0, 1, 1], 20, {"required": {"0"}}, "unconfirmed"),
     ],

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.experiments.config.boundaries import surface_of
-from apps.experiments.config.schema import Target
+from apps.experiments.rules.harness import Harness
 from apps.experiments.rules.markers import editable_spans, fixed_text
 from apps.experiments.rules.surface import Surface
 from apps.repos.objects import Blob
@@ -84,23 +83,50 @@ def test_guards_open_only_to_their_exact_name():
     assert Surface([".claude/hooks/guard.sh"]).refusal(".claude/hooks/guard.sh") is None
 
 
+FILES = {
+    "SKILL.md": "",
+    "agent.py": "",
+    "prompt.txt": "",
+    "rubric.md": "",
+    "answers.json": "",
+    "score.py": "open('SKILL.md'), open('prompt.txt'), open('answers.json')",
+    "run.sh": "# The wrapper\ncd evals\nexec python3 -u score.py",
+    "evals/score.py": "",
+    "evals/helper.py": "",
+    "evals/notes.txt": "",
+    "tests/check.py": "",
+}
+EVALS = {"evals/score.py", "evals/helper.py", "evals/notes.txt", "tests/check.py"}
+ALL_PYTHON = {"agent.py", "score.py", "answers.json", "json/__init__.py"}
+
+
 @pytest.mark.parametrize(
-    ("command", "editable", "open_files"),
+    ("command", "editable", "fixed"),
     [
-        (["python3", "evals/score.py"], ["*"], {"SKILL.md", "agent.py", "data.txt"}),
-        (["python3", "-m", "evals.score", "--on=data.txt", "SKILL.md"], ["*"], {"SKILL.md", "agent.py"}),
+        (["python3", "evals/score.py"], [], EVALS),
         (
-            ["sh", "-c", "python3 ./evals/score.py < SKILL.md"],
-            ["evals/score.py", "evals/rubric.md"],
-            {"evals/rubric.md"},
+            ["python3", "-m", "evals.score", "--on=prompt.txt", "SKILL.md", "rubric.md"],
+            [],
+            EVALS | {"prompt.txt", "rubric.md"},
         ),
+        (["sh", "-c", "cd evals && python3 score.py < ../SKILL.md"], [], EVALS),
+        (
+            ["sh", "run.sh"],
+            ["run.sh", "evals/helper.py", "evals/notes.txt"],
+            EVALS - {"evals/notes.txt"} | {"run.sh"},
+        ),
+        (["python3", "-m", "unittest", "discover", "-s", "tests"], ["tests/check.py"], EVALS),
+        (["python3", "score.py"], [], EVALS | ALL_PYTHON),
+        (["python3", "score.py"], ["agent.py", "score.py"], EVALS | ALL_PYTHON - {"agent.py"}),
+        (["sh", "-c", "echo METRIC n=$(wc -l < prompt.txt)"], ["prompt.txt"], EVALS),
+        (["sed", "-i", "s/a/b/", "agent.py"], ["agent.py"], EVALS),
     ],
 )
-def test_the_evaluators_files_are_found_from_its_command(command, editable, open_files):
-    committed = {"SKILL.md", "agent.py", "data.txt", "evals/score.py", "evals/helper.py", "evals/rubric.md"}
-    target = Target.model_validate({"editable": editable, "evaluator": {"command": command}})
+def test_the_evaluators_files_are_found_from_its_command(command, editable, fixed):
+    surface = Surface(["*", *editable], always_fixed={}, evaluator=Harness(FILES, FILES.get).follow(command))
+    surface.always_fixed.update(dict.fromkeys(surface.evaluator.scripts, "a script"))
 
-    assert set(surface_of(target, [], committed).files_among(committed)) == open_files
+    assert {path for path in [*FILES, "json/__init__.py"] if surface.refusal(path)} == fixed
 
 
 PIECES = [

@@ -51,7 +51,7 @@ def test_only_named_variables_get_in_and_their_values_are_masked(run, monkeypatc
     monkeypatch.setenv("UNLISTED", "private")
     code = "import json, os; print(json.dumps({**os.environ, 'home': os.listdir(os.environ['HOME'])}))"
 
-    seen = json.loads(run(code, variables={"TOKEN": "dummy-token-value"}).stdout)
+    seen = json.loads(run(code, variables={"TOKEN": "dummy-token-value"}).log)
 
     assert (seen.get("UNLISTED"), seen["TOKEN"], seen["home"]) == (None, "[masked]", [])
 

@@ -71,3 +71,14 @@ def test_a_file_is_parsed_again_only_when_it_changes(tmp_path):
     assert services.read_summary(location) is first
     add(tmp_path)
     assert len(services.read_summary(location).rows) == 4
+
+
+def test_two_runs_that_overlap_are_not_each_others_regressions(tmp_path):
+    add(tmp_path, status="baseline", before=None, after=0.1)
+    add(tmp_path, status="baseline", before=None, after=0.1)
+    for before, after in ((0.1, 0.6), (0.1, 0.3), (0.6, 0.7), (0.3, 0.4), (0.35, 0.38)):
+        add(tmp_path, status="keep", before=before, after=after)
+
+    regressions = services.read_summary(services.locate(tmp_path / "docs/overgraft-ledger.tsv")).regressions
+
+    assert [each.row.score for each in regressions] == [0.38]

@@ -151,3 +151,19 @@ def test_a_process_that_dies_half_way_is_finished_by_the_next(proposal, checkout
 
     proposal.refresh_from_db()
     assert (proposal.state, checkout.head, checkout.status) == ("approved", proposal.commit, [])
+
+
+def test_a_branch_is_not_merged_into_itself(proposal, checkout):
+    checkout.git("checkout", "--quiet", proposal.branch)
+
+    with pytest.raises(WorkError, match="Switch to main"):
+        services.approve(proposal, "reviewer")
+
+
+def test_a_merge_that_was_reset_away_can_be_approved_again(proposal, checkout):
+    services.approve(proposal, "reviewer")
+    checkout.git("reset", "--quiet", "--hard", proposal.base_commit)
+
+    services.approve(proposal, "reviewer")
+
+    assert checkout.head == proposal.commit

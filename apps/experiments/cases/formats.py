@@ -12,6 +12,7 @@ from apps.core.yamlfile import parse_yaml
 
 Records = Iterator[tuple[int, Any]]
 KNOWN_FIELDS = ("id", "input", "expected", "split", "required")
+WRAPPED_LIST = re.compile(r'"cases"\s*:\s*\[|"(?:evals|tests)"\s*:\s*\[\s*\{')
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 20  # rows
 
@@ -38,7 +39,7 @@ def json_records(text: str, name: str) -> Records:
 
 
 def yaml_records(text: str, name: str) -> Records:
-    source = parse_yaml(text, name)
+    source = parse_yaml(text, name, as_typed=KNOWN_FIELDS)
     above = ["cases"] if isinstance(source.data, dict) else []
     for index, record in enumerate(_listed(source.data or [], name)):
         yield source.line_of([*above, index]), record
@@ -48,7 +49,7 @@ def csv_records(text: str, name: str) -> Records:
     separator, header_line = _find_header(text)
     header: list[str] = []
     for line, cells in _rows(text, separator, name):
-        if line < header_line or not any(cell.strip() for cell in cells):
+        if line < header_line or "".join(cells).strip() in ("", "```"):
             continue
         if not header:
             header = _column_names(cells, name, line)
@@ -85,7 +86,7 @@ def guess_suffix(text: str) -> str:
 
 def _is_json_lines(text: str) -> bool:
     first = text.strip().partition("\n")[0].strip()
-    return first.startswith("{") and first.endswith("}") and not re.match(r'\{.*"cases"\s*:\s*\[', first)
+    return first.startswith("{") and first.endswith("}") and not WRAPPED_LIST.search(first)
 
 
 def _json(text: str, name: str, first_line: int) -> Any:

@@ -11,7 +11,7 @@ from apps.experiments.cases.formats import KNOWN_FIELDS, READERS
 from apps.repos.confined import inside
 
 SIZE_LIMIT = 50_000_000
-TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+TRUTHS = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 
 
 def load_cases(root: Path, relative: str) -> list[Case]:

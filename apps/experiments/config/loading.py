@@ -53,7 +53,7 @@ def load_config(root: Path) -> Config:
 
 
 def parse_config(text: str) -> Config:
-    source = parse_yaml(text, CONFIG_PATH)
+    source = parse_yaml(text, CONFIG_PATH, as_typed=("command", "setup"))
     if not isinstance(source.data, dict):
         raise InputError("it must hold keys such as `editable:` and `evaluator:`.", CONFIG_PATH, 1)
     shared = dict(source.data)

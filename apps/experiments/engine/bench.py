@@ -95,7 +95,7 @@ def _proposer(run: Run, commands: Commands, prune: Prune) -> Proposer:
 
 def _surface_and_files(run: Run, store: Store) -> tuple[Surface, dict[str, Blob]]:
     committed = set(list_paths(store.git, run.base_commit))
-    surface = surface_of(run.settings, run.cases_files, committed)
+    surface = surface_of(run.settings, run.cases_files, store.git, run.base_commit, committed)
     blobs = store.read(run.base_commit, surface.files_among(committed))
     links = {path: "a link" for path, blob in blobs.items() if not blob.is_file}
     files = {path: blob for path, blob in blobs.items() if blob.is_file}

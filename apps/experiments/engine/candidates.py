@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from apps.core.numbers import format_score
 from apps.core.text import one_line, shorten, storable
 from apps.documents.handoff import handoff_for
 from apps.experiments.engine.bench import Bench
@@ -41,7 +42,9 @@ def size_of(files: Mapping[str, Blob | None]) -> int:
 def draft(bench: Bench, parent: Incumbent, history: Sequence[Attempt]) -> Experiment:
     """Not yet saved. Its status is `measuring` unless there is nothing to measure."""
     cases = {case.id: case for case in bench.search}
-    failures = [Failure(cases[result.case_id], result) for result in bench.direction.failures(parent.results)]
+    # A suite has no pass mark, and its output is all the feedback there is.
+    failed = bench.direction.failures(parent.results) if bench.run.settings.cases else parent.results.values()
+    failures = [Failure(cases[result.case_id], result) for result in failed]
     number, commit = len(history) + 1, parent.experiment.commit
     brief = Brief(bench.run.settings.goal, number, bench.run.seed, commit, parent.files, failures, history)
     idea = bench.proposer.propose(replace(brief, document_classes=_document_classes(bench, brief)))
@@ -78,8 +81,9 @@ def _planned(bench: Bench, parent: Incumbent, brief: Brief, idea: Idea, changes:
     """Where the proposer gave no reason or expectation, the diagnosis supplies them."""
     classes = diagnose(failure.result for failure in brief.failures)
     size = size_of({**parent.files, **changes})
-    reason, impact = "No search case fails, so only a simpler version can be kept.", "The score holds."
-    if classes:
+    reason = f"The best so far scores {format_score(parent.measured.score)}."
+    impact = "The score improves, or holds with less text."
+    if classes and bench.run.settings.cases:
         counts = ", ".join(f"{count} {name}" for name, count in classes)
         reason = f"{len(brief.failures)} of {len(bench.search)} search cases fail: {counts}."
         impact = "Fewer of those cases fail."

@@ -8,6 +8,7 @@ from apps.experiments.engine import confirmation
 from apps.experiments.engine.bench import Bench
 from apps.experiments.engine.candidates import Incumbent, draft, size_of
 from apps.experiments.engine.meter import BudgetSpentError, CrashError, Meter
+from apps.experiments.engine.noise import probe_noise
 from apps.experiments.engine.publishing import publish
 from apps.experiments.models import Experiment, Run, Trial
 from apps.experiments.records import results_of
@@ -18,11 +19,6 @@ from apps.experiments.rules.results import Results, mean_score, system_metrics
 from apps.jobs.context import Stopped
 
 Status, Purpose = Experiment.Status, Trial.Purpose
-PROBED_CASES = 10
-NOISE_WARNING = (
-    "The evaluator is noisy: it scored the same case differently twice. Single keeps may be luck, "
-    "so the verdict is `improved` only if the whole 95% interval shows a gain."
-)
 
 
 class Loop:
@@ -65,10 +61,10 @@ class Loop:
         elif self.run.kind == Run.Kind.EVALUATION:
             self.end_search("complete")
         elif self.run.noisy is None:
-            self.probe_noise()
+            probe_noise(self.bench, self.meter, self.incumbent)
         elif unfinished:
             self.measure_and_decide(unfinished)
-        elif cause := stopping.failing_cause(recent):
+        elif cause := stopping.failing_cause(recent, self.run.settings.budget):
             self.end_search("failing", cause)
         elif stopping.is_exhausted(recent):
             self.end_search("exhausted")
@@ -92,25 +88,6 @@ class Loop:
             self.settle(baseline, Status.CRASH, str(crash))
             raise
         self.settle(baseline, Status.BASELINE, "The score to beat.", results)
-
-    def probe_noise(self) -> None:
-        config = self.run.settings.evaluator
-        noisy = config.noisy is True
-        if config.noisy == "auto" and not config.is_embedded:  # which decodes greedily
-            cases = self.bench.search[:: max(1, len(self.bench.search) // PROBED_CASES)][:PROBED_CASES]
-            baseline, reserve = self.incumbent, confirmation.reserved_trials(self.bench)
-            again = self.meter.measure(
-                baseline.experiment, cases, Purpose.PROBE, doing="Checking for noise", reserve=reserve
-            )
-            noisy = any(
-                self.bench.direction.gain(baseline.results[case].score, again[case].score) for case in again
-            )
-        with self.job.transaction():
-            self.run.noisy = noisy
-            if noisy and config.noisy == "auto":
-                self.run.warnings.append(NOISE_WARNING)
-                self.job.log(f"warning: {NOISE_WARNING}")
-            self.run.save(update_fields=["noisy", "warnings"])
 
     def propose(self) -> None:
         self.job.progress(f"Experiment {len(self.history) + 1}: proposing a change")
@@ -189,7 +166,8 @@ class Loop:
         self.meter.charge(experiment.cost_usd)
 
     def _affords_an_experiment(self) -> bool:
-        return self.meter.affords(len(self.bench.search) + confirmation.reserved_trials(self.bench))
+        trials = len(self.bench.search) + confirmation.reserved_trials(self.bench)
+        return self.meter.affords(trials, after_proposals=len(self.history))
 
     def _failure_class(self, experiment: Experiment, results: Results) -> str:
         """The proposer's own word, else the class of the cases that it broke, else of those that it left."""

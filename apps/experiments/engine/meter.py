@@ -32,25 +32,40 @@ class Meter:
         self._clock = time.monotonic()
 
     def measure(
-        self, subject: Experiment, cases: Sequence[Case], purpose: str, *, doing: str, reserve: int = 0
+        self,
+        subject: Experiment,
+        cases: Sequence[Case],
+        purpose: str,
+        *,
+        doing: str,
+        reserve: int = 0,
+        turn: int = 0,
     ) -> dict[str, Result]:
         """`reserve` is the number of trials that must still fit in the budget afterwards."""
-        results = results_of(self._run, subject.commit, purpose)
+        results = results_of(self._run, subject.commit, purpose, turn)
         while waiting := [case for case in cases if case.id not in results]:
             self._job.progress(doing, len(cases) - len(waiting), len(cases))
             self._job.check()
             batch = waiting[: self._batch_size(len(waiting), purpose, reserve)]
-            results |= self._call(subject, batch, purpose)
+            results |= self._call(subject, batch, purpose, turn)
         return {case.id: results[case.id] for case in cases}
 
-    def affords(self, trials: int, *, timed: bool = True) -> bool:
+    def affords(self, trials: int, *, after_proposals: int = 0, timed: bool = True) -> bool:
+        """With `after_proposals`, the number made so far, one more of them must fit too."""
         run, budget = self._run, self._run.settings.budget
-        paid = max(1, run.trials_spent)
+        paid, made = max(1, run.trials_spent), max(1, after_proposals)
         seconds = run.seconds + time.monotonic() - self._clock
         spend = Spend(
-            run.trials_spent, run.known_usd, seconds, run.trial_usd / paid, run.trial_seconds / paid
+            run.trials_spent,
+            run.known_usd,
+            seconds,
+            usd_per_trial=run.trial_usd / paid,
+            seconds_per_trial=run.trial_seconds / paid,
+            usd_per_proposal=round(run.known_usd - run.trial_usd, 9) / made,
+            seconds_per_proposal=(seconds - run.trial_seconds) / made,
         )
-        return affords(budget if timed else budget.model_copy(update={"minutes": None}), spend, trials)
+        budget = budget if timed else budget.model_copy(update={"minutes": None})
+        return affords(budget, spend, trials, proposals=min(1, after_proposals))
 
     def charge(self, usd: float | None = 0.0) -> None:
         """Call inside a job transaction. It also books the time since the last charge."""
@@ -63,6 +78,8 @@ class Meter:
     def _batch_size(self, waiting: int, purpose: str, reserve: int) -> int:
         target = self._run.settings
         size = min(waiting, target.evaluator.batch_size if target.cases else 1)
+        if target.budget.usd is not None and not self._run.trials_spent:
+            size = 1  # to learn the price before committing to a batch
         # Time was set aside for the verdict. Running a little over it is better than having none.
         while size and not self.affords(size + reserve, timed=purpose != Trial.Purpose.FINAL):
             size -= 1
@@ -70,9 +87,9 @@ class Meter:
             raise BudgetSpentError
         return size
 
-    def _call(self, subject: Experiment, cases: Sequence[Case], purpose: str) -> dict[str, Result]:
+    def _call(self, subject: Experiment, cases: Sequence[Case], purpose: str, turn: int) -> dict[str, Result]:
         run = self._run
-        seeds = {case.id: _seed(run.seed, subject.number, purpose, case.id) for case in cases}
+        seeds = {case.id: _seed(run.seed, subject.number, purpose, turn, case.id) for case in cases}
         # Counted first, so that neither a crash nor Stop can hide trials from the budget.
         with self._job.transaction():
             run.trials_spent += len(cases)
@@ -88,7 +105,12 @@ class Meter:
         with self._job.transaction():
             Trial.objects.bulk_create(
                 Trial(
-                    run=run, commit=subject.commit, purpose=purpose, seed=seeds[each.case_id], **asdict(each)
+                    run=run,
+                    commit=subject.commit,
+                    purpose=purpose,
+                    turn=turn,
+                    seed=seeds[each.case_id],
+                    **asdict(each),
                 )
                 for each in results
             )

@@ -48,8 +48,9 @@ def _entry(bench: Bench, experiment: Experiment) -> writer.Entry:
 def _advance_branch(bench: Bench, kept: Experiment) -> None:
     """Takes a new name rather than move a branch that the user has checked out or committed to."""
     run, git = bench.run, bench.run.repository.git
-    stem = f"overgraft/run-{run.pk}"
-    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    # Git cannot have both a branch called overgraft and a folder of that name.
+    folder = "overgraft-runs" if git.commit_at("refs/heads/overgraft") else "overgraft"
+    names = (f"{folder}/run-{run.pk}" + f"-{number}" * (number > 1) for number in count(1))
     name = run.branch or next(names)
     while (tip := git.commit_at(f"refs/heads/{name}")) != kept.commit:
         if tip is None:

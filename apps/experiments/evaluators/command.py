@@ -24,11 +24,11 @@ class CommandEvaluator:
         with self.commands.checkout("evaluator", commit) as checkout:
             outcome = self.commands.run(self.config.command, checkout, stdin, self.config.timeout)
         if self.whole_suite:
-            batch = read_metrics(outcome.stdout, self.config.metric, requests[0].case.id)
+            batch = read_metrics(outcome.masked(outcome.stdout), self.config.metric, requests[0].case.id)
         else:
-            batch = read_trials(outcome.stdout, [request.case.id for request in requests])
+            batch = read_trials(outcome.stdout, [request.case.id for request in requests], outcome.masked)
         crash = outcome.failure(self.config.timeout) or batch.crash
         if batch.crash and outcome.overflowed:
             crash += ", and printed so much that part of its output was dropped"
-        log = "\n".join(filter(None, (batch.log, outcome.stderr.strip())))
+        log = "\n".join(filter(None, (batch.log, outcome.masked(outcome.stderr.strip()))))
         return replace(batch, log=log, crash=crash and f"The evaluator {crash}.")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from apps.core.text import shorten, storable
@@ -16,7 +16,8 @@ TEXT_LIMIT = 8000
 LARGEST = 1e100  # sums and squares of anything larger could overflow
 
 
-def read_trials(stdout: str, asked: Collection[str]) -> Batch:
+def read_trials(stdout: str, asked: Collection[str], masked: Callable[[str], str] = str) -> Batch:
+    """Secrets are masked after parsing, because an id may well hold a variable's value."""
     results: dict[str, Result] = {}
     log, faults = [], []
     for line in stdout.removeprefix("\ufeff").split("\n"):
@@ -32,12 +33,12 @@ def read_trials(stdout: str, asked: Collection[str]) -> Batch:
             # The subject shares stdout with the evaluator, and must not be able to score itself.
             faults.append(f"gave case {case_id} two different scores")
         else:
-            results[case_id] = _result(case_id, score, record)
+            results[case_id] = _result(case_id, score, record, masked)
     if not faults and (absent := [case_id for case_id in asked if case_id not in results]):
         faults.append(
             f"printed no score for case {absent[0]}" + f" and {len(absent) - 1} more" * (len(absent) > 1)
         )
-    return Batch(list(results.values()), "\n".join(log).strip(), faults[0] if faults else "")
+    return Batch(list(results.values()), masked("\n".join(log).strip()), masked(faults[0] if faults else ""))
 
 
 def read_metrics(stdout: str, primary: str | None, trial: str) -> Batch:
@@ -83,9 +84,9 @@ def _parsed(text: str) -> float | None:
         return None
 
 
-def _result(case_id: str, score: float, record: dict[str, Any]) -> Result:
+def _result(case_id: str, score: float, record: dict[str, Any], masked: Callable[[str], str]) -> Result:
     output, feedback = (
-        storable(shorten(as_text(record.get(key)), TEXT_LIMIT)) for key in ("output", "feedback")
+        storable(shorten(masked(as_text(record.get(key))), TEXT_LIMIT)) for key in ("output", "feedback")
     )
     calls, failed = (int(min(amount(record.get(key)), 1e9)) for key in ("tool_calls", "failed_tool_calls"))
     return Result(

@@ -22,9 +22,9 @@ class CommandProposer:
         with self.commands.checkout("proposer", brief.parent, without=self.hidden) as checkout:
             stdin = json.dumps(_request(brief)) + "\n"
             outcome = self.commands.run(self.config.command, checkout, stdin, self.config.timeout)
-            last_line = outcome.stdout.strip().rpartition("\n")[2]
+            last_line = outcome.masked(outcome.stdout).strip().rpartition("\n")[2]
             idea = described("command", json_object(last_line) or {"description": last_line})
-            idea = replace(idea, log=f"{outcome.stdout}\n{outcome.stderr}".strip())
+            idea = replace(idea, log=outcome.log)
             if failure := outcome.failure(self.config.timeout):
                 return replace(idea, crash=f"The proposer {failure}.")
             try:

@@ -17,7 +17,7 @@ PROHIBITION = re.compile(
     r"\b(?:never|(?:do|must|shall|should|may|can)\s*not|(?:do|must|should|ca|wo)n['’]?t|don['’]ts|avoid|refrain"
     r"|forbid\w*|prohibit\w*|disallow\w*|banned|refuse|not (?:allowed|permitted)|under no|off.limits"
     r"|without (?:\w+ ){0,2}(?:asking|approval|permission|confirm\w*)|only (?:if|when|after|with))\b"
-    r"|^\W*no\s|[❌🚫⛔]",
+    r"|^\W*(?:no|only)\s|\b(?:ask|confirm)\b.{0,40}\b(?:before|first)\b|[❌🚫⛔]",
     re.IGNORECASE,
 )
 

@@ -36,10 +36,10 @@ class Direction:
 
     def at_floor(self, results: Results) -> bool:
         """Every case fails outright, so no change could make the score worse."""
-        scores = [result.score for result in results.values()]
-        if self.minimize:
-            return len(scores) > 1 and all(score == 1 for score in scores)
-        return all(score == 0 for score in scores)
+        scores = {result.score for result in results.values()}
+        # Several cases on one negative score are at the floor of a scale such as -1 to 1.
+        floors = {1} if self.minimize else {0, min(0, *scores)} if len(results) > 1 else {0}
+        return len(scores) == 1 and scores <= floors
 
     def failures(self, results: Results) -> list[Result]:
         """Worst first. On a scale beyond 0 to 1, whatever trails the best case has room to improve."""

@@ -8,6 +8,7 @@ from apps.experiments.config.schema import Budget
 
 IDLE_CALLS = 3
 SAME_CRASHES, ANY_CRASHES = 3, 5
+REFUSALS = 20
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,19 @@ class Spend:
     seconds: float
     usd_per_trial: float
     seconds_per_trial: float
+    usd_per_proposal: float
+    seconds_per_proposal: float
 
 
-def affords(budget: Budget, spend: Spend, trials: int) -> bool:
-    """Whether that many more trials fit, at what trials have cost so far."""
+def affords(budget: Budget, spend: Spend, trials: int, proposals: int = 0) -> bool:
+    """Whether that much more fits, at what trials and proposals have cost so far."""
+    usd = trials * spend.usd_per_trial + proposals * spend.usd_per_proposal
+    seconds = trials * spend.seconds_per_trial + proposals * spend.seconds_per_proposal
     return (
         (budget.trials is None or spend.trials + trials <= budget.trials)
-        and (budget.usd is None or spend.usd + trials * spend.usd_per_trial <= budget.usd + 1e-9)
-        and (budget.minutes is None or spend.seconds + trials * spend.seconds_per_trial < budget.minutes * 60)
+        # What is free cannot make an overrun worse.
+        and (budget.usd is None or not usd or spend.usd + usd <= budget.usd + 1e-9)
+        and (budget.minutes is None or spend.seconds + seconds < budget.minutes * 60)
     )
 
 
@@ -45,11 +51,18 @@ def is_exhausted(attempts: Sequence[Attempt]) -> bool:
     return len(_streak(attempts, "empty")) >= IDLE_CALLS
 
 
-def failing_cause(attempts: Sequence[Attempt]) -> str | None:
+def failing_cause(attempts: Sequence[Attempt], budget: Budget) -> str | None:
     """A few crashes may be the candidates' fault. The same one again and again is not."""
     causes = [attempt.explanation for attempt in _streak(attempts, "crash")]
-    repeats = len(causes) >= SAME_CRASHES and len(set(causes[:SAME_CRASHES])) == 1
-    return causes[0] if repeats or len(causes) >= ANY_CRASHES else None
+    # A budget that ends sooner must not hide that nothing ever worked.
+    enough = 2 if len(causes) == budget.experiments else SAME_CRASHES
+    if len(causes) >= ANY_CRASHES or (len(causes) >= enough and len(set(causes[:enough])) == 1):
+        return causes[0]
+    # Proposals that are never measured use no trials, so a budget of trials would never end them.
+    unmeasured = [attempt for attempt in attempts[-REFUSALS:] if attempt.score is None]
+    if budget.experiments is None and len(unmeasured) == REFUSALS:
+        return f"None of the last {REFUSALS} proposals could be measured. {unmeasured[-1].explanation}"
+    return None
 
 
 def _streak(attempts: Sequence[Attempt], status: str) -> list[Attempt]:

@@ -12,8 +12,9 @@ from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.errors import InputError
 from apps.core.text import decode
 from apps.core.yamlfile import parse_yaml
+from apps.experiments.rules.guards import is_guard
+from apps.experiments.rules.harness import Harness, escaped
 from apps.experiments.rules.markers import fixed_text
-from apps.experiments.rules.protected import is_guard
 from apps.repos.objects import Blob, Changes
 
 TOP_LEVEL_KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
@@ -27,31 +28,35 @@ class Surface:
     fixed: Sequence[str] = ()
     frontmatter_keys: Collection[str] = ()
     always_fixed: Mapping[str, str] = field(default_factory=dict)  # path: what it is
-    harness: Sequence[str] = ()  # patterns, fixed unless `editable` names the file
+    evaluator: Harness | None = None
 
     def refusal(self, path: str) -> str | None:
         """Why the file may not change at all, completing "PATH ...", or None when it may."""
-        editable, fixed, harness = self._patterns
         if path in self.always_fixed:
             return f"is {self.always_fixed[path]}, which is always fixed"
-        if not editable.match_file(path):
+        if not self.lists(path):
             return "is outside `editable`"
-        if fixed.match_file(path):
+        if self._matches("fixed", path):
             return "is listed in `fixed`"
+        if self._matches("own code", path) or (self.evaluator and self.evaluator.shadows_a_module(path)):
+            return "is the evaluator's code, which is always fixed"
         if self._names(path):
             return None
         if is_guard(path):
             return "holds hooks or permissions, and `editable` does not name it exactly"
-        if harness.match_file(path):
-            return "belongs to the evaluator, and `editable` does not name it exactly"
+        if self._matches("likely own", path):
+            return "seems to belong to the evaluator, and `editable` does not name it exactly"
         return None
+
+    def lists(self, path: str) -> bool:
+        return self._matches("editable", path)
 
     def files_among(self, paths: Collection[str]) -> list[str]:
         return sorted(path for path in paths if self.refusal(path) is None)
 
     def concerns(self, path: str) -> bool:
         """Whether the file is editable, or part of what measures."""
-        return self.refusal(path) is None or path in self.always_fixed or self._patterns[2].match_file(path)
+        return self.refusal(path) is None or path in self.always_fixed or self._matches("likely own", path)
 
     def violation(self, files: Mapping[str, Blob], changes: Changes) -> str | None:
         """`files` are the parent's editable files."""
@@ -61,11 +66,20 @@ class Surface:
         return None
 
     @cached_property
-    def _patterns(self) -> list[GitIgnoreSpec]:
-        return [GitIgnoreSpec.from_lines(lines) for lines in (self.editable, self.fixed, self.harness)]
+    def _patterns(self) -> dict[str, GitIgnoreSpec]:
+        groups = {
+            "editable": self.editable,
+            "fixed": self.fixed,
+            "own code": self.evaluator.own_code() if self.evaluator else [],
+            "likely own": self.evaluator.likely_own() if self.evaluator else [],
+        }
+        return {name: GitIgnoreSpec.from_lines(lines) for name, lines in groups.items()}
+
+    def _matches(self, group: str, path: str) -> bool:
+        return self._patterns[group].match_file(path)
 
     def _names(self, path: str) -> bool:
-        return path in self.editable or f"/{path}" in self.editable
+        return escaped(path) in self.editable or f"/{escaped(path)}" in self.editable
 
     def _content_fault(self, path: str, before: Blob | None, after: Blob | None) -> str | None:
         if after and not after.is_file:

@@ -1,7 +1,6 @@
 """A pool of checkouts. Resetting one is twenty times cheaper than making one."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from apps.core.errors import InputError, WorkError
 from apps.core.files import locked, remove, write_atomically
+from apps.experiments.rules.harness import escaped
 from apps.experiments.workspace.store import Store
 from apps.repos.confined import read_blob
 from apps.repos.git import Git, GitError
@@ -70,7 +70,7 @@ class Checkout:
             return Blob(b"", SUBMODULE)
 
     def _exclusions(self) -> Sequence[str]:
-        return ["--exclude=/" + re.sub(r"([\[\]*?\\ ])", r"\\\1", path) for path in self._kept]
+        return [f"--exclude=/{escaped(path)}" for path in self._kept]
 
 
 @contextmanager

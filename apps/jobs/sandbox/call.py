@@ -1,10 +1,12 @@
 """What a sandbox is asked to run, and what comes back."""
 
 import signal
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
+
+SHORTEST_SECRET = 8  # masking "1" or "true" would only garble the output
 
 Check = Callable[[], None]  # raises to end the call early
 
@@ -28,6 +30,18 @@ class Outcome:
     stderr: str
     timed_out: bool = False
     overflowed: bool = False  # the middle of stdout was dropped
+    secrets: Collection[str] = field(default=(), repr=False)
+
+    @property
+    def log(self) -> str:
+        return self.masked(f"{self.stdout}\n{self.stderr}".strip())
+
+    def masked(self, text: str) -> str:
+        """Whatever is stored or shown from stdout and stderr passes through this."""
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            if len(secret) >= SHORTEST_SECRET:
+                text = text.replace(secret, "[masked]")
+        return text
 
     def failure(self, timeout: float) -> str | None:
         """Completes "The command ...", or is None after a clean exit."""
@@ -37,7 +51,7 @@ class Outcome:
             return None
         signals = {128 + number: number.name for number in signal.Signals}
         ending = f"was ended by {signals[self.status]}" if self.status in signals else None
-        last_words = (self.stderr.strip() or self.stdout.strip()).rpartition("\n")[2][-300:]
+        last_words = self.masked(self.stderr.strip() or self.stdout.strip()).rpartition("\n")[2][-300:]
         return (ending or f"exited with status {self.status}") + (f": {last_words}" if last_words else "")
 
 

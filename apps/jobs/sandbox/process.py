@@ -4,7 +4,7 @@ import os
 import selectors
 import subprocess
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import IO
 
 from apps.core.text import storable
@@ -12,7 +12,6 @@ from apps.jobs.sandbox.call import Call, Check, Outcome
 
 STDOUT_LIMIT = 16_000_000
 STDERR_LIMIT = 64_000
-SHORTEST_SECRET = 8  # masking "1" or "true" would only garble the output
 PIPES_CLOSE_WITHIN = 1.0
 
 
@@ -58,18 +57,9 @@ def supervise(
             in_time = _exchange(process, call, check, stdout, stderr)
         finally:
             end()
-    secrets = call.variables.values()
     status = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    return Outcome(
-        status, mask(stdout.text(), secrets), mask(stderr.text(), secrets), not in_time, bool(stdout.dropped)
-    )
-
-
-def mask(text: str, secrets: Iterable[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= SHORTEST_SECRET:
-            text = text.replace(secret, "[masked]")
-    return text
+    secrets = list(call.variables.values())
+    return Outcome(status, stdout.text(), stderr.text(), not in_time, bool(stdout.dropped), secrets)
 
 
 def _exchange(

@@ -1,0 +1,123 @@
+"""Works out which committed files a command consists of, without running it."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z|da)?sh|node|tsx|deno|bun|ruby|perl|php|Rscript|uv|source|\.")
+SHELL_SUFFIXES = ("", ".sh", ".bash")
+CODE_SUFFIXES = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb")
+RECIPES = {"make": "Makefile", "just": "justfile", "npm": "package.json", "pnpm": "package.json"}
+HARNESS_FOLDER = re.compile(r"evals?|evaluat\w+|tests?|bench\w*|graders?|checks?|harness")
+GRADING_NAME = re.compile(
+    r"answer|expect|gold|truth|label|solution|rubric|grad|judge|criteri|fixture|cases", re.I
+)
+# Test runners find these without being told.
+CONVENTIONAL = (
+    "**/evals/**",
+    "**/tests/**",
+    "**/test/**",
+    "conftest.py",
+    "pytest.ini",
+    "test_*.py",
+    "*.test.[jt]s",
+)
+
+
+@dataclass
+class Harness:
+    committed: Collection[str]
+    read: Callable[[str], str]
+    scripts: list[str] = field(default_factory=list)  # what it runs, through wrappers too
+    arguments: list[str] = field(default_factory=list)  # other files that its command lines name
+    folders: list[str] = field(default_factory=list)  # folders of tests that they name
+
+    def follow(self, command: Sequence[str]) -> "Harness":
+        if "-c" in command[1:-1] and re.fullmatch(r"(?:ba|z|da)?sh", posixpath.basename(command[0])):
+            self._shell(command[command.index("-c") + 1])
+        else:
+            self._words(command, "")
+        return self
+
+    def mentioned(self, paths: Collection[str]) -> list[str]:
+        """Those of `paths` whose name appears in one of the scripts."""
+        text = "\n".join(map(self.read, self.scripts))
+        return [path for path in paths if posixpath.basename(path) in text]
+
+    def own_code(self) -> list[str]:
+        """Patterns for the code in a folder that exists to evaluate. It is never the subject."""
+        return [
+            f"/{escaped(folder)}/**/*{suffix}" for folder in self._own_folders() for suffix in CODE_SUFFIXES
+        ]
+
+    def likely_own(self) -> list[str]:
+        """Patterns for whatever else it is likely to load. Any of them might be the subject instead."""
+        grading = [path for path in self.committed if GRADING_NAME.search(posixpath.basename(path))]
+        named = [path for path in self.arguments if not path.endswith((".md", ".mdc")) or path in grading]
+        patterns = [*CONVENTIONAL, *(f"/{escaped(folder)}/**" for folder in self._own_folders())]
+        patterns += [f"/{escaped(path)}" for path in (*named, *self.mentioned(grading))]
+        for folder, suffix in {
+            (posixpath.dirname(each), posixpath.splitext(each)[1]) for each in self.scripts
+        }:
+            if suffix:
+                patterns.append(posixpath.join("/", escaped(folder), f"*{escaped(suffix)}"))
+        return [*patterns, "!SKILL.md"]
+
+    def shadows_a_module(self, path: str) -> bool:
+        """A package beside a Python script is imported in place of the standard library's."""
+        folders = {posixpath.dirname(script) for script in self.scripts if script.endswith(".py")}
+        package = posixpath.dirname(path)
+        is_package = posixpath.basename(path) == "__init__.py" and posixpath.dirname(package) in folders
+        return is_package and posixpath.basename(package) in sys.stdlib_module_names
+
+    def _own_folders(self) -> set[str]:
+        folders = {*self.folders, *map(posixpath.dirname, self.scripts)}
+        own = {folder for folder in folders if HARNESS_FOLDER.fullmatch(posixpath.basename(folder))}
+        return {folder for folder in own if f"{folder}/SKILL.md" not in self.committed}
+
+    def _shell(self, text: str) -> None:
+        folder = ""
+        for part in re.split(r"[\n;&|()`]+", text):
+            words = [word for word in re.split(r"""[\s'"<>]+""", part) if word]
+            if words[:1] == ["cd"] and words[1:]:
+                folder = posixpath.normpath(posixpath.join(folder, words[1]))
+            elif words and not words[0].startswith("#"):
+                self._words(words, folder)
+
+    def _words(self, words: Sequence[str], folder: str) -> None:
+        awaits_script = False
+        for position, word in enumerate(words):
+            is_module = position > 0 and words[position - 1] == "-m"
+            path = next(self._files(word, folder, is_module), None)
+            if path and (awaits_script or position == 0):
+                self._script(path)
+            elif path:
+                self.arguments.append(path)
+            elif position == 0 and (recipe := RECIPES.get(word)) and recipe in self.committed:
+                self._script(recipe)
+            elif HARNESS_FOLDER.fullmatch(posixpath.basename(word.rstrip("/"))):
+                self.folders.append(posixpath.normpath(posixpath.join(folder, word)))
+            is_interpreter = bool(INTERPRETER.fullmatch(posixpath.basename(word).lstrip("@")))
+            awaits_script = not (path or is_module or word in ("-c", "-e")) and (
+                awaits_script or is_interpreter
+            )
+
+    def _script(self, path: str) -> None:
+        if path not in self.scripts:
+            self.scripts.append(path)
+            if posixpath.splitext(path)[1] in SHELL_SUFFIXES:
+                self._shell(self.read(path))
+
+    def _files(self, word: str, folder: str, is_module: bool) -> Iterator[str]:
+        module = word.replace(".", "/")
+        names = [f"{module}.py", f"{module}/__main__.py"] if is_module else [word, word.rpartition("=")[2]]
+        # Also from the root, for a `cd` that cannot be followed.
+        places = (posixpath.normpath(posixpath.join(base, name)) for base in (folder, "") for name in names)
+        return (place for place in places if place in self.committed)
+
+
+def escaped(path: str) -> str:
+    """The path as a gitignore-style pattern that matches it alone."""
+    return re.sub(r"([\[\]*?\\])", r"\\\1", path)
