@@ -33,6 +33,8 @@ def test_wordings_of_one_mistake_share_a_topic_in_any_order(wordings):
         ("You forgot to update the README.", "Don't update the README."),
         ("Indent with 2 spaces", "Indent with 4 spaces"),
         ("Set the line length to 100", "Set the line length to 80"),
+        ("Nah, too clever. Write a plain loop.", "This is wrong, the loop is off by one."),
+        ("You deleted my comments!", "That comment is misleading, remove it."),
         ("Don't touch the Dockerfile", "Don't touch the Makefile"),
         ("Don't write tests for private methods", "Don't run the tests in parallel"),
         ("Don't commit without asking me", "You committed without running lint"),

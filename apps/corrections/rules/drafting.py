@@ -46,7 +46,7 @@ def lesson_from(wordings: Sequence[str], areas: Sequence[str]) -> Lesson | None:
     # "Create a new one" names nothing that recurs, and is still what to do.
     remedies = _instructions([claim for wording in safe for claim in read_stance(wording).claims], safe)
     do = _distinct(each.text for each in instructions if not each.forbids)
-    do = do or _distinct(each.text for each in remedies if not each.forbids)[:2]
+    do = do or _distinct(each.text for each in remedies if not each.forbids)[:1]
     dont = _distinct(each.text for each in instructions if each.forbids)
     quote = shorten(max(safe, key=lambda each: len(read_stance(each).terms & recurring[0].terms)), 200)
 

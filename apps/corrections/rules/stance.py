@@ -7,18 +7,21 @@ from typing import Literal
 
 from apps.corrections.rules.grammar import PAST, any_of
 from apps.corrections.rules.speech import own_sentences, standard
+from apps.corrections.rules.verbs import is_instruction
 from apps.corrections.rules.vocabulary import BROAD, FAINT, named_terms
 
 Form = Literal["verb", "past", "thing", "any"]  # how a phrase begins
 MOST_CLAIMS = 12
 
 BREAK = any_of(
-    r"[;:] |, (?!(?:not|never|rather than|instead of)\b)(?:(?:and|but|so) )?| (?:but|because|so that|since) ",
+    r"[;:] (?!ignore)|, (?!(?:not|never|rather than|instead of)\b)(?:(?:and|but|so) )?"
+    r"| (?:but|because|so that|since) ",
     r" (?:and|when|where) (?=(?:don't|never|use|stop|you|(?:the )?user)\b)",
 )
 PREAMBLE = any_of(
     r"^(?:(?:no+|nope|nah|wrong|stop)(?:\W*$|[,.!]+ *| (?=(?:don't|use|not|no|you|we|that's|it's)\b))"
-    r"|(?:ok(?:ay)?|oh|h+m+|u+gh+|lol|well|hey|sorry|thanks|please|whoa|wait|actually|again|also|and|but|just"
+    r"|(?:ok(?:ay)?|oh|h+m+|u+gh+|lol|well|hey|sorry|thanks|please|whoa|wait|hold on|hang on|once again"
+    r"|remember|actually|again|also|and|but|just"
     r"|so|instead(?! of)|from now on|next time|going forward"
     r"|(?:as |like )?i(?:'ve)? (?:already )?(?:said|told you|asked you)(?: to)?|(?:can|could|would) you|let's"
     r"|(?:that's|this is) (?:wrong|not right|incorrect|not what i \w+(?: for)?))\b[ ,.!]*){1,9}"
@@ -32,8 +35,23 @@ NARRATED = (
 )
 # The first that fits a clause says whether its rest is wanted, and how that begins.
 _LEADS: tuple[tuple[bool, Form, str], ...] = (
-    (False, "verb", r"i (?:didn't|never|don't) (?:ask|tell|asked|told|want)(?: you)? to|no need to|not to"),
-    (False, "thing", r"(?:i|we|(?:the )?user) (?:didn't|doesn't|don't|never) (?:want|need|ask(?:ed)? for)"),
+    (
+        False,
+        "verb",
+        r"i (?:didn't|never|don't) (?:ask|tell|asked|told|want)(?: you)? to|no need to"
+        r"|(?:you were told )?not to",
+    ),
+    (
+        False,
+        "verb",
+        r"(?:i|we) don't (?:want to|think (?:we|you) should)|i'd (?:rather|prefer) (?:not|you didn't)",
+    ),
+    (True, "thing", r"i (?:asked for|expected)"),
+    (
+        False,
+        "thing",
+        r"(?:i|we|you|(?:the )?user) (?:didn't|doesn't|don't|never) (?:want|need|ask(?:ed)? for)",
+    ),
     (True, "any", r"(?:the )?user (?:wanted|wants|prefers?|preferred|asked|expected|requires?)(?: for| to)?"),
     (True, "verb", r"(?:you |why )?(?:still )?(?:didn't|haven't)(?: you)?|(?:you )?(?:forgot|failed) to"),
     (True, "thing", r"(?:you )?(?:forgot|missed|left out)|(?:this|that|the|it)(?: \w+)? has no"),
@@ -49,14 +67,18 @@ _LEADS: tuple[tuple[bool, Form, str], ...] = (
     (
         True,
         "verb",
-        r"(?:you|we) (?:should|must|need to|have to)(?: always)?|(?:i|we) want(?:ed)? you to|always",
+        r"(?:you|we) (?:should|must|need to|have to)(?: always)?|(?:i|we) want(?:ed)?(?: you)? to|always",
     ),
     (
         True,
         "verb",
         r"(?:we(?: always)?|(?:this|our|the) (?:project|repo|codebase))(?= use| run| write| keep| put)",
     ),
-    (True, "any", r"(?:i|we) (?:want|wanted|prefer|asked for|meant)|i'd (?:rather|prefer)(?: you)?|it's"),
+    (
+        True,
+        "any",
+        r"(?:i|we) (?:want|wanted|prefer|meant)|i'd (?:rather|prefer)(?: you)?|it's(?= \S+(?: here)?$)",
+    ),
 )
 LEADS = [(any_of(rf"^(?:{lead})\b\s*"), wanted, form) for wanted, form, lead in _LEADS]
 DENIAL = any_of(
@@ -72,6 +94,8 @@ CIRCUMSTANCE = any_of(
 )
 REQUIREMENT = any_of(r" (?:must|should|needs? to|ha(?:s|ve) to) (?:be|go|end) (?:in|on|with|at) ")
 UNASKED = any_of(r"(?:i (?:didn't|never)|who) (?:ask|tell|told)")
+STRESS = any_of(r"\b(?:please|only|instead)$")
+FRAGMENT = any_of(r"([\w./-]+(?: [\w./-]+)?)[.!]*")
 OCCASION = any_of(
     r"^(?:use |invoke |apply )?(?:this skill |this )?(?:when|whenever|before|after|if|for|in)\b"
 )
@@ -99,6 +123,9 @@ def read_stance(text: str) -> Stance:
     sentences = [standard(sentence) for sentence in own_sentences(text)]
     clauses = [clause for sentence in sentences for clause in BREAK.split(sentence)]
     claims = tuple(claim for clause in clauses for claim in _claims(clause) if claim.terms)
+    if len(claims) == 1 and (fragment := FRAGMENT.fullmatch(PREAMBLE.sub("", clauses[-1]))):
+        # "Nope. Single quotes." has nothing else that it could mean.
+        claims = (_led(fragment[1].rstrip("."), stressed=True),) if named_terms(fragment[1]) else claims
     return Stance(claims[:MOST_CLAIMS], frozenset(named_terms(" ".join(sentences))))
 
 
@@ -107,7 +134,7 @@ def _claims(clause: str) -> Iterator[Claim]:
     if OCCASION.match(clause):
         return
     head, *contrasts = CONTRAST.split(clause)
-    first = _led(head)
+    first = _led(head, stressed=bool(contrasts or STRESS.search(head)))
     if contrasts and " without " in clause and first.refusing:
         # "Don't push without asking" is a rule about the two together.
         missing = _claim(contrasts[0], wanted=True, form="any")
@@ -121,7 +148,7 @@ def _claims(clause: str) -> Iterator[Claim]:
         yield _claim(contrast, wanted=first.refusing, form="any")
 
 
-def _led(head: str) -> Claim:
+def _led(head: str, *, stressed: bool) -> Claim:
     for pattern, wanted, form in LEADS:
         if lead := pattern.match(head):
             claim = _claim(head[lead.end() :], wanted=wanted, form=form)
@@ -129,7 +156,8 @@ def _led(head: str) -> Claim:
             return replace(claim, phrase=f"{claim.phrase} unless asked") if UNASKED.match(head) else claim
     denied = bool(DENIAL.search(head))
     claim = _claim(head, wanted=not denied, form="any")
-    return replace(claim, phrase="", conditional=True) if REMARK.search(head) and not denied else claim
+    is_remark = not denied and (REMARK.search(head) or not (stressed or is_instruction(head)))
+    return replace(claim, phrase="", conditional=True) if is_remark else claim
 
 
 def _claim(phrase: str, *, wanted: bool, form: Form) -> Claim:

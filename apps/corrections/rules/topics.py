@@ -31,7 +31,8 @@ def opposed(one: Stance, other: Stance) -> bool:
 
 def likeness(one: Stance, other: Stance) -> float:
     """From 0 to 1: how much of what each asks for or refuses is found in the other."""
-    if not (with_rivals(one.terms) & other.terms) - FAINT or opposed(one, other):
+    shared = (with_rivals(one.terms) & other.terms) - FAINT
+    if not shared or (len(shared) == 1 and not _agree_on(shared, one, other)) or opposed(one, other):
         return 0
     low, high = sorted((_found_in(one, other), _found_in(other, one)))
     # "No mocks" says less than "Don't mock the database", and nothing else.
@@ -67,12 +68,22 @@ def _fit(stance: Stance, label: str, wordings: Sequence[str]) -> float:
     members = [read_stance(wording) for wording in wordings[-COMPARED_PER_TOPIC:]]
     if refusal := REFUSING_LABEL.fullmatch(label):
         members.append(read_stance(f"No {refusal[1].replace('-', ' ')}"))
-    best = max((likeness(stance, member) for member in members), default=0)
+    # A third of the topic must match, or one loose member would draw in the next, and so on.
+    scores = sorted((likeness(stance, member) for member in members), reverse=True)
+    best = scores[(len(scores) - 1) // 3] if scores else 0
     # Another tool's summaries may be loose where its label is exact.
     named = frozenset(named_terms(label.replace("-", " "))) - FAINT
     if len(named) > 1 and _share(named, stance.terms) > ENOUGH:
         best = max(best, ENOUGH)
     return 0 if best < ENOUGH or any(opposed(stance, member) for member in members) else best
+
+
+def _agree_on(shared: frozenset[str], one: Stance, other: Stance) -> bool:
+    """One word in common is chance, unless both corrections take the same side on it."""
+    if shared <= RIVALS_OF.keys() or one.terms == other.terms:
+        return True
+    first, second = ([c for c in each.claims if c.phrase and shared <= c.terms] for each in (one, other))
+    return any(a.wanted == b.wanted for a, b in product(first, second))
 
 
 def _says_less(one: Stance, other: Stance) -> bool:
@@ -86,7 +97,10 @@ def _says_less(one: Stance, other: Stance) -> bool:
 
 def _found_in(one: Stance, other: Stance) -> float:
     available = with_rivals(other.terms)
-    return max((_share(claim.terms, available) for claim in one.claims if claim.terms - FAINT), default=0)
+    claims = [claim for claim in one.claims if claim.terms - FAINT]
+    # Remarks around an instruction would join it to whatever else they mention.
+    claims = [claim for claim in claims if claim.phrase] or claims
+    return max((_share(claim.terms, available) for claim in claims), default=0)
 
 
 def _share(terms: frozenset[str], available: frozenset[str]) -> float:

@@ -44,6 +44,7 @@ EMPTY = _stems(
     rewrite create run call set switch stick follow include introduce insert fix revert undo restore break
     forget miss remove delete drop strip omit repo repository project codebase code statement around through
     though whole entire rest else earlier last next first either both xyz redo scrap start
+    hold hang once work happen think far seriously enough see look belong round
     """
 )
 # They narrow a subject and never make one.
@@ -51,7 +52,7 @@ FAINT = _stems("file line function method name new old real python string messag
 # So many mistakes involve these that one of them alone needs the rest of its sentence.
 BROAD = _stems(
     "test commit push import export exception query branch output class variable command script data api"
-    " database config type version"
+    " database config type version table loop read fail header"
 )
 
 SAME = [
