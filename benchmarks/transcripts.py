@@ -1,6 +1,6 @@
 """Imports transcripts into a fresh database, beside a loop that only parses their JSON.
 
-python -m benchmarks.transcripts [--megabytes N]
+python -m benchmarks.transcripts [--megabytes N] [--prompt-bytes N]
 """
 
 import argparse
@@ -16,7 +16,8 @@ from pathlib import Path
 from benchmarks.scratch import SHARED, commit_all, scratch_folder
 from overgraft.bootstrap import start_django
 
-# Each program's longest real conversation. Their tool outputs are tiny, so they are dense in records.
+# Each program's longest real conversation. Their tool outputs are tiny, and the makers' prompts
+# were cut out, so they are far denser in records than most. --prompt-bytes puts text back in each cut.
 SEEDS = {
     "claude": "claude-code/transcripts/projects/*/11111111-*.jsonl",
     "codex": "codex/transcripts/sessions/*/*/*/*-01a2ac2a-7c51-*.jsonl",
@@ -29,6 +30,7 @@ ROUNDS_A_SESSION, TARGET_SPEED, TARGET_MEGABYTES = 1000, 50, 300
 def write_transcripts(seed: bytes, folder: Path, size: int) -> list[Path]:
     """Repeats the seed in ever later years, so that every row is new and has to be stored."""
     session = re.findall(rb'"(?:sessionId|session_id)":"([^"]+)"', seed)[0]
+    seed = seed.replace(session, b"session-name")
     pieces, paths = YEAR.split(seed), set()
     folder.mkdir()
     for number in count():
@@ -36,7 +38,9 @@ def write_transcripts(seed: bytes, folder: Path, size: int) -> list[Path]:
             break
         paths.add(path := folder / f"{number // ROUNDS_A_SESSION}.jsonl")
         with path.open("ab") as file:
-            file.write((b"%04d" % (1 + number)).join(pieces).replace(session, path.stem.encode()))
+            file.write(
+                (b"%04d" % (1 + number)).join(pieces).replace(b"session-name", path.stem.zfill(12).encode())
+            )
     return sorted(paths)
 
 
@@ -49,7 +53,7 @@ def parsing_seconds(paths: list[Path]) -> float:
     return time.process_time() - start
 
 
-def measure(folder: Path, size: int) -> bool:
+def measure(folder: Path, size: int, prompt_bytes: int) -> bool:
     from apps.activity import services
     from apps.activity.models import Action, Message, ModelCall
     from apps.repos import registry
@@ -58,6 +62,8 @@ def measure(folder: Path, size: int) -> bool:
     total_megabytes = total_seconds = 0.0
     for agent, pattern in SEEDS.items():
         seed = next((folder / "agent-samples").glob(pattern)).read_bytes()
+        if prompt_bytes:
+            seed = seed.replace(b"[vendor text removed]", b"Some text.\\n" * (prompt_bytes // 12))
         paths = write_transcripts(seed, folder / agent, size // len(SEEDS))
         megabytes = sum(path.stat().st_size for path in paths) / 1e6
         start, cpu = time.perf_counter(), time.process_time()
@@ -79,7 +85,8 @@ def measure(folder: Path, size: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, default=1000)
-    size = parser.parse_args().megabytes * 1_000_000
+    parser.add_argument("--prompt-bytes", type=int, default=0)
+    options = parser.parse_args()
     with scratch_folder() as folder:
         with tarfile.open(SHARED / "data" / "agent-samples.tar.gz") as archive:
             archive.extractall(folder, filter="data")
@@ -87,7 +94,7 @@ def main() -> None:
         (folder / "project" / "README.md").write_text("# Project\n")
         commit_all(folder / "project")
         start_django()
-        if not measure(folder, size):
+        if not measure(folder, options.megabytes * 1_000_000, options.prompt_bytes):
             sys.exit(f"Missed the target of {TARGET_SPEED} MB/s in under {TARGET_MEGABYTES} MB.")
 
 

@@ -1,6 +1,7 @@
 """Writes excerpts to the database. Writing one twice changes nothing."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -14,6 +15,7 @@ from apps.repos.models import Repository
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
 LISTS_FROM = Said._fields.index("tools")
+ROWS_A_STATEMENT = 90  # older SQLite takes 999 parameters
 KEEP_FIRST = "NOTHING"
 KEEP_LARGEST = (
     "UPDATE SET input_tokens = excluded.input_tokens, cached_tokens = excluded.cached_tokens,"
@@ -40,7 +42,9 @@ def store(repository: Repository, batch: Batch) -> Conversation:
     ]
     _insert(Message, conversation, Said._fields, messages, KEEP_FIRST)
     _insert(Action, conversation, Done._fields, batch.actions, KEEP_FIRST)
-    _insert(ModelCall, conversation, Spent._fields, batch.calls, KEEP_LARGEST)
+    # PostgreSQL refuses to update one row twice in a statement.
+    calls = list({call.key: call for call in batch.calls}.values())
+    _insert(ModelCall, conversation, Spent._fields, calls, KEEP_LARGEST)
     return conversation
 
 
@@ -62,16 +66,17 @@ def _insert(
     on_conflict: str,
 ) -> None:
     """Plain SQL, because building a model for each row takes longer than reading the transcript."""
-    if not rows:
-        return
     columns = [connection.ops.quote_name(name) for name in ("repository_id", "conversation_id", *fields)]
-    places = ", ".join(["%s"] * len(columns))
-    statement = (
-        f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES ({places})"
-        f' ON CONFLICT (repository_id, "key") DO {on_conflict}'
-    )
-    owners = (conversation.repository_id, conversation.pk)
-    # Times are in UTC, as Django's connections are. It writes them this way for SQLite.
-    values = [(*owners, row[0], row[1].isoformat(" ").removesuffix("+00:00"), *row[2:]) for row in rows]
+    places = f"({conversation.repository_id:d}, {conversation.pk:d}{', %s' * len(fields)})"
     with connection.cursor() as cursor:
-        cursor.executemany(statement, values)
+        for start in range(0, len(rows), ROWS_A_STATEMENT):
+            some = rows[start : start + ROWS_A_STATEMENT]
+            values = list(chain.from_iterable(some))
+            # Django's connections are in UTC, and this is how it writes a time for SQLite.
+            values[1 :: len(fields)] = [row[1].isoformat(" ").removesuffix("+00:00") for row in some]
+            cursor.execute(
+                f"INSERT INTO {model._meta.db_table} ({', '.join(columns)})"
+                f" VALUES {', '.join([places] * len(some))}"
+                f' ON CONFLICT (repository_id, "key") DO {on_conflict}',
+                values,
+            )

@@ -44,7 +44,7 @@ def test_the_hook_is_silent_and_succeeds_on_anything(content):
 
 
 def test_the_hook_loads_nothing_beyond_the_standard_library():
-    script = "import sys; before = set(sys.modules); import overgraft.forwarder.hook, overgraft.forwarder.forwarding"
+    script = "import sys; before = set(sys.modules); from overgraft.forwarder import hook, forwarding"
     script += (
         "; print(*{name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )

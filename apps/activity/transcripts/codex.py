@@ -34,7 +34,7 @@ def read(record: Record, line: int, into: Recorder) -> None:
         if kind == "response_item" and reader is _event_said:
             return
         into.in_subagent = "thread" in notes
-        place = (into.session.id, notes.get("thread"), record.get("ordinal", line))
+        place = f"{into.session.id} {notes.get('thread')} {record.get('ordinal', line)}"
         into.begin(place, record.get("timestamp"), line)
         reader(payload, into)
 

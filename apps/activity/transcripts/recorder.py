@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from hashlib import blake2b
 from typing import Any
 from zlib import crc32
 
@@ -10,7 +11,6 @@ from apps.activity.excerpting import (
     PATH_ARGUMENTS,
     beginning,
     ending,
-    key_of,
     label,
     patched_files,
     relative,
@@ -52,7 +52,7 @@ class Recorder:
         self.session, self.turn = Session(session_id), Turn()
         self._at = at
         self._timestamp: object = None  # parsed on demand: most records leave no row
-        self._row: tuple[object, ...] = ()  # identifies the record in hand
+        self._row: tuple[object, object] = ("", "")  # identifies the record in hand
         self.in_subagent = False
         self.rows = 0
         self._batches: dict[str, Batch] = {}
@@ -65,8 +65,10 @@ class Recorder:
 
     def key(self, *parts: object) -> str:
         """Keys of one hour begin alike, so that storing them touches few pages of the index."""
-        hour = crc32(ascii(self._row[-1])[:14].encode())
-        return f"{hour:08x}{key_of(self._row, parts)[8:]}"
+        row_id, timestamp = self._row
+        when = str(timestamp).encode(errors="replace")
+        what = "\0".join(map(str, (row_id, *parts))).encode(errors="replace")
+        return f"{crc32(when[:13]):08x}{blake2b(when + what).hexdigest()[:24]}"
 
     def saved(self) -> Record:
         turn = {**asdict(self.turn), "said": ending(self.turn.said)}
@@ -92,7 +94,7 @@ class Recorder:
             self.session.branch, self.session.commit = beginning(branch or ""), beginning(commit or "")
 
     def begin(self, row_id: object, timestamp: object, line: int) -> None:
-        self._row = (row_id, timestamp) if row_id else (self.session.id, line, timestamp)
+        self._row = (row_id or f"{self.session.id} {line}", timestamp)
         self._timestamp = timestamp
 
     def human(self, text: str, kind: MessageKind = "typed") -> None:
@@ -181,7 +183,8 @@ class Recorder:
                 self.agent, session.id, session.cwd, session.branch, session.commit, self.at, self.at
             )
             self._batches[session.id] = batch
-        batch.ended_at = max(batch.ended_at, self.at)
+        if (at := self.at) > batch.ended_at:
+            batch.ended_at = at
         self.rows += 1
         return batch
 
