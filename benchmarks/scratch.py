@@ -9,6 +9,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[1]
 SHARED = PROJECT.parent / "shared"
+ELSEWHERE = ("CLAUDE_", "CODEX_", "COPILOT_", "XDG_", "DATABASE_URL", "REDIS_URL")
 
 
 @contextmanager
@@ -17,6 +18,8 @@ def scratch_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="overgraft-benchmark-") as name:
         folder = Path(name).resolve()
         (folder / "home").mkdir()
+        for variable in [each for each in os.environ if each.startswith(ELSEWHERE)]:
+            del os.environ[variable]
         os.environ.update(HOME=str(folder / "home"), OVERGRAFT_HOME=str(folder / "data"))
         os.environ.setdefault("OVERGRAFT_MODELS", str(PROJECT / ".cache" / "models"))
         yield folder

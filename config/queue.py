@@ -15,9 +15,9 @@ from apps.core.files import write_atomically
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, message: Any, **_: Any) -> None:
+    def _put(self, queue: str, payload: Any, **_: Any) -> None:  # type: ignore[override]
         name = f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg"
-        write_atomically(Path(self.data_folder_out, name), dumps(message).encode())
+        write_atomically(Path(self.data_folder_out, name), dumps(payload).encode())
 
 
 class Transport(filesystem.Transport):

@@ -11,7 +11,10 @@ atexit.register(shutil.rmtree, scratch, ignore_errors=True)
 (scratch / "home").mkdir()
 
 for name in list(os.environ):
-    if name.startswith(("XDG_", "OPENAI_", "ANTHROPIC_", "GIT_")) and name != "GIT_SSL_CAINFO":
+    if (
+        name.startswith(("XDG_", "OPENAI_", "ANTHROPIC_", "CLAUDE_", "CODEX_", "COPILOT_", "GIT_"))
+        and name != "GIT_SSL_CAINFO"
+    ):
         del os.environ[name]
 for name in ("DATABASE_URL", "REDIS_URL", "HF_HOME", "HF_TOKEN"):
     os.environ.pop(name, None)

@@ -1,9 +1,11 @@
 """The example repository: a copy of examples/helpdesk in the data folder."""
 
 import shutil
+from pathlib import Path
 
 from django.conf import settings
 
+from apps.activity import services as activity
 from apps.core.files import locked, remove
 from apps.core.home import data_folder
 from apps.repos import registry
@@ -15,18 +17,28 @@ NAME = "helpdesk"
 
 
 def install_demo(by: str) -> Repository:
-    """An existing copy is kept, with whatever was approved in it."""
+    """An existing copy is kept, with whatever was approved or deleted in it."""
     root = data_folder() / "demo" / NAME
     with locked(data_folder() / "locks" / "demo"):
-        if not root.exists():
-            draft = root.with_name(f"{NAME}.partial")
-            remove(draft)
-            source = settings.BASE_DIR / "examples" / NAME
-            shutil.copytree(source, draft, ignore=shutil.ignore_patterns("__pycache__"))
-            git = Git(draft, WITHOUT_USER_SETTINGS)
-            git.run("init", "--quiet", "--initial-branch=main")
-            git.run("add", "--all", "--force")
-            committer = Git(draft, {**WITHOUT_USER_SETTINGS, **identity_variables(git)})
-            committer.run("commit", "--quiet", "--message", "Start the example")
-            draft.rename(root)
-    return registry.register_path(root, by)
+        if root.exists():
+            return registry.register_path(root, by)
+        _copy(root)
+        repository = registry.register_path(root, by)
+        for transcript in sorted((root / "transcripts").glob("*.jsonl")):
+            for conversation in activity.import_transcript(repository, transcript):
+                activity.announce(conversation)
+        return repository
+
+
+def _copy(root: Path) -> None:
+    draft = root.with_name(f"{NAME}.partial")
+    remove(draft)
+    shutil.copytree(
+        settings.BASE_DIR / "examples" / NAME, draft, ignore=shutil.ignore_patterns("__pycache__")
+    )
+    git = Git(draft, WITHOUT_USER_SETTINGS)
+    git.run("init", "--quiet", "--initial-branch=main")
+    git.run("add", "--all", "--force")
+    committer = Git(draft, {**WITHOUT_USER_SETTINGS, **identity_variables(git)})
+    committer.run("commit", "--quiet", "--message", "Start the example")
+    draft.rename(root)

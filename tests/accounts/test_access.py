@@ -44,8 +44,8 @@ def test_every_page_needs_sign_in_except_the_few_that_cannot(client):
 
     open_routes = {url for url in routes() if is_open(url)}
 
-    assert {url for url in open_routes if "hook" not in url} == {"/healthz", "/sign-in/", "/sign-in/link/"}
-    assert all(client.post(url).status_code in (401, 403) for url in open_routes if "hook" in url)
+    assert open_routes == {"/healthz", "/sign-in/", "/sign-in/link/", "/hooks/events"}
+    assert client.post("/hooks/events").status_code == 401
 
 
 def test_an_admin_adds_a_person_who_can_sign_in_but_not_add_others(admin_client, client):

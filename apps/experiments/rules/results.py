@@ -38,7 +38,7 @@ class Direction:
         """Every case fails outright, so no change could make the score worse."""
         scores = {result.score for result in results.values()}
         # Several cases on one negative score are at the floor of a scale such as -1 to 1.
-        floors = {1} if self.minimize else {0, min(0, *scores)} if len(results) > 1 else {0}
+        floors: set[float] = {1} if self.minimize else {0, min(0, *scores)} if len(results) > 1 else {0}
         return len(scores) == 1 and scores <= floors
 
     def failures(self, results: Results) -> list[Result]:
