@@ -9,7 +9,7 @@ from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
-from apps.agentfiles.frontmatter import OPENING, split_frontmatter
+from apps.agentfiles.frontmatter import OPENING, split_frontmatter, with_spaces_for_tabs
 from apps.core.errors import InputError
 from apps.core.text import one_line, shorten, unix_newlines
 from apps.core.yamlfile import YamlFile, parse_yaml
@@ -86,10 +86,7 @@ def read_fields(text: str) -> Fields:
 
 def _parse(yaml: str) -> YamlFile:
     """Only gives values that are safe to print."""
-    try:
-        parsed = parse_yaml(yaml, "frontmatter", first_line=FIRST_LINE)
-    except (ArithmeticError, AssertionError, AttributeError, IndexError):  # ruamel.yaml, on a misused tag
-        raise InputError("a YAML value does not fit its tag or escape.") from None
+    parsed = parse_yaml(with_spaces_for_tabs(yaml), "frontmatter", first_line=FIRST_LINE)
     pending, size = [parsed.data], 0
     while pending:
         value = pending.pop()

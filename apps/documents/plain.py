@@ -8,10 +8,10 @@ import re
 from textwrap import dedent
 
 from apps.documents.classes import FIELDS
+from apps.documents.yamledit.scalars import NULLS
 
 Fields = dict[str, str | list[str]]
 
-NULLS = ("", "~", "null", "Null", "NULL")
 UNUSUAL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 _NO_ODD_NUMBER = r"(?![+.\d][\w.+]*_|_)"

@@ -104,3 +104,9 @@ def test_any_frontmatter_is_read_and_an_error_points_into_it(yaml):
 def test_one_broken_line_never_changes_the_other_values(values):
     lines = "".join(f"{key}: {json.dumps(value)}\n" for key, value in values.items())
     assert read_fields(f"---\nbad: x: y\n{lines}---\n").values == {"bad": "x: y", **values}
+
+
+@pytest.mark.parametrize("yaml", ["description:\tTidy up", "description: Tidy\tup\t# why"])
+def test_a_tab_after_the_indentation_is_valid(yaml):
+    fields = read_fields(f"---\n{yaml}\n---\n")
+    assert (fields.text("description"), fields.error) == ("Tidy up", None)

@@ -38,6 +38,8 @@ def fenced(yaml):
         ("tags: [\n  a,\n  b,\n]", Change(tags=("b", "c")), "tags: [\n  b,\n  c,\n]"),
         ("tags:\n- a # one\n- b\nz: 1", Change(tags=("b", "1.10")), 'tags:\n# one\n- b\n- "1.10"\nz: 1'),
         ("tags:\n  - a\nz: 1", Change(tags=()), "tags: []\nz: 1"),
+        ("tags: [null]", Change(tags=("null",)), 'tags: ["null"]'),
+        ("tags: NULL", Change(tags=("a",)), "tags: [a]"),
         ("tags: a", Change(add_tags=("b",)), "tags: [a, b]"),
     ],
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from apps.agentfiles.frontmatter import with_spaces_for_tabs
 from apps.core.errors import InputError
 from apps.core.yamlfile import YamlFile, parse_yaml
 from apps.documents.yamledit import lists
@@ -16,9 +17,8 @@ from apps.documents.yamledit.layout import (
     next_line,
     scan,
     spliced,
-    with_spaces_for_tabs,
 )
-from apps.documents.yamledit.scalars import Value, render
+from apps.documents.yamledit.scalars import NULLS, Value, render
 
 BLOCK_HEADER = re.compile(r"[|>][-+\d]*")
 
@@ -118,7 +118,7 @@ def _replacement(text: str, entry: Entry, value: Value, newline: str) -> list[Sp
 
 def _replace_scalar(text: str, token: Token, value: Value) -> list[Splice]:
     old = text[token.start : token.end]
-    if isinstance(value, tuple) and len(value) == 1 and token.value not in ("", "~", "null"):
+    if isinstance(value, tuple) and len(value) == 1 and token.value not in NULLS:
         value = value[0]  # one tag, written without a list, stays so
     header = BLOCK_HEADER.match(old)
     if not header:

@@ -1,6 +1,5 @@
 """Where each top-level key and its value lie in the text."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
@@ -8,9 +7,10 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from apps.agentfiles.frontmatter import with_spaces_for_tabs
+
 OPENERS = ("BlockMappingStart", "BlockSequenceStart", "FlowMappingStart", "FlowSequenceStart")
 CLOSERS = ("BlockEnd", "FlowMappingEnd", "FlowSequenceEnd")
-AFTER_INDENT = re.compile(r"[^ \t\n].*")
 
 Splice = tuple[int, int, str]  # start, end, and the text that takes their place
 
@@ -32,11 +32,6 @@ class Token:
 class Entry:
     opens_at: int  # just after the colon, and after the value's anchor or tag
     tokens: Sequence[Token]
-
-
-def with_spaces_for_tabs(text: str) -> str:
-    """YAML allows tabs after the indentation, but the parser does not. Positions stay the same."""
-    return AFTER_INDENT.sub(lambda rest: rest[0].replace("\t", " "), text) if "\t" in text else text
 
 
 def scan(text: str) -> list[Token]:

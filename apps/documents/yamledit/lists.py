@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise, zip_longest
 
 from apps.documents.yamledit.layout import Splice, Token, UnsafeEditError, line_start, next_line
-from apps.documents.yamledit.scalars import render
+from apps.documents.yamledit.scalars import NULLS, render
 
 COMMA = re.compile(r"\A((?:\s|#[^\n]*\n)*+),")
 OWN_LINE = re.compile(r"\r?\n[ \t]*\Z")
@@ -22,7 +22,7 @@ def edit_block_list(text: str, tokens: Sequence[Token], wanted: Sequence[str], n
         lead = " " * (dash.start - line_start(text, dash.start)) + "- "
     usual = text[item.start : item.end]
     splices = []
-    for index, replaces, value in _steps([item.value for _, item in rows], wanted):
+    for index, replaces, value in _steps(text, [item for _, item in rows], wanted):
         dash, item = rows[min(index, len(rows) - 1)]
         if value is None:
             splices.append(_remove_row(text, dash, item))
@@ -59,7 +59,7 @@ def edit_flow_list(text: str, tokens: Sequence[Token], wanted: Sequence[str], ne
     spacing = own_line[0] if own_line else "" if gaps[1:-1] and set(gaps[1:-1]) == {","} else " "
     usual = items[-1] if items else ""
     shift = 0
-    for index, replaces, value in _steps([item.value for item in found], wanted):
+    for index, replaces, value in _steps(text, found, wanted):
         at = index + shift
         if value is None:
             gaps[at : at + 2] = [
@@ -86,9 +86,10 @@ def _flow_items(tokens: Sequence[Token]) -> list[Token]:
     return [token for token in tokens if token.kind == "Scalar"]
 
 
-def _steps(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, bool, str | None]]:
+def _steps(text: str, items: Sequence[Token], new: Sequence[str]) -> Iterator[tuple[int, bool, str | None]]:
     """The index of an old item, whether it goes, and what takes its place or is put before it."""
-    matcher = SequenceMatcher(None, [value.strip() for value in old], new, autojunk=False)
+    old = ["" if text[item.start : item.end] in NULLS else item.value.strip() for item in items]
+    matcher = SequenceMatcher(None, old, new, autojunk=False)
     for action, start, end, new_start, new_end in matcher.get_opcodes():
         if action != "equal":
             for index, value in zip_longest(range(start, end), new[new_start:new_end]):

@@ -7,6 +7,7 @@ import re
 BARE = re.compile(r"[^\W\d_][\w ./+()@-]*(?<! )")
 # YAML 1.1 readers, such as PyYAML and Jekyll's, take all of these for booleans or null.
 KEYWORDS = frozenset({"y", "n", "yes", "no", "on", "off", "true", "false", "null"})
+NULLS = ("", "~", "null", "Null", "NULL")
 NEEDS_ESCAPE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 
 Value = str | bool | tuple[str, ...]
