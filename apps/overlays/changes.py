@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
+from apps.agentfiles.contents import ALWAYS
 from apps.agentfiles.filecache import MOST_BYTES
 from apps.agentfiles.ievo import PROJECT_OVERLAY
 from apps.agentfiles.names import visible
@@ -34,7 +35,7 @@ def add_lesson(
 
 
 def add_blocks(root: Path, targets: Targets, path: str) -> list[Edit]:
-    """Every copy of a skill or agent needs its own block. The project needs one."""
+    """Every copy of a skill or agent needs its own block. The project needs one that always loads."""
     scope, name = classify(path)
     if scope == "other" or not _WRITABLE_NAME.fullmatch(name):
         advice = (
@@ -42,7 +43,8 @@ def add_blocks(root: Path, targets: Targets, path: str) -> list[Edit]:
         )
         raise InputError(advice, visible(path))
     if path == PROJECT_OVERLAY:
-        hosts = [] if targets.loaders(path) else [_project_host(root)]
+        everywhere = any(file.when == ALWAYS and not file.folder for file in targets.loaders(path))
+        hosts = [] if everywhere else [_project_host(root)]
     else:
         owners = [file for file in targets.owners(path) if not file.path.endswith(".toml")]
         hosts = [file.path for file in owners if path not in file.loads_overlays]

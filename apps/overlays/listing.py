@@ -17,10 +17,8 @@ from apps.overlays.lessons import Lesson, Parsed, parse_overlay
 from apps.overlays.targets import SCOPES, Scope, Targets, classify
 
 STALE_DAYS = 180
-SCOPE_FOLDERS = (
-    f"{FOLDER}/agents",
-    f"{FOLDER}/skills",
-)  # no other link to a folder is followed, so none can loop
+# No other link to a folder is followed, so none can loop.
+SCOPE_FOLDERS = (f"{FOLDER}/agents", f"{FOLDER}/skills")
 UNREADABLE, NOT_FOLLOWED = "(unreadable)", "(link not followed)"
 
 

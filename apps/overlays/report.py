@@ -25,9 +25,10 @@ FOOTER = (
     "To remove an overlay → delete its file under `.ievo/evolution/`.",
     "To inspect an overlay → `cat .ievo/evolution/<scope>/<name>.md`, or `.ievo/evolution/project.md`.",
 )
-# Control codes, direction marks, and bytes of a name that are not UTF-8. Joiners stay: emoji need them.
+# Control codes, direction marks, tag letters and bytes that are not UTF-8. Joiners stay: emoji need them.
 _HIDDEN = re.compile(
-    "[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff]"
+    "[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff"
+    "\U000e0000-\U000e007f]"
 )
 
 
@@ -82,6 +83,11 @@ def _row(overlay: Overlay) -> str:
     row = f"- {code_span(overlay.name)} — {summary} (last modified: {overlay.modified or 'unknown'})"
     if overlay.scope == "other":
         row += " *(unexpected location)*"
-    elif overlay.unloaded:
-        row += f"\n  ⚠ No agent loads it: {code_span(overlay.unloaded)}"
-    return f"{row}\n  ⚠ {code_span(overlay.problem)}" if overlay.problem else row
+    notes = []
+    if re.search(r"[\t\r\n]", overlay.name):  # shown as blanks, so it could pass for another file
+        notes.append(f"Its name holds a tab or a line break: {code_span(visible(overlay.name))}")
+    if overlay.unloaded and overlay.scope != "other":
+        notes.append(f"No agent loads it: {code_span(overlay.unloaded)}")
+    if overlay.problem:
+        notes.append(code_span(overlay.problem))
+    return "\n  ⚠ ".join([row, *notes])

@@ -15,7 +15,7 @@ from apps.overlays.targets import classify
 MOST_CHARACTERS, MOST_TITLE_CHARACTERS, TITLE_WORDS = 10_000, 120, 10
 DEFAULT_TRIGGER = "user-defined convention"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_PLAIN_NAME = re.compile(r"[a-zA-Z][\w.-]*")
+_PLAIN_NAME = re.compile(r"(?!(?:true|false|null|yes|no|on|off)$)[a-z][\w.-]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,8 @@ class NewLesson:
 
     @property
     def heading(self) -> str:
-        sentence = re.split(
-            r"(?<=[.!?]) ", one_line(self.text.strip().split("\n")[0]) or one_line(self.text)
-        )[0]
+        first_line = one_line(self.text.strip().split("\n")[0]) or one_line(self.text)
+        sentence = re.split(r"(?<=[.!?]) ", first_line)[0]
         words = " ".join(sentence.split()[:TITLE_WORDS])
         return one_line(self.title) or shorten(words.removesuffix(".") or words, MOST_TITLE_CHARACTERS)
 
@@ -46,18 +45,9 @@ def new_overlay(path: str, now: datetime) -> str:
     if scope == "project":
         return "# Project — Evolution Overlay\n"
     name = name.removesuffix(".md")
-    plain = _PLAIN_NAME.fullmatch(name) and name.lower() not in (
-        "true",
-        "false",
-        "null",
-        "yes",
-        "no",
-        "on",
-        "off",
-    )
     fields = (
         f"target: {scope.removesuffix('s')}\n"
-        f"target_name: {name if plain else repr(name)}\n"
+        f"target_name: {name if _PLAIN_NAME.fullmatch(name) else repr(name)}\n"
         f"created: {now:%Y-%m-%dT%H:%M:%SZ}\n"
     )
     return f"---\n{fields}---\n\n# {name} — Evolution Overlay\n"
@@ -66,9 +56,8 @@ def new_overlay(path: str, now: datetime) -> str:
 def with_lesson(text: str, lesson: NewLesson, now: datetime) -> str:
     lines = unix_newlines(storable(lesson.text)).strip("\n").rstrip().split("\n")
     for index, line in prose_lines(lines):
-        if (heading := HEADING.match(line)) and len(
-            heading[1]
-        ) <= LESSON_LEVEL:  # it would start another lesson
+        heading = HEADING.match(line)
+        if heading and len(heading[1]) <= LESSON_LEVEL:  # it would start another lesson
             lines[index] = "\\" + line.lstrip()
     trigger = one_line(lesson.trigger) or DEFAULT_TRIGGER
     section = [f"## {now:%Y-%m-%d %H:%M} UTC — {lesson.heading}", f"**Trigger:** {trigger}", "", *lines]

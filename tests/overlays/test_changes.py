@@ -158,3 +158,8 @@ def test_the_commands_propose_and_apply(overgraft, checkout):
     assert checkout.status == []
     assert overgraft("lesson", "remove", checkout.root, 6, "--apply").returncode == 0
     assert "pears" not in checkout.read(PROJECT)
+
+
+def test_a_block_in_one_folders_instructions_does_not_stand_for_the_projects(teach, checkout):
+    checkout.write({"api/AGENTS.md": f"<!-- ievo:start -->\nRead `{PROJECT}`.\n<!-- ievo:end -->\n"})
+    assert sorted(teach(PROJECT)) == [PROJECT, "CLAUDE.md"]

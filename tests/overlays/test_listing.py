@@ -168,6 +168,8 @@ def test_a_file_that_cannot_be_read_is_listed_with_the_cause(checkout):
         ("project.md", {"AGENTS.md": block("project.md")}, ""),
         ("project.md", {"CLAUDE.md": "@docs/a.md", "docs/a.md": block("project.md")}, ""),
         ("project.md", {"CLAUDE.md": f"See {E}/project.md", "README.md": block("project.md")}, "neither"),
+        ("project.md", {"CLAUDE.md": "Keep `<!-- ievo:start -->` where it is."}, "neither"),
+        ("project.md", {"CLAUDE.md": f"```\n{block('project.md')}```\n"}, "neither"),
         ("skills/tidy.md", {".claude/skills/tidy/SKILL.md": SKILL + block("skills/tidy.md")}, ""),
         ("skills/tidy.md", {"skills/tidy/SKILL.md": SKILL + "<!-- ievo:start -->x<!-- ievo:end -->"}, ""),
         ("skills/tidy.md", {"skills/tidy/SKILL.md": SKILL + block("skills/old.md")}, "has no ievo:start"),
@@ -190,3 +192,10 @@ def test_every_section_of_real_overlays_is_a_dated_lesson(tmp_path):
     for overlay in overlays:
         assert sum(bool(lesson.moment) for lesson in overlay.lessons) == overlay.text.count("\n## 20")
         assert not overlay.problem
+
+
+def test_the_report_gives_away_a_name_that_passes_for_another_and_hidden_letters(checkout):
+    checkout.write({f"{E}/a b.md": "x", f"{E}/a\nb.md": "x\U000e0041"})
+    report = as_markdown(list_overlays(checkout.root))
+    assert report.count("Its name holds") == report.count(r"line break: `a\nb.md`") == 1
+    assert r'`"x\U000e0041"`' in report
