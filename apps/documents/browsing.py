@@ -15,7 +15,9 @@ MOST_CHOICES = 12  # the commonest; any other is a click away, on a document tha
 
 class Row(NamedTuple):
     path: str
-    pk: int
+    signature: str
+    version: str
+    title: str
     type: str
     status: str
     tags: str
@@ -64,14 +66,14 @@ class Choice:
 
 @dataclass(frozen=True)
 class Listing:
-    rows: list[Row]
+    rows: Sequence[Row]
     choices: dict[str, list[Choice]]  # by the filter's name
     unstamped: int
     problems: int
 
 
 def browse(rows: Sequence[Row], filters: Filters, settings: Settings) -> Listing:
-    """`rows` are those that hold the filter's words."""
+    """`rows` are those that hold the filter's words, in the order to show them."""
     unstamped = [row for row in rows if row.is_unstamped]
     problems = [row for row in rows if row.has_problem(settings)]
     rows = {None: rows, "unstamped": unstamped, "problems": problems}[filters.show]
@@ -86,9 +88,7 @@ def browse(rows: Sequence[Row], filters: Filters, settings: Settings) -> Listing
         "status": _choices(statuses, status),
         "tag": _choices("\n".join(tags).split("\n") if tags else [], tag),
     }
-    # Hidden folders hold tools' files, so they come last.
-    ordered = sorted(_classed(tagged, filters), key=lambda row: (row.path[0] == ".", row.path.lower()))
-    return Listing(ordered, choices, len(unstamped), len(problems))
+    return Listing(_classed(tagged, filters), choices, len(unstamped), len(problems))
 
 
 def _classed(rows: Sequence[Row], filters: Filters) -> Sequence[Row]:

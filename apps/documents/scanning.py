@@ -1,5 +1,6 @@
 """Finds a repository's Markdown, and sums each file up for the index."""
 
+import html
 import os
 import posixpath
 import unicodedata
@@ -102,7 +103,7 @@ def _summarise(root: Path, relative: str, open_it: Callable[[str], Opened]) -> S
 
 def _title(body: str) -> str:
     lines = prose_lines(body[:TITLE_WITHIN].split("\n")[:20])
-    return next((label(line[2:].strip()) for _, line in lines if line.startswith("# ")), "")
+    return next((label(html.unescape(line[2:]).strip()) for _, line in lines if line.startswith("# ")), "")
 
 
 def label(value: str) -> str:

@@ -2,16 +2,17 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from django.db.models import Q
 from django.urls import reverse
 
 from apps.core.errors import InputError
 from apps.core.text import counted
 from apps.documents import bulk, editing, index
-from apps.documents.browsing import Filters, Listing, Row, browse
+from apps.documents.browsing import Filters, Listing, browse
 from apps.documents.classes import Change
 from apps.documents.config import Settings, load_settings
-from apps.documents.models import Words
 from apps.documents.scanning import signatures
+from apps.documents.snapshot import last_snapshot, take_snapshot
 from apps.jobs.models import Job
 from apps.jobs.services import submit
 from apps.proposals.models import Proposal
@@ -39,13 +40,13 @@ def listing(
     with ThreadPoolExecutor(1) as pool:
         scan = pool.submit(signatures, repository.root)
         # A text search takes as long as the scan, and runs outside Python, so the two can overlap.
-        found = _rows(repository, filters.words) if filters.words else None
-    on_disk = scan.result()
-    files = index.outdated(repository, on_disk)
-    backlog = _catch_up(repository, files, by)
-    if found is None or files:
-        found = _rows(repository, filters.words)
-    return browse([row for row in found if row.path in on_disk], filters, settings), backlog
+        found = _search(repository, filters.words)
+    on_disk, snapshot, backlog = scan.result(), last_snapshot(repository), None
+    if snapshot is None or snapshot.signatures != on_disk:
+        backlog = _catch_up(repository, index.outdated(repository, on_disk), by)
+        snapshot, found = take_snapshot(repository), _search(repository, filters.words)
+    rows = snapshot.rows if found is None else [row for row in snapshot.rows if row.path in found]
+    return browse(rows, filters, settings), backlog
 
 
 def every_match(repository: Repository, filters: Filters, settings: Settings, by: str) -> list[str]:
@@ -77,14 +78,12 @@ def _catch_up(repository: Repository, files: Mapping[str, str], by: str) -> Back
     return Backlog(job if job and job.state != Job.State.DONE else start_index(repository, by), len(files))
 
 
-def _rows(repository: Repository, words: Sequence[str]) -> list[Row]:
-    documents = repository.documents.all()
-    if words:
-        matches = Words.objects.filter(document__repository=repository)
-        for word in words:
-            matches = matches.filter(text__contains=word)
-        documents = documents.filter(pk__in=matches.values("pk"))
-    return list(map(Row._make, documents.values_list(*Row._fields)))
+def _search(repository: Repository, words: Sequence[str]) -> set[str] | None:
+    """The paths of the documents that hold every word, or None for no words."""
+    if not words:
+        return None
+    matches = repository.documents.filter(*(Q(words__text__contains=word) for word in words))
+    return set(matches.values_list("path", flat=True))
 
 
 def start_proposal(

@@ -167,3 +167,14 @@ def test_saved_settings_keep_their_comments_and_stamp_the_next_document(web, che
     assert checkout.read("docs/plan.md") == "---\ntype: rfc\nstatus: draft\ntags: []\n---\n# Plan\n"
     for path, cause in (("a.md", "already exists"), ("../x.md", "outside"), (".git/x.md", "own folder")):
         assert cause in web.post(f"{LIST}new/", {**form, "path": path}).text
+
+
+def test_rows_are_loaded_again_only_once_a_file_changes(web, checkout, monkeypatch):
+    listed(web)
+    taken, original = [], services.take_snapshot
+    monkeypatch.setattr(services, "take_snapshot", lambda each: taken.append(each) or original(each))
+    assert (listed(web, "q=restart"), taken) == (["a.md", "c.MD"], [])
+    checkout.write({"b.md": "# Restart the caf&#233;\n"})
+    found = web.get(f"{LIST}?q=restart").context["documents"]
+    assert [document.title for document in found] == ["", "Restart the café", ""]
+    assert len(taken) == 1

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from urllib.parse import urlencode
 
 from django import template
 from django.http import HttpRequest
@@ -18,9 +19,5 @@ def class_badge(value: str, known: Sequence[str]) -> SafeString:
 @register.simple_tag
 def with_filter(request: HttpRequest, name: str, value: str | None) -> str:
     """This list's address, from its first page, with one filter set or taken away."""
-    query = request.GET.copy()
-    for key in (name, "page"):
-        query.pop(key, None)
-    if value is not None:
-        query[name] = value
-    return f"?{query.urlencode()}"
+    query = {key: given for key, given in request.GET.items() if key not in (name, "page")}
+    return f"?{urlencode(query if value is None else {**query, name: value})}"

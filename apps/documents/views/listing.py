@@ -29,7 +29,6 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
     settings, filters = load_settings(repository.root), Filters.from_query(request.GET.dict())
     listing, backlog = services.listing(repository, filters, settings, actor(request))
     page = Paginator(listing.rows, PER_PAGE).get_page(request.GET.get("page"))
-    shown = repository.documents.in_bulk([row.pk for row in page])
     context = {
         "repository": repository,
         "settings": settings,
@@ -38,7 +37,7 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
         "backlog": backlog,
         "listing": listing,
         "page": page,
-        "documents": [shown[row.pk] for row in page if row.pk in shown],
+        "documents": page.object_list,
     }
     return render(request, "documents/index.html", context)
 
