@@ -75,3 +75,11 @@ document.addEventListener("input", ({ target }) => {
   if (!target.dataset.tickAll) return;
   for (const box of target.form.querySelectorAll(`[name="${target.dataset.tickAll}"]`)) box.checked = target.checked;
 });
+
+// With nothing ticked, the server's refusal would reload the page and lose what was typed.
+document.addEventListener("click", ({ target }) => {
+  const button = target.form?.querySelector("[data-needs-tick]");
+  if (!button) return;
+  const ticked = target.form.querySelector(`[name="${button.dataset.needsTick}"]:checked`);
+  button.setCustomValidity(target === button && !ticked ? "Tick the documents to change." : "");
+});

@@ -23,6 +23,7 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
     )
     counts = Counter(file.kind for file in found)
     shown = [file for file in found if asked.get("kind", "") in ("", file.kind)]
+    shown.sort(key=lambda file: bool(file.folder))  # what every conversation may load comes first
     page = Paginator(shown, PAGE_SIZE).get_page(asked.get("page"))
     context = {
         "repository": repository,

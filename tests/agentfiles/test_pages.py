@@ -74,3 +74,13 @@ def test_the_command_lists_violations_with_their_lines(overgraft, checkout):
     result = json.loads(overgraft("skills", checkout.root, "--json").stdout)
     assert (result["errors"], result["files"][0]["violations"][0]["line"]) == (1, 3)
     assert "line 3: error: This is not valid YAML" in overgraft("skills", checkout.root).stdout
+
+
+def test_code_in_a_message_is_shown_as_code_and_stays_text(get, checkout):
+    checkout.write({SHIP: "---\nname: ship\ndescription: x\n<b>: 1\n---\n"})
+    assert "<code>&lt;b&gt;</code> is not in the specification" in get("file", path=SHIP).text
+
+
+def test_files_for_one_folder_come_after_those_for_the_whole_repository(get, checkout):
+    checkout.write({"API/AGENTS.md": "x", "CLAUDE.md": "x", SHIP: BROKEN})
+    assert [file.path for file in get("index").context["page"]] == ["CLAUDE.md", SHIP, "API/AGENTS.md"]

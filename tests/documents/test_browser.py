@@ -44,9 +44,10 @@ def test_the_popover_and_a_bulk_edit_classify_a_document_with_a_hostile_name(ser
     assert checkout.read(HOSTILE) == saved
 
     page.locator(".badges").get_by_role("link", name="<b>x</b>").click()
-    page.get_by_label("Tick every document").check()
     page.get_by_text("Edit several documents").click()
     page.get_by_label("Set status").fill("review")
+    page.get_by_role("button", name="Apply to the ticked").click()  # too early, which must lose nothing
+    page.get_by_label("Tick every document").check()
     page.get_by_role("button", name="Apply to the ticked").click()
     expect(page.get_by_text("Changed 1 document.")).to_be_visible()
     assert checkout.read(HOSTILE) == saved.replace("final", "review")
