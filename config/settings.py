@@ -150,8 +150,8 @@ LOGGING = {
     "loggers": {"django.request": {"level": "ERROR"}},
 }
 
-CELERY_BROKER_URL = os.environ.get("REDIS_URL") or "filesystem://"
-if CELERY_BROKER_URL == "filesystem://":
+CELERY_BROKER_URL = os.environ.get("REDIS_URL") or "filesystem://localhost"
+if not os.environ.get("REDIS_URL"):
     _queue = DATA_FOLDER / "queue"
     _queue.mkdir(exist_ok=True)
     CELERY_BROKER_TRANSPORT = "config.queue:Transport"

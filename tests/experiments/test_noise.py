@@ -1,0 +1,37 @@
+from tests.experiments.projects import word_cases
+
+
+def test_fifty_idle_edits_on_a_coin_flip_claim_nothing(build):
+    coin = "import random\nscore = lambda case: float(random.Random(case['seed']).random() < 0.5)"
+    steps = [f"add('idle {number}')" for number in range(50)]
+    project = build(steps, cases=word_cases(28), custom=coin, holdout=0.3, evaluator={"noisy": "auto"})
+
+    run = project.run()
+
+    assert run.noisy
+    assert "keep" in project.statuses
+    assert run.verdict == "unconfirmed"
+    seeds = [trial["seed"] for trial in project.spied("trials")]
+    assert len(set(seeds)) == len(seeds) == run.trials_spent
+
+
+def test_a_noisy_suite_is_confirmed_on_fresh_runs(build):
+    suite = (
+        "import random\nprint('METRIC s=%f' % (100 * ('w1' in open('SKILL.md').read()) + random.random()))"
+    )
+    project = build(["add('w1')"], files={"evals/score.py": suite}, evaluator={"noisy": "auto"})
+    project.configure(cases=None)
+
+    run = project.run()
+
+    assert (run.verdict, run.trials.filter(purpose="final").count()) == ("improved", 10)
+    assert 98 < run.interval[0] < run.interval[1] < 102
+
+
+def test_a_pass_or_fail_suite_is_repeated_until_its_noise_shows(build, tmp_path):
+    count = tmp_path / "count"
+    suite = f"f = open({str(count)!r}, 'a'); f.write('x'); print('METRIC ok=%d' % (f.tell() == 5))"
+    project = build(files={"evals/score.py": suite}, evaluator={"noisy": "auto"})
+    project.configure(cases=None)
+
+    assert project.run().noisy
