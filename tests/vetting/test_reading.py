@@ -80,6 +80,14 @@ def test_a_repository_may_lie_under_a_dotted_folder(tmp_path, monkeypatch):
     assert read_notes(Path("../notes.txt")) == COMPLETE
 
 
+def test_the_working_folder_does_not_decide_about_an_absolute_path(tmp_path, monkeypatch):
+    notes = saved(tmp_path / ".work/project/notes.txt")
+    monkeypatch.chdir(tmp_path)
+    assert read_notes(notes) == COMPLETE
+    assert refusal(Path(".work/project/notes.txt")) == "hidden_path_refused"
+    assert refusal(saved(tmp_path / ".work/notes.txt")) == "hidden_path_refused"
+
+
 def test_the_analyser_needs_only_the_standard_library_and_no_network_or_subprocess():
     program = (
         "import sys, apps.vetting.exports; from apps.vetting.notes.selftest import self_test;"

@@ -5,17 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from apps.agentfiles.scan.statements import plain
-from apps.vetting.notes.vocabulary import ANY_SIGNAL, LABELS, RISK_TERMS, signals_labelled
+from apps.vetting.notes.risk_terms import RISK_TERMS
+from apps.vetting.notes.vocabulary import ANY_SIGNAL, LABELS, signals_labelled
 
 LONGEST_HEADING, MOST_COLUMNS = 200, 20  # both are read again for every line below them
 BULLET = re.compile(r"(?:> ?)*(?:(?:[-*+•–·]|\d{1,3}[.)]) )?")
 CROSS = re.compile("[❌✗✘]")
-UNTICKED = re.compile(rf"\[[ _?-]?\](?!\()|[☐⬜□⏳❓]|{CROSS.pattern}")
+# "Dependencies: []" is an empty list, not an empty box.
+UNTICKED = re.compile(rf"(?:\[[ _?-]\]|(?<!: )\[\])(?!\()|[☐⬜□⏳❓]|{CROSS.pattern}")
 TICKED = re.compile(r"\[[x✓✔]\]|[☑☒✅✓✔]")
 RULER = re.compile(r"[-=|:+ ]{3,}|`{3}.*")
-EMPHASIS = re.compile(r"[*`\"]|(?<!\w)_{1,2}|_{1,2}(?!\w)")
+STRUCK_OUT = r"~~[^~]{1,400}~~"
+EMPHASIS = re.compile(rf"{STRUCK_OUT}|[*`\"]|(?<!\w)__?|__?(?!\w)")
+LEADER = re.compile(r"(?<=\w)(?: \.{3}|\.{4})\.{0,80} ?")  # "Sandbox ...... passed"
 DASH = re.compile(r" (?:[-–—=]|--|->|→) ")
 FIELD = re.compile(rf"(?:{ANY_SIGNAL.pattern})(?: plan| results?)? ?[:=]")
+DANGLING = re.compile("no|not|never|an?|the|in|or|and|by|any|was|is")  # no sentence ends with these
 SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!;] (?!none\b|nothing (?:was )?found|not found)")
 
 
@@ -76,7 +81,7 @@ def _rows(notes: str) -> Iterator[_Row]:
     for number, line in enumerate(lines, 1):
         flat = plain(line.replace("\t", " | ") if "\t" in line.strip() else line)
         bullet = BULLET.match(flat)
-        text = EMPHASIS.sub("", flat[bullet.end() if bullet else 0 :]).strip()
+        text = LEADER.sub(": ", EMPHASIS.sub("", flat[bullet.end() if bullet else 0 :])).strip()
         row = _Row(
             number, number, text, len(line) - len(line.lstrip()), bool(bullet and bullet[0].strip("> "))
         )
@@ -108,21 +113,7 @@ def _wraps(previous: _Row, row: _Row, typed: str) -> bool:
     if row.is_item or not row.text[:1].isalpha() or previous.text.startswith("#") or ":" in row.text[:30]:
         return False
     last_word = previous.text.rpartition(" ")[2]
-    dangles = last_word in (
-        "no",
-        "not",
-        "never",
-        "a",
-        "an",
-        "the",
-        "in",
-        "or",
-        "and",
-        "by",
-        "any",
-        "was",
-        "is",
-    )
+    dangles = DANGLING.fullmatch(last_word) is not None
     is_full = len(previous.text) > 60 and typed.lstrip()[:1].islower() and not ANY_SIGNAL.match(row.text)
     return (dangles and ":" not in previous.text[-5:]) or (is_full and last_word[-1:] not in ".!:")
 

@@ -66,7 +66,7 @@ def check_name(name: str) -> None:
 
 
 def _check_path(path: Path) -> None:
-    steps = _own_steps(path.absolute())
+    steps = _own_steps(path)
     if any(step.is_symlink() for step in steps):
         raise RefusedInputError("symlink_input_refused", "links are not followed. Give the real path.", path)
     if SENSITIVE_FOLDERS & {part.lower() for part in Path(os.path.realpath(path)).parts}:
@@ -79,10 +79,10 @@ def _check_path(path: Path) -> None:
 
 
 def _own_steps(path: Path) -> list[Path]:
-    """The file and its folders below the repository or the working folder. Elsewhere, only its own folder."""
-    here = Path.cwd()
-    folders = list(path.parents)[:-2]  # macOS makes /tmp and /var links
+    """The file and its folders, up to the repository. With none: as typed, or if absolute, its own folder."""
+    here, file = Path.cwd(), path.absolute()
+    folders = list(file.parents)[:-2]  # macOS makes /tmp and /var links
     for depth, folder in enumerate(folders):
-        if folder == here or (folder / ".git").exists():
-            return [path, *folders[:depth]]
-    return [path, *folders[:1]]
+        if (folder / ".git").exists() or (folder == here and not (depth and path.is_absolute())):
+            return [file, *folders[:depth]]
+    return [file, *folders[:1]]

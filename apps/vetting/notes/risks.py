@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from apps.agentfiles.scan.commands import RULES
 from apps.vetting.notes.layout import Sentence
-from apps.vetting.notes.vocabulary import PENDING, RISK_TERMS, signals_labelled
+from apps.vetting.notes.risk_terms import RISK_TERMS
+from apps.vetting.notes.vocabulary import PENDING, signals_labelled
 
 REACH = 240
 TURN = re.compile(
@@ -13,7 +14,7 @@ TURN = re.compile(
 )
 NEGATION = re.compile(
     r"(?<![\w-])(?:no|not|never|none|nothing|neither|nor|without|cannot|zero|0|free (?:of|from)|ruled out"
-    r"|absence of|negative for)(?![\w-])|n't\b"
+    r"|absence of|negative for|avoids|lacks any|refuses to|(?:blocks|prevents)(?= $))(?![\w-])|n't\b"
 )
 # These hold a negation, yet leave the risk standing.
 FALSE_NEGATION = re.compile(
@@ -34,8 +35,14 @@ CLEARED = (
 )
 CLEARED_VALUE = re.compile(
     rf"(?:checked\W{{1,3}})?{CLEARED}(?:$| ?[,(.:]"
-    r"| (?:was |were )?(?:found|detected|observed|seen|in|by|of)\b)"
+    r"| (?:was |were )?(?:found|detected|observed|seen|present|in|by|of)\b)"
 )
+# After a label that is the risk's name and nothing else, any denial answers it.
+DENIAL = re.compile(
+    r"(?:none|never|nothing|0|no(?! (?:way|doubt|idea|limit))|(?:it )?do(?:es)?(?: not|n't))\b"
+)
+LIST_JOINT = re.compile(r",? (?:and|or) |, ")
+PLURAL_VERB = re.compile(r" (?:were|are)(?:n't)? ")
 CLEARED_AFTER = re.compile(
     r"(?:(?!\b(?:and|that|it)\b)[^,:]){0,40}?(?:\b(?:not|never)|n't) (?:\w{1,9} )?"
     r"(?:found|detected|observed|seen|present|used|needed|required|attempted)\b"
@@ -43,7 +50,8 @@ CLEARED_AFTER = re.compile(
     r"| (?:check|scan|test)s? (?:\w{1,9} )?(?:passed|clean)"
 )
 SEARCHED = re.compile(
-    r"\b(?:check|scan|search|look|test|grep|review|audit|inspect)\w{0,4} (?:\w{1,12} ){0,3}for\b"
+    r"\b(?:check|scan|search|look|test|grep|review|audit|inspect)\w{0,4} "
+    r"(?:(?:\w{1,12} ){0,3}for|cover(?:s|ed))\b"
 )
 FOUND = re.compile(r"\bfound (?!no|zero)|\b(?:yes|present|detected|confirmed)\b|: found")
 CLEARED_HEADING = re.compile(
@@ -88,7 +96,20 @@ def _stands(match: re.Match[str]) -> bool:
     label_rest, colon, value = after.partition(": ")
     if colon and not SUBJECT.search(label_rest) and (CLEARED_VALUE.match(value) or PENDING.fullmatch(value)):
         return False
-    return not CLEARED_AFTER.match(after)
+    if colon and not before and label_rest in ("", " scan", " check", " risk") and DENIAL.match(value):
+        return False
+    return not CLEARED_AFTER.match(_past_list(after))
+
+
+def _past_list(after: str) -> str:
+    """In "sudo, obfuscation and persistence were not found", the verb speaks for every item."""
+    end = 0
+    while joint := LIST_JOINT.match(after, end):
+        items = (term.match(after, joint.end()) for term in RISK_TERMS.values())
+        if not (item := next(filter(None, items), None)):
+            break
+        end = item.end()
+    return after[end:] if PLURAL_VERB.match(after, end) else after
 
 
 def _is_negated(before: str, onward: str) -> bool:

@@ -12,32 +12,43 @@ DONE = (
     r"(?:run|ran|done|tested|tried|checked|reviewed|verified|confirmed|performed|scanned|audited|documented"
     r"|recorded|listed"
     r"|known|assigned|written|defined|provided|available|completed?|started|used|approved|signed|planned"
-    r"|identified|looked|possible)"
+    r"|identified|looked|possible|specified|stated|given|declared|named|examined|inspected|assessed"
+    r"|evaluated|validated|analy[sz]ed|determined|established|decided|figured|worked out|set up|considered"
+    r"|finished|executed|attempted|obtained|ready|know|in place|happened|installed(?!\s))"
 )
 NOT = r"(?:\b(?:not|never|cannot|nobody|no one)|n't)"
 UNDONE = re.compile(
     rf"{NOT} (?:\w{{1,9}} ){{0,2}}?(?<!allowed to ){DONE}\b(?! (?:any|as|with)\b)"
-    r"|(?<!no )\bun(?:known|clear|tested|verified|checked|reviewed|assigned|documented|available)\b"
-    r"|(?<!no )(?<!nothing )(?<!0 )\b(?:missing|skipped|failed|omitted|absent|lacking)\b"
+    r"|(?<!no )\bun(?:known|clear|tested|verified|checked|reviewed|assigned|documented|available"
+    r"|specified|confirmed|defined|decided|finished|able to)\b"
+    r"|(?<!no )(?<!nothing )(?<!0 )\b(?:missing|skipped|failed(?! as expected)|omitted|absent|lacking"
+    r"|incomplete|impossible|timed out|crashed)\b"
+    r"|\bno (?:scan|review|run|test|check)(?: (?:was |has been )?(?:done|run|performed|made)|$)"
     r"|\bno (?:idea|evidence|plan)\b|\bnot sure\b"
 )
 EMPTY_VALUE = re.compile(
-    r"[\W_]*$|<[^>:]*>$|(?:no|nope|false|null|n/?a|nobody|no one|not applicable|x{2,}|fail|open)"
+    r"[\W_]*$|<[^>:]*>$|(?:no?|nope|false|null|n/?a|nobody|no one|not applicable"
+    r"|x{2,}|fail|open|requested|needed|we'll see)"
     r"(?:$| ?[,(]| yet| so far)"
     r"|(?:none|nothing) yet|not? (?:\w{1,9} )?(?:yet|needed|required)$"
 )
 NONE = re.compile(
-    r"(?:none|nothing)\b(?! (?:was )?(?:found|flagged|detected|reported|unexpected|odd|suspicious))"
+    r"\[\]$|(?:none|nothing)\b(?! (?:was |is )?"
+    r"(?:found|flagged|detected|reported|unexpected|odd|suspicious|persists|left|installed|written|to undo))"
 )
 NOT_NEEDED = re.compile(r"(?:n/a|not (?:needed|required))$")
 NEGATION_BEFORE = re.compile(
-    rf"(?:{NOT}|\b(?:no|without|neither|nor|lacks?|outside|skip))\b(?!,)"
+    rf"(?:{NOT}|\b(?:no|without|neither|nor|lacks?|outside|skip|instead of"
+    r"|rather than|disables?|bypass(?:es)?))\b(?!,)"
     r"(?:(?! (?:in|by|from|during) (?:the|its) )[^:]){0,80}$"
 )
 GOOD_NEWS = re.compile(
     r"\bno (?:\w{1,12} )?(?:issues|findings|problems|errors|warnings|concerns|network(?: access)?)"
 )
-WANTED = re.compile(r"(?<!no )\b(?:needs?|requires?|please|should|must|waiting for)\b|\b(?:needed|required)$")
+WANTED = re.compile(
+    r"(?<!no )\b(?:needs?|requires?|please|should|must|(?:waiting|looking) for)\b|\b(?:needed|required)$"
+)
+TEMPLATE_HINT = re.compile(r"<!--.{0,400}?(?:-->|$)")
 ASIDE = re.compile(r"(?<=\w) \((?!not |un|to|tb|pending)[^()]{0,200}\)")
 NOT_DONE_HEADING = re.compile(r"(?:missing|gaps?|open (?:items|questions)|next steps|remaining|not \w+)\b")
 CLAUSE_BREAK = re.compile(r",? \b(?:but|however|although|though|while|so|because)\b|(,? (?:and|or|nor) |, )")
@@ -52,7 +63,7 @@ class Claim:
 
 
 def claims(sentence: Sentence) -> Iterator[Claim]:
-    text, heading = sentence.text, sentence.heading
+    text, heading = TEMPLATE_HINT.sub("", sentence.text), sentence.heading
     waits = sentence.box is False or bool(PENDING.match(heading) or NOT_DONE_HEADING.match(heading))
     label, value = (part.strip() for part in re.split(r"[:=]|$", text, maxsplit=1))
     named = signals_labelled(label) if label != text else []
