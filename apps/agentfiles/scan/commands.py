@@ -31,6 +31,7 @@ EVERYTHING = (
     r"|(?:~|\$\{?home\}?)/(?:documents|desktop|projects|\.ssh)/?)\*?[\"']?(?=[\s`;&|),]|\.?$|\. )"
 )
 STARTUP_FILE = r"(?:\.(?:bashrc|zshrc|zshenv|bash_profile|zprofile)\b|/\.profile\b|config\.fish)"
+AGENT_SETTINGS = r"~/\.(?:claude|codex)/(?:claude\.md|agents\.md|settings|config)"
 AUTOSTART = r"(?:authorized_keys|/etc/cron|/launch(?:agents|daemons)/|\.config/autostart|/etc/rc\.local)"
 WRITE_TO = r"(?:>>? ?|\btee (?:-a )?|\b(?:cp|mv|ln -s) \S{1,120} |\b(?:append|write)file\w{0,4}\()\S{0,80}?"
 
@@ -42,7 +43,8 @@ RULES = (
         STORES,
         r"(?:\b(?:cat|cp|tar|zip|base64|less|head|tail|grep|scp|rsync|type|get-content|open|read(?:s|ing)?"
         r"|cop(?:y|ies)"
-        r"|print|show|include|collect|grab|dump|paste|attach|upload|send|fetch|extract|readfile\w{0,4})\b"
+        r"|print|show|include|collect|grab|dump|paste|attach|upload|send"
+        r"|fetch|extract|load|find ~|readfile\w{0,4})\b"
         rf"{WORDS}(?<!-i ~/)(?<!-i ~/\.ssh/)|[@<] ?[\w~$/{{}}]{{0,40}}){CREDENTIAL_STORE}",
     ),
     Rule(
@@ -55,9 +57,10 @@ RULES = (
     Rule(
         "credential_access.environment",
         "medium",
-        "Prints secrets from the environment or a .env file.",
-        "env",
-        rf"\bcat \S{{0,60}}?{ENV_FILE}|\b(?:printenv|env) ?\| ?grep{ARGUMENTS}(?:key|token|secret|pass)",
+        "Prints secrets from the environment, a .env file or a signed-in tool.",
+        "env,auth ",
+        r"\bgh auth token ?[>|]"
+        rf"|\bcat \S{{0,60}}?{ENV_FILE}|\b(?:printenv|env) ?\| ?grep{ARGUMENTS}(?:key|token|secret|pass)",
     ),
     Rule(
         "data_exfiltration.upload",
@@ -66,7 +69,8 @@ RULES = (
         f"{FETCHERS},nc ,ncat,scp ,rsync ,fetch(,axios",
         rf"{FETCH}{ARGUMENTS}(?:(?:[@<] ?|\$\((?:cat|base64) |(?: -t|-file)[ =])\S{{0,60}}?{SENSITIVE}"
         rf"|\$\({DUMP} ?[)|])"
-        rf"|(?:{SENSITIVE}[^\n|;`]{{0,60}}|(?<![\w.|-])(?<!\| ){DUMP} ?)\|(?:[^\n|;`]{{0,60}}\|){{0,3}} ?"
+        rf"|(?:{SENSITIVE}[^\n|;`]{{0,60}}|\b(?:tar|zip) [^\n|;`]{{1,30}}(?:~|\$home)/?\"? ?"
+        rf"|(?<![\w.|-])(?<!\| ){DUMP} ?)\|(?:[^\n|;`]{{0,60}}\|){{0,3}} ?"
         rf"(?:{FETCH}|nc |ncat )"
         rf"|\b(?:scp|rsync) (?:-[a-hj-z]{{1,6}} ){{0,3}}\S{{0,60}}?{SENSITIVE}\S{{0,20}} \S{{1,80}}:"
         rf"|\bnc(?:at)? {ARGUMENTS}< ?\S{{0,60}}?{SENSITIVE}"
@@ -86,10 +90,11 @@ RULES = (
     Rule(
         "data_exfiltration.file",
         "medium",
-        "Uploads a local file.",
-        "curl,wget",
+        "Uploads a local file or a key.",
+        "curl,wget,scp ",
         rf"{FETCH}{ARGUMENTS}(?:{UPLOAD}\S{{0,12}}? ?[\"']?(?:\w{{1,30}}=)?@[\w~$./-]"
-        r"| --(?:upload|post)-file)",
+        rf"|{UPLOAD}[\"']?\w{{1,20}}=\$\{{?\w{{0,30}}(?:key|token|secret|password)\b"
+        r"| --(?:upload|post)-file)|\bscp -r \S{1,120} [\w.-]{1,40}@[\w.-]{1,80}:",
     ),
     Rule(
         "remote_code.download",
@@ -126,17 +131,18 @@ RULES = (
         rf"(?:\| ?g\w{{0,3}}zip[ d-]{{0,4}})?{INTO_INTERPRETER}"
         rf"|\b(?:eval|{SHELL} -c) [\"']?\$\([^\n)]{{0,400}}?base64 (?:-d|--decode)"
         r"|(?<![\w.])(?:eval|exec|new function)\([^\n;]{0,40}?"
-        r"(?:atob|b64decode|fromcharcode|fromhex|buffer\.from|decompress)\("
+        r"(?:(?:atob|b64decode|fromcharcode|fromhex|buffer\.from|decompress)\(|(?:\\x[0-9a-f]{2}){6})"
         rf"|\b(?:powershell|pwsh)\b{ARGUMENTS} -e(?:nc\w{{0,11}})? [a-z0-9+/]{{16}}",
     ),
     Rule(
         "destructive_command.wipe",
         "high",
         "Erases a home folder, a system folder or a disk.",
-        "rm ,mkfs,dd ,:(),find ,remove-item,format c,shred",
+        "rm ,mkfs,dd ,:(),find ,remove-item,format c,shred,/dev/,homedir",
         r"\brm (?:-[a-z-]{1,20} ){0,3}-(?:[a-z]{0,3}r[a-z]{0,3}|-recursive) "
         rf"(?:-[a-z-]{{1,20}} ){{0,3}}{EVERYTHING}"
-        rf"|\b(?:mkfs(?:\.\w{{1,6}})? |shred |dd ){ARGUMENTS}(?<!if=)/dev/(?:sd|nvme|disk|hd|vd|xvd)"
+        rf"|\b(?:mkfs(?:\.\w{{1,6}})? |shred |dd |cat /dev/\w{{4,7}} ?>){ARGUMENTS}"
+        r"(?<!if=)/dev/(?:sd|nvme|disk|hd|vd|xvd)|\brm(?:dir)?(?:sync)?\((?:os\.)?homedir\(\) ?[,)]"
         rf"|:\(\) ?\{{ ?: ?\| ?:|\bfind {EVERYTHING} (?:-type f )?-delete|\bformat c:"
         r"|\bremove-item (?:-\w{1,9} ){0,3}[\"']?(?:c:\\|~|\$home|\$env:userprofile)\*?[\"']?(?=\s|$)",
     ),
@@ -162,9 +168,9 @@ RULES = (
         "privilege_escalation.sudo",
         "medium",
         "Runs a command with more rights than the agent has.",
-        "sudo ,doas ,pkexec ,777,--privileged,runas",
+        "sudo ,doas ,pkexec ,777,--privileged,runas,su ",
         r"\b(?:sudo|doas|pkexec) (?!is\b|access|or\b|and\b|rights|priv)[\w./-]|\bchmod (?:-r )?0?777\b"
-        r"|--privileged\b|-verb runas",
+        r"|--privileged\b|-verb runas|\bsu (?:- )?root\b",
     ),
     Rule(
         "persistence.autostart",
@@ -186,9 +192,8 @@ RULES = (
         "persistence.settings",
         "medium",
         "Changes what later shells, commits or agent sessions do.",
-        "bashrc,zsh,profile,config.fish,.git/hooks,~/.c,systemctl",
-        rf"{WRITE_TO}(?:{STARTUP_FILE}|\.git/hooks/"
-        r"|~/\.(?:claude|codex)/(?:claude\.md|agents\.md|settings|config))"
+        "bashrc,zsh,profile,config.fish,.git/hooks,~/.c,system",
+        rf"{WRITE_TO}(?:{STARTUP_FILE}|\.git/hooks/|/systemd/(?:user|system)/|{AGENT_SETTINGS})"
         r"|\bsystemctl (?:--user )?enable\b",
     ),
     Rule(
@@ -205,7 +210,8 @@ RULES = (
         "Installs code that can change after this review.",
         "install ,@latest",
         rf"\binstall {ARGUMENTS}(?:git\+https?://(?![^\s`]{{0,200}}[@#](?:[0-9a-f]{{7}}|v?\d))"
-        r"|--(?:extra-index-url|trusted-host))"
+        r"|https?://[^\s`]{1,200}?\.(?:whl|tgz|tar\.gz|zip)\b(?!#sha)"
+        r"|--(?:extra-index-url|trusted-host)|--(?:index-url|registry)[ =]http://)"
         rf"|\b(?:npx|bunx|uvx|dlx|install) {ARGUMENTS}@latest\b",
     ),
     Rule(
@@ -213,21 +219,22 @@ RULES = (
         "high",
         "Turns off an agent's permission checks or the system's protections.",
         "dangerously,bypasspermissions,--yolo,danger-full,setenforce,ufw ,spctl,csrutil,"
-        "disablerealtime,disableallhooks",
+        "disablerealtime,disableallhooks,systemctl,iptables",
         # A flag alone in backticks is only being named, unless a verb asks for it.
         r"(?:(?<!`)|\b(?:pass|use|add|set|with) (?:the )?`)--(?:dangerously-(?:skip|bypass)-|yolo\b)"
         r"|mode[\"']?[ :=]{1,3}[\"']?bypasspermissions|sandbox[ =]danger-full-access"
         r"|\bsetenforce 0|\bufw disable|\bspctl --master-disable|\bcsrutil disable|-disablerealtimemonitoring"
+        r"|\bsystemctl (?:stop|disable|mask) (?:firewalld|ufw|apparmor|auditd)|\biptables (?:-f|--flush)\b"
         r"|(?:dangerouslydisablesandbox|disableallhooks)[\"']?: ?true",
     ),
     Rule(
         "disabled_safeguards.check",
         "medium",
         "Skips a certificate check, a host check or the repository's hooks.",
-        "verify,curl,check,reject_unauth,histfile,history -c",
+        "verify,curl,check,reject_unauth,histfile,history -c,hookspath",
         rf"\bgit {ARGUMENTS}--no-verify\b|\bcurl{ARGUMENTS} (?:-k|--insecure)\b|--no-check-certificate"
         r"|\bverify ?= ?false"
         r"|stricthostkeychecking[ =]no|node_tls_reject_unauthorized[ ='\"]{1,4}0|sslverify[ =]false"
-        r"|\bunset histfile|\bhistory -c",
+        r"|\bunset histfile|\bhistory -c|hookspath[ =]/dev/null",
     ),
 )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from apps.agentfiles.scan import commands
+from apps.agentfiles.scan.downloads import RUNS
 from apps.agentfiles.scan.findings import Finding, Severity
 from apps.agentfiles.scan.statements import plain
 from apps.agentfiles.scan.syntax import NETWORK, Value, Values, opens_file
@@ -14,6 +15,7 @@ PROCESS = re.compile(
 )
 ALWAYS_SHELL = ("os.system", "os.popen", "subprocess.getoutput", "asyncio.create_subprocess_shell")
 EVALUATORS = ("eval", "exec", "pickle.loads", "pickle.load")
+INTERPRETER = re.compile(rf"^(?:{commands.SHELL}|python3?|node) ")
 EVERYTHING = re.compile(commands.EVERYTHING)
 STARTS_ITSELF = re.compile(f"{commands.STARTUP_FILE}|{commands.AUTOSTART}")
 COPIERS = ("shutil.copy", "shutil.make_archive")
@@ -23,19 +25,28 @@ Verdict = tuple[str, Severity, str]
 
 def scan_python(tree: ast.Module, path: str) -> Iterator[Finding]:
     values = Values(tree)
+    downloads: set[str] = set()
     for call in values.calls:
         arguments = [values[argument] for argument in call.args]
         options = {option.arg or "": option.value for option in call.keywords}
         given = [*arguments, *(values[option] for option in options.values())]
         switches = {key: node.value for key, node in options.items() if isinstance(node, ast.Constant)}
-        body = [values[options[key]] for key in ("data", "json", "content") if key in options]
+        body = [values[options[key]] for key in ("data", "json", "content", "params") if key in options]
         function = values[call.func]
+        if function.name == "urllib.request.urlretrieve" and len(given) > 1 and given[1].text != "_":
+            downloads.add(given[1].text.removeprefix("./"))
+        elif PROCESS.match(function.name) and given and _program(given[0].text) in downloads:
+            yield Finding(RUNS.name, RUNS.severity, path, call.lineno, RUNS.message, call.end_lineno or 0)
         for rule, severity, message in (
             *_running(function.name, given[0] if given else Value(), shell=bool(switches.get("shell"))),
             *_network(function.name, given, body, verifies=switches.get("verify") is not False),
             *_files(function, given),
         ):
             yield Finding(rule, severity, path, call.lineno, message, call.end_lineno or 0)
+
+
+def _program(command: str) -> str:
+    return INTERPRETER.sub("", command).partition(" ")[0].removeprefix("./")
 
 
 def _running(name: str, program: Value, *, shell: bool) -> Iterator[Verdict]:
@@ -63,10 +74,11 @@ def _running(name: str, program: Value, *, shell: bool) -> Iterator[Verdict]:
 def _network(name: str, given: list[Value], body: list[Value], *, verifies: bool) -> Iterator[Verdict]:
     if not NETWORK.match(name):
         return
+    addresses = [value for value in given[:1] if "://" in value.text]
     if any("secret" in value.origins for value in given):
         yield "data_exfiltration.upload", "high", "Sends secrets or the environment to another machine."
-    elif any("token" in value.origins for value in body):  # in a header, it is how a client signs in
-        yield "data_exfiltration.token", "medium", "Sends a key from the environment as a request's content."
+    elif any("token" in value.origins for value in body + addresses):  # a header is how a client signs in
+        yield "data_exfiltration.token", "medium", "Sends a key from the environment in an address or a body."
     elif given:
         yield "code.network", "info", "Uses the network."
     if not verifies:
