@@ -88,6 +88,8 @@ def _result(finding: Observation, prefix: str) -> dict[str, Any]:
         "message": {"text": f"{finding.tool}: {finding.message}" if finding.tool else finding.message},
         "partialFingerprints": {"overgraft/v1": finding.fingerprint},
     }
+    if finding.severity == "info":  # SARIF keeps the level "none" for results that are not failures
+        result["kind"] = "informational"
     if finding.path:
         artifact = {"uri": quote_path(prefix + finding.path)}
         region = {"startLine": finding.line, "endLine": max(finding.line, finding.end_line)}

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.template.loader import render_to_string
@@ -6,7 +8,7 @@ from django.urls import reverse
 from apps.core.errors import InputError
 from apps.jobs import runner
 from apps.proposals import inbox
-from apps.vetting import handlers, services
+from apps.vetting import exports, handlers, services
 from apps.vetting.models import Report
 from apps.vetting.notes.selftest import COMPLETE
 from tests.vetting.skills import ATTESTED, CLEAN, DOWNLOAD, FOLDER, MAIN, OVERRIDE, result, sarif
@@ -25,6 +27,19 @@ def fresh(report):
 def test_nothing_changed_gives_the_same_report_with_its_notes(vet, repository):
     report = vet(notes=ATTESTED)
     assert vet() == vet(notes=ATTESTED) == services.latest_report(repository, f"./{FOLDER}/") == report
+
+
+def test_a_replaced_report_is_not_listed_as_waiting(vet, admin_client):
+    vet()
+    page = admin_client.get(vet(notes=ATTESTED).get_absolute_url()).text
+    assert (page.count("replaced before review"), page.count("pending independent review")) == (1, 1)
+
+
+def test_sarif_gives_the_level_none_only_to_what_is_no_failure(vet, checkout):
+    checkout.write({f"{FOLDER}/run.py": "subprocess.run(['git', 'status'])"})
+    [run] = json.loads(exports.export(vet().assessment, "sarif"))["runs"]
+    kinds = {(each["level"], each.get("kind", "fail")) for each in run["results"]}
+    assert kinds == {("error", "fail"), ("none", "informational")}
 
 
 def test_a_report_cannot_be_changed(vet):
