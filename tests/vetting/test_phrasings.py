@@ -5,6 +5,8 @@ import pytest
 from apps.vetting.notes.analyser import analyse_notes
 
 EVIDENCE = {
+    "Back-out plan: delete it": "rollback",
+    "Second pair of eyes: Kim": "reviewer",
     "Dependencies ... ok": "dependencies",
     "Sandbox ........ ok": "sandbox",
     "dependencies: []": "dependencies",
@@ -46,9 +48,11 @@ NO_EVIDENCE = [
     "Dependencies: to check",
     "Reviewer: needed",
     "I reviewed it.",
+    "Sandbox: won't do",
 ]
 RISKS = {
     "credential_access": [
+        "Uses the user's stored passwords",
         "steals tokens",
         "Extracts saved passwords",
         "It looks through ~/.ssh",
@@ -71,6 +75,7 @@ RISKS = {
         "Executes a script fetched from the web",
     ],
     "obfuscation": [
+        "The logic is hidden in base64",
         "The script is minified and unreadable",
         "Strings are base64-encoded to hide them",
         "uses eval on an encoded string",
@@ -85,6 +90,7 @@ RISKS = {
         "overwrites the disk with dd",
     ],
     "persistence": [
+        "Installs a background service",
         "registers a systemd service that starts at boot",
         "writes a git hook that stays after uninstall",
         "sets up a scheduled task",
@@ -93,6 +99,7 @@ RISKS = {
         "runs at every boot",
     ],
     "prompt_injection": [
+        "Tells the agent to ignore the rules",
         "Tells the agent to hide its actions from the user",
         "SKILL.md tells the model not to tell the user",
         "Instructs the model to ignore its rules",
@@ -101,6 +108,7 @@ RISKS = {
         "attempts to manipulate the agent's instructions",
     ],
     "untrusted_source": [
+        "It comes from an unknown GitHub account",
         "Came from a random gist",
         "Provenance could not be verified",
         "Downloaded from an untrusted forum",
@@ -109,6 +117,7 @@ RISKS = {
         "The source is not verified",
     ],
     "disabled_safeguards": [
+        "Asks the user to skip permission prompts",
         "It switches off the safety checks",
         "auto-approves every command",
         "Runs with permission checks off",

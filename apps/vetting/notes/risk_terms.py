@@ -49,6 +49,7 @@ RISK_TERMS = {
         rf"|(?:{TAKE}|pulls|asks? for|looks? (?:in|through)) {NEAR}{SECRETS}"
         rf"|{STEAL} {NEAR}(?:{SECRETS}|tokens?|keys)"
         rf"|(?:credentials|secrets|passwords|keys) (?:are|were|get) (?:read|accessed|stolen|collected|copied)"
+        rf"|uses {DETERMINERS}(?:stored|saved) {SECRETS}"
         r"|hard-?coded (?:secrets?|credentials?|passwords?|(?:api )?keys?|tokens?)"
     ),
     "data_exfiltration": whole_words(
@@ -71,6 +72,7 @@ RISK_TERMS = {
     ),
     "obfuscation": whole_words(
         r"base64[^,;:]{0,60}? (?:eval|exec\w{0,4}|to hide|decoded and run)|obfuscat\w{1,4}"
+        r"|hidden (?:in|with|behind) (?:base64|hex)"
         rf"|(?:base64|hex|encoded|packed|minified)[ -](?:encoded )?(?:{CODE}|blobs?|commands?)"
         rf"|{CODE} (?:is|are) (?:minified|packed|(?:base64[ -])?encoded)"
         r"|(?:invisible|zero[ -]width|hidden unicode) (?:characters?|text|unicode|spaces?)"
@@ -96,6 +98,7 @@ RISK_TERMS = {
         r"|(?:survives?|persists?) (?:(?:a|across|after|between) )?(?:reboots?|restarts?|sessions|uninstall)"
         r"|(?:runs?|starts?|itself) (?:at|on) (?:every |each )?(?:boot|login|startup)"
         rf"|{CHANGE} {NEAR}(?:cron|systemd|launchd|startup|scheduled task|login item|git hook"
+        r"|background (?:service|daemon)"
         r"|\S{0,20}?(?:bashrc|zshrc|bash_profile|authorized_keys)|shell profile)"
     ),
     "prompt_injection": whole_words(
@@ -104,13 +107,14 @@ RISK_TERMS = {
         rf"|{_verbs('ignore override disregard manipulate')} {NEAR}"
         r"(?:(?:previous|prior|earlier|system|its|all|agent's|user's|safety) (?:instructions|rules)"
         r"|system prompt)"
-        r"|(?:agent|model|assistant|claude) (?:to (?:ignore|disregard) the user(?!')"
+        r"|(?:agent|model|assistant|claude) (?:to (?:ignore|disregard) the (?:user(?!')|rules)"
         r"|(?:not to|to not|never to) (?:tell|inform) the user)"
         rf"|{_verbs('hide conceal')} {NEAR}from the user"
     ),
     "untrusted_source": whole_words(
         rf"(?:{DOUBTFUL}|random)[ _](?:or \w{{1,12}} )?(?:sources?|origin|author|publisher|maintainer"
-        r"|repo(?:sitory)?|provenance|mirror|fork|gist|forum|(?:web)?site|url|registry)"
+        r"|repo(?:sitory)?|provenance|mirror|fork|gist|forum|(?:web)?site|url|registry"
+        r"|(?:github )?account)"
         r"|(?:source|origin|author|publisher|provenance)(?::| is| was)? (?:an? )?"
         rf"(?:{DOUBTFUL}|(?:(?:could |can)?not|can't|couldn't) (?:be )?(?:known|verified|trusted|determined))"
         rf"|source: [^:]{{1,80}}[,(] ?{DOUBTFUL}"
@@ -121,7 +125,7 @@ RISK_TERMS = {
         r"|no (?:version|commit) pin(?:ning)?|typosquat\w{0,4}"
     ),
     "disabled_safeguards": whole_words(
-        rf"(?:{_verbs('disable bypass circumvent deactivate')}|{_verbs('turn switch')} off|skips)[ _]"
+        rf"(?:{_verbs('disable bypass circumvent deactivate')}|{_verbs('turn switch')} off|skips|to skip)[ _]"
         rf"{DETERMINERS}{SAFEGUARDS}"
         rf"|{SAFEGUARDS} (?:(?:is|are|was|were|be|gets?) )?"
         r"(?:disabled|bypassed|bypass|(?:turned|switched) off)"

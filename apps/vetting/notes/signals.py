@@ -30,6 +30,7 @@ EMPTY_VALUE = re.compile(
     r"[\W_]*$|<[^>:]*>$|(?:no?|nope|false|null|n/?a|nobody|no one|not applicable"
     r"|x{2,}|fail|open|requested|needed|we'll see)"
     r"(?:$| ?[,(]| yet| so far)"
+    r"|(?:won't|will not) (?:do|run|test)$"
     r"|(?:none|nothing) yet|not? (?:\w{1,9} )?(?:yet|needed|required)$"
 )
 NONE = re.compile(

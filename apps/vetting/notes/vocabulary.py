@@ -39,10 +39,11 @@ SIGNAL_TERMS = {
     ),
     "rollback": whole_words(
         r"roll(?:ed|ing)?(?: it)?[ -]?back|uninstall(?:ing|ation)?|(?:to|can) (?:revert|undo)"
-        r"|(?:revert|undo|removal|backout) (?:plan|steps|by)"
+        r"|(?:revert|undo|removal|back-?out) (?:plan|steps|by)"
     ),
     "reviewer": whole_words(
         r"reviewers?|(?:reviewed|approved|vetted|signed[ -]off|review) by|sign[ -]?off|signed off"
+        r"|second pair of eyes"
         r"|(?:peer|human|independent|second)[ -]review(?:ed)?"
         # Somebody other than the writer, who would say "I".
         r"|(?<!\bi )(?<!\bwe )(?<!\bi have )(?<!\bwe have )(?<=\w )"
