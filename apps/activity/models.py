@@ -14,6 +14,7 @@ class Conversation(models.Model):
     agent = models.CharField(max_length=16, choices=AGENTS)
     session_id = models.CharField(max_length=200)
     turns = models.PositiveIntegerField(default=0)  # human messages, and skills typed as /commands
+    reached = models.PositiveIntegerField(default=0)  # the position of its last message
     announced_turns = models.PositiveIntegerField(default=0)  # at the last conversation_ended
     started_at = models.DateTimeField()
     ended_at = models.DateTimeField()
@@ -35,6 +36,11 @@ class Conversation(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("activity:conversation", args=[self.repository.slug, self.pk])
+
+    @property
+    def length(self) -> int:
+        """In turns, with those that a fork shares with its parent."""
+        return max(self.turns, self.reached)
 
     @property
     def tokens(self) -> int:

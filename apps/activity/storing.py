@@ -1,7 +1,8 @@
 """Writes excerpts to the database. Writing one twice changes nothing."""
 
 from collections.abc import Sequence
-from itertools import chain
+from datetime import datetime
+from itertools import chain, groupby
 from typing import Any
 
 import orjson
@@ -35,6 +36,7 @@ def store(repository: Repository, batch: Batch) -> Conversation:
         conversation.cwd, conversation.branch, conversation.commit = batch.cwd, batch.branch, batch.commit
     conversation.started_at = min(conversation.started_at, batch.started_at)
     conversation.ended_at = max(conversation.ended_at, batch.ended_at)
+    conversation.reached = max(conversation.reached, batch.reached)
     conversation.save()
     messages = [
         (*said[:LISTS_FROM], *(orjson.dumps(items).decode() for items in said[LISTS_FROM:]))
@@ -68,15 +70,16 @@ def _insert(
     """Plain SQL, because building a model for each row takes longer than reading the transcript."""
     columns = [connection.ops.quote_name(name) for name in ("repository_id", "conversation_id", *fields)]
     places = f"({conversation.repository_id:d}, {conversation.pk:d}{', %s' * len(fields)})"
+    values = list(chain.from_iterable(rows))
+    # Django's connections are in UTC, and this is how it writes a time for SQLite.
+    values[1 :: len(fields)] = [datetime.combine(row[1], row[1].time()).isoformat(" ") for row in rows]
+    step = ROWS_A_STATEMENT * len(fields)
+    parcels = (values[start : start + step] for start in range(0, len(values), step))
     with connection.cursor() as cursor:
-        for start in range(0, len(rows), ROWS_A_STATEMENT):
-            some = rows[start : start + ROWS_A_STATEMENT]
-            values = list(chain.from_iterable(some))
-            # Django's connections are in UTC, and this is how it writes a time for SQLite.
-            values[1 :: len(fields)] = [row[1].isoformat(" ").removesuffix("+00:00") for row in some]
-            cursor.execute(
+        for size, alike in groupby(parcels, len):  # preparing a statement costs as much as running it
+            cursor.executemany(
                 f"INSERT INTO {model._meta.db_table} ({', '.join(columns)})"
-                f" VALUES {', '.join([places] * len(some))}"
+                f" VALUES {', '.join([places] * (size // len(fields)))}"
                 f' ON CONFLICT (repository_id, "key") DO {on_conflict}',
-                values,
+                list(alike),
             )

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from apps.activity.transcripts.reading import UNKNOWN_SESSION
 from apps.core.errors import InputError
 from apps.core.files import write_atomically
 from apps.core.text import Decoded, decode, read_bytes
@@ -15,7 +16,6 @@ from apps.repos import confined
 FOLDER = ".omp/self-evolve"
 LEGACY_FOLDER = ".oh-my-copilot/self-evolve"
 LOG, MARKER, RECEIPTS, DRAFTS = "log.md", ".last-run-session", ".logged-messages", "drafts"
-UNKNOWN_SESSION = "unknown-session"
 LOG_BYTES = 16 * 2**20
 DRAFT_BYTES = 256 * 2**10
 
@@ -84,7 +84,8 @@ class Folder:
 
     def mark(self, session_id: str) -> None:
         self.prepare()
-        write_atomically(self.path(MARKER), session_id.encode())
+        marker = UNKNOWN_SESSION if session_id.startswith(UNKNOWN_SESSION) else session_id
+        write_atomically(self.path(MARKER), marker.encode())
 
     def receipts(self) -> set[str]:
         """Keys of the messages that were logged. They outlast deleted activity and a new data folder."""

@@ -21,7 +21,7 @@ SEARCH, DRAFT = "corrections-search", "corrections-draft"
 @receiver(conversation_ended)
 def queue_search(conversation: Conversation, **_: Any) -> None:
     """An import of many conversations adds them to one waiting job."""
-    if conversation.turns < services.FEWEST_TURNS:
+    if conversation.length < services.FEWEST_TURNS:
         return
     repository = conversation.repository
     waiting = repository.jobs.filter(kind=SEARCH, state=Job.State.QUEUED, arguments__has_key="conversations")

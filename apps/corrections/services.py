@@ -1,15 +1,12 @@
 """From conversations to ledger entries, and from topics that recur to drafts."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from apps.activity import services as activity
 from apps.activity.models import Conversation, Message
-from apps.activity.transcripts.reading import read_head
-from apps.core.errors import InputError
 from apps.corrections import ledger
-from apps.corrections.folder import LOG, UNKNOWN_SESSION, Folder
+from apps.corrections.folder import LOG, Folder
 from apps.corrections.models import Correction, Reading, Refiner
 from apps.corrections.recurring import draft_recurring
 from apps.corrections.refining import Refinement
@@ -75,7 +72,7 @@ def _refinement(repository: Repository, watcher: Watcher) -> Refinement:
 
 
 def _reason_to_skip(conversation: Conversation, *, force: bool) -> str | None:
-    if conversation.turns < FEWEST_TURNS:
+    if conversation.length < FEWEST_TURNS:
         return TOO_SHORT
     if force:
         return None
@@ -112,18 +109,9 @@ def _search(conversation: Conversation, refinement: Refinement, report: Report) 
         draft_recurring(repository, topics, {each.topic for each in certain}, refinement, report)
         if topics:
             with ledger.lock(repository):
-                folder.mark(_recorded_id(conversation))
+                folder.mark(conversation.session_id)
     Reading.objects.update_or_create(conversation=conversation, defaults={"turns": conversation.turns})
     return None if found or known.exists() else NONE_FOUND
-
-
-def _recorded_id(conversation: Conversation) -> str:
-    """A transcript that records no id is known by its file's name, which must not pass for one."""
-    for transcript in conversation.transcripts.all()[:1]:
-        with suppress(InputError, OSError):  # an upload is deleted once it is read
-            if read_head(Path(transcript.path), UNKNOWN_SESSION).session_id == UNKNOWN_SESSION:
-                return UNKNOWN_SESSION
-    return conversation.session_id
 
 
 def _examine(message: Message) -> Correction | None:

@@ -121,6 +121,7 @@ def _checked_batch(batch: Batch) -> Batch:
             Spent(*_place(spent), *(_within(count, MOST_TOKENS) for count in spent[2:]))
             for spent in batch.calls
         ],
+        _within(batch.reached, MOST_POSITION),
     )
 
 

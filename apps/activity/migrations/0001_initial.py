@@ -30,6 +30,7 @@ class Migration(migrations.Migration):
                 ),
                 ("session_id", models.CharField(max_length=200)),
                 ("turns", models.PositiveIntegerField(default=0)),
+                ("reached", models.PositiveIntegerField(default=0)),
                 ("announced_turns", models.PositiveIntegerField(default=0)),
                 ("started_at", models.DateTimeField()),
                 ("ended_at", models.DateTimeField()),

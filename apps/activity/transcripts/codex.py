@@ -6,6 +6,7 @@ from typing import Any
 
 from apps.activity.excerpting import key_of
 from apps.activity.transcripts.recorder import Record, Recorder, text_of
+from apps.activity.transcripts.words import own_words
 
 RECORD_TYPES = ("session_meta", "event_msg", "response_item", "turn_context")
 TYPES = {*RECORD_TYPES, "token_usage_record"}
@@ -20,6 +21,15 @@ REFUSALS = ("Script failed", "patch rejected", "apply_patch verification failed"
 
 def recognises(record: Record) -> bool:
     return record.get("type") in RECORD_TYPES and isinstance(record.get("payload"), dict)
+
+
+def ignores(kind: bytes, into: Recorder) -> bool:
+    """Whether a record of this type, or with this type of payload, can add nothing by now."""
+    if kind == b"turn_context":
+        return bool(into.session.cwd)
+    if kind == b"token_count":
+        return bool(into.session.notes.get("items"))
+    return kind not in WANTED
 
 
 def read(record: Record, line: int, into: Recorder) -> None:
@@ -81,6 +91,9 @@ def _item(payload: Record, into: Recorder) -> None:
 
 def _human(text: str, form: str, into: Recorder) -> None:
     notes = into.session.notes
+    if notes.get("form") == "input" and form != "input" and into.retract_opening():
+        notes["form"] = form
+        notes.update({"prompted": False} if "prompted" in notes else {})
     if into.in_subagent or notes.setdefault("form", form) != form:
         return  # a version that logs both forms says everything twice
     into.human(text, "queued" if notes.get("prompted") else "typed")
@@ -109,8 +122,13 @@ def _message(payload: Record, into: Recorder) -> None:
     # Beside items, these rows add only the summaries of compactions.
     if payload.get("role") == "assistant" and not into.session.notes.get("items"):
         into.agent_said(text_of(payload.get("content")))
-    elif payload.get("role") == "user" and (skill := TYPED_SKILL.match(text_of(payload.get("content")))):
-        _skill(skill[1], into, by_user=True)
+    elif payload.get("role") == "user":
+        text = text_of(payload.get("content"))
+        if skill := TYPED_SKILL.match(text):
+            _skill(skill[1], into, by_user=True)
+        elif not into.session.notes.get("items") and own_words(text):
+            # The model's input also holds injected text, so it serves only where no event gives the prompt.
+            _human(text, "input", into)
 
 
 def _call(payload: Record, into: Recorder) -> None:
@@ -188,3 +206,4 @@ READERS = {
     **dict.fromkeys(("user_message", "agent_message"), _event_said),
     **dict.fromkeys(("task_started", "task_complete", "turn_aborted"), _boundary),
 }
+WANTED = {kind.encode() for kind in (*TYPES, *READERS)}

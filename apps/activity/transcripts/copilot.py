@@ -12,7 +12,8 @@ def recognises(record: Record) -> bool:
 def read(record: Record, line: int, into: Recorder) -> None:
     if reader := READERS.get(record.get("type", "")):
         into.in_subagent = bool(record.get("agentId"))
-        into.begin(record.get("id"), record.get("timestamp"), line)
+        # Copilot has no forks, so an id means something only within its session.
+        into.begin(f"{into.session.id} {record.get('id', line)}", record.get("timestamp"), line)
         reader(record.get("data") or {}, into)
 
 

@@ -53,3 +53,4 @@ class Batch:
     messages: list[Said] = field(default_factory=list)
     actions: list[Done] = field(default_factory=list)
     calls: list[Spent] = field(default_factory=list)
+    reached: int = 0  # the position of its last message

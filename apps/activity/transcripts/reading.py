@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from apps.activity.agents import CLAUDE, CODEX, COPILOT
-from apps.activity.excerpting import beginning
+from apps.activity.excerpting import key_of
 from apps.activity.transcripts import claude, codex, copilot
 from apps.activity.transcripts.excerpts import Batch
 from apps.activity.transcripts.lines import open_lines, parse
@@ -18,9 +18,13 @@ from apps.core.errors import InputError
 FORMATS = {CLAUDE: claude, CODEX: codex, COPILOT: copilot}
 BATCH_ROWS, HEAD_LINES, SAMPLE_BYTES, CHECK_LINES = 5000, 2000, 4096, 256
 # Half of a transcript is bookkeeping. A line that opens with a type of no interest need not be parsed.
-OPENING = re.compile(rb'\{(?:"timestamp":"[^"]*",(?:"ordinal":\d+,)?)?"type":"([\w.-]+)"')
+OPENING = re.compile(
+    rb'\{(?:"timestamp":"[^"]*",(?:"ordinal":\d+,)?)?"type":"([^"]+)"(?:,"payload":\{"type":"([^"]+)")?'
+)
 # What a record of a known type raises when its fields are not as expected.
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+UNKNOWN_SESSION = "unknown-session"  # begins the id that a conversation gets when nothing gives its own
 UNKNOWN = (
     "this is not a transcript of Claude Code, Codex or Copilot CLI. "
     "Give the .jsonl file that the agent keeps, with one JSON record on each line."
@@ -33,6 +37,7 @@ class Head:
     session_id: str
     cwd: str
     started_at: datetime
+    stand_in: str  # the session's id until a record gives one
 
 
 @dataclass
@@ -56,12 +61,13 @@ def read_head(path: Path, name: str = "") -> Head:
                 continue
             agent = next((agent for agent, module in FORMATS.items() if module.recognises(record)), None)
             if agent and not recorder:
-                recorder = _recorder(agent, path, name)
+                stand_in = _stand_in(path, name, record)
+                recorder = _recorder(agent, stand_in, path)
             if recorder and _read(record, number, recorder) and recorder.session.cwd:
                 break
         if not recorder:
             raise InputError(UNKNOWN if lines.offset else "the file is empty.", name or path)
-    return Head(recorder.agent, recorder.session.id, recorder.session.cwd, recorder.at)
+    return Head(recorder.agent, recorder.session.id, recorder.session.cwd, recorder.at, stand_in)
 
 
 def stamp_of(path: Path) -> str:
@@ -77,7 +83,8 @@ def read_batches(
     rows: int = BATCH_ROWS,
 ) -> Iterator[Batch]:
     """Yields what is new since `bookmark`, and moves it once the file has been read to its end."""
-    recorder = _recorder(read_head(path, name).agent, path, name)
+    head = read_head(path, name)
+    recorder = _recorder(head.agent, head.stand_in, path)
     known = FORMATS[recorder.agent].TYPES
     wanted = {kind.encode() for kind in known}
     with open_lines(path, name or str(path)) as lines:
@@ -93,8 +100,13 @@ def read_batches(
         for seen, line in enumerate(lines):
             if not seen % CHECK_LINES:
                 check()
-            if (opening := OPENING.match(line)) and opening[1] not in wanted and line.endswith(b"}\n"):
-                continue
+            if (opening := OPENING.match(line)) and line.endswith(b"}\n"):
+                kind, inner = opening.groups()
+                if kind not in wanted:
+                    continue
+                if recorder.agent == CODEX and codex.ignores(inner or kind, recorder):
+                    number += 1
+                    continue
             if (record := parse(line)) is not None:
                 number += str(record.get("type")) in known
                 bad += not _read(record, number, recorder)
@@ -120,11 +132,16 @@ def _read(record: Record, number: int, recorder: Recorder) -> bool:
     return True
 
 
-def _recorder(agent: str, path: Path, name: str) -> Recorder:
-    """The file's name and time stand in until a record gives the session's own."""
-    stem = Path(name or path).name.partition(".")[0]
-    session_id = path.parent.name if stem == "events" else stem
-    return Recorder(agent, beginning(session_id), datetime.fromtimestamp(path.stat().st_mtime, UTC))
+def _stand_in(path: Path, name: str, opening: Record) -> str:
+    """Agents name a file or its folder after the session. Any other name may be given to many."""
+    given = Path(name) if name else path.resolve()
+    if found := UUID.search(given.parent.name if given.name.startswith("events.") else given.name):
+        return found[0]
+    return f"{UNKNOWN_SESSION}-{key_of(str(given), opening)[:12]}"
+
+
+def _recorder(agent: str, session_id: str, path: Path) -> Recorder:
+    return Recorder(agent, session_id, datetime.fromtimestamp(path.stat().st_mtime, UTC))
 
 
 def _fingerprint(path: Path, offset: int) -> str:

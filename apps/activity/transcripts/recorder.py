@@ -66,9 +66,8 @@ class Recorder:
     def key(self, *parts: object) -> str:
         """Keys of one hour begin alike, so that storing them touches few pages of the index."""
         row_id, timestamp = self._row
-        when = str(timestamp).encode(errors="replace")
-        what = "\0".join(map(str, (row_id, *parts))).encode(errors="replace")
-        return f"{crc32(when[:13]):08x}{blake2b(when + what).hexdigest()[:24]}"
+        row = f"{timestamp!s:13}{row_id}{parts!a}".encode(errors="replace")
+        return crc32(row[:13]).to_bytes(4).hex() + blake2b(row).hexdigest()[:24]
 
     def saved(self) -> Record:
         turn = {**asdict(self.turn), "said": ending(self.turn.said)}
@@ -109,9 +108,22 @@ class Recorder:
         lists = (turn.tools[:], turn.files[:], turn.edited[:], turn.commands[:])
         key = self.key(words)
         said = Said(key, self.at, session.position, kind, words, turn.acted, ending(turn.said), *lists)
-        self._batch().messages.append(said)
+        batch = self._batch()
+        batch.messages.append(said)
+        batch.reached = session.position
         if is_prompt:
             self.new_turn()
+
+    def retract_opening(self) -> bool:
+        """Takes back all that was said, unless the agent has answered or some of it has been handed on."""
+        batch = self._batches.get(self.session.id)
+        if not batch or len(batch.messages) < self.session.position:
+            return False
+        if self.turn.acted or any(said.agent_acted for said in batch.messages):
+            return False
+        batch.messages.clear()
+        batch.reached = self.session.position = 0
+        return True
 
     def new_turn(self) -> None:
         self.turn, self.session.interrupted = Turn(), False
