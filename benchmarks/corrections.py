@@ -26,6 +26,7 @@ SIGNAL_PHRASES = re.compile(
     r"\b(no|wrong|not what i asked|undo|revert|wait|stop|actually|instead|rather|don't|do not)\b",
     re.IGNORECASE,
 )
+LATER_TOPICS = TOPICS.with_name("corrections-topics-later.jsonl")
 ORDERS = 20
 
 
@@ -66,6 +67,11 @@ RULES = {"logged": logged, "logged or asked": logged_or_asked, "signal phrases":
 def measure(messages: Sequence[Labelled], rule: Callable[[Exchange], bool]) -> str:
     flagged = [message.correction for message in messages if rule(message.exchange)]
     return _figures(sum(flagged), len(flagged), sum(message.correction for message in messages))
+
+
+def read_mistakes(path: Path) -> dict[str, str]:
+    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    return {wording: row["mistake"] for row in rows for wording in row["wordings"]}
 
 
 def group(wordings: Sequence[str]) -> dict[str, list[str]]:
@@ -119,10 +125,10 @@ def main() -> None:
     show("kept aside", aside)
     show("written after tuning", read_messages(LATER))
 
-    rows = map(json.loads, TOPICS.read_text(encoding="utf-8").splitlines())
-    mistakes = {wording: row["mistake"] for row in rows for wording in row["wordings"]}
+    mistakes = read_mistakes(TOPICS)
     print(f"topics, tuning     {measure_topics(mistakes, lambda mistake: not is_kept_aside(mistake))}")
     print(f"topics, kept aside {measure_topics(mistakes, is_kept_aside)}")
+    print(f"topics, later      {measure_topics(read_mistakes(LATER_TOPICS), lambda _: True)}")
     started = time.process_time()
     measure(tuning, logged)
     print(f"{len(tuning) / (time.process_time() - started):,.0f} messages per second of CPU time")

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError
 from apps.activity.masking import mask_secrets
 from apps.core.text import one_line
 from apps.corrections.rules.drafting import Lesson, passes_scan, render_draft
-from apps.corrections.rules.topics import UNSPECIFIED, contradicts, slug_of
+from apps.corrections.rules.opposites import contradicts
+from apps.corrections.rules.topics import UNSPECIFIED, slug_of
 from apps.providers.model import Model, ModelError, ModelSpec, Watcher
 from apps.providers.registry import open_model
 

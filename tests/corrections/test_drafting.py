@@ -35,6 +35,12 @@ def test_a_draft_has_the_exact_layout():
         ("Don't concatenate SQL strings.", "Don't concatenate SQL strings."),
         ("Stop concatenating SQL strings.", "Avoid concatenating SQL strings."),
         ("Use default exports instead of named exports.", "Don't use named exports."),
+        ("Don't edit the README.", "Leave the README unchanged."),
+        ("Stop using emojis in commit messages.", "Keep emojis out of commit messages."),
+        ("You forgot to update the changelog.", "Don't finish without updating the changelog."),
+        ("We use single quotes here, not double.", "Don't use double quotes."),
+        ("Use interfaces instead of type aliases.", "Don't use type aliases."),
+        ("Remove the sleep and wait for the event.", "Don't add the sleep."),
         ("Remove the emojis.", "Don't add the emojis."),
         ("I didn't tell you to commit.", "Don't commit unless asked."),
         ("no, use single quotes instead", "Don't use double quotes."),
@@ -44,6 +50,11 @@ def test_a_draft_has_the_exact_layout():
 def test_a_complaint_becomes_an_instruction(wording, instruction):
     lesson = lesson_from([wording] * 3, [])
     assert instruction in lesson.do + lesson.dont
+
+
+def test_a_trigger_names_what_recurs_in_the_users_spelling():
+    wordings = ["No, use pathlib instead of os.path.", "Don't use os.path, we have pathlib."]
+    assert lesson_from(wordings, []).trigger == "When a task involves pathlib or os.path."
 
 
 def test_a_remark_beside_the_correction_does_not_become_an_instruction():
@@ -90,6 +101,20 @@ def test_a_skill_that_names_the_behaviour_covers_it(covering):
 )
 def test_an_adjacent_opposite_or_unloaded_skill_is_only_a_possible_duplicate(adjacent):
     assert check_coverage(["single-quotes"], QUOTES, [adjacent]) == Coverage(None, ("style",))
+
+
+@pytest.mark.parametrize(
+    ("rule", "wording"),
+    [
+        ("Don't leave debug comments in release builds", "Don't add comments"),
+        ("Use pnpm workspaces for shared packages", "Don't use npm, use pnpm"),
+        ("Don't add large unmaintained dependencies", "Don't add dependencies"),
+    ],
+)
+def test_a_narrower_rule_does_not_cover(rule, wording):
+    assert check_coverage(["topic"], [wording], [skill("Style.", f"- {rule}\n")]) == Coverage(
+        None, ("style",)
+    )
 
 
 def test_a_general_skill_does_not_count():

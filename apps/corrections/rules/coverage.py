@@ -8,9 +8,12 @@ from itertools import product
 from apps.agentfiles.fields import read_fields
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.text import unix_newlines
-from apps.corrections.rules.stance import Stance, read_stance
-from apps.corrections.rules.topics import likeness, opposed, same_mistake, slug_of
-from apps.corrections.rules.vocabulary import FAINT, with_rivals
+from apps.corrections.rules.likeness import likeness, same_mistake
+from apps.corrections.rules.opposites import opposed
+from apps.corrections.rules.stance import Claim, Stance, read_stance
+from apps.corrections.rules.topics import slug_of
+from apps.corrections.rules.verbs import VERBS
+from apps.corrections.rules.vocabulary import BROAD, FAINT, with_rivals
 
 MOST_RULES = 300
 HEADING = re.compile(r"#{1,6}\s+(.*)|\*\*([^*]+)\*\*:?")
@@ -56,8 +59,14 @@ def _prevents(rule: Stance, correction: Stance) -> bool:
     return same_mistake(rule, correction) and any(
         (a.terms & b.terms if a.wanted == b.wanted else (with_rivals(a.terms) - a.terms) & b.terms) - FAINT
         for a, b in product(rule.claims, correction.claims)
-        if a.phrase
+        if a.phrase and not _is_narrower(a, correction)
     )
+
+
+def _is_narrower(rule: Claim, correction: Stance) -> bool:
+    """A rule against debug comments leaves all other comments allowed."""
+    named = with_rivals(correction.terms)
+    return len(rule.terms - named - FAINT - BROAD - VERBS.keys()) >= len(rule.terms & named)
 
 
 def _is_adjacent(rule: Stance, correction: Stance) -> bool:

@@ -3,19 +3,22 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.scan.content import scan_text
 from apps.core.text import one_line, shorten
-from apps.corrections.rules.instructions import Instruction, instruction_for
+from apps.corrections.rules.instructions import Instruction, instruction_for, turned_round
+from apps.corrections.rules.opposites import contradicts
 from apps.corrections.rules.stance import Claim, read_stance
-from apps.corrections.rules.topics import contradicts, slug_of
+from apps.corrections.rules.topics import slug_of
 from apps.corrections.rules.vocabulary import COUNTERPARTS, FAINT, QUALIFIERS, RIVALS_OF, named_terms
 
 MOST_BULLETS, MOST_WORDINGS = 4, 30
 STATUS_LINE = re.compile(r"^status:[ \t]*['\"]?draft['\"]?[ \t]*\r?\n", re.MULTILINE)
+CLAUSE_END = re.compile(r"[.,;:!?](?:\s|$)")
 PLAIN_YAML = re.compile(r"[^\W\d_](?:(?!: | #)[^\n])*[^:\s]")
 
 
@@ -50,15 +53,17 @@ def lesson_from(wordings: Sequence[str], areas: Sequence[str]) -> Lesson | None:
     dont = _distinct(each.text for each in instructions if each.forbids)
     quote = shorten(max(safe, key=lambda each: len(read_stance(each).terms & recurring[0].terms)), 200)
 
-    occasion = f"a task involves {_subjects(recurring, frequency)}"
+    occasion = f"a task involves {_subjects(safe, recurring, frequency)}"
     places = [f"`{area}`" for area, _ in Counter(areas).most_common(3) if "." in area or "/" in area]
     where = f", as in {', '.join(places)}" if places and passes_scan(" ".join(places)) else ""
-    rule = instructions[0].text if instructions else quote
+    dont = dont or _refused_rivals(recurring)
+    do, dont = do or turned_round(dont), dont or turned_round(do)
+    rule = instructions[0].text if instructions else do[0] if do else f'the user said: "{quote}"'
     return Lesson(
         description=f"Use when {occasion}; {rule[0].lower()}{rule[1:]}",
         trigger=f"When {occasion}{where}.",
         do=do or (f'Before you finish, check your work against what the user said: "{quote}"',),
-        dont=dont or _refused_rivals(recurring) or (f'Don\'t wait to be told again: "{quote}"',),
+        dont=dont or (f'Don\'t wait to be told again: "{quote}"',),
     )
 
 
@@ -102,22 +107,33 @@ def promoted(text: str) -> str:
 
 
 def _instructions(claims: Iterable[Claim], wordings: Sequence[str]) -> list[Instruction]:
-    """One that goes against a correction was misread, and is left out."""
-    found = filter(None, map(instruction_for, claims))
-    return [each for each in found if passes_scan(each.text) and not contradicts(each.text, wordings)]
+    """One that goes against half of the corrections was misread, and is left out."""
+    found = [each for each in map(instruction_for, claims) if each and passes_scan(each.text)]
+    against = [sum(contradicts(each.text, [wording]) for wording in wordings) for each in found]
+    return [each for each, count in zip(found, against, strict=True) if count < len(wordings) / 2]
 
 
-def _subjects(claims: Sequence[Claim], frequency: Counter[str]) -> str:
-    """The one or two things that the corrections keep naming, in the user's spelling."""
+def _subjects(wordings: Sequence[str], claims: Sequence[Claim], frequency: Counter[str]) -> str:
+    """The few things that the corrections keep naming, as the user wrote them."""
+    # A skill about single quotes must fire whenever quotes are written, whichever kind.
+    common = {term for term, count in frequency.items() if count > 1} - QUALIFIERS
     found: dict[frozenset[str], str] = {}
-    for claim in claims:
-        named = named_terms(" ".join(claim.words))
-        common = {term: word for term, word in named.items() if frequency[term] > 1} or named
-        # A skill about single quotes must fire whenever quotes are written, whichever kind.
-        general = {term: word for term, word in common.items() if term not in QUALIFIERS}
-        found.setdefault(frozenset(general), " ".join(list(general.values())[:4]).replace("-", " "))
-    fullest = [words for terms, words in found.items() if not any(terms < other for other in found)]
-    return " or ".join(fullest[:2]) or " ".join(claims[0].words)
+    for stretch in (each for wording in wordings for each in _stretches(wording, common)):
+        found.setdefault(frozenset(named_terms(stretch)), stretch)
+    fullest = [
+        words for terms, words in found.items() if terms - FAINT and not any(terms < other for other in found)
+    ]
+    *others, last = fullest[:3] or [" ".join(claims[0].words)]
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def _stretches(wording: str, common: set[str]) -> Iterator[str]:
+    def recurs(word: str) -> bool:
+        return bool(terms := named_terms(word).keys()) and terms <= common
+
+    for clause in CLAUSE_END.split(wording):
+        words = (word.strip("\"'`") for word in clause.split())
+        yield from (" ".join(stretch) for wanted, stretch in groupby(words, recurs) if wanted)
 
 
 def _refused_rivals(claims: Sequence[Claim]) -> tuple[str, ...]:

@@ -3,19 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from apps.corrections.rules.grammar import PAST, any_of
 from apps.corrections.rules.speech import own_sentences, standard
 from apps.corrections.rules.verbs import is_instruction
-from apps.corrections.rules.vocabulary import BROAD, FAINT, named_terms
+from apps.corrections.rules.vocabulary import BROAD, FAINT, QUALIFIERS, RIVALS_OF, named_terms, stem
 
 Form = Literal["verb", "past", "thing", "any"]  # how a phrase begins
 MOST_CLAIMS = 12
 
 BREAK = any_of(
     r"[;:] (?!ignore)|, (?!(?:not|never|rather than|instead of)\b)(?:(?:and|but|so) )?"
-    r"| (?:but|because|so that|since) ",
+    r"| (?:but|because|so that|since|\|) ",
     r" (?:and|when|where) (?=(?:don't|never|use|stop|you|(?:the )?user)\b)",
 )
 PREAMBLE = any_of(
@@ -27,6 +28,7 @@ PREAMBLE = any_of(
     r"|(?:that's|this is) (?:wrong|not right|incorrect|not what i \w+(?: for)?))\b[ ,.!]*){1,9}"
 )
 CONTRAST = any_of(r",? \b(?:instead of|rather than|in place of|without)\b |(?:,| and) (?:not|never) ")
+REPLACEMENT = any_of(r"^(?:replace|swap) (?:(?:that|those|the|this|these) )?(.+?) (?:with|for) (.+)")
 # Without a subject, as in another tool's summary, "named exports" would pass for a past tense.
 NARRATED = (
     r"(?:used|added|edited|changed|modified|removed|deleted|dropped|wrote|rewrote|ran|left|made|created"
@@ -54,11 +56,12 @@ _LEADS: tuple[tuple[bool, Form, str], ...] = (
     ),
     (True, "any", r"(?:the )?user (?:wanted|wants|prefers?|preferred|asked|expected|requires?)(?: for| to)?"),
     (True, "verb", r"(?:you |why )?(?:still )?(?:didn't|haven't)(?: you)?|(?:you )?(?:forgot|failed) to"),
+    (False, "thing", r"(?:we|our \w+|this (?:project|repo|codebase)) (?:ha(?:s|ve)|uses?|allows?) no"),
     (True, "thing", r"(?:you )?(?:forgot|missed|left out)|(?:this|that|the|it)(?: \w+)? has no"),
     (False, "verb", r"(?:you |we |i )?(?:don't|never|shouldn't|mustn't|can't|no longer)(?: ever| just)?"),
     (False, "verb", r"why (?:did|do|would|are) you(?: keep)?|you keep|you're(?= \w+ing)|who asked you to"),
     (False, "any", r"stop|quit|avoid|instead of|rather than|(?=revert|undo|leave\b.*\b(?:alone|untouched))"),
-    (False, "thing", r"no need for|no more|no|not|too (?:many|much)|less|fewer"),
+    (False, "thing", r"why (?:is|are) there|no need for|no more|no|not|too (?:many|much)|less|fewer"),
     (
         False,
         "past",
@@ -72,7 +75,7 @@ _LEADS: tuple[tuple[bool, Form, str], ...] = (
     (
         True,
         "verb",
-        r"(?:we(?: always)?|(?:this|our|the) (?:project|repo|codebase))(?= use| run| write| keep| put)",
+        r"(?:we(?: always| only)?|(?:this|our|the) (?:project|repo|codebase))(?= use| run| write| keep| put)",
     ),
     (
         True,
@@ -82,7 +85,8 @@ _LEADS: tuple[tuple[bool, Form, str], ...] = (
 )
 LEADS = [(any_of(rf"^(?:{lead})\b\s*"), wanted, form) for wanted, form, lead in _LEADS]
 DENIAL = any_of(
-    r"\b(?:shouldn't|mustn't|never|isn't allowed|aren't allowed|is wrong|are wrong|don't belong)\b"
+    r"\b(?:shouldn't|mustn't|never|(?:isn't|aren't|not) allowed"
+    r"|(?:is|are) (?:wrong|banned|forbidden|off.limits)|do(?:es)?n't belong)\b"
 )
 # A reason, such as "that file is generated", names the subject and takes no side.
 REMARK = any_of(
@@ -92,7 +96,7 @@ REMOVAL = any_of(r"^(?:remov|delet|drop|strip|omit|get rid of|forget|leav\w+ out
 CIRCUMSTANCE = any_of(
     r"\s(?:in|on|for|to|from|with|at|inside|into|as|before|after|when|that|which|by|under|like|unless|if)\s"
 )
-REQUIREMENT = any_of(r" (?:must|should|needs? to|ha(?:s|ve) to) (?:be|go|end) (?:in|on|with|at) ")
+REQUIREMENT = any_of(r" (?:must|should|needs? to|ha(?:s|ve) to) (?:be|go|end|come) (?:in|on|with|at|from) ")
 UNASKED = any_of(r"(?:i (?:didn't|never)|who) (?:ask|tell|told)")
 STRESS = any_of(r"\b(?:please|only|instead)$")
 FRAGMENT = any_of(r"([\w./-]+(?: [\w./-]+)?)[.!]*")
@@ -133,7 +137,7 @@ def _claims(clause: str) -> Iterator[Claim]:
     clause = PREAMBLE.sub("", clause.strip()).rstrip(".!? ")
     if OCCASION.match(clause):
         return
-    head, *contrasts = CONTRAST.split(clause)
+    head, *contrasts = CONTRAST.split(REPLACEMENT.sub(r"use \2 instead of \1", clause))
     first = _led(head, stressed=bool(contrasts or STRESS.search(head)))
     if contrasts and " without " in clause and first.refusing:
         # "Don't push without asking" is a rule about the two together.
@@ -145,7 +149,15 @@ def _claims(clause: str) -> Iterator[Claim]:
         return
     yield first
     for contrast in contrasts:
-        yield _claim(contrast, wanted=first.refusing, form="any")
+        yield _claim(_completed(contrast, first), wanted=first.refusing, form="any")
+
+
+def _completed(contrast: str, first: Claim) -> str:
+    """In "single quotes, not double", what is double is quotes."""
+    adjective = contrast.removesuffix(" ones")
+    rivals = RIVALS_OF.get(stem(adjective), ()) if stem(adjective) in QUALIFIERS else ()
+    nouns = [noun for word, noun in pairwise(first.words) if stem(word) in rivals]
+    return f"{adjective} {nouns[0]}" if nouns else contrast
 
 
 def _led(head: str, *, stressed: bool) -> Claim:
