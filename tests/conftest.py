@@ -2,8 +2,10 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
+from django.db import connection
 from hypothesis import settings
 
 from tests.needs import missing
@@ -20,6 +22,17 @@ def data_folder(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("data")
     monkeypatch.setenv("OVERGRAFT_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def heartbeat_only_where_it_can_see_its_job(monkeypatch):
+    """Most tests run in one uncommitted transaction, which another thread would take for a lost lease."""
+    from apps.jobs.context import JobContext
+
+    real = JobContext.heartbeat
+    monkeypatch.setattr(
+        JobContext, "heartbeat", lambda job: nullcontext() if connection.in_atomic_block else real(job)
+    )
 
 
 @pytest.fixture

@@ -1,13 +1,20 @@
 """Reports that wait for a person, as the Inbox lists them."""
 
+import os
 from collections.abc import Iterator
 
 from apps.proposals.inbox import Item, Source
 from apps.vetting.models import Report
 
 
+def _waiting() -> list[int]:
+    """A skill that was promoted, discarded or deleted leaves nothing to accept."""
+    reports = Report.objects.waiting().order_by("-pk").values_list("pk", "repository__path", "folder")
+    return [pk for pk, root, folder in reports if not folder or os.access(f"{root}/{folder}", os.F_OK)]
+
+
 def _items(limit: int) -> Iterator[Item]:
-    for report in Report.objects.waiting().for_lists()[:limit]:
+    for report in Report.objects.filter(pk__in=_waiting()[:limit]).for_lists():
         title = f"Review the vetting of {report.title}"
         summary = f"{report.status}. {report.summary}"
         yield Item(
@@ -20,4 +27,4 @@ def _items(limit: int) -> Iterator[Item]:
         )
 
 
-SOURCE = Source(lambda: Report.objects.waiting().count(), _items)
+SOURCE = Source(lambda: len(_waiting()), _items)

@@ -9,12 +9,12 @@ import typer
 from apps.core.errors import InputError
 from apps.core.text import counted
 from overgraft import output
+from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
 
 if TYPE_CHECKING:
     from apps.repos.models import Repository
 
-Repo = Annotated[Path, typer.Argument(metavar="REPO", help="The repository's folder.")]
 group = typer.Typer(help="Read agents' transcripts and hook events.", no_args_is_help=True)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from overgraft import output
+from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
 
 
@@ -29,7 +30,7 @@ def register(app: typer.Typer) -> None:
 
 
 def evolve(
-    repo: Annotated[Path, typer.Argument(metavar="REPO", help="The repository's folder.")],
+    repo: Repo,
     transcript: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Without it, all of the repository's conversations.")
     ] = None,

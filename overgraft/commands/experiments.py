@@ -6,13 +6,13 @@ import typer
 
 from apps.core.errors import InputError, WorkError
 from apps.core.numbers import format_score, format_usd
+from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
 from overgraft.output import JsonFlag, note, report
 
 if TYPE_CHECKING:
     from apps.experiments.models import Run
 
-Repo = Annotated[Path, typer.Argument(help="A git repository. It is registered on first use.")]
 TargetOption = Annotated[str | None, typer.Option("--target", help="A named target of overgraft.yaml.")]
 TrustFlag = Annotated[bool, typer.Option("--trust", help="Accept the repository's current commands.")]
 

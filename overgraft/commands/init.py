@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from apps.core.errors import InputError
+from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
-from overgraft.commands.experiments import Repo
 from overgraft.output import JsonFlag, report
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ import typer
 
 from apps.core.errors import InputError
 from overgraft import output
+from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
 
 if TYPE_CHECKING:
     from apps.proposals.models import Proposal
 
-Folder = Annotated[Path, typer.Argument(metavar="REPO", help="The project's folder.")]
 Skill = Annotated[str | None, typer.Option(metavar="NAME", help="A skill's overlay, not the project's.")]
 Agent = Annotated[str | None, typer.Option(metavar="NAME", help="An agent's overlay, not the project's.")]
 Apply = Annotated[bool, typer.Option("--apply", help="Approve it now, in place of in the Inbox.")]
@@ -27,7 +27,7 @@ def register(app: typer.Typer) -> None:
     app.add_typer(lesson, name="lesson")
 
 
-def overlays(repo: Folder, as_json: output.JsonFlag = False) -> None:
+def overlays(repo: Repo, as_json: output.JsonFlag = False) -> None:
     """List the iEvo overlays by scope, with a summary and a date for each."""
     from apps.overlays import report
     from apps.overlays.listing import list_overlays
@@ -36,7 +36,7 @@ def overlays(repo: Folder, as_json: output.JsonFlag = False) -> None:
     output.report(report.as_json(listing), report.as_markdown(listing), as_json=as_json)
 
 
-def skills(repo: Folder, as_json: output.JsonFlag = False) -> None:
+def skills(repo: Repo, as_json: output.JsonFlag = False) -> None:
     """List skills, agents, rules, hooks and instructions: who loads each, its cost and its faults."""
     from apps.agentfiles import report
     from apps.agentfiles.inventory import inventory
@@ -46,7 +46,7 @@ def skills(repo: Folder, as_json: output.JsonFlag = False) -> None:
 
 
 def add(
-    repo: Folder,
+    repo: Repo,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The lesson, in your own words.")],
     skill: Skill = None,
     agent: Agent = None,
@@ -68,7 +68,7 @@ def add(
 
 
 def remove(
-    repo: Folder,
+    repo: Repo,
     line: Annotated[int, typer.Argument(metavar="LINE", help="The line of the lesson's heading.")],
     skill: Skill = None,
     agent: Agent = None,

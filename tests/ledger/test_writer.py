@@ -128,11 +128,6 @@ def test_a_write_that_runs_out_of_room_leaves_no_torn_row(tmp_path):
             "line 1: the header has no column named delta",
         ),
         (lambda root: save(root, SAMPLE.encode("utf-16")[:-1]), "middle of a character"),
-        pytest.param(
-            lambda root: save(root, SAMPLE).chmod(0o444),
-            "cannot be written",
-            marks=pytest.mark.skipif(os.geteuid() == 0, reason="root may write anything"),
-        ),
     ],
 )
 def test_a_ledger_that_cannot_take_rows_is_refused_with_the_cause(tmp_path, prepare, cause):
@@ -140,3 +135,12 @@ def test_a_ledger_that_cannot_take_rows_is_refused_with_the_cause(tmp_path, prep
     for attempt in (check_appendable, add):
         with pytest.raises(InputError, match=f"^{LEDGER_PATH}.*{cause}"):
             attempt(tmp_path)
+
+
+def test_a_read_only_ledger_is_refused():
+    with tempfile.TemporaryDirectory() as folder:  # tmp_path is closed to other users
+        Path(folder).chmod(0o755)
+        save(Path(folder), SAMPLE).chmod(0o444)
+        # Root may write anything, so it becomes nobody first.
+        script = "import os; os.geteuid() or os.setuid(65534); add(root)"
+        assert "cannot be written" in start_appender(folder, script).communicate()[1]

@@ -29,6 +29,12 @@ def test_nothing_changed_gives_the_same_report_with_its_notes(vet, repository):
     assert vet() == vet(notes=ATTESTED) == services.latest_report(repository, f"./{FOLDER}/") == report
 
 
+def test_a_report_leaves_the_inbox_with_its_skill(vet, checkout):
+    vet()
+    (checkout.root / FOLDER).rename(checkout.root / "elsewhere")
+    assert (inbox.count(), inbox.items()) == (0, [])
+
+
 def test_a_replaced_report_is_not_listed_as_waiting(vet, admin_client):
     vet()
     page = admin_client.get(vet(notes=ATTESTED).get_absolute_url()).text
