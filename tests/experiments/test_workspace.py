@@ -78,3 +78,23 @@ def test_a_variable_is_masked_in_results_but_not_in_their_ids(build, monkeypatch
     trial = build(cases=[{"id": "platform-0", "word": "w0"}], env=["TEAM"]).run().trials.get()
 
     assert (trial.case_id, trial.output) == ("platform-0", "said [masked]-0")
+
+
+def test_a_checkout_recovers_from_swapped_folders_links_and_modes(build):
+    custom = (
+        "import shutil\n"
+        "assert open('a/one').read() == open('b').read() == '1' and not os.path.islink('a')\n"
+        "assert not os.access('notes.txt', os.X_OK) and os.path.exists('added.md') == ('w1' in skill)\n"
+        "shutil.rmtree('a'); os.symlink('tools', 'a'); os.remove('b'); os.mkdir('b'); open('b/c', 'w')\n"
+        "os.chmod('notes.txt', 0o755)\n"
+    )
+    steps = [
+        "add('w1'); swap('w0', 'xx'); write('added.md', 'x')",
+        "os.utime('notes.txt', (1, 1)); add('w2')",
+    ]
+    files = {"a/one": "1", "b": "1"}
+    project = build(steps, custom=custom, files=files, editable=["*.md"], evaluator={"batch_size": 2})
+
+    project.run()
+
+    assert project.statuses == ["baseline", "discard", "keep"]

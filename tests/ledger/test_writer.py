@@ -1,6 +1,5 @@
 import csv
 import fcntl
-import os
 import subprocess
 import sys
 import tempfile

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
@@ -12,9 +13,10 @@ from apps.experiments.rules.harness import escaped
 from apps.experiments.workspace.store import Store
 from apps.repos.confined import read_blob
 from apps.repos.git import Git, GitError
-from apps.repos.objects import SUBMODULE, Blob, Changes
+from apps.repos.objects import SUBMODULE, Blob, Changes, changed_paths, read_blobs
 
 MOST_CHANGED_FILES, MOST_CHANGED_BYTES = 1000, 20_000_000
+MOST_RESTORED = 50  # git tries every path against every file
 
 
 class Checkout:
@@ -28,14 +30,35 @@ class Checkout:
         state = json.loads(self._state.read_bytes()) if self._state.exists() else {}
         self.prepared_for: str | None = state.get("key")
         self._kept: list[str] = state.get("kept", [])
+        self._commit = ""
 
     def reset(self, commit: str) -> None:
         """Only the commit's files remain, and what set-up made."""
+        marker = self._slot / "commit"  # absent while the index is in doubt, as after a crash in here
+        last = marker.read_text() if marker.exists() else None
+        marker.unlink(missing_ok=True)
         self.root.mkdir(parents=True, exist_ok=True)
         (self._slot / "index.lock").unlink(missing_ok=True)  # we hold the slot, so it is stale
         remove(self.root / ".git")  # the one thing that git clean would leave
-        self._git.run("read-tree", "--reset", "-u", commit)
-        self._git.run("clean", "-ffdxq", *self._exclusions())
+        if not last or not self._restore_differences(last, commit):
+            self._git.run("read-tree", "--reset", "-u", commit)
+            self._git.run("clean", "-ffdxq", *self._exclusions())
+        marker.write_text(commit)
+        self._commit = commit
+
+    def _restore_differences(self, last: str, commit: str) -> bool:
+        """Twice as fast as a full reset while few files differ. False when too many do."""
+        touched, _ = self._scan("clean", "-ffdxq")
+        paths = {*touched, *(changed_paths(self._git, last, commit) if last != commit else ())}
+        if 0 < len(paths) <= MOST_RESTORED:
+            self._git.run("restore", f"--source={commit}", "--staged", "--worktree", "--", *paths)
+        return len(paths) <= MOST_RESTORED
+
+    def _scan(self, *untracked: str) -> tuple[list[str], list[str]]:
+        """Touched files, and the output of a command on untracked ones. The two walks run at once."""
+        with ThreadPoolExecutor(1) as pool:
+            others = pool.submit(self._git.names, *untracked, *self._exclusions())
+            return self._git.names("diff-files", "-z", "--name-only", "--ignore-submodules"), others.result()
 
     def forget_setup(self) -> None:
         self._state.unlink(missing_ok=True)
@@ -51,15 +74,19 @@ class Checkout:
 
     def changes(self) -> Changes:
         """Files that git ignores are not changes."""
-        listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", *self._exclusions())
         try:
-            paths = sorted(set(self._git.names(*listing)))
+            touched, new = self._scan("ls-files", "-z", "--others", "--exclude-standard")
+            paths = sorted({*touched, *new})
             size = sum((self.root / path).lstat().st_size for path in paths if (self.root / path).exists())
             if len(paths) > MOST_CHANGED_FILES or size > MOST_CHANGED_BYTES:
                 raise WorkError(
                     f"The proposer changed {len(paths):,} files of {size:,} bytes, which is too much."
                 )
-            return {path.rstrip("/"): self._read(path) for path in paths}
+            before, after = (
+                read_blobs(self._git, self._commit, touched),
+                {path: self._read(path) for path in paths},
+            )
+            return {path.rstrip("/"): blob for path, blob in after.items() if blob != before.get(path)}
         except (GitError, OSError) as error:
             raise WorkError(f"The proposer left files that cannot be read: {error}") from error
 

@@ -1,7 +1,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -20,13 +20,16 @@ class Bubblewrap:
     name = "bubblewrap"
     warning = ""
 
+    def __init__(self) -> None:
+        self._readable = cache(_readable)  # a run makes the same few calls again and again
+
     def run(self, call: Call, check: Check) -> Outcome:
         # The variables go through a file: on the command line, every local user could read them.
         with os.fdopen(os.memfd_create("variables"), "w+b") as variables:
             for name, value in {**base_environment(HOME, "/tmp"), **call.variables}.items():
                 variables.write(os.fsencode(f"--setenv\0{name}\0{value}\0"))
             variables.seek(0)
-            options = [*_isolation(call.network), *_binds(call), "--args", str(variables.fileno())]
+            options = [*_isolation(call.network), *self._binds(call), "--args", str(variables.fileno())]
             process = subprocess.Popen(
                 [shutil.which("bwrap") or "bwrap", *options, "--", *call.command],
                 env={},  # bwrap's own environment can be read from inside, in /proc/1
@@ -38,6 +41,11 @@ class Bubblewrap:
             )
         # Its process namespace dies with it, and takes every descendant along.
         return supervise(process, call, check, end=process.kill)
+
+    def _binds(self, call: Call) -> Iterator[str]:
+        for path in self._readable(tuple(call.command), tuple(call.mounts), tuple(call.private)):
+            yield from ("--ro-bind", str(path), str(path))
+        yield from ("--bind", str(call.checkout), str(call.checkout), "--chdir", str(call.checkout))
 
 
 @cache
@@ -63,11 +71,9 @@ def _isolation(network: bool) -> Iterator[str]:
         yield from ("--ro-bind-try", f"/etc/{name}", f"/etc/{name}")
 
 
-def _binds(call: Call) -> Iterator[str]:
-    programs = installations(call.command, call.private) + interpreters_of(call.mounts, call.private)
+def _readable(command: Sequence[str], mounts: Sequence[Path], private: Sequence[Path]) -> list[Path]:
     bound = [Path(folder) for folder in SYSTEM]
-    for path in sorted({*programs, *call.mounts}):
+    for path in sorted({*installations(command, private), *interpreters_of(mounts, private), *mounts}):
         if not any(path.is_relative_to(folder) for folder in bound):
             bound.append(path)
-            yield from ("--ro-bind", str(path), str(path))
-    yield from ("--bind", str(call.checkout), str(call.checkout), "--chdir", str(call.checkout))
+    return bound[len(SYSTEM) :]
