@@ -48,17 +48,17 @@ class Checkout:
 
     def _restore_differences(self, last: str, commit: str) -> bool:
         """Twice as fast as a full reset while few files differ. False when too many do."""
-        touched, _ = self._scan("clean", "-ffdxq")
-        paths = {*touched, *(changed_paths(self._git, last, commit) if last != commit else ())}
+        with ThreadPoolExecutor(1) as pool:
+            touched = pool.submit(self._touched)
+            self._git.run("clean", "-ffdxq", *self._exclusions())
+            paths = {*(changed_paths(self._git, last, commit) if last != commit else ()), *touched.result()}
         if 0 < len(paths) <= MOST_RESTORED:
             self._git.run("restore", f"--source={commit}", "--staged", "--worktree", "--", *paths)
         return len(paths) <= MOST_RESTORED
 
-    def _scan(self, *untracked: str) -> tuple[list[str], list[str]]:
-        """Touched files, and the output of a command on untracked ones. The two walks run at once."""
-        with ThreadPoolExecutor(1) as pool:
-            others = pool.submit(self._git.names, *untracked, *self._exclusions())
-            return self._git.names("diff-files", "-z", "--name-only", "--ignore-submodules"), others.result()
+    def _touched(self) -> list[str]:
+        """It walks the whole tree, as listing untracked files does, so callers run the two at once."""
+        return self._git.names("diff-files", "-z", "--name-only", "--ignore-submodules")
 
     def forget_setup(self) -> None:
         self._state.unlink(missing_ok=True)
@@ -75,7 +75,10 @@ class Checkout:
     def changes(self) -> Changes:
         """Files that git ignores are not changes."""
         try:
-            touched, new = self._scan("ls-files", "-z", "--others", "--exclude-standard")
+            with ThreadPoolExecutor(1) as pool:
+                scan = pool.submit(self._touched)
+                new = self._git.names("ls-files", "-z", "--others", "--exclude-standard", *self._exclusions())
+            touched = scan.result()
             paths = sorted({*touched, *new})
             size = sum((self.root / path).lstat().st_size for path in paths if (self.root / path).exists())
             if len(paths) > MOST_CHANGED_FILES or size > MOST_CHANGED_BYTES:

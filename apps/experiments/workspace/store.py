@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from apps.core.files import locked, remove
@@ -42,10 +44,14 @@ class Store:
 
     def commit(self, parent: str, changes: Changes, message: str) -> str:
         """Written on both sides, so a ledger row's commit is in the user's repository before the row is."""
-        now = int(time.time())
-        write_commit(self.git, [parent], changes, message=message, time=now)
-        commit = write_commit(self._user, [parent], changes, message=message, time=now)
-        self._pin(commit)
+        write = partial(
+            write_commit, parents=[parent], changes=changes, message=message, time=int(time.time())
+        )
+        with ThreadPoolExecutor(1) as pool:
+            ours = pool.submit(write, self.git)
+            commit = write(self._user)
+            self._pin(commit)
+            ours.result()
         return commit
 
     def _pin(self, commit: str) -> None:
