@@ -19,6 +19,7 @@ SAVED = {
     "clean.jsonl": '{"id": 1, "input": "Où, ça?", "expected": "a"}\n' + json.dumps(EXPECTED[1]),
     "blank-rows.jsonl": "\n" + "\n  \n".join(map(json.dumps, EXPECTED)) + "\n\n",
     "list.json": json.dumps(EXPECTED, indent=2),
+    "list.jsonl": json.dumps(EXPECTED, indent=2),
     "wrapped.json": json.dumps({"name": "x", "cases": EXPECTED}),
     "lines.json": "\n".join(map(json.dumps, EXPECTED)),
     "plain.yaml": "# Cases\n- {id: 1, input: 'Où, ça?', expected: a}\n- id: 2\n  input: no\n  expected: b\n",

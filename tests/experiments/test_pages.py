@@ -56,7 +56,7 @@ def test_the_demo_improves_its_skill_on_the_embedded_model(ready_data_folder, pa
         expect(page.get_by_role("heading", name="Latest keep")).to_be_visible(timeout=240_000)
         page.get_by_role("button", name="Stop").click()
         page.get_by_role("link", name="Review the change").click(timeout=240_000)
-        page.get_by_role("button", name="Approve and merge").click()
+        page.get_by_role("button", name="and merge into main").click()
         expect(page.get_by_text("Approved and merged")).to_be_visible()
 
     assert "## Worked examples" in (ready_data_folder / "demo/helpdesk/skills/triage/SKILL.md").read_text()

@@ -18,6 +18,9 @@ HEADER_WITHIN = 20  # rows
 
 
 def jsonl_records(text: str, name: str) -> Records:
+    if text.lstrip().startswith("["):  # one JSON list, saved under the wrong name
+        yield from json_records(text, name)
+        return
     # Not splitlines: U+2028 is ordinary text inside a JSON string.
     for number, line in enumerate(text.split("\n"), 1):
         if content := line.lstrip("\ufeff").strip():
