@@ -47,6 +47,7 @@ def run_here(job: "Job") -> None:
     job.refresh_from_db()
 
 
-def require_done(job: "Job") -> None:
+def run_to_success(job: "Job") -> None:
+    run_here(job)
     if job.state != job.State.DONE:
         raise WorkError(job.error or f"{job.title} was stopped.")

@@ -1,4 +1,3 @@
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -8,6 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.accounts.models import SignInLink
+from apps.core.tokens import token_digest
 
 LIFETIME = timedelta(hours=24)
 
@@ -15,13 +15,13 @@ LIFETIME = timedelta(hours=24)
 def issue(base_url: str) -> str:
     token = secrets.token_urlsafe(32)
     SignInLink.objects.filter(expires_at__lt=timezone.now()).delete()
-    SignInLink.objects.create(digest=_digest(token), expires_at=timezone.now() + LIFETIME)
+    SignInLink.objects.create(digest=token_digest(token), expires_at=timezone.now() + LIFETIME)
     return f"{base_url.rstrip('/')}{reverse('accounts:link')}?token={token}"
 
 
 @transaction.atomic
 def redeem(token: str) -> User | None:
-    used, _ = SignInLink.objects.filter(digest=_digest(token), expires_at__gt=timezone.now()).delete()
+    used, _ = SignInLink.objects.filter(digest=token_digest(token), expires_at__gt=timezone.now()).delete()
     return _first_admin() if used else None
 
 
@@ -31,7 +31,3 @@ def _first_admin() -> User:
         return admin
     name = f"admin-{secrets.token_hex(2)}" if User.objects.filter(username="admin").exists() else "admin"
     return User.objects.create_superuser(name, email="", password=None)
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

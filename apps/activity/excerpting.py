@@ -6,7 +6,7 @@ from hashlib import blake2b
 from apps.activity.masking import mask_secrets
 from apps.core.text import shorten, storable
 
-MESSAGE_LIMIT, SAID_LIMIT, DETAIL_LIMIT, NAME_LIMIT = 4000, 600, 200, 200
+MESSAGE_LIMIT, SAID_LIMIT, DETAIL_LIMIT = 4000, 600, 200
 # Masking looks this far beyond the cut, which is more than the longest private key.
 MARGIN = 8000
 PATH_ARGUMENTS = ("file_path", "path", "notebook_path")

@@ -7,8 +7,9 @@ class ExperimentsConfig(AppConfig):
     name = "apps.experiments"
 
     def ready(self) -> None:
+        from apps.experiments.models import PROPOSAL_SOURCE
         from apps.experiments.views.approval import evidence
         from apps.proposals import inbox
 
         register(Section(10, "Experiments", "experiments:index"))
-        inbox.panels["experiments"] = evidence
+        inbox.panels[PROPOSAL_SOURCE] = evidence

@@ -10,6 +10,8 @@ from apps.jobs.models import Job
 from apps.proposals.models import Proposal
 from apps.repos.models import Repository
 
+PROPOSAL_SOURCE = "experiments"
+
 
 class RunManager(models.Manager["Run"]):
     def get_queryset(self) -> models.QuerySet["Run"]:

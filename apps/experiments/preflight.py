@@ -27,7 +27,6 @@ from apps.repos.objects import list_paths, read_blobs
 
 @dataclass(frozen=True)
 class Plan:
-    name: str
     target: Target
     cases: list[Case]
     cases_files: list[str]
@@ -72,7 +71,6 @@ class Preflight:
         sandbox, warning = self._sandbox()
         warnings = [warning, *(_split_warnings(target, cases) if searching else ())]
         return Plan(
-            self._name,
             target,
             cases,
             cases_files,

@@ -25,10 +25,9 @@ from apps.repos.models import Repository
 
 
 def plan(repository: Repository, config: Config, name: str, kind: str = Run.Kind.EXPERIMENT) -> Plan:
-    earlier = _earlier_split(repository, config.targets[name])
-    return Preflight(repository.git, config, name).plan(
-        searching=kind == Run.Kind.EXPERIMENT, earlier=earlier
-    )
+    searching = kind == Run.Kind.EXPERIMENT
+    earlier = _earlier_split(repository, config.targets[name]) if searching else {}
+    return Preflight(repository.git, config, name).plan(searching=searching, earlier=earlier)
 
 
 def start(

@@ -83,7 +83,7 @@ def approve(
     from apps.proposals import services
     from apps.proposals.handlers import submit_push
     from apps.repos.registry import register_path
-    from overgraft.terminal import require_done, run_here
+    from overgraft.terminal import run_to_success
 
     proposal = proposal_of(register_path(repo, local_user()), run)
     was_approved = proposal.state == proposal.State.APPROVED and not proposal.can_approve
@@ -95,8 +95,7 @@ def approve(
         services.approve(proposal, local_user())
     if push:
         job = submit_push(proposal, local_user(), inline=True)
-        run_here(job)
-        require_done(job)
+        run_to_success(job)
         proposal.refresh_from_db()
     result = {
         "branch": proposal.branch,

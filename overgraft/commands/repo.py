@@ -20,12 +20,11 @@ def add(
     """Register a repository. A URL is cloned into the data folder."""
     start_django()
     from apps.dashboard.services import add_repository
-    from overgraft.terminal import require_done, run_here
+    from overgraft.terminal import run_to_success
 
     repository, cloning = add_repository(location, local_user(), inline=True)
     if cloning:
-        run_here(cloning)
-        require_done(cloning)
+        run_to_success(cloning)
     report(
         {"name": repository.slug, "path": repository.path},
         f"{repository.slug}\t{repository.path}",
@@ -57,11 +56,10 @@ def fetch(repository: Known) -> None:
     start_django()
     from apps.jobs.handlers import submit_sync
     from apps.repos.registry import find
-    from overgraft.terminal import require_done, run_here
+    from overgraft.terminal import run_to_success
 
     job = submit_sync(find(repository), local_user(), inline=True)
-    run_here(job)
-    require_done(job)
+    run_to_success(job)
 
 
 @commands.command()

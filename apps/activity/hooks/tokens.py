@@ -1,21 +1,21 @@
 """Hook tokens. The database has their hashes, the data folder this machine's, and the repository none."""
 
-import hashlib
 import secrets
 
 from apps.activity.hooks.spool import Connection, Spool
 from apps.activity.models import HookToken
+from apps.core.tokens import token_digest
 from apps.repos.models import Repository
 
 
 def issue(repository: Repository, by: str, *, local: bool = False) -> str:
     token = f"ogh_{secrets.token_urlsafe(32)}"
-    HookToken.objects.create(repository=repository, digest=_digest(token), local=local, by=by)
+    HookToken.objects.create(repository=repository, digest=token_digest(token), local=local, by=by)
     return token
 
 
 def find(token: str) -> HookToken | None:
-    valid = HookToken.objects.filter(digest=_digest(token), repository__removed_at=None)
+    valid = HookToken.objects.filter(digest=token_digest(token), repository__removed_at=None)
     return valid.select_related("repository").first()
 
 
@@ -30,10 +30,6 @@ def connect_here(repository: Repository, by: str) -> None:
 
 def revoke(token: HookToken) -> None:
     spool = Spool.of(token.repository.path)
-    if (connection := spool.connection()) and _digest(connection.token) == token.digest:
+    if (connection := spool.connection()) and token_digest(connection.token) == token.digest:
         spool.disconnect()
     token.delete()
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -7,7 +7,7 @@ from apps.core.text import counted
 from apps.experiments.cases.case import Case
 from apps.experiments.engine.bench import Bench
 from apps.experiments.engine.meter import BudgetSpentError, CrashError, Meter
-from apps.experiments.models import Experiment, Run, Trial
+from apps.experiments.models import PROPOSAL_SOURCE, Experiment, Run, Trial
 from apps.experiments.records import results_of
 from apps.experiments.rules.accept import Measured
 from apps.experiments.rules.verdict import Verdict, judge, unchanged
@@ -15,7 +15,6 @@ from apps.jobs.context import Stopped
 from apps.proposals import services as proposals
 from apps.proposals.edits import edits_between
 
-SOURCE = "experiments"
 SUITE_REPEATS = 5
 
 
@@ -93,7 +92,7 @@ def _propose(bench: Bench) -> None:
     run.proposal = proposals.propose(
         run.repository,
         edits,
-        source=SOURCE,
+        source=PROPOSAL_SOURCE,
         title=f"{run}: {subject} {run.verdict}{scores if run.verdict == 'improved' else ''}",
         by=run.started_by,
         summary=run.explanation,

@@ -75,8 +75,7 @@ class Loop:
 
     def measure_baseline(self, baseline: Experiment | None) -> None:
         if baseline is None:
-            commit = self.run.base_commit
-            size = size_of(self.bench.baseline_files)
+            commit, size = self.run.base_commit, size_of(self.bench.baseline_files)
             baseline = Experiment(run=self.run, number=0, commit=commit, description="Baseline", size=size)
             with self.job.transaction():
                 baseline.save()
@@ -124,7 +123,7 @@ class Loop:
             experiment.score = mean_score(results)
             experiment.metrics = {
                 **experiment.metrics,
-                **system_metrics(results.values(), self.bench.direction),
+                **system_metrics(results, self.bench.direction),
             }
         with self.job.transaction():
             if experiment.pk is None:

@@ -1,7 +1,7 @@
 """Trial results, and what is computed from a set of them."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 
@@ -63,13 +63,14 @@ def total_cost(costs: Iterable[float | None]) -> float | None:
     return None if None in listed else math.fsum(cost or 0 for cost in listed)
 
 
-def system_metrics(results: Collection[Result], direction: Direction) -> dict[str, float | None]:
+def system_metrics(by_case: Results, direction: Direction) -> dict[str, float | None]:
     """`time_per_task` is in milliseconds. `error_rate` is 0 where no tool was called."""
+    results = by_case.values()
     count, cost = len(results), total_cost(result.cost_usd for result in results)
     tool_calls = sum(result.tool_calls for result in results)
     return {
         "task_pass_rate": sum(direction.passes(result.score) for result in results) / count,
-        "avg_score": math.fsum(result.score for result in results) / count,
+        "avg_score": mean_score(by_case),
         "cost_per_task": None if cost is None else cost / count,
         "time_per_task": 1000 * sum(result.seconds for result in results) / count,
         "error_rate": sum(result.failed_tool_calls for result in results) / tool_calls if tool_calls else 0.0,
