@@ -7,14 +7,17 @@ SCRATCH_HOME = OVERGRAFT_HOME="$(CURDIR)/.cache/lint-home"
 # Without cached bytecode, every process that the server and the tests start takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint install
+.PHONY: run test test-system lint install
 
 # For example: make run ARGS="--port 9000"
 run: install
 	@exec $(BIN)/overgraft serve --demo $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not system" $(ARGS)
+
+test-system: install
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m system $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

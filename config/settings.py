@@ -44,6 +44,9 @@ INSTALLED_APPS = [
     "apps.documents",
     "apps.experiments",
     "apps.corrections",
+    "apps.memory",
+    "apps.shed",
+    "apps.api",
     "apps.dashboard",
 ]
 

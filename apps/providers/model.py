@@ -48,3 +48,7 @@ class Model(Protocol):
 
 class ModelError(WorkError):
     """Its text names the cause and the fix, and never holds a key."""
+
+
+class OutageError(WorkError):
+    """The provider stayed away. That says nothing of a candidate, so it is neither a crash nor a score."""

@@ -22,7 +22,7 @@ def _requests(target: Target) -> Iterator[str]:
             yield "Let commands reach the network"
         yield from (f"Pass the variable {name} to commands" for name in target.env)
         yield from (f"Let commands read {_shown([mount])}" for mount in target.mounts)
-    for participant in (target.evaluator, target.proposer):
+    for participant in (target.evaluator, target.proposer, target.judge):
         if participant and (spec := participant.spec) and (address := endpoint(spec)):
             key = f", with the key in {name}" if (name := key_variable(spec)) else ""
             yield f"Send editable files and cases to {_shown([address])}{key}"

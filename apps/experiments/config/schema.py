@@ -171,6 +171,16 @@ class ProposerConfig(Participant):
         return self
 
 
+class JudgeConfig(Participant):
+    """The model that grades answers, drafts cases and advises the tree search."""
+
+    @model_validator(mode="after")
+    def _hosted_model(self) -> Self:
+        if self.command or not self.model or self.is_embedded:
+            raise ValueError("give a hosted `model`, such as anthropic:NAME or openai:NAME")
+        return self
+
+
 class Budget(Section):
     experiments: Count | None = None
     trials: Count | None = None
@@ -188,6 +198,7 @@ class Target(Section):
     direction: Annotated[Literal["maximize", "minimize"], Lowered] = "maximize"
     evaluator: EvaluatorConfig
     proposer: ProposerConfig | None = None
+    judge: JudgeConfig | None = None
     strategy: Annotated[Literal["climb"], _not_yet("tree"), Lowered] = "climb"
     budget: Budget = Budget()
     sandbox: Annotated[Literal["auto", "bubblewrap", "worktree"], _not_yet("docker", "e2b"), Lowered] = "auto"

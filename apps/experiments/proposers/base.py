@@ -11,6 +11,11 @@ from apps.experiments.rules.stopping import Attempt
 from apps.repos.objects import Blob, Changes
 
 STAGE = "stage-1"
+TASKS = {
+    "improve": "Improve the files as they stand.",
+    "draft": "Draft {number} is one of several independent ones. Take an approach of your own.",
+    "debug": "The last change to these files crashed. Keep its idea and repair it. The cause: {fault}",
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,15 @@ class Brief:
     failures: Sequence[Failure]
     history: Sequence[Attempt]
     document_classes: Mapping[str, str] = field(default_factory=dict)  # a fenced block, by path
+    mode: str = "improve"  # or draft, or debug
+    stage: str = STAGE
+    fault: str = ""  # in debug mode, how the parent crashed
+    summary: str = ""  # what the earlier stages learnt
+    lessons: Sequence[str] = ()  # from the traces of earlier experiments
+
+    @property
+    def task(self) -> str:
+        return TASKS[self.mode].format(number=self.number, fault=self.fault)
 
     @property
     def tried(self) -> set[str]:

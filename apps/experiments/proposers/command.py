@@ -7,7 +7,7 @@ from apps.core.errors import WorkError
 from apps.experiments.cases.case import as_text
 from apps.experiments.config.schema import ProposerConfig
 from apps.experiments.evaluators.protocol import amount, json_object
-from apps.experiments.proposers.base import STAGE, Brief, Idea
+from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.rules.diagnosis import known_class
 from apps.experiments.workspace.commands import Commands
 
@@ -51,8 +51,11 @@ def _request(brief: Brief) -> dict[str, Any]:
     return {
         "goal": brief.goal,
         "experiment": brief.number,
-        "mode": "improve",
-        "stage": STAGE,
+        "mode": brief.mode,
+        "stage": brief.stage,
+        "fault": brief.fault or None,
+        "summary": brief.summary,
+        "lessons": list(brief.lessons),
         "editable": list(brief.files),
         "document_classes": brief.document_classes,
         "failures": [failure.to_json() for failure in brief.failures],

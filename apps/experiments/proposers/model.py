@@ -76,6 +76,8 @@ class ModelProposer:
         state = {
             "goal": brief.goal,
             "better_scores_are": "lower" if self.minimize else "higher",
+            "task": brief.task,
+            "learnt_so_far": [*filter(None, [brief.summary]), *brief.lessons],
             "files": texts,
             "editable_frontmatter": self.frontmatter_keys,
             "failures_by_class": dict(diagnose(failure.result for failure in brief.failures)),
