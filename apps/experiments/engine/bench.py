@@ -6,13 +6,10 @@ from dataclasses import dataclass, replace
 from apps.experiments.cases.case import Case
 from apps.experiments.config.boundaries import surface_of
 from apps.experiments.evaluators.base import Evaluator
-from apps.experiments.evaluators.command import CommandEvaluator
-from apps.experiments.evaluators.model import ModelEvaluator
+from apps.experiments.evaluators.choice import choose_evaluator
 from apps.experiments.models import Run
 from apps.experiments.proposers.base import Proposer
-from apps.experiments.proposers.command import CommandProposer
-from apps.experiments.proposers.examples import DEFAULT_TEMPLATE, Examples
-from apps.experiments.proposers.model import ModelProposer
+from apps.experiments.proposers.choice import choose_proposer
 from apps.experiments.proposers.prune import Prune
 from apps.experiments.proposers.rotation import Rotation
 from apps.experiments.records import cases_of
@@ -55,10 +52,8 @@ def set_up(run: Run, job: JobContext) -> Bench:
     # By its recorded name: a run that began isolated must not resume without isolation.
     sandbox = choose_sandbox(run.sandbox or "worktree")
     commands = Commands(target, store, sandbox, repository.root, run.base_commit, job)
-    if spec := target.evaluator.spec:
-        evaluator: Evaluator = ModelEvaluator(target.evaluator, spec, store, cases, job)
-    else:
-        evaluator = CommandEvaluator(target.evaluator, commands, whole_suite=target.cases is None)
+    evaluator = choose_evaluator(target, cases, run.cases_files, store, commands, job)
+    proposer = choose_proposer(target, cases, run.cases_files, commands, Prune(surface, files))
     direction, required = Direction(target.minimize), {case.id for case in cases if case.required}
     return Bench(
         run,
@@ -66,7 +61,7 @@ def set_up(run: Run, job: JobContext) -> Bench:
         store,
         surface,
         evaluator,
-        _proposer(run, commands, Prune(surface, files)),
+        Rotation({}) if run.kind == Run.Kind.EVALUATION else proposer,
         BetterOrSimpler(direction, required),
         direction,
         search=[case for case in cases if not case.held_out],
@@ -74,23 +69,6 @@ def set_up(run: Run, job: JobContext) -> Bench:
         required=required,
         baseline_files=files,
     )
-
-
-def _proposer(run: Run, commands: Commands, prune: Prune) -> Proposer:
-    target = run.settings
-    config, subject = target.proposer, target.evaluator
-    if config is None or run.kind == Run.Kind.EVALUATION:
-        return Rotation({})
-    if config.command:
-        return CommandProposer(config, commands, run.cases_files)
-    if spec := config.spec:
-        return ModelProposer(spec, target.edit_frontmatter, target.minimize, commands.watcher)
-    template = DEFAULT_TEMPLATE if subject.template == "{input}" else subject.template
-    available: dict[str, Proposer] = {
-        "examples": Examples(template, subject.instructions),
-        "prune": prune,
-    }
-    return Rotation({name: available[name] for name in config.builtin})
 
 
 def _surface_and_files(run: Run, store: Store) -> tuple[Surface, dict[str, Blob]]:

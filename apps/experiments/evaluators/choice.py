@@ -1,0 +1,23 @@
+from collections.abc import Sequence
+
+from apps.experiments.cases.case import Case
+from apps.experiments.config.schema import Target
+from apps.experiments.evaluators.base import Evaluator
+from apps.experiments.evaluators.command import CommandEvaluator
+from apps.experiments.evaluators.model import ModelEvaluator
+from apps.experiments.workspace.commands import Commands
+from apps.experiments.workspace.store import Store
+from apps.providers.model import Watcher
+
+
+def choose_evaluator(
+    target: Target,
+    cases: Sequence[Case],
+    cases_files: Sequence[str],
+    store: Store,
+    commands: Commands,
+    watcher: Watcher,
+) -> Evaluator:
+    if spec := target.evaluator.spec:
+        return ModelEvaluator(target.evaluator, spec, store, cases, watcher)
+    return CommandEvaluator(target.evaluator, commands, whole_suite=target.cases is None)

@@ -1,0 +1,29 @@
+from collections.abc import Sequence
+
+from apps.experiments.cases.case import Case
+from apps.experiments.config.schema import Target
+from apps.experiments.proposers.base import Proposer
+from apps.experiments.proposers.command import CommandProposer
+from apps.experiments.proposers.examples import DEFAULT_TEMPLATE, Examples
+from apps.experiments.proposers.model import ModelProposer
+from apps.experiments.proposers.prune import Prune
+from apps.experiments.proposers.rotation import Rotation
+from apps.experiments.workspace.commands import Commands
+
+
+def choose_proposer(
+    target: Target, cases: Sequence[Case], cases_files: Sequence[str], commands: Commands, prune: Prune
+) -> Proposer:
+    config, subject = target.proposer, target.evaluator
+    if config is None:
+        return Rotation({})
+    if config.command:
+        return CommandProposer(config, commands, cases_files)
+    if spec := config.spec:
+        return ModelProposer(spec, target.edit_frontmatter, target.minimize, commands.watcher)
+    template = DEFAULT_TEMPLATE if subject.template == "{input}" else subject.template
+    available: dict[str, Proposer] = {
+        "examples": Examples(template, subject.instructions),
+        "prune": prune,
+    }
+    return Rotation({name: available[name] for name in config.builtin})
