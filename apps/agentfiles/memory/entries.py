@@ -1,0 +1,150 @@
+"""Splits a memory or instruction file into entries: the units that are kept, moved or removed whole."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from apps.agentfiles.frontmatter import split_frontmatter
+
+SECTION_SIGN = "§"
+BULLET = re.compile(r"[ \t]*(?:[-*+•]|\d{1,9}[.)])[ \t]+")
+HEADING = re.compile(r" {0,3}#{1,6}(?:[ \t]+(.*)|$)")
+_FENCE = re.compile(r"[ \t]*(`{3,}+(?=[^`]*$)|~{3,})")
+_RULER = re.compile(r" {0,3}(?:[-=*_][ \t]*){3,}$")
+_TABLE_RULER = re.compile(r"[ \t]*\|[-:| \t]+$")
+_SENTENCE_ENDS = (".", "!", "?", "。")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A list item with what is nested in it, a paragraph, a table row, a code block, or a § entry."""
+
+    path: str
+    line: int  # from 1
+    end_line: int  # its last line
+    text: str  # those lines as they are, with "\n" between them
+    heading: str = ""  # the nearest one above
+
+    @property
+    def body(self) -> str:
+        """Without the list marker."""
+        marker = BULLET.match(self.text)
+        return self.text[marker.end() if marker else 0 :].strip()
+
+
+def lines_of(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def has_section_signs(text: str) -> bool:
+    return SECTION_SIGN in text and any(line.strip() == SECTION_SIGN for line in lines_of(text))
+
+
+def hermes_entries(text: str, path: str) -> list[Entry]:
+    lines, entries = lines_of(text), []
+    filled: list[int] = []
+    for index, line in enumerate([*lines, SECTION_SIGN]):
+        if line.strip() == SECTION_SIGN and filled:
+            entries.append(_entry(path, lines, filled[0], filled[-1]))
+            filled = []
+        elif line.strip() not in ("", SECTION_SIGN):
+            filled.append(index)
+    return entries
+
+
+def markdown_entries(text: str, path: str) -> list[Entry]:
+    lines = lines_of(text)
+    code, hidden = fenced_lines(lines), hidden_lines(text)
+    entries, heading, index = [], "", 0
+    while index < len(lines):
+        line, last = lines[index], index
+        following = lines[index + 1] if index + 1 < len(lines) else ""
+        if index in hidden or not line.strip() or _RULER.match(line) or _TABLE_RULER.match(line):
+            pass
+        elif title := HEADING.match(line):
+            heading = (title[1] or "").strip(" \t#")
+        elif line.lstrip().startswith("|"):
+            if not _TABLE_RULER.match(following):
+                entries.append(_entry(path, lines, index, index, heading))
+        elif index not in code and not BULLET.match(line) and _RULER.match(following):
+            heading = line.strip()
+        else:
+            last = _end_of_block(lines, index, code, hidden)
+            entries += [_entry(path, lines, *span, heading) for span in _facts(lines, index, last)]
+        index = last + 1
+    return entries
+
+
+def fenced_lines(lines: Sequence[str]) -> set[int]:
+    """Indexes of fenced code with its fences, at any depth of a list. An unclosed fence holds nothing."""
+    fenced: set[int] = set()
+    fence, start = "", 0
+    for index, line in enumerate(lines):
+        if not (mark := _FENCE.match(line)):
+            continue
+        if not fence:
+            fence, start = mark[1], index
+        elif mark[1].startswith(fence) and not line[mark.end() :].strip():
+            fenced.update(range(start, index + 1))
+            fence = ""
+    return fenced
+
+
+def hidden_lines(text: str) -> set[int]:
+    """Indexes of the frontmatter and of block comments, which Claude Code drops as it loads a file."""
+    lines = lines_of(text)
+    hidden = set(range(len(lines_of(split_frontmatter(text).head))))
+    if "<!--" not in text:
+        return hidden
+    code, start = fenced_lines(lines), None
+    for index in range(len(hidden), len(lines)):
+        line = lines[index].strip()
+        if start is None and index not in code and line.startswith("<!--"):
+            start = index
+        if start is not None and "-->" in line:
+            hidden.update(range(start, index + line.endswith("-->")))
+            start = None
+    return hidden
+
+
+def _end_of_block(lines: Sequence[str], first: int, code: set[int], hidden: set[int]) -> int:
+    depth, is_item, last = _indent(lines[first]), bool(BULLET.match(lines[first])), first
+    for index in range(first + 1, len(lines)):
+        line = lines[index]
+        if index in code and index - 1 in code:
+            last = index
+        elif not line.strip():
+            continue
+        elif index in hidden or HEADING.match(line) or _RULER.match(line):
+            break
+        elif (is_item and _indent(line) > depth) or (index in code and lines[last].rstrip().endswith(":")):
+            last = index
+        elif (
+            last < index - 1
+            or last in code
+            or BULLET.match(line)
+            or line.lstrip().startswith("|")
+            or (is_item and lines[last].rstrip().endswith(_SENTENCE_ENDS))
+        ):
+            break
+        else:
+            last = index
+    return last
+
+
+def _facts(lines: Sequence[str], first: int, last: int) -> Iterator[tuple[int, int]]:
+    """Some files hold one fact on each line, with no list markers."""
+    block = lines[first : last + 1]
+    if not BULLET.match(block[0]) and all(line.rstrip().endswith(_SENTENCE_ENDS) for line in block):
+        yield from ((index, index) for index in range(first, last + 1))
+    else:
+        yield first, last
+
+
+def _indent(line: str) -> int:
+    wide = line.expandtabs(4)
+    return len(wide) - len(wide.lstrip())
+
+
+def _entry(path: str, lines: Sequence[str], first: int, last: int, heading: str = "") -> Entry:
+    return Entry(path, first + 1, last + 1, "\n".join(lines[first : last + 1]), heading)
