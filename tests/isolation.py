@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 scratch = Path(tempfile.mkdtemp(prefix="overgraft-tests-")).resolve()
@@ -23,3 +24,13 @@ os.environ["HOME"] = str(scratch / "home")
 os.environ["OVERGRAFT_HOME"] = str(scratch / "data")
 # Models are large and never change, so test runs share them.
 os.environ.setdefault("OVERGRAFT_MODELS", str(Path(__file__).parents[1] / ".cache" / "models"))
+
+# `make test-team`: each test process gets its own PostgreSQL and Redis.
+team = None
+if os.environ.get("OVERGRAFT_TEST_TEAM"):
+    from benchmarks.team_servers import team_servers
+
+    _servers = ExitStack()
+    atexit.register(_servers.close)
+    team = _servers.enter_context(team_servers())
+    os.environ.update(team.new_installation())
