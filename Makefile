@@ -7,7 +7,7 @@ SCRATCH_HOME = OVERGRAFT_HOME="$(CURDIR)/.cache/lint-home"
 # Without cached bytecode, every process that the server and the tests start takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-system lint install
+.PHONY: run test test-system test-team lint install
 
 # For example: make run ARGS="--port 9000"
 run: install
@@ -18,6 +18,10 @@ test: install
 
 test-system: install
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m system $(ARGS)
+
+# The same tests as `make test`, on PostgreSQL and Redis. Each test process starts its own.
+test-team: install
+	OVERGRAFT_TEST_TEAM=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not system" $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

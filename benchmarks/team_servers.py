@@ -13,6 +13,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from abc import ABC, abstractmethod
@@ -30,17 +31,14 @@ START_SECONDS = 120
 REDIS_DATABASES = 1024
 
 
-class MissingProgramError(Exception):
-    pass
-
-
-def program(name: str) -> str:
+def program(name: str) -> str | None:
     """Debian keeps PostgreSQL's programs off PATH."""
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), key=lambda path: float(path.parts[-3]))
-    found = shutil.which(name) or (str(debian[-1]) if debian else None)
-    if found is None:
-        raise MissingProgramError(f"{name} is not installed")
-    return found
+    return shutil.which(name) or (str(debian[-1]) if debian else None)
+
+
+def _required(name: str) -> str:
+    return program(name) or sys.exit(f"{name} is not installed. Debian has it in postgresql or redis-server.")
 
 
 class Server(ABC):
@@ -104,12 +102,19 @@ class Postgres(Server):
             for path in (folder, folder / "password"):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
         options = ["--username=overgraft", "--pwfile=password", "--auth=scram-sha-256", "--no-sync"]
-        command = [program("initdb"), "--pgdata=data", "--encoding=UTF8", "--locale=C", *options]
+        command = [_required("initdb"), "--pgdata=data", "--encoding=UTF8", "--locale=C", *options]
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, **self._account)
 
     def _command(self) -> list[str]:
         settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", f"fsync={self._durable}"]
-        return [program("postgres"), "-D", "data", "-p", str(self.port), *(f"--{each}" for each in settings)]
+        return [
+            _required("postgres"),
+            "-D",
+            "data",
+            "-p",
+            str(self.port),
+            *(f"--{each}" for each in settings),
+        ]
 
     def answers(self) -> bool:
         try:
@@ -145,7 +150,7 @@ class Redis(Server):
 
     def _command(self) -> list[str]:
         address = ["--bind", "127.0.0.1", "--port", str(self.port), "--requirepass", self.password]
-        return [program("redis-server"), *address, "--save", "", "--databases", str(REDIS_DATABASES)]
+        return [_required("redis-server"), *address, "--save", "", "--databases", str(REDIS_DATABASES)]
 
     def answers(self) -> bool:
         try:

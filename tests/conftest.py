@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 from hypothesis import settings
 
+from tests import isolation
 from tests.needs import missing
 from tests.repositories import Checkout
 from tests.serving import serving
@@ -21,6 +22,8 @@ def data_folder(tmp_path_factory, monkeypatch):
     """Row ids repeat from test to test, so the folders named after them must not."""
     folder = tmp_path_factory.mktemp("data")
     monkeypatch.setenv("OVERGRAFT_HOME", str(folder))
+    for name in ("DATABASE_URL", "REDIS_URL"):  # ready_data_folder gives a test's commands their own
+        monkeypatch.delenv(name, raising=False)
     return folder
 
 
@@ -52,17 +55,35 @@ def repository(db, checkout):
 def migrated_database(tmp_path_factory):
     folder = tmp_path_factory.mktemp("migrated")
     command = [sys.executable, "-m", "overgraft", "link"]
-    subprocess.run(
-        command, env={**os.environ, "OVERGRAFT_HOME": str(folder)}, check=True, capture_output=True
-    )
+    variables = {**os.environ, **isolation.team_variables, "OVERGRAFT_HOME": str(folder)}
+    subprocess.run(command, env=variables, check=True, capture_output=True)
     return folder
 
 
 @pytest.fixture
-def ready_data_folder(data_folder, migrated_database):
+def ready_data_folder(data_folder, migrated_database, monkeypatch):
     """Spares each test of the real command the seconds that first use takes."""
     shutil.copytree(migrated_database, data_folder, dirs_exist_ok=True)
-    return data_folder
+    if isolation.team is None:
+        yield data_folder
+        return
+    variables = isolation.team.new_installation(copy_of=isolation.team_variables["DATABASE_URL"])
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    yield data_folder
+    isolation.team.postgres.drop_database(variables["DATABASE_URL"])
+
+
+@pytest.fixture
+def team():
+    """PostgreSQL and Redis for this test alone, so it may stop them."""
+    from benchmarks.team_servers import program, team_servers
+
+    for name in ("postgres", "redis-server"):
+        if program(name) is None:
+            missing(f"{name} is not installed")
+    with team_servers() as servers:
+        yield servers
 
 
 @pytest.fixture

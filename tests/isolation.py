@@ -26,11 +26,12 @@ os.environ["OVERGRAFT_HOME"] = str(scratch / "data")
 os.environ.setdefault("OVERGRAFT_MODELS", str(Path(__file__).parents[1] / ".cache" / "models"))
 
 # `make test-team`: each test process gets its own PostgreSQL and Redis.
-team = None
+team, team_variables = None, {}
 if os.environ.get("OVERGRAFT_TEST_TEAM"):
     from benchmarks.team_servers import team_servers
 
     _servers = ExitStack()
     atexit.register(_servers.close)
     team = _servers.enter_context(team_servers())
-    os.environ.update(team.new_installation())
+    team_variables = team.new_installation()
+    os.environ.update(team_variables)

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 import zstandard
-from django.db import connection
+from django.apps import apps
 from django.utils import timezone
 
 from apps.activity import duties, services, signals
@@ -101,7 +101,7 @@ def test_no_secret_reaches_any_table(repository, tmp_path, agent):
     secret = "ghp_" + "Zq7" * 12
     turn = Turn(f"use {secret}", reply=f"Using {secret}", commands=[f"echo {secret}"], edits=[secret])
     services.import_transcript(repository, write_transcript(tmp_path / "t", agent, [turn, turn]))
-    dump = "".join(connection.connection.iterdump())
+    dump = str([list(model._base_manager.values_list()) for model in apps.get_models()])
     assert "use [secret]" in dump
     assert "Zq7" not in dump
 
