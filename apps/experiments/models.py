@@ -193,6 +193,9 @@ class Trial(models.Model):
     tool_calls = models.PositiveIntegerField()
     failed_tool_calls = models.PositiveIntegerField()
 
+    cached = models.BooleanField(default=False)  # copied from an earlier trial, so not paid for
+    cache_key = models.CharField(max_length=64, blank=True, db_index=True)
+
     class Meta:
         ordering = ("pk",)
         indexes = (models.Index(fields=("run", "commit", "purpose")),)

@@ -12,6 +12,7 @@ from apps.providers.model import ModelSpec
 from apps.providers.registry import check_name
 
 CONFIG_PATH = "overgraft.yaml"
+MOST_CONCURRENCY = 256
 
 
 def _as_list(value: Any) -> Any:
@@ -137,6 +138,7 @@ class Participant(Section):
 
 
 class EvaluatorConfig(Participant):
+    concurrency: Annotated[Count, Field(gt=0, le=MOST_CONCURRENCY)] | None = None
     batch_size: Annotated[Count, Field(gt=0)] = 20
     noisy: Annotated[bool | Literal["auto"], BeforeValidator(_noisy)] = "auto"
     metric: Text | None = None
@@ -153,6 +155,7 @@ class EvaluatorConfig(Participant):
 
 
 class ProposerConfig(Participant):
+    concurrency: Annotated[Count, Field(gt=0, le=MOST_CONCURRENCY)] | None = None
     builtin: Annotated[list[Literal["examples", "prune"]], BeforeValidator(_as_list)] = []
     agent: Text | None = None
 
