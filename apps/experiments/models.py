@@ -192,6 +192,7 @@ class Trial(models.Model):
     seconds = models.FloatField()
     tool_calls = models.PositiveIntegerField()
     failed_tool_calls = models.PositiveIntegerField()
+    trace = models.JSONField(default=dict)
 
     cached = models.BooleanField(default=False)  # copied from an earlier trial, so not paid for
     cache_key = models.CharField(max_length=64, blank=True, db_index=True)

@@ -15,7 +15,13 @@ def trust_requests(targets: Iterable[Target]) -> list[str]:
 def _requests(target: Target) -> Iterator[str]:
     for role, command in target.commands.items():
         yield f"Run the {role} command{' with network' * (role == 'setup')}: {_shown(command)}"
-    if target.commands:
+    for role, agent in target.agents.items():
+        may = "run any command" if role == "evaluator" else "read the repository"
+        yield f"Run {agent.title} as the {role}, with network. It may {may}"
+        credential = "your subscription login" if agent.login else f"the key in {agent.key_variable}"
+        address = _shown([agent.base_url]) if agent.base_url else agent.endpoint
+        yield f"Let {agent.title} send the repository's files and cases to {address}, with {credential}"
+    if target.needs_sandbox:
         if target.sandbox == "worktree":
             yield "Run commands in a plain worktree, without isolation"
         if target.network:

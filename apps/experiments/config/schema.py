@@ -6,8 +6,17 @@ from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
 from pathspec import GitIgnoreSpec
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
 
+from apps.providers.agents.spec import AgentName, AgentSpec
 from apps.providers.model import ModelSpec
 from apps.providers.registry import check_name
 
@@ -58,8 +67,11 @@ def _variable(name: str) -> str:
     return name
 
 
-def _model_name(name: str) -> str:
-    check_name(name)
+def _model_name(name: str, above: ValidationInfo) -> str:
+    if not above.data.get("agent"):
+        check_name(name)
+    elif not re.fullmatch(r"\w\S*", name) or name.startswith(("openai:", "anthropic:", "local:")):
+        raise ValueError("give the name that the agent's own --model option takes, such as sonnet")
     return name
 
 
@@ -114,19 +126,37 @@ class Section(BaseModel):
 
 
 class Participant(Section):
-    """What evaluators and proposers share: each is a command or a model."""
+    """What evaluators and proposers share: each is a command, a model or an agent."""
 
     command: Command = []
     timeout: Annotated[Number, Field(gt=0)] = 600
+    agent: Annotated[AgentName, Lowered] | None = None
+    login: bool = False
     model: Annotated[Text, AfterValidator(_model_name)] | None = None
     base_url: Annotated[Text, AfterValidator(_url)] | None = None
     api_key_env: Variable | None = None
     temperature: Number | None = None
     max_tokens: Annotated[Count, Field(gt=0)] | None = None
 
+    @model_validator(mode="after")
+    def _agent_settings(self) -> Self:
+        if self.login and (not self.agent or self.base_url or self.api_key_env):
+            raise ValueError("`login` is for an `agent` with neither `base_url` nor `api_key_env`")
+        if self.agent and (self.temperature is not None or self.max_tokens):
+            raise ValueError("an agent chooses its own `temperature` and `max_tokens`")
+        if self.agent == "copilot" and self.base_url and not self.model:
+            raise ValueError("with a `base_url`, Copilot CLI needs a `model`")
+        return self
+
+    @property
+    def agent_spec(self) -> AgentSpec | None:
+        if self.agent is None:
+            return None
+        return AgentSpec(self.agent, self.model, self.base_url, self.api_key_env, self.login, self.timeout)
+
     @property
     def spec(self) -> ModelSpec | None:
-        if self.model is None:
+        if self.model is None or self.agent:
             return None
         return ModelSpec(
             self.model, self.base_url, self.api_key_env, self.temperature, self.max_tokens, self.timeout
@@ -145,11 +175,18 @@ class EvaluatorConfig(Participant):
     instructions: Path | None = None
     template: Text = "{input}"
 
+    @model_validator(mode="before")
+    @classmethod
+    def _agents_take_one_case(cls, data: Any) -> Any:
+        """Each trial is slow and dear, so each is stored as soon as it is paid for."""
+        is_open = isinstance(data, dict) and data.get("agent") and data.get("batch_size") is None
+        return {**data, "batch_size": 1} if is_open else data
+
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if bool(self.command) == bool(self.model):
-            raise ValueError("give either `command` or `model`")
-        if self.model and not self.instructions:
+        if bool(self.command) == bool(self.agent or self.model):
+            raise ValueError("give either `command` or `model`, or an `agent`")
+        if self.spec and not self.instructions:
             raise ValueError("a model needs `instructions`, the file that steers it")
         return self
 
@@ -157,16 +194,11 @@ class EvaluatorConfig(Participant):
 class ProposerConfig(Participant):
     concurrency: Annotated[Count, Field(gt=0, le=MOST_CONCURRENCY)] | None = None
     builtin: Annotated[list[Literal["examples", "prune"]], BeforeValidator(_as_list)] = []
-    agent: Text | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if self.agent:
-            raise ValueError(
-                "this version of Overgraft does not run agents. Use `command`, `model` or `builtin`"
-            )
-        if sum(map(bool, (self.command, self.model, self.builtin))) != 1:
-            raise ValueError("give exactly one of `command`, `model` and `builtin`")
+        if sum(map(bool, (self.command, self.agent or self.model, self.builtin))) != 1:
+            raise ValueError("give exactly one of `command`, `model`, `agent` and `builtin`")
         if self.is_embedded:
             raise ValueError(
                 "the embedded model is too weak to propose edits. Use `builtin: [examples, prune]`"
@@ -179,7 +211,7 @@ class JudgeConfig(Participant):
 
     @model_validator(mode="after")
     def _hosted_model(self) -> Self:
-        if self.command or not self.model or self.is_embedded:
+        if self.command or not self.spec or self.is_embedded:
             raise ValueError("give a hosted `model`, such as anthropic:NAME or openai:NAME")
         return self
 
@@ -213,6 +245,15 @@ class Target(Section):
     @property
     def minimize(self) -> bool:
         return self.direction == "minimize"
+
+    @property
+    def agents(self) -> dict[str, AgentSpec]:
+        roles = {"evaluator": self.evaluator, "proposer": self.proposer}
+        return {role: each.agent_spec for role, each in roles.items() if each and each.agent_spec}
+
+    @property
+    def needs_sandbox(self) -> bool:
+        return bool(self.commands or self.agents)
 
     @property
     def commands(self) -> dict[str, list[str]]:

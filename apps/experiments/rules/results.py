@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Result:
     seconds: float = 0.0
     tool_calls: int = 0
     failed_tool_calls: int = 0
+    trace: dict[str, Any] = field(default_factory=dict)  # what an agent did; see evaluators/trace.py
 
 
 Results = Mapping[str, Result]  # by case id

@@ -45,6 +45,8 @@ class Bubblewrap:
     def _binds(self, call: Call) -> Iterator[str]:
         for path in self._readable(tuple(call.command), tuple(call.mounts), tuple(call.private)):
             yield from ("--ro-bind", str(path), str(path))
+        if call.home:
+            yield from ("--bind", str(call.home), HOME)
         yield from ("--bind", str(call.checkout), str(call.checkout), "--chdir", str(call.checkout))
 
 

@@ -14,13 +14,16 @@ Check = Callable[[], None]  # raises to end the call early
 @dataclass(frozen=True)
 class Call:
     command: Sequence[str]
-    checkout: Path  # the working directory, and the only lasting place that it may write
+    checkout: Path  # the working directory, and with `home` the only lasting place that it may write
     timeout: float
     stdin: bytes = b""
     variables: Mapping[str, str] = field(default_factory=dict)  # masked wherever they are printed
     mounts: Sequence[Path] = ()
     network: bool = False
     private: Sequence[Path] = ()  # folders that must not be bound whole along with an interpreter
+    home: Path | None = None  # a writable folder to be $HOME, in place of an empty one that is thrown away
+    secrets: Sequence[str] = field(default=(), repr=False)  # masked as the variables are
+    until: Callable[[bytes], bool] | None = None  # sees stdout as it arrives; True ends the call
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ def supervise(
         finally:
             end()
     status = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    secrets = list(call.variables.values())
+    secrets = [*call.variables.values(), *call.secrets]
     return Outcome(status, stdout.text(), stderr.text(), not in_time, bool(stdout.dropped), secrets)
 
 
@@ -87,6 +87,8 @@ def _exchange(
                         process.stdin.close()
                 elif chunk := os.read(pipe.fd, 1 << 16):
                     pipe.data.add(chunk)
+                    if pipe.data is stdout and call.until and call.until(chunk):
+                        return True
                 else:
                     pipes.unregister(pipe.fileobj)
     # Both sandboxes hold the pipes themselves, so closed pipes mean that the tree is ending.

@@ -28,7 +28,7 @@ class Worktree:
                 process = subprocess.Popen(
                     [sys.executable, "-I", "-S", str(WARDEN), str(watched), *call.command],
                     cwd=call.checkout,
-                    env={**base_environment(home, home), **ceiling, **call.variables},
+                    env={**base_environment(str(call.home or home), home), **ceiling, **call.variables},
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
