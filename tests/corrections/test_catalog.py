@@ -1,0 +1,18 @@
+from apps.corrections import drafts
+from apps.corrections.folder import DRAFTS
+from apps.proposals import services as proposals
+
+
+def test_promotion_lists_the_skill_in_the_catalog(repository, checkout):
+    checkout.commit({"library.yaml": "library:\n  skills: []\n"})
+    checkout.write(
+        {f"{DRAFTS}/quotes/SKILL.md": "---\nname: learned-quotes\ndescription: Quotes.\n---\nBody.\n"}
+    )
+    version = drafts.read_draft(repository, "quotes").version
+
+    proposals.approve(drafts.promote(repository, "quotes", ".claude/skills", version, "tester"), "tester")
+
+    assert checkout.read("library.yaml") == (
+        "library:\n  skills:\n    - name: learned-quotes\n      description: Quotes.\n"
+        f"      source: {checkout.root}/.claude/skills/learned-quotes/SKILL.md\n"
+    )
