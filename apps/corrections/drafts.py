@@ -16,6 +16,7 @@ from apps.corrections import ledger
 from apps.corrections.folder import DRAFT_BYTES, DRAFTS, Folder, draft_name
 from apps.corrections.rules.drafting import promoted
 from apps.proposals import services as proposals
+from apps.proposals.catalog import with_catalog_edits
 from apps.proposals.edits import Edit
 from apps.proposals.models import Proposal
 from apps.repos import confined
@@ -127,7 +128,7 @@ def promote(repository: Repository, slug: str, destination: str, version: str, b
             )
         if error := next((each for each in draft.violations if each.severity == "error"), None):
             raise InputError(f"{error.message} Edit the draft first.", f"{draft.folder}/SKILL.md", error.line)
-        edits = _moves(repository.root, draft, target)
+        edits, catalog_note = with_catalog_edits(repository, _moves(repository.root, draft, target))
         risks = vet_skill(repository, draft.folder, by).assessment.risks_found
         _withdraw(repository, draft, by, "The draft was proposed again.")
         return proposals.propose(
@@ -137,7 +138,7 @@ def promote(repository: Repository, slug: str, destination: str, version: str, b
             title=f"Promote {draft.name}",
             by=by,
             summary=f"Moves the draft to {target}/, where {DESTINATIONS[destination]} loads it. "
-            "Its effect has not been measured.",
+            f"Its effect has not been measured.{catalog_note}",
             caution=f"Vetting found {counted(len(risks), 'risk')}: {', '.join(risks).replace('_', ' ')}."
             if risks
             else "",
