@@ -1,7 +1,12 @@
 import json
+import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+MODEL_WRITTEN = "model_written"  # the field that names the model which drafted a case
+SHELL_SYNTAX = re.compile(r"[|&;<>$`*?!(\n]|^\w+=")
 
 
 @dataclass(frozen=True)
@@ -10,6 +15,11 @@ class Case:
     fields: Mapping[str, Any]  # as the file gives them
     held_out: bool = False
     line: int = field(default=0, compare=False)
+    # What its format and its place in the repository imply, under Overgraft's names.
+    implied: Mapping[str, Any] = field(default_factory=dict)
+
+    def get(self, name: str) -> Any:
+        return self.implied[name] if name in self.implied else self.fields.get(name)
 
     @property
     def required(self) -> bool:
@@ -17,13 +27,60 @@ class Case:
 
     @property
     def input(self) -> str:
-        return as_text(self.fields.get("input"))
+        return as_text(self.get("input"))
 
     @property
     def answers(self) -> list[str]:
         """`expected` is one answer, or a list of which any will do."""
-        expected = self.fields.get("expected")
-        return [text for text in map(as_text, expected if isinstance(expected, list) else [expected]) if text]
+        return _texts(self.get("expected"))
+
+    @property
+    def assertions(self) -> list[Any]:
+        return as_list(self.get("assert"))
+
+    @property
+    def expectations(self) -> list[str]:
+        """Statements about a good result, for a judge."""
+        return _texts(self.get("expectations"))
+
+    @property
+    def should_trigger(self) -> bool | None:
+        value = self.get("should_trigger")
+        return value if isinstance(value, bool) else None
+
+    @property
+    def skills(self) -> list[str]:
+        """The names of the skill that `should_trigger` is about, where the case or its file says."""
+        return _texts(self.get("skill"))
+
+    @property
+    def check(self) -> list[str]:
+        """A command that exits 0 when the subject did well."""
+        command = self.get("check")
+        if not isinstance(command, str):
+            return [as_text(word) for word in as_list(command)]
+        try:
+            return ["sh", "-c", command] if SHELL_SYNTAX.search(command) else shlex.split(command)
+        except ValueError:
+            return ["sh", "-c", command]
+
+    @property
+    def files(self) -> dict[str, str | None]:
+        """Each path that the subject is given, with its text, or None where it comes from the repository."""
+        given = self.get("files")
+        if isinstance(given, dict):
+            return {path: as_text(text) for path, text in given.items()}
+        return dict.fromkeys(_texts(given))
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether Overgraft can score it without an evaluator command."""
+        return self.should_trigger is not None or self.is_task
+
+    @property
+    def is_task(self) -> bool:
+        """Otherwise all that counts is whether the skill was invoked, and the subject need not finish."""
+        return bool(self.answers or self.assertions or self.expectations or self.check)
 
 
 # With no cases, the evaluator's whole run is the one trial.
@@ -34,3 +91,11 @@ def as_text(value: Any) -> str:
     if value is None:
         return ""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _texts(value: Any) -> list[str]:
+    return [text for text in map(as_text, as_list(value)) if text]

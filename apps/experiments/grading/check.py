@@ -1,0 +1,46 @@
+"""A case's check command, run in the sandbox on what the subject left."""
+
+from contextlib import nullcontext
+from pathlib import PurePosixPath
+
+from apps.core.errors import InputError
+from apps.core.files import remove
+from apps.experiments.cases.case import Case
+from apps.experiments.grading.files import input_files
+from apps.experiments.grading.marks import Mark
+from apps.experiments.grading.observation import GradingError, Observation
+from apps.experiments.workspace.checkouts import Checkout
+from apps.experiments.workspace.commands import Commands
+from apps.repos.confined import write_blob
+from apps.repos.objects import Blob
+
+FEEDBACK_LIMIT = 2000
+NOT_STARTED = (126, 127)
+
+
+def check_mark(case: Case, seen: Observation, commands: Commands) -> Mark:
+    """The command reads the subject's output on stdin. A model's check runs on the baseline's files."""
+    timeout, base = commands.target.evaluator.timeout, commands.base_commit
+    with nullcontext(seen.checkout) if seen.checkout else commands.checkout("check", base) as checkout:
+        files = {} if seen.checkout else input_files(case, commands.store.git, base)
+        try:
+            _restore(checkout, files | commands.store.read(base, case.implied.get("check_files", ())))
+        except (InputError, OSError) as error:
+            raise GradingError(f"The check of case {case.id} cannot be put in place: {error}") from None
+        outcome = commands.run(case.check, checkout, seen.output.encode(errors="replace").decode(), timeout)
+    # A missing ./program may be one that the subject failed to write; one on PATH is not its fault.
+    is_missing = outcome.status in NOT_STARTED and "/" not in case.check[0] and case.check[0] != "sh"
+    if outcome.timed_out or is_missing:
+        raise GradingError(f"The check of case {case.id} {outcome.failure(timeout)}.")
+    feedback = f"The check exited with status {outcome.status}. {outcome.log[-FEEDBACK_LIMIT:]}"
+    return Mark(outcome.status == 0, feedback.strip())
+
+
+def _restore(checkout: Checkout, files: dict[str, Blob]) -> None:
+    """Whatever the subject put in a grader's place goes first, links on the way to it included."""
+    for path, blob in files.items():
+        for folder in reversed(PurePosixPath(path).parents[:-1]):
+            if (checkout.root / folder).is_symlink() or (checkout.root / folder).is_file():
+                remove(checkout.root / folder)
+        remove(checkout.root / path)
+        write_blob(checkout.root, path, blob)

@@ -1,0 +1,25 @@
+"""The repository's files that cases use: inputs for the subject, and graders that it must not see."""
+
+import posixpath
+from collections.abc import Iterable
+
+from apps.experiments.cases.case import Case
+from apps.repos.git import Git
+from apps.repos.objects import Blob, read_blobs
+
+
+def grader_files(cases: Iterable[Case]) -> list[str]:
+    """Beside the cases file itself: the files that it includes, and what its check commands run."""
+    keys = ("included", "check_files")
+    return sorted({path for case in cases for key in keys for path in case.implied.get(key, ())})
+
+
+def input_files(case: Case, git: Git, commit: str) -> dict[str, Blob]:
+    """What to write into the subject's checkout. From the run's base commit, no candidate can alter it."""
+    sources: dict[str, str] = case.implied.get("sources", {})
+    blobs = read_blobs(git, commit, sources.values())
+    written = {path: text for path, text in case.files.items() if text is not None}
+    return {
+        **{path: blobs[source] for path, source in sources.items() if source in blobs},
+        **{posixpath.normpath(path): Blob(text.encode()) for path, text in written.items()},
+    }
