@@ -9,11 +9,11 @@ from apps.experiments.rules.results import Result
 
 
 def frozen(cases: Sequence[Case]) -> list[Any]:
-    return [[case.id, case.fields, case.held_out] for case in cases]
+    return [[case.id, case.fields, case.held_out, *filter(None, [case.implied])] for case in cases]
 
 
 def cases_of(run: Run) -> list[Case]:
-    return [Case(*row) for row in run.cases]
+    return [Case(*row[:3], implied=row[3] if row[3:] else {}) for row in run.cases]
 
 
 def results_of(

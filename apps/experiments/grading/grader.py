@@ -75,7 +75,9 @@ def grader_for(commands: Commands, cases: Sequence[Case]) -> Grader:
     """With the target's judge, if a case needs one. Raises ModelError when that cannot be opened."""
     target = commands.target
     spec = (target.judge or target.evaluator).spec
-    return Grader(commands, open_model(spec, commands.watcher) if spec and any(map(rubrics_of, cases)) else None)
+    return Grader(
+        commands, open_model(spec, commands.watcher) if spec and any(map(rubrics_of, cases)) else None
+    )
 
 
 def rubrics_of(case: Case) -> list[str]:
