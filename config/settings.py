@@ -4,10 +4,12 @@ import hashlib
 import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import dj_database_url
 from csp.constants import NONE, SELF
 
+from apps.accounts.proxy import public_origin
 from apps.core import home
 
 BASE_DIR = Path(__file__).resolve().parents[1]
@@ -21,6 +23,16 @@ ALLOWED_HOSTS = [
     "[::1]",
     *os.environ.get("OVERGRAFT_ALLOWED_HOSTS", "").replace(",", " ").split(),
 ]
+
+# Setting it says that a proxy stands in front, whose X-Forwarded headers can be believed.
+PUBLIC_URL = public_origin(os.environ.get("OVERGRAFT_URL", ""))
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https:"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 30 * 24 * 3600
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -58,7 +70,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "apps.accounts.middleware.AccessMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -79,6 +91,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "apps.accounts.context.permissions",
                 "apps.dashboard.context.frame",
             ],
         },

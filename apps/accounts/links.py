@@ -1,6 +1,7 @@
 import secrets
 from datetime import timedelta
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.urls import reverse
@@ -16,7 +17,7 @@ def issue(base_url: str) -> str:
     token = secrets.token_urlsafe(32)
     SignInLink.objects.filter(expires_at__lt=timezone.now()).delete()
     SignInLink.objects.create(digest=token_digest(token), expires_at=timezone.now() + LIFETIME)
-    return f"{base_url.rstrip('/')}{reverse('accounts:link')}?token={token}"
+    return f"{settings.PUBLIC_URL or base_url.rstrip('/')}{reverse('accounts:link')}?token={token}"
 
 
 @transaction.atomic

@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from apps.accounts import links
+from apps.accounts.access import admin_only, self_service
 from apps.core.errors import InputError
 
 
@@ -38,6 +39,7 @@ def link(request: HttpRequest) -> HttpResponse:
     return redirect(settings.LOGIN_REDIRECT_URL)
 
 
+@self_service
 def password(request: HttpRequest) -> HttpResponse:
     user = get_object_or_404(User, pk=request.user.pk)
     # The first admin arrives by link and has no old password to give.
@@ -50,8 +52,8 @@ def password(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/password.html", {"form": form})
 
 
+@admin_only
 def people(request: HttpRequest) -> HttpResponse:
-    _require_admin(request)
     form = PersonForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         messages.success(request, f"{form.save().username} can now sign in.")
@@ -59,9 +61,9 @@ def people(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/people.html", {"form": form, "people": User.objects.order_by("pk")})
 
 
+@admin_only
 @require_POST
 def set_active(request: HttpRequest, pk: int) -> HttpResponse:
-    _require_admin(request)
     person = get_object_or_404(User, pk=pk)
     if person == request.user:
         raise InputError("You cannot deactivate yourself.")

@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from apps.accounts.access import admin_only
 from apps.activity import services, work
 from apps.activity.agents import AGENTS, agent_home
 from apps.activity.hooks import installing, tokens
@@ -31,6 +32,7 @@ def index(request: HttpRequest, slug: str, new_token: str = "") -> HttpResponse:
     return render(request, "activity/sources.html", context)
 
 
+@admin_only
 @require_POST
 def hooks(request: HttpRequest, slug: str, agent: str) -> HttpResponse:
     propose = installing.propose_removal if "remove" in request.POST else installing.propose_install
@@ -40,6 +42,7 @@ def hooks(request: HttpRequest, slug: str, agent: str) -> HttpResponse:
     return redirect("activity:sources", slug)
 
 
+@admin_only
 @require_POST
 def read_folders(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
@@ -47,6 +50,7 @@ def read_folders(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect(work.submit_folders(repository, actor(request)))
 
 
+@admin_only
 @require_POST
 def opt_out(request: HttpRequest, slug: str) -> HttpResponse:
     services.opt_out(repository_or_404(slug))
@@ -60,12 +64,14 @@ def upload(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect(work.submit_upload(repository_or_404(slug), files, actor(request)))
 
 
+@admin_only
 @require_POST
 def issue_token(request: HttpRequest, slug: str) -> HttpResponse:
     # Shown in this one response. A flash message would put it in the database.
     return index(request, slug, tokens.issue(repository_or_404(slug), actor(request)))
 
 
+@admin_only
 @require_POST
 def revoke_token(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     tokens.revoke(get_object_or_404(repository_or_404(slug).hook_tokens, pk=pk))
@@ -73,6 +79,7 @@ def revoke_token(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     return redirect("activity:sources", slug)
 
 
+@admin_only
 @require_POST
 def delete_all(request: HttpRequest, slug: str) -> HttpResponse:
     deleted = services.delete_all(repository_or_404(slug))

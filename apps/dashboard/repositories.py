@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from apps.accounts.access import admin_only
 from apps.core.errors import InputError
 from apps.core.pages import actor
 from apps.dashboard import services
@@ -30,6 +31,7 @@ class LocationForm(forms.Form):
         return location
 
 
+@admin_only
 def add(request: HttpRequest) -> HttpResponse:
     form = LocationForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
@@ -51,13 +53,15 @@ def fetch(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect(submit_sync(repository_or_404(slug), actor(request)))
 
 
+@admin_only
 @require_POST
 def revoke(request: HttpRequest, slug: str) -> HttpResponse:
-    trust.revoke(repository_or_404(slug))
+    trust.grant(repository_or_404(slug), [], actor(request))
     messages.success(request, "Trust is withdrawn. The next run will ask again.")
     return redirect("repository-settings", slug)
 
 
+@admin_only
 @require_POST
 def remove(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
+from apps.accounts import audit, visitors
+from apps.accounts.roles import Role
 from apps.core.errors import InputError
 from apps.repos.models import Grant, Repository
 
@@ -13,7 +15,7 @@ class UntrustedError(InputError):
         listed = "".join(f"\n  - {request}" for request in requests)
         super().__init__(
             f"{repository.name} asks for things that nobody has trusted yet:{listed}\n"
-            "Read them, then pass --trust or trust them on the page that starts a run."
+            "Read them, then pass --trust, or have an admin trust them on the page that starts a run."
         )
 
 
@@ -30,10 +32,14 @@ def require(repository: Repository, requests: Sequence[str]) -> None:
 @transaction.atomic
 def grant(repository: Repository, requests: Sequence[str], by: str) -> None:
     """`requests` is everything that the repository asks for now; trust in anything else lapses."""
-    repository.grants.exclude(text__in=requests).delete()
-    Grant.objects.bulk_create(
-        Grant(repository=repository, text=text, granted_by=by) for text in missing(repository, requests)
-    )
+    lapsing, new = repository.grants.exclude(text__in=requests), missing(repository, requests)
+    changes = {"trust withdrawn": [each.text for each in lapsing], "trust granted": new}
+    for action, texts in changes.items():
+        if texts:
+            visitors.require(Role.ADMIN, "Changing what a repository is trusted with")
+            audit.record(action, by, "\n".join(texts), repository=repository.slug)
+    lapsing.delete()
+    Grant.objects.bulk_create(Grant(repository=repository, text=text, granted_by=by) for text in new)
 
 
 def revoke(repository: Repository) -> None:

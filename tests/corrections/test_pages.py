@@ -22,7 +22,7 @@ LINES = (
 @pytest.fixture
 def visit(client, repository, django_user_model):
     """Gets a page, or posts to it when there is `data`, and runs the jobs that this queued."""
-    client.force_login(django_user_model.objects.create_user("tester"))
+    client.force_login(django_user_model.objects.create_superuser("tester"))
 
     def request(name, *arguments, data=None, query=None):
         url = reverse(f"corrections:{name}", args=[repository.slug, *arguments])

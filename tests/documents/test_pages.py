@@ -24,7 +24,7 @@ FILES = {
 @pytest.fixture
 def web(client, django_user_model, repository, checkout):
     checkout.commit(FILES)
-    client.force_login(django_user_model.objects.create(username="tester"))
+    client.force_login(django_user_model.objects.create_superuser("tester"))
     return client
 
 

@@ -2,6 +2,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from apps.accounts.access import admin_to_change
 from apps.core.pages import actor
 from apps.corrections.forms import RefinerForm
 from apps.corrections.models import Refiner
@@ -10,6 +11,7 @@ from apps.providers.registry import endpoint, key_variable
 from apps.repos.pages import repository_or_404
 
 
+@admin_to_change
 def edit(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     stored = Refiner.objects.filter(repository=repository)

@@ -4,12 +4,14 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from apps.accounts.access import admin_to_change
 from apps.core.errors import InputError
 from apps.documents.config import SETTINGS_FILE, load_settings, save_settings, settings_version
 from apps.documents.forms import SettingsForm
 from apps.repos.pages import repository_or_404
 
 
+@admin_to_change
 def edit(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     initial = {"version": settings_version(repository.root), **asdict(load_settings(repository.root))}
