@@ -8,7 +8,7 @@ from tests.experiments.projects import word_cases
 
 
 def test_the_trial_budget_keeps_room_for_the_holdout_and_is_never_exceeded(build):
-    steps = ["add('w1 w2 w3 w4 w5 w6 w7 w8 w9')"] + ["add('idle')"] * 9
+    steps = ["add('w1 w2 w3 w4 w5 w6 w7 w8 w9')"] + [f"add('idle {n}')" for n in range(9)]
     project = build(steps, cases=word_cases(10), holdout=0.3, budget={"trials": 33})
 
     run = project.run()
@@ -17,7 +17,7 @@ def test_the_trial_budget_keeps_room_for_the_holdout_and_is_never_exceeded(build
 
 
 def test_costs_add_up_and_the_dollar_budget_ends_the_run(build):
-    step = """add('idle'); print('{"description": "Idle", "cost_usd": 0.05}')"""
+    step = """add(f'idle {brief["experiment"]}'); print('{"description": "Idle", "cost_usd": 0.05}')"""
     project = build([step] * 9, custom="extras = lambda case: {'cost_usd': 0.1}", budget={"usd": 1.5})
 
     run = project.run()

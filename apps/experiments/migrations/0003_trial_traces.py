@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('experiments', '0002_cached_trials'),
+        ("experiments", "0002_cached_trials"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='trial',
-            name='trace',
+            model_name="trial",
+            name="trace",
             field=models.JSONField(default=dict),
         ),
     ]

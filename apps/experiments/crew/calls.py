@@ -1,0 +1,63 @@
+"""One call of the evaluator: what is asked, and what comes back."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from apps.experiments.cases.case import Case
+from apps.experiments.evaluators.base import Batch, Evaluator, Request
+from apps.experiments.rules.results import Result, total_cost
+from apps.providers.model import OutageError
+
+TrialKey = tuple[str, str, int]  # commit, case id, turn
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """A trial that is still to be made."""
+
+    case: Case
+    turn: int
+    seed: int
+    cache_key: str = ""
+
+
+@dataclass(frozen=True)
+class Call:
+    subject: int  # the experiment's row
+    commit: str
+    purpose: str
+    tickets: Sequence[Ticket]  # no case twice
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Without a `crash`, results that are missing were cut short, and may be asked for again."""
+
+    batch: Batch = Batch()  # noqa: RUF009  # frozen
+    seconds: float = 0
+    outage: str = ""
+    began: bool = True
+
+    @property
+    def cost(self) -> float | None:
+        return total_cost(result.cost_usd for result in self.batch.results)
+
+    @property
+    def results(self) -> list[Result]:
+        """A trial that did not time itself gets an even share of the call."""
+        finished = () if self.batch.crash else self.batch.results
+        return [replace(each, seconds=each.seconds or self.seconds / len(finished)) for each in finished]
+
+    def unmade(self, call: Call) -> int:
+        """Trials that the budget gets back. One that was begun stays counted, whatever became of it."""
+        return len(call.tickets) - len(self.batch.results) if self.outage or not self.began else 0
+
+
+def perform(evaluator: Evaluator, call: Call) -> Answer:
+    started = time.monotonic()
+    try:
+        batch = evaluator.evaluate(call.commit, [Request(each.case, each.seed) for each in call.tickets])
+    except OutageError as error:
+        return Answer(outage=str(error))
+    return Answer(batch, time.monotonic() - started)
