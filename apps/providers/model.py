@@ -1,10 +1,13 @@
 """What the rest of Overgraft knows about a language model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from apps.core.errors import WorkError
+
+DEFAULT_CONCURRENCY = 4
+DEFAULT_OUTAGE_MINUTES = 30
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,8 @@ class ModelSpec:
     temperature: float | None = None
     max_tokens: int | None = None
     timeout: float = 600
+    concurrency: int = DEFAULT_CONCURRENCY
+    outage_minutes: float = DEFAULT_OUTAGE_MINUTES
 
     @property
     def provider(self) -> str:
@@ -30,6 +35,11 @@ class Reply:
     text: str
     cost_usd: float | None  # None when the price is unknown
     truncated: bool = False
+    refused: bool = False  # the model declined, or the provider's filter stopped it
+    seconds: float | None = field(default=None, compare=False)  # without queueing and retries
+
+
+Finished = dict[int, Reply]  # by the prompt's position
 
 
 class Watcher(Protocol):
@@ -42,8 +52,13 @@ class Watcher(Protocol):
 
 
 class Model(Protocol):
-    def answer(self, instructions: str, prompts: Sequence[str], watcher: Watcher) -> list[Reply]:
-        """One reply for each prompt, in the same order."""
+    def answer(
+        self, instructions: str, prompts: Sequence[str], watcher: Watcher, finished: Finished | None = None
+    ) -> list[Reply]:
+        """One reply for each prompt, in the same order.
+
+        Replies also go into `finished`, so that the caller keeps what was paid for when this raises.
+        """
 
 
 class ModelError(WorkError):

@@ -4,17 +4,15 @@ import re
 
 from apps.providers.model import Model, ModelError, ModelSpec, Watcher
 
-OPENAI_URL = "https://api.openai.com/v1"
-OPENAI_KEY_VARIABLE = "OPENAI_API_KEY"
+URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-FORMS = "Write local:ORG/NAME, local:/absolute/folder or openai:NAME."
+FORMS = "Write anthropic:NAME, openai:NAME, local:ORG/NAME or local:/absolute/folder."
 
 
 def check_name(name: str) -> None:
     spec = ModelSpec(name)
-    if spec.provider == "anthropic":
-        raise ValueError(f"this version has no Anthropic provider. {FORMS}")
-    if spec.provider not in ("local", "openai"):
+    if spec.provider not in ("local", *URLS):
         raise ValueError(f"{name!r} does not start with a known provider. {FORMS}")
     if not spec.model.strip():
         raise ValueError(f"{name!r} names no model. {FORMS}")
@@ -24,12 +22,12 @@ def check_name(name: str) -> None:
 
 def endpoint(spec: ModelSpec) -> str | None:
     """The URL that text is sent to."""
-    return (spec.base_url or OPENAI_URL) if spec.provider == "openai" else None
+    return (spec.base_url or URLS[spec.provider]) if spec.provider in URLS else None
 
 
 def key_variable(spec: ModelSpec) -> str | None:
     """The environment variable whose value is sent to the endpoint."""
-    return (spec.api_key_env or OPENAI_KEY_VARIABLE) if spec.provider == "openai" else None
+    return (spec.api_key_env or KEY_VARIABLES[spec.provider]) if spec.provider in URLS else None
 
 
 def open_model(spec: ModelSpec, watcher: Watcher) -> Model:
@@ -39,9 +37,17 @@ def open_model(spec: ModelSpec, watcher: Watcher) -> Model:
         raise ModelError(f"The model cannot be opened: {error}") from None
     url, variable = endpoint(spec), key_variable(spec)
     if url and variable:
-        from apps.providers.hosted.chat import ChatModel
+        from apps.providers.hosted.batch import HostedModel
+        from apps.providers.hosted.endpoint import read_endpoint
 
-        return ChatModel(spec, url, variable)
+        address = read_endpoint(url, variable, needs_key=not spec.base_url)
+        if spec.provider == "anthropic":
+            from apps.providers.hosted.messages import Messages
+
+            return HostedModel(Messages(spec, address))
+        from apps.providers.hosted.chat import ChatCompletions
+
+        return HostedModel(ChatCompletions(spec, address))
     from apps.providers.embedded.completion import EmbeddedModel
 
     return EmbeddedModel(spec, watcher)

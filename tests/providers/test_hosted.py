@@ -94,7 +94,7 @@ def test_a_passing_failure_is_retried():
     [
         ((401, {"error": {"message": f"Bad key {KEY}"}}), "401.*Check the key in OPENAI_API_KEY"),
         ((404, {"error": "no such model"}), "no such model.*Check the model name"),
-        ((500, "out of memory"), "500.*out of memory"),
+        ((429, {"error": {"message": "Request too large for gpt"}}), "429.*prompt's length"),
         ((200, f"<html>{KEY}</html>"), "not answer with a chat completion"),
         ((200, {"choices": [{"message": None}]}), "not answer with a chat completion"),
         ((200, {"choices": []}), "no choices"),
@@ -105,14 +105,6 @@ def test_a_failure_names_its_cause_and_never_the_key(answer, cause, monkeypatch)
     with model_server(lambda _: answer) as server, pytest.raises(ModelError, match=cause) as failure:
         ask(server, list("abcdef"))
     assert KEY not in str(failure.value)
-
-
-def test_a_server_that_is_down_is_named():
-    with model_server(lambda _: "hi") as server:
-        server.shutdown()
-        server.server_close()
-        with pytest.raises(ModelError, match=f"{server.base_url} cannot be reached"):
-            ask(server)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from apps.providers.registry import check_name, endpoint, key_variable
         ("", "known provider"),
         ("gpt-4o", "known provider"),
         ("openai: ", "names no model"),
-        ("anthropic:any", "no Anthropic provider"),
+        ("anthropic:", "names no model"),
         ("local:../models", "absolute folder"),
         ("local:a/b/c", "absolute folder"),
     ],

@@ -1,1 +1,1 @@
-"""Models behind an OpenAI-compatible endpoint."""
+"""Models behind Anthropic's API or an OpenAI-compatible one."""

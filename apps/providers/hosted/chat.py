@@ -1,82 +1,118 @@
-"""Chat completions. Requests are asynchronous because only then can Stop close their connections."""
+"""OpenAI's chat completions, which most other servers speak too."""
 
-import asyncio
-import threading
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import re
 
-from openai import APIError, AsyncOpenAI, BadRequestError
+import genai_prices
+from openai import APIConnectionError, APIStatusError, AsyncOpenAI, DefaultAsyncHttpxClient, Timeout
+from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from apps.core.text import storable
-from apps.providers.hosted.endpoint import read_endpoint
-from apps.providers.hosted.failures import explain
-from apps.providers.hosted.replies import read_reply
-from apps.providers.model import ModelSpec, Reply, Watcher
-from apps.providers.waiting import POLL_SECONDS, results_of
+from apps.providers.hosted import failures
+from apps.providers.hosted.endpoint import CONNECT_SECONDS, Endpoint
+from apps.providers.hosted.prices import price
+from apps.providers.model import ModelSpec, Reply
 
-CONCURRENT_REQUESTS = 4
 # OpenAI's reasoning models refuse the old name, and some compatible servers ignore the new one.
 OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
+FILTERED_PROMPT = re.compile(r'"code":\s*"(content_filter|content_policy_violation|invalid_prompt)"')
 
 
-class ChatModel:
-    def __init__(self, spec: ModelSpec, url: str, key_variable: str) -> None:
-        self.spec = spec
-        self.endpoint = read_endpoint(url, key_variable, needs_key=not spec.base_url)
-        self.limit_name = OLD_LIMIT if spec.base_url else NEW_LIMIT
+class Part(BaseModel):
+    type: str
+    text: str = ""
 
-    def answer(self, instructions: str, prompts: Sequence[str], watcher: Watcher) -> list[Reply]:
-        watcher.check()
-        abandoned = threading.Event()
-        # The loop has its own thread: a watcher may use Django, which refuses to run inside one.
-        with ThreadPoolExecutor(1) as pool:
-            try:
-                future = pool.submit(asyncio.run, self._ask_all(instructions, prompts, abandoned))
-                return results_of([future], watcher)[0]
-            finally:
-                abandoned.set()
 
-    async def _ask_all(
-        self, instructions: str, prompts: Sequence[str], abandoned: threading.Event
-    ) -> list[Reply]:
-        replies: dict[int, Reply] = {}
-        queue = enumerate(prompts)
+class Message(BaseModel):
+    content: str | list[Part] | None = None
+    refusal: str | None = None
 
-        async def work(client: AsyncOpenAI) -> None:
-            for position, prompt in queue:
-                replies[position] = await self._ask(client, instructions, prompt)
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or self.refusal or ""
 
-        async with self.endpoint.client(self.spec.timeout) as client:
-            workers = [asyncio.create_task(work(client)) for _ in range(CONCURRENT_REQUESTS)]
-            together = asyncio.gather(*workers)
-            while not (together.done() or abandoned.is_set()):
-                await asyncio.wait([together], timeout=POLL_SECONDS)
-            for worker in workers:
-                worker.cancel()
-            await asyncio.wait(workers)
-            await together
-        return [replies[position] for position in range(len(prompts))]
 
-    async def _ask(self, client: AsyncOpenAI, instructions: str, prompt: str) -> Reply:
-        messages = [{"role": "system", "content": storable(instructions)}] if instructions.strip() else []
-        messages.append({"role": "user", "content": storable(prompt)})
-        try:
-            async with asyncio.timeout(self.spec.timeout):  # retries included
-                body = await self._post(client, messages)
-        except (APIError, TimeoutError) as error:
-            raise explain(error, self.endpoint, self.spec) from None
-        return read_reply(body, self.endpoint, self.spec.model)
+class Choice(BaseModel):
+    message: Message
+    finish_reason: str | None = None
 
-    async def _post(self, client: AsyncOpenAI, messages: list[dict[str, str]]) -> str:
-        wanted = {"temperature": self.spec.temperature, self.limit_name: self.spec.max_tokens}
+
+class PromptDetails(BaseModel):
+    cached_tokens: NonNegativeInt | None = None
+
+
+class Usage(BaseModel):
+    prompt_tokens: NonNegativeInt | None = None
+    completion_tokens: NonNegativeInt | None = None
+    prompt_tokens_details: PromptDetails | None = None
+
+
+class Completion(BaseModel):
+    choices: list[Choice]
+    model: str | None = None
+    usage: Usage | None = None
+
+
+class ChatCompletions:
+    def __init__(self, spec: ModelSpec, endpoint: Endpoint) -> None:
+        self.spec, self.endpoint = spec, endpoint
+        self._limit_name = OLD_LIMIT if spec.base_url else NEW_LIMIT
+
+    def client(self) -> AsyncOpenAI:
+        return AsyncOpenAI(
+            base_url=self.endpoint.url,
+            api_key="unused",  # without one, the SDK would look in the environment
+            max_retries=0,
+            timeout=Timeout(None, connect=CONNECT_SECONDS),
+            http_client=DefaultAsyncHttpxClient(**self.endpoint.connection_settings({})),
+        )
+
+    async def ask(self, client: AsyncOpenAI, instructions: str, prompt: str) -> Reply:
+        messages = [{"role": "system", "content": instructions}] if instructions.strip() else []
+        messages.append({"role": "user", "content": prompt})
+        wanted = {"temperature": self.spec.temperature, self._limit_name: self.spec.max_tokens}
         settings = {name: value for name, value in wanted.items() if value is not None}
         body = {"model": self.spec.model, "messages": messages, **settings}
         try:
             # As text, because the SDK's own parsing accepts malformed replies.
-            text: str = await client.post("/chat/completions", body=body, cast_to=str)
-        except BadRequestError as error:
-            if OLD_LIMIT not in settings or NEW_LIMIT not in str(error):
-                raise
-            self.limit_name = NEW_LIMIT
-            return await self._post(client, messages)
-        return text
+            return self._read(await client.post("/chat/completions", body=body, cast_to=str))
+        except APIConnectionError as error:
+            raise failures.unreachable(error, self.endpoint) from None
+        except APIStatusError as error:
+            status, said = error.status_code, error.response.text
+            if status == 400 and OLD_LIMIT in settings and NEW_LIMIT in said:
+                self._limit_name = NEW_LIMIT
+                return await self.ask(client, instructions, prompt)
+            if status == 400 and FILTERED_PROMPT.search(said):
+                return Reply("", None, refused=True)
+            raise failures.from_status(status, error.response.headers, said, self.endpoint, self.spec) from None
+
+    def _read(self, body: str) -> Reply:
+        try:
+            completion = Completion.model_validate_json(body)
+        except ValidationError:
+            raise failures.unreadable(body, "a chat completion", self.endpoint, self.spec) from None
+        if not completion.choices:
+            raise failures.GarbledError(
+                f"{self.endpoint.url} answered with no choices. Check the server's log and its filters."
+            )
+        choice = completion.choices[0]
+        if choice.finish_reason == "error":
+            raise failures.BusyError(f"{self.endpoint.url} failed in the middle of a reply", status=500)
+        return Reply(
+            storable(choice.message.text),
+            self._price(completion.usage or Usage(), completion.model or self.spec.model),
+            truncated=choice.finish_reason == "length",
+            refused=bool(choice.message.refusal) or choice.finish_reason == "content_filter",
+        )
+
+    def _price(self, usage: Usage, model: str) -> float | None:
+        if usage.prompt_tokens is None or usage.completion_tokens is None:
+            return None
+        tokens = genai_prices.Usage(
+            input_tokens=usage.prompt_tokens,
+            output_tokens=usage.completion_tokens,
+            cache_read_tokens=(usage.prompt_tokens_details or PromptDetails()).cached_tokens,
+        )
+        return price(tokens, [model, self.spec.model], self.endpoint.url, "openai")

@@ -1,15 +1,17 @@
-"""A client that sends the trusted key to the trusted URL, and no other secret from the environment."""
+"""Sends the trusted key to the trusted URL, and no other secret from the environment."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from openai import AsyncOpenAI, DefaultAsyncHttpxClient
-
+from apps.core.text import one_line, shorten, storable
 from apps.providers.model import ModelError
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LONGEST_QUOTE = 300
+CONNECT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -18,33 +20,34 @@ class Endpoint:
     key_variable: str
     key: str = field(repr=False)
 
-    def client(self, timeout: float) -> AsyncOpenAI:
-        connection = DefaultAsyncHttpxClient(
+    def connection_settings(self, headers: Mapping[str, str]) -> dict[str, Any]:
+        """For an SDK's HTTP client. It then sends these headers and the plain ones, and no others."""
+
+        async def replace_headers(request: Any) -> None:
+            # The SDKs add headers from OPENAI_ORG_ID, ANTHROPIC_CUSTOM_HEADERS and more, with no off switch.
+            request.headers.clear()
+            request.headers.update(
+                {
+                    "Host": request.url.netloc.decode(),
+                    "User-Agent": "overgraft",
+                    "Accept": "application/json",
+                    "Content-Type": "application/json",
+                    "Content-Length": str(len(request.content)),
+                    **({"Authorization": f"Bearer {self.key}"} if self.key else {}),
+                    **headers,
+                }
+            )
+
+        return {
             # A company's proxy and certificates are the way out, but never the way to this machine.
-            trust_env=urlsplit(self.url).hostname not in LOOPBACK,
-            follow_redirects=False,
-            event_hooks={"request": [self._replace_headers]},
-        )
-        # The SDK insists on a key, and would look for one in the environment.
-        return AsyncOpenAI(base_url=self.url, api_key="unused", timeout=timeout, http_client=connection)
+            "trust_env": urlsplit(self.url).hostname not in LOOPBACK,
+            "follow_redirects": False,
+            "event_hooks": {"request": [replace_headers]},
+        }
 
-    def without_key(self, text: str) -> str:
-        return text.replace(self.key, "[key]") if self.key else text
-
-    async def _replace_headers(self, request: Any) -> None:
-        """The SDK adds headers from OPENAI_ORG_ID, OPENAI_CUSTOM_HEADERS and more, with no off switch."""
-        request.headers.clear()
-        request.headers.update(
-            {
-                "Host": request.url.netloc.decode(),
-                "User-Agent": "overgraft",
-                "Accept": "application/json",
-                "Content-Type": "application/json",
-                "Content-Length": str(len(request.content)),
-            }
-        )
-        if self.key:
-            request.headers["Authorization"] = f"Bearer {self.key}"
+    def quote(self, text: str) -> str:
+        """Servers echo rejected keys. The key goes before the text is cut, so that no part of it stays."""
+        return shorten(one_line(storable(text.replace(self.key, "[key]") if self.key else text)), LONGEST_QUOTE)
 
 
 def read_endpoint(url: str, key_variable: str, *, needs_key: bool) -> Endpoint:

@@ -1,30 +1,95 @@
-"""The SDK's failures, as a cause and a fix."""
+"""Sorts a failed request by what can mend it: waiting, paying, or changing the request."""
 
-from openai import APIConnectionError, APIError, APIStatusError, APITimeoutError
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 
-from apps.core.text import one_line, shorten
 from apps.providers.hosted.endpoint import Endpoint
-from apps.providers.model import ModelError, ModelSpec
+from apps.providers.model import ModelError, ModelSpec, OutageError
 
-LONGEST_QUOTE = 300
-
-
-def explain(error: APIError | TimeoutError, endpoint: Endpoint, spec: ModelSpec) -> ModelError:
-    if isinstance(error, TimeoutError | APITimeoutError):
-        return ModelError(f"{endpoint.url} did not answer within {spec.timeout:g} s. Raise the timeout.")
-    if isinstance(error, APIStatusError):
-        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        detail = f" ({quote(str(said), endpoint)})" if said else ""
-        fix = _fix(error.status_code, endpoint, spec)
-        return ModelError(f"{endpoint.url} answered {error.status_code}{detail}. {fix}")
-    cause = quote(str(error.__cause__ or "") or str(error), endpoint)
-    outcome = "cannot be reached" if isinstance(error, APIConnectionError) else "failed"
-    return ModelError(f"{endpoint.url} {outcome} ({cause}). Check base_url, and that the server is running.")
+PASSING_STATUSES = {408, 409, 429, *range(500, 600)} - {501, 505}
+# Both providers report an empty account with the status of a rate limit or of a bad request.
+OUT_OF_MONEY = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)|billing_error"
+    r"|credit balance is too low|reached your specified (workspace )?API usage limits"
+)
+# OpenAI's 429 for a prompt that is larger than a whole minute's allowance.
+NEVER_FITS = "Request too large"
+ADDRESS_ADVICE = {
+    "openai": "base_url, which usually ends in /v1",
+    "anthropic": "base_url, which is the address before /v1/messages",
+}
 
 
-def quote(text: str, endpoint: Endpoint) -> str:
-    """Servers echo rejected keys. The key goes before the text is cut, so that no part of it stays."""
-    return shorten(one_line(endpoint.without_key(text)), LONGEST_QUOTE)
+class BusyError(Exception):
+    """The provider is down, overloaded or limiting the rate."""
+
+    def __init__(self, cause: str, retry_after: float | None = None, status: int | None = None) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
+        self.status = status  # None when nothing answered
+
+
+class GarbledError(ModelError):
+    """A reply that cannot be read. It may be an accident, or the wrong address."""
+
+
+def from_status(
+    status: int, headers: Mapping[str, str], body: str, endpoint: Endpoint, spec: ModelSpec
+) -> Exception:
+    said = endpoint.quote(_message(body))
+    cause = f"{endpoint.url} answered {status}{f' ({said})' if said else ''}"
+    wait = _retry_after(headers)
+    if status == 402 or (status in (400, 429) and OUT_OF_MONEY.search(body)):
+        return OutageError(f"{cause}. Add credit, or raise the account's spending limit.")
+    if status in PASSING_STATUSES and NEVER_FITS not in said:
+        if headers.get("x-should-retry") == "false":
+            return OutageError(f"{cause}, and asked not to be tried again for now.")
+        return BusyError(cause, wait, status)
+    return ModelError(f"{cause}. {_fix(status, endpoint, spec)}")
+
+
+def unreachable(error: BaseException, endpoint: Endpoint) -> Exception:
+    detail = endpoint.quote(str(error.__cause__ or "") or str(error))
+    if "CERTIFICATE_VERIFY_FAILED" in detail:
+        return ModelError(f"{endpoint.url} is not trusted ({detail}). Set SSL_CERT_FILE to its certificate.")
+    return BusyError(f"{endpoint.url} cannot be reached ({detail})")
+
+
+def unreadable(body: str, expected: str, endpoint: Endpoint, spec: ModelSpec) -> Exception:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        # Gateways that have already sent 200 put the failure's status in the body.
+        if (status := int(json.loads(body)["error"]["code"])) in range(400, 600):
+            return from_status(status, {}, body, endpoint, spec)
+    return GarbledError(
+        f"{endpoint.url} did not answer with {expected} ({endpoint.quote(body) or 'no text'}). "
+        f"Check {ADDRESS_ADVICE[spec.provider]}."
+    )
+
+
+def _message(body: str) -> str:
+    try:
+        said = json.loads(body)
+    except (ValueError, RecursionError):
+        return body
+    for key in ("error", "message"):
+        said = said.get(key, said) if isinstance(said, dict) else said
+    return str(said or "")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    seconds = math.nan
+    with suppress(KeyError, ValueError):
+        seconds = parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    with suppress(KeyError, ValueError):
+        seconds = float(headers["retry-after"])
+    with suppress(KeyError, ValueError):
+        seconds = float(headers["retry-after-ms"]) / 1000
+    return seconds if 0 < seconds < math.inf else None
 
 
 def _fix(status: int, endpoint: Endpoint, spec: ModelSpec) -> str:
@@ -32,9 +97,7 @@ def _fix(status: int, endpoint: Endpoint, spec: ModelSpec) -> str:
         variable = endpoint.key_variable
         return f"Check the key in {variable}." if endpoint.key else f"Set {variable} to a key for it."
     if status == 404:
-        return f"Check the model name {spec.model!r}, and base_url, which usually ends in /v1."
-    if status == 429:
-        return "Check the account's quota, or try again later."
+        return f"Check the model name {spec.model!r}, and {ADDRESS_ADVICE[spec.provider]}."
     if status < 400:
         return "Redirects are not followed: set base_url to the final address."
-    return "Try again later." if status >= 500 else "Check the model's settings and the prompt's length."
+    return "Check the model's settings and the prompt's length."

@@ -1,0 +1,19 @@
+"""What each provider's API offers: one try at one prompt."""
+
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol, TypeVar
+
+from apps.providers.hosted.endpoint import Endpoint
+from apps.providers.model import ModelSpec, Reply
+
+Client = TypeVar("Client")
+
+
+class Api(Protocol[Client]):
+    spec: ModelSpec
+    endpoint: Endpoint
+
+    def client(self) -> AbstractAsyncContextManager[Client]: ...
+
+    async def ask(self, client: Client, instructions: str, prompt: str) -> Reply:
+        """Raises one of the errors in `failures`, or ModelError when another try would not help."""
