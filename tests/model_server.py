@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server on loopback."""
+"""A server on loopback that speaks OpenAI's chat completions and Anthropic's messages."""
 
 import json
 import threading
@@ -15,6 +15,20 @@ def completion(text, model="test-model", finish_reason="stop"):
         "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
         "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100},
     }
+
+
+def message(text, model="test-model", stop_reason="end_turn"):
+    return {
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [{"type": "text", "text": text}],
+        "stop_reason": stop_reason,
+        "usage": {"input_tokens": 1000, "output_tokens": 100},
+    }
+
+
+SHAPES = {"/v1/chat/completions": completion, "/v1/messages": message}
 
 
 class QuietHandler(BaseHTTPRequestHandler):
@@ -61,11 +75,11 @@ def model_server(reply):
             with recording:
                 server.requests.append(request)
                 server.headers.append({name.lower(): value for name, value in self.headers.items()})
-            answer = reply(request) if self.path == "/v1/chat/completions" else (404, "no such path")
+            answer = reply(request) if self.path in SHAPES else (404, "no such path")
             if isinstance(answer, str):
-                answer = (200, completion(answer, request["model"]))
+                answer = (200, SHAPES[self.path](answer, request["model"]))
             status, body, *extra = answer
-            # The SDK waits as long as it is told before a retry.
+            # The client waits as long as it is told before a retry.
             self.respond(
                 status, body, {"Content-Type": "application/json", "Retry-After-Ms": "1"} | dict(*extra)
             )

@@ -30,13 +30,13 @@ class RefinerForm(forms.Form):
         label="Model",
         max_length=300,
         required=False,
-        help_text="openai:NAME or local:ORG/NAME. Leave it empty to use no model.",
+        help_text="anthropic:NAME, openai:NAME or local:ORG/NAME. Leave it empty to use no model.",
     )
     base_url = forms.CharField(
         label="Endpoint",
         max_length=500,
         required=False,
-        help_text="For openai: models. The default is OpenAI's own.",
+        help_text="For hosted models. The default is the provider's own.",
     )
     api_key_env = forms.RegexField(
         r"^[A-Za-z_][A-Za-z0-9_]*\Z",
@@ -44,7 +44,7 @@ class RefinerForm(forms.Form):
         max_length=100,
         required=False,
         strip=True,
-        help_text="The server's environment variable that holds the key. The default is OPENAI_API_KEY.",
+        help_text="The server's variable that holds the key. The default is the provider's usual one.",
         error_messages={"invalid": "Give the variable's name, not the key itself."},
     )
 

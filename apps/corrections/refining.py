@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
@@ -12,7 +12,7 @@ from apps.core.text import one_line
 from apps.corrections.rules.drafting import Lesson, passes_scan, render_draft
 from apps.corrections.rules.opposites import contradicts
 from apps.corrections.rules.topics import UNSPECIFIED, slug_of
-from apps.providers.model import Model, ModelError, ModelSpec, Watcher
+from apps.providers.model import Model, ModelError, ModelSpec, OutageError, Watcher
 from apps.providers.registry import open_model
 
 TOPICS_SHOWN = 60
@@ -46,7 +46,8 @@ class Refinement:
     """With no model, or once it has failed, everything comes back as it was given."""
 
     def __init__(self, spec: ModelSpec | None, watcher: Watcher) -> None:
-        self._spec, self._watcher = spec, watcher
+        # The rules' wording will do, so an outage is not waited out.
+        self._spec, self._watcher = spec and replace(spec, outage_minutes=0), watcher
         self._model: Model | None = None
         self.notes: list[str] = []
 
@@ -84,7 +85,7 @@ class Refinement:
             (reply,) = self._model.answer(instructions, [prompt], self._watcher)
             text = mask_secrets(reply.text)
             return shape.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
-        except ModelError as error:
+        except (ModelError, OutageError) as error:
             self._spec = None
             self._note(f"The refining model failed, so the rules' wording was used: {error}")
         except ValidationError:

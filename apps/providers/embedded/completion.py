@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from apps.providers.embedded.decoder import shared_decoder
 from apps.providers.embedded.store import converted_folder
 from apps.providers.embedded.vocabulary import Question
-from apps.providers.model import ModelError, ModelSpec, Reply, Watcher
+from apps.providers.model import Finished, ModelError, ModelSpec, Reply, Watcher
 
 DEFAULT_MAX_TOKENS = 32
 
@@ -16,16 +16,21 @@ class EmbeddedModel:
         self.max_tokens = spec.max_tokens or DEFAULT_MAX_TOKENS
         self.decoder = shared_decoder(converted_folder(spec.model, watcher))
 
-    def answer(self, instructions: str, prompts: Sequence[str], watcher: Watcher) -> list[Reply]:
+    def answer(
+        self, instructions: str, prompts: Sequence[str], watcher: Watcher, finished: Finished | None = None
+    ) -> list[Reply]:
         vocabulary = self.decoder.vocabulary
         questions = [vocabulary.question(instructions, prompt) for prompt in prompts]
         for question in questions:
             self._check_length(question)
         outputs = self.decoder.generate(questions, self.max_tokens, watcher, self.spec.timeout)
-        return [
+        replies = [
             Reply(vocabulary.first_line(ids), 0.0, truncated=vocabulary.end_ids.isdisjoint(ids))
             for ids in outputs
         ]
+        if finished is not None:
+            finished.update(enumerate(replies))
+        return replies
 
     def _check_length(self, question: Question) -> None:
         limit = self.decoder.vocabulary.context_length

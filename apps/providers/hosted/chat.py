@@ -86,7 +86,9 @@ class ChatCompletions:
                 return await self.ask(client, instructions, prompt)
             if status == 400 and FILTERED_PROMPT.search(said):
                 return Reply("", None, refused=True)
-            raise failures.from_status(status, error.response.headers, said, self.endpoint, self.spec) from None
+            raise failures.from_status(
+                status, error.response.headers, said, self.endpoint, self.spec
+            ) from None
 
     def _read(self, body: str) -> Reply:
         try:

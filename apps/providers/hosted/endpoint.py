@@ -47,7 +47,9 @@ class Endpoint:
 
     def quote(self, text: str) -> str:
         """Servers echo rejected keys. The key goes before the text is cut, so that no part of it stays."""
-        return shorten(one_line(storable(text.replace(self.key, "[key]") if self.key else text)), LONGEST_QUOTE)
+        return shorten(
+            one_line(storable(text.replace(self.key, "[key]") if self.key else text)), LONGEST_QUOTE
+        )
 
 
 def read_endpoint(url: str, key_variable: str, *, needs_key: bool) -> Endpoint:

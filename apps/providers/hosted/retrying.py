@@ -59,8 +59,7 @@ class Asker(Generic[Client]):
         tries = garbled = 0
         while True:
             tries += 1
-            while (closed := self._gate.closed_for())[0]:
-                await self._pause(position, closed[1], closed[0], max(started + patience, time.monotonic()))
+            await self._wait_at_gate(position, started + patience)
             try:
                 return await self._try(client, self._instructions, prompt)
             except GarbledError:
@@ -72,14 +71,21 @@ class Asker(Generic[Client]):
                 allowed = patience if self._gate.has_answered else min(patience, FIRST_CONTACT_SECONDS)
                 deadline = started + allowed
                 left = deadline - time.monotonic()
-                if error.retry_after and error.retry_after > max(left, LONGEST_DELAY):
-                    raise OutageError(f"{error}, and asked for a wait of {_span(error.retry_after)}.") from None
+                _refuse_long_wait(str(error), error.retry_after or 0, deadline)
                 if left <= 0 and tries >= LEAST_TRIES:
                     raise await self._verdict(client, error, time.monotonic() - started) from None
                 if error.retry_after and error.status == 429:
                     self._gate.close(error.retry_after, str(error))
-                delay = error.retry_after or min(_backoff(tries), max(left, FIRST_DELAY))
+                delay = max(error.retry_after or 0, min(_backoff(tries), max(left, FIRST_DELAY)))
                 await self._pause(position, str(error), delay, deadline)
+
+    async def _wait_at_gate(self, position: int, deadline: float) -> None:
+        while True:
+            seconds, cause = self._gate.closed_for()
+            if not seconds:
+                return
+            _refuse_long_wait(cause, seconds, deadline)
+            await self._pause(position, cause, seconds, deadline)
 
     async def _try(self, client: Client, instructions: str, prompt: str) -> Reply:
         if self.withdrawn.is_set():
@@ -95,7 +101,7 @@ class Asker(Generic[Client]):
         return replace(reply, seconds=time.monotonic() - started)
 
     async def _verdict(self, client: Client, error: BusyError, waited: float) -> Exception:
-        """A server that chokes on one prompt is not down. To call it an outage would block the run for good."""
+        """A server that chokes on one prompt is not down. Waiting for it would block the run for good."""
         if error.status == 500 and await self._answers_others(client):
             return ModelError(f"{error} to this prompt for {_span(waited)}, though it answers others.")
         advice = "" if error.status else " Check base_url, and that the server is running."
@@ -113,6 +119,11 @@ class Asker(Generic[Client]):
         with suppress(TimeoutError):
             await asyncio.wait_for(self.withdrawn.wait(), seconds)
             raise WithdrawnError
+
+
+def _refuse_long_wait(cause: str, seconds: float, deadline: float) -> None:
+    if seconds > max(deadline - time.monotonic(), LONGEST_DELAY):
+        raise OutageError(f"{cause}, and asked for a wait of {_span(seconds)}.") from None
 
 
 def _backoff(tries: int) -> float:
