@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from apps.providers.agents.spec import AgentName, AgentSpec
-from apps.providers.model import ModelSpec
+from apps.providers.model import DEFAULT_CONCURRENCY, DEFAULT_OUTAGE_MINUTES, ModelSpec
 from apps.providers.registry import check_name
 
 CONFIG_PATH = "overgraft.yaml"
@@ -137,6 +137,8 @@ class Participant(Section):
     api_key_env: Variable | None = None
     temperature: Number | None = None
     max_tokens: Annotated[Count, Field(gt=0)] | None = None
+    concurrency: Annotated[Count, Field(gt=0)] = DEFAULT_CONCURRENCY
+    outage_minutes: Number = DEFAULT_OUTAGE_MINUTES
 
     @model_validator(mode="after")
     def _agent_settings(self) -> Self:
@@ -159,7 +161,14 @@ class Participant(Section):
         if self.model is None or self.agent:
             return None
         return ModelSpec(
-            self.model, self.base_url, self.api_key_env, self.temperature, self.max_tokens, self.timeout
+            self.model,
+            self.base_url,
+            self.api_key_env,
+            self.temperature,
+            self.max_tokens,
+            self.timeout,
+            self.concurrency,
+            self.outage_minutes,
         )
 
     @property
