@@ -1,12 +1,13 @@
 from apps.corrections import drafts
-from apps.corrections.folder import DRAFTS
 from apps.proposals import services as proposals
 
 
 def test_promotion_lists_the_skill_in_the_catalog(repository, checkout):
     checkout.commit({"library.yaml": "library:\n  skills: []\n"})
     checkout.write(
-        {f"{DRAFTS}/quotes/SKILL.md": "---\nname: learned-quotes\ndescription: Quotes.\n---\nBody.\n"}
+        {
+            ".omp/self-evolve/drafts/quotes/SKILL.md": "---\nname: learned-quotes\ndescription: Quotes.\n---\nBody.\n"
+        }
     )
     version = drafts.read_draft(repository, "quotes").version
 
