@@ -1,12 +1,13 @@
 from apps.core.errors import WorkError
 from apps.experiments.models import Run
 from apps.jobs.context import JobContext, Stopped
+from apps.jobs.models import Queue
 from apps.jobs.runner import handles
 
 KIND = "experiments.run"
 
 
-@handles(KIND)
+@handles(KIND, queue=Queue.RUNS)
 def drive_run(job: JobContext) -> None:
     # Imported here, so that processes which never run the loop start sooner.
     from apps.experiments.config.requests import trust_requests

@@ -4,15 +4,16 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Protocol
 
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, connection, transaction
 from django.db.models import F
 
 from apps.core.text import storable
 from apps.jobs import leases
 from apps.jobs.models import Job, LogLine
+from apps.jobs.reconnecting import patiently
 
 logger = logging.getLogger(__name__)
 
@@ -80,9 +81,7 @@ class JobContext:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commits only while the job is still ours, so a worker that wakes late changes nothing."""
-        with transaction.atomic():
-            if not leases.renew(self.job):
-                raise Released
+        with patiently(self._begin):
             yield
 
     @contextmanager
@@ -96,6 +95,13 @@ class JobContext:
             finished.set()
             thread.join()
 
+    def _begin(self) -> ExitStack:
+        with ExitStack() as opened:
+            opened.enter_context(transaction.atomic())
+            if not leases.renew(self.job):
+                raise Released
+            return opened.pop_all()
+
     def _beat(self, finished: threading.Event) -> None:
         renewed = time.monotonic()
         while not finished.wait(PULSE_SECONDS):
@@ -104,7 +110,7 @@ class JobContext:
                     leases.renew(self.job)
                     renewed = time.monotonic()
                 self._exchange()
-            except DatabaseError:
+            except Error:
                 logger.exception("A heartbeat of job %s failed", self.job.pk)
                 connection.close()
         connection.close()

@@ -6,7 +6,9 @@ from apps.repos import sync
 from apps.repos.models import Repository
 
 schedule.every(2, leases.recover)
+schedule.every(2, leases.forget_lost_workers)
 schedule.every(2, services.wake_waiting)
+schedule.every(2, services.stop_orphans)
 
 
 def submit_sync(repository: Repository, by: str, *, inline: bool = False) -> Job:

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from apps.jobs.models import Job, LogLine
+from apps.jobs.models import SILENCE, Job, LogLine, Worker
 
 LEASE = timedelta(seconds=20)
 MOST_LOST_LEASES = 5  # a job that keeps killing its worker must not come back for ever
@@ -18,15 +18,15 @@ MOST_LOST_LEASES = 5  # a job that keeps killing its worker must not come back f
 
 def claim(job_id: int) -> Job | None:
     token = secrets.token_hex(16)
-    Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
-        state=Job.State.RUNNING, token=token, holder=_name(os.getpid()), lease_until=timezone.now() + LEASE
+    Job.with_parts.filter(pk=job_id, state=Job.State.QUEUED).update(
+        state=Job.State.RUNNING, token=token, holder=this_process(), lease_until=timezone.now() + LEASE
     )
-    return Job.objects.filter(pk=job_id, token=token).first()
+    return Job.with_parts.filter(pk=job_id, token=token).first()
 
 
 def held(job: Job) -> QuerySet[Job]:
     """The job's row, for as long as this claim on it stands."""
-    return Job.objects.filter(pk=job.pk, token=job.token, state=Job.State.RUNNING)
+    return Job.with_parts.filter(pk=job.pk, token=job.token, state=Job.State.RUNNING)
 
 
 def renew(job: Job) -> bool:
@@ -38,20 +38,33 @@ def finish(job: Job, state: str, error: str = "") -> None:
 
 
 def give_back(job: Job) -> None:
-    held(job).update(state=Job.State.QUEUED, token="", lease_until=None, woken_at=None)
+    if job.parent_id:
+        finish(job, Job.State.STOPPED, "Its worker stopped before it had finished.")
+    else:
+        held(job).update(state=Job.State.QUEUED, token="", lease_until=None, woken_at=None)
 
 
 def cancel(job: Job) -> bool:
     """Ends a job that nobody has claimed."""
-    waiting = Job.objects.filter(pk=job.pk, state=Job.State.QUEUED)
+    waiting = Job.with_parts.filter(pk=job.pk, state=Job.State.QUEUED)
     return bool(waiting.update(state=Job.State.STOPPED, finished_at=timezone.now()))
 
 
 def recover() -> None:
     """Takes jobs from holders that died or stopped renewing."""
-    for seen in Job.objects.filter(state=Job.State.RUNNING):
+    for seen in Job.with_parts.filter(state=Job.State.RUNNING):
         if _has_died(seen.holder) or (seen.lease_until and seen.lease_until < timezone.now()):
             _take_from_holder(seen)
+
+
+def forget_lost_workers() -> None:
+    for worker in Worker.objects.all():
+        if _has_died(worker.name) or worker.seen_at < timezone.now() - SILENCE:
+            Worker.objects.filter(pk=worker.pk, seen_at=worker.seen_at).delete()
+
+
+def this_process() -> str:
+    return f"{_place()} {os.getpid()}"
 
 
 @transaction.atomic
@@ -60,6 +73,8 @@ def _take_from_holder(seen: Job) -> None:
         return  # renewed or finished meanwhile
     if seen.inline:
         finish(seen, Job.State.STOPPED, "The command that ran this job ended before the job did.")
+    elif seen.parent_id:
+        give_back(seen)
     elif seen.lost_leases + 1 >= MOST_LOST_LEASES:
         cause = f"Its worker died {MOST_LOST_LEASES} times. The machine may be short of memory."
         finish(seen, Job.State.FAILED, cause)
@@ -75,10 +90,6 @@ def _place() -> str:
     except OSError:
         namespace = 0
     return f"{socket.gethostname()}/{namespace}"
-
-
-def _name(pid: int) -> str:
-    return f"{_place()} {pid}"
 
 
 def _has_died(holder: str) -> bool:

@@ -1,12 +1,35 @@
+from datetime import timedelta
+
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from apps.repos.models import Repository
+
+SILENCE = timedelta(seconds=15)  # after which a worker is taken to be gone
+
+
+class Queue(models.TextChoices):
+    """A worker has slots for each, so that none can starve another."""
+
+    JOBS = "jobs"  # reviews, scans and whatever else is short
+    RUNS = "runs"  # long jobs, which mostly wait for their parts
+    CALLS = "calls"  # those parts
 
 
 class JobQuerySet(models.QuerySet["Job"]):
     def active(self) -> "JobQuerySet":
         return self.filter(state__in=(Job.State.QUEUED, Job.State.RUNNING))
+
+
+class WholeJobs(models.Manager["Job"]):
+    """Parts are their parent's business, and stay out of every list."""
+
+    def get_queryset(self) -> JobQuerySet:
+        return JobQuerySet(self.model, using=self._db).filter(parent=None)
+
+    def active(self) -> JobQuerySet:
+        return self.get_queryset().active()
 
 
 class Job(models.Model):
@@ -27,6 +50,9 @@ class Job(models.Model):
     started_by = models.CharField(max_length=150)
     # A command line runs its own jobs, with its own environment: workers leave them alone.
     inline = models.BooleanField(default=False)
+    queue = models.CharField(max_length=16, choices=Queue, default=Queue.JOBS)
+    # A part is tried once: after a loss its parent decides, since it may cost money to repeat.
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
 
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED, db_index=True)
     error = models.TextField(blank=True)
@@ -45,7 +71,8 @@ class Job(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
 
-    objects = JobQuerySet.as_manager()
+    objects = WholeJobs()
+    with_parts = JobQuerySet.as_manager()
 
     class Meta:
         ordering = ("-pk",)
@@ -71,3 +98,35 @@ class LogLine(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class WorkerQuerySet(models.QuerySet["Worker"]):
+    def alive(self) -> "WorkerQuerySet":
+        return self.filter(seen_at__gt=timezone.now() - SILENCE)
+
+    def serving(self, queue: str) -> list["Worker"]:
+        return [worker for worker in self.alive() if queue in worker.queues]
+
+
+class Worker(models.Model):
+    """A worker process, for as long as it reports."""
+
+    name = models.CharField(max_length=320, unique=True)  # as in Job.holder
+    folder = models.TextField()  # equal for workers that are known to share a data folder
+    queues = models.JSONField()
+    slots = models.PositiveIntegerField()  # for each queue
+    started_at = models.DateTimeField(default=timezone.now)
+    seen_at = models.DateTimeField(default=timezone.now)
+
+    objects = WorkerQuerySet.as_manager()
+
+    class Meta:
+        ordering = ("name",)
+
+    def __str__(self) -> str:
+        place, _, pid = self.name.rpartition(" ")
+        return f"{place.rpartition('/')[0]}, process {pid}"
+
+    @property
+    def only_evaluates(self) -> bool:
+        return bool(self.queues == [Queue.CALLS])
