@@ -42,7 +42,7 @@ def submit(
     )
     if inline:
         return leases.claim(job.pk) or job
-    transaction.on_commit(partial(wake, [job]))
+    transaction.on_commit(partial(_wake, job))
     return job
 
 
@@ -77,13 +77,18 @@ def wake_waiting() -> None:
 
 
 def wake(jobs: Sequence[Job]) -> None:
-    if not jobs:
-        return
+    for job in jobs:
+        if not _wake(job):
+            return  # the rest would only wait for the same failure
+
+
+def _wake(job: Job) -> bool:
     from apps.jobs.tasks import work  # Celery is slow to import, and most commands never queue
 
-    Job.with_parts.filter(pk__in=[job.pk for job in jobs]).update(woken_at=timezone.now())
+    Job.with_parts.filter(pk=job.pk).update(woken_at=timezone.now())
     try:
-        for job in jobs:
-            work.apply_async([job.pk], queue=job.queue)
+        work.apply_async([job.pk], queue=job.queue)
     except Exception:
         logger.exception("The queue did not take job %s. It will be offered again.", job.pk)
+        return False
+    return True

@@ -22,6 +22,14 @@ class Batch:
     metrics: dict[str, float] = field(default_factory=dict)  # every METRIC line
 
 
+class CutShortError(Exception):
+    """Raise it `from` an outage or a Stop, so that the trials which were finished and paid for are kept."""
+
+    def __init__(self, finished: Sequence[Result]) -> None:
+        super().__init__()
+        self.finished = finished
+
+
 class Evaluator(Protocol):
     def prepare(self, commit: str) -> None:
         """Downloads and set-up, which are not charged to any trial."""
