@@ -1,0 +1,57 @@
+"""Brings the database to this version, once, however many processes start together."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.db import connection
+
+from apps.core.files import locked
+from apps.core.home import data_folder
+from apps.operations import schema
+
+logger = logging.getLogger(__name__)
+
+ADVISORY_LOCK = int.from_bytes(b"ovrgraft")
+
+
+def is_current() -> bool:
+    applied = schema.applied()
+    advice = "Upgrade Overgraft, or go back with `overgraft restore` and a backup from before the upgrade."
+    schema.refuse_newer(applied, "The database", advice)
+    return applied == schema.known()
+
+
+def upgrade() -> Path | None:
+    """Gives the backup, if it made one."""
+    if is_current():
+        return None
+    from django.core.management import call_command
+
+    from apps.operations.backups.making import back_up, new_name
+
+    with alone_with_the_schema():
+        if is_current():
+            return None
+        backup = None
+        if connection.vendor == "sqlite" and schema.applied():
+            backup = back_up(new_name(data_folder() / "backups", "before-upgrade"), with_files=False)
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    logger.info("Migrated the database", extra={"backup": backup})
+    return backup
+
+
+@contextmanager
+def alone_with_the_schema() -> Iterator[None]:
+    if connection.vendor == "sqlite":
+        with locked(data_folder() / "locks" / "migrate"):
+            yield
+        return
+    # Processes on other machines share no lock file.
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()  # which frees the lock, whatever state the connection is in
