@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
 from csp.constants import NONE, SELF
 
 from apps.accounts.proxy import public_origin
 from apps.core import home
+from config import environment
 
 BASE_DIR = Path(__file__).resolve().parents[1]
 DATA_FOLDER = home.create_data_folder()
 
-SECRET_KEY = home.secret_key()
+SECRET_KEY = environment.secret_key()
 DEBUG = False
 ALLOWED_HOSTS = [
     "localhost",
@@ -59,10 +59,12 @@ INSTALLED_APPS = [
     "apps.memory",
     "apps.shed",
     "apps.api",
+    "apps.operations",
     "apps.dashboard",
 ]
 
 MIDDLEWARE = [
+    "apps.operations.middleware.RequestLogMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -99,18 +101,7 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "apps.core.forms.Renderer"
 
-DATABASES: dict[str, Any] = {
-    "default": dj_database_url.parse(os.environ["DATABASE_URL"])
-    if os.environ.get("DATABASE_URL")
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(DATA_FOLDER / "overgraft.sqlite3")}
-}
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    # A deferred transaction that later writes fails at once when another writer got in first.
-    DATABASES["default"]["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000",
-    }
+DATABASES = {"default": environment.database(DATA_FOLDER)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 LOGIN_URL = "accounts:sign-in"
@@ -149,25 +140,47 @@ WHITENOISE_USE_FINDERS = True  # no collectstatic step after an install
 USE_I18N = False
 TIME_ZONE = "UTC"
 
+KEEP_CHECKOUTS_DAYS = environment.days("OVERGRAFT_KEEP_CHECKOUTS_DAYS", 7)
+KEEP_LOGS_DAYS = environment.days("OVERGRAFT_KEEP_LOGS_DAYS", 90)
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "formatters": {"json": {"class": "apps.operations.logs.JsonFormatter"}},
     "handlers": {
         # Tracebacks go to a file: the terminal and the page show the cause alone.
         "file": {
-            "class": "logging.FileHandler",
+            "class": "logging.handlers.WatchedFileHandler",
             "filename": DATA_FOLDER / "overgraft.log",
-            "formatter": "plain",
+            "formatter": "json",
             "delay": True,
-        }
+        },
+        # Celery replaces sys.stderr with a logger.
+        "stderr": {"class": "logging.StreamHandler", "stream": "ext://sys.__stderr__", "formatter": "json"},
     },
-    "root": {"handlers": ["file"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "root": {
+        "handlers": ["file", "stderr"] if os.environ.get("OVERGRAFT_LOG_STDERR") == "1" else ["file"],
+        "level": "WARNING",
+    },
+    "loggers": {
+        "apps": {"level": environment.log_level()},
+        "overgraft": {"level": environment.log_level()},
+        "django.request": {"level": "ERROR"},
+    },
 }
 
-CELERY_BROKER_URL = os.environ.get("REDIS_URL") or "filesystem://localhost"
-if not os.environ.get("REDIS_URL"):
+CELERY_BROKER_URL = environment.redis_url() or "filesystem://localhost"
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
+if environment.redis_url():
+    # A lost wake-up is sent again, so no page or scheduler waits for Redis to come back.
+    CELERY_TASK_PUBLISH_RETRY = False
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "max_retries": 0,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 10,
+        "socket_keepalive": True,
+    }
+else:
     _queue = DATA_FOLDER / "queue"
     _queue.mkdir(exist_ok=True)
     CELERY_BROKER_TRANSPORT = "config.queue:Transport"
@@ -178,6 +191,7 @@ if not os.environ.get("REDIS_URL"):
         "polling_interval": 0.1,
     }
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False

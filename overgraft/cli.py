@@ -9,7 +9,20 @@ import typer
 
 from apps.core.errors import InputError, OvergraftError
 from overgraft import output
-from overgraft.commands import activity, doc, evolve, experiments, init, ledger, overlays, repo, serve, vet
+from overgraft.commands import (
+    activity,
+    backup,
+    doc,
+    evolve,
+    experiments,
+    init,
+    ledger,
+    overlays,
+    repo,
+    roles,
+    serve,
+    vet,
+)
 
 app = typer.Typer(
     help="See, measure and improve the files that steer coding agents.",
@@ -17,7 +30,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module in (serve, init, experiments, ledger, repo, overlays, doc, vet, activity, evolve):
+for _module in (serve, init, experiments, ledger, repo, overlays, doc, vet, activity, evolve, roles, backup):
     _module.register(app)
 
 

@@ -25,15 +25,13 @@ def is_current() -> bool:
 
 def upgrade() -> Path | None:
     """Gives the backup, if it made one."""
-    if is_current():
-        return None
-    from django.core.management import call_command
-
-    from apps.operations.backups.making import back_up, new_name
-
-    with alone_with_the_schema():
+    with _alone_with_the_schema():
         if is_current():
             return None
+        from django.core.management import call_command
+
+        from apps.operations.backups.making import back_up, new_name
+
         backup = None
         if connection.vendor == "sqlite" and schema.applied():
             backup = back_up(new_name(data_folder() / "backups", "before-upgrade"), with_files=False)
@@ -43,7 +41,7 @@ def upgrade() -> Path | None:
 
 
 @contextmanager
-def alone_with_the_schema() -> Iterator[None]:
+def _alone_with_the_schema() -> Iterator[None]:
     if connection.vendor == "sqlite":
         with locked(data_folder() / "locks" / "migrate"):
             yield

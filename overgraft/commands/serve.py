@@ -1,10 +1,11 @@
-import os
 from typing import Annotated
 
 import typer
 
 from overgraft.bootstrap import local_user, start_django
 from overgraft.output import note, say
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -14,7 +15,7 @@ def register(app: typer.Typer) -> None:
 
 def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Register an example repository.")] = False,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    host: Host = "127.0.0.1",
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="By default, the first free one from 8000.")
     ] = None,
@@ -23,11 +24,9 @@ def serve(
     from overgraft.server.address import free_address
 
     address = free_address(host, port)
-    allowed = os.environ.get("OVERGRAFT_ALLOWED_HOSTS", "")
-    os.environ["OVERGRAFT_ALLOWED_HOSTS"] = ",".join([allowed, *address.host_names])
+    address.allow()
     start_django()
     from apps.accounts import links
-    from apps.core.home import data_folder
     from apps.dashboard.demo import install_demo
     from overgraft.server.supervisor import supervise
 
@@ -37,7 +36,7 @@ def serve(
         note(f"warning: other machines can reach {host}, and this server speaks plain HTTP.")
 
     def announce() -> None:
-        (data_folder() / "address").write_text(address.url)
+        address.record()
         say("\nOvergraft is running. Sign in with this link, which works once:")
         say(f"\n    {links.issue(address.url)}\n")
         note("Press Ctrl-C to stop.")

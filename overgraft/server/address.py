@@ -1,9 +1,12 @@
 import errno
 import ipaddress
+import os
 import socket
 from dataclasses import dataclass
 
 from apps.core.errors import InputError
+from apps.core.files import write_atomically
+from apps.core.home import data_folder
 
 FIRST_PORT, PORTS_TRIED = 8000, 50
 
@@ -32,9 +35,14 @@ class Address:
     def url(self) -> str:
         return f"http://{_bracketed(self.reachable_host)}:{self.port}"
 
-    @property
-    def host_names(self) -> list[str]:
-        return [socket.gethostname() if self._is_everywhere else _bracketed(self.host)]
+    def allow(self) -> None:
+        """Call before Django starts, so that it answers to this host's name."""
+        name = socket.gethostname() if self._is_everywhere else _bracketed(self.host)
+        os.environ["OVERGRAFT_ALLOWED_HOSTS"] = f"{os.environ.get('OVERGRAFT_ALLOWED_HOSTS', '')},{name}"
+
+    def record(self) -> None:
+        """For hooks and `overgraft link`."""
+        write_atomically(data_folder() / "address", self.url.encode())
 
 
 def free_address(host: str, port: int | None) -> Address:

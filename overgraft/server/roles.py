@@ -7,27 +7,12 @@ import threading
 import time
 import warnings
 
+from overgraft.server.web import serve_pages
+
 GRACE_SECONDS = 8
 
 
-def web(host: str, port: int) -> None:
-    from granian import Granian
-    from granian.constants import Interfaces
-    from granian.log import LogLevels
-
-    Granian(
-        "config.wsgi:application",
-        address=host,
-        port=port,
-        interface=Interfaces.WSGI,
-        blocking_threads=8,
-        websockets=False,
-        log_level=LogLevels.error,
-        workers_kill_timeout=2,
-    ).serve()
-
-
-def worker() -> None:
+def work(slots: int, *, evaluate_only: bool = False) -> None:
     from celery.exceptions import SecurityWarning
 
     from config.celery import app
@@ -35,7 +20,7 @@ def worker() -> None:
     # Its advice to pass --uid cannot be followed here, and containers run as root.
     warnings.simplefilter("ignore", SecurityWarning)
     # Threads, because jobs wait on other processes or on native code, and can share one loaded model.
-    slots = os.environ.get("OVERGRAFT_WORKERS", "4")
+    os.environ.update(C_FORCE_ROOT="1", CELERY_SKIP_CHECKS="1")  # the checks would import every page
     options = ["--pool=threads", f"--concurrency={slots}", "--prefetch-multiplier=0", "--loglevel=WARNING"]
     app.worker_main(
         ["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"]
@@ -54,8 +39,8 @@ if __name__ == "__main__":
     threading.Thread(target=end_with_parent, daemon=True).start()
     match sys.argv[1:]:
         case ["web", host, port]:
-            web(host, int(port))
+            serve_pages(host, int(port))
         case ["worker"]:
-            worker()
+            work(int(os.environ.get("OVERGRAFT_WORKERS", "4")))
         case _:
             sys.exit(__doc__)

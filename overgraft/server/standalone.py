@@ -31,7 +31,7 @@ def start_role(role: str, *, migrate: bool = True) -> None:
             connection.close()
             tries += 1
             time.sleep(RETRY_SECONDS)
-    connection.close()  # a forked child must not share it
+    connection.close()
     logger.info("Started", extra={"role": role})
 
 
@@ -49,10 +49,9 @@ def _obstacle(migrate: bool) -> str:
     from apps.operations import upgrading
 
     try:
-        connection.ensure_connection()
+        if connection.vendor == "postgresql":
+            connection.ensure_connection()
     except OperationalError as error:
-        if connection.vendor == "sqlite":
-            raise
         return " ".join(str(error).split())
     if migrate:
         upgrading.upgrade()

@@ -12,9 +12,11 @@ from contextlib import suppress
 from apps.core.errors import WorkError
 from apps.core.home import data_folder, models_folder
 from apps.jobs import schedule
+from apps.operations import housekeeping
 from overgraft.output import note
 from overgraft.server.address import Address
 from overgraft.server.roles import GRACE_SECONDS
+from overgraft.server.standalone import endings
 
 MOST_QUICK_DEATHS, QUICK_SECONDS = 3, 10
 
@@ -32,7 +34,7 @@ class Child:
             # -P keeps files in the working directory from shadowing modules.
             [sys.executable, "-P", "-m", "overgraft.server.roles", *self._arguments],
             cwd=data_folder(),
-            env={**os.environ, **folders, "C_FORCE_ROOT": "1"},
+            env={**os.environ, **folders},
             stdin=subprocess.PIPE,
             start_new_session=True,
         )
@@ -64,9 +66,7 @@ class Child:
 
 def supervise(address: Address, announce: Callable[[], None]) -> None:
     """Returns after Ctrl-C, once every process has ended."""
-    received: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: received.append(number))
+    received = endings()
     children = [Child("web", address.ip, str(address.port)), Child("worker")]
     announced = False
     try:
@@ -76,6 +76,7 @@ def supervise(address: Address, announce: Callable[[], None]) -> None:
             if not announced and _answers(address):
                 announce()
                 announced = True
+                housekeeping.start()
             schedule.run_due()
             time.sleep(0.25 if announced else 0.05)
     finally:

@@ -52,8 +52,11 @@ def load(folder: Path, manifest: Manifest) -> None:
         for table in tables:
             (_copy_from_sqlite if manifest.database == "sqlite" else _copy_from_text)(folder, table)
             for sequence in connection.introspection.get_sequences(cursor, table):
-                highest = f"(SELECT coalesce(max({_quoted([sequence['column']])}), 0) FROM {_quoted([table])})"
-                cursor.execute(f"SELECT setval(%s, {highest} + 1, false)", [_quoted([sequence["name"]])])
+                column, name = _quoted([sequence["column"]]), _quoted([sequence["name"]])
+                cursor.execute(
+                    f"SELECT setval(%s, coalesce(max({column}), 0) + 1, false) FROM {_quoted([table])}",
+                    [name],
+                )
         connection.check_constraints()
 
 

@@ -55,7 +55,9 @@ def _holds_data() -> bool:
     if any((data_folder() / name).is_dir() for name in archive.KEPT):
         return True
     try:
-        return any(map(_has_rows, {"auth_user", "repos_repository"} & {*connection.introspection.table_names()}))
+        return any(
+            map(_has_rows, {"auth_user", "repos_repository"} & {*connection.introspection.table_names()})
+        )
     except DatabaseError:  # a damaged file may yet be rescued
         return True
 
