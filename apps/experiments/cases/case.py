@@ -10,6 +10,15 @@ SHELL_SYNTAX = re.compile(r"[|&;<>$`*?!(\n]|^\w+=")
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where a case is written. A run does not keep this."""
+
+    file: str = ""
+    key: str = ""  # of its list, where the file has other keys too
+    index: int = 0
+
+
+@dataclass(frozen=True)
 class Case:
     id: str
     fields: Mapping[str, Any]  # as the file gives them
@@ -17,6 +26,7 @@ class Case:
     line: int = field(default=0, compare=False)
     # What its format and its place in the repository imply, under Overgraft's names.
     implied: Mapping[str, Any] = field(default_factory=dict)
+    origin: Origin = field(default=Origin(), compare=False)
 
     def get(self, name: str) -> Any:
         return self.implied[name] if name in self.implied else self.fields.get(name)

@@ -1,41 +1,72 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from apps.core.errors import InputError
 from apps.core.text import decode, read_bytes, unix_newlines
-from apps.experiments.cases.case import Case
-from apps.experiments.cases.formats import KNOWN_FIELDS, READERS
+from apps.experiments.cases.case import Case, Origin
+from apps.experiments.cases.dialects import TRIGGER_NAMES, TRUTHS, readings
+from apps.experiments.cases.links import Links
+from apps.experiments.cases.formats import KNOWN_FIELDS, READERS, Record, Records
 from apps.repos.confined import inside
 
 SIZE_LIMIT = 50_000_000
-TRUTHS = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+# Trigger sets name their sides as machine learning does.
+SIDES = {"train": "search", "validation": "holdout", "test": "holdout"}
 
 
 def load_cases(root: Path, relative: str) -> list[Case]:
-    return parse_cases(read_bytes(inside(root, relative), relative, limit=SIZE_LIMIT), relative)
+    return parse_cases(read_bytes(inside(root, relative), relative, limit=SIZE_LIMIT), relative, root=root)
 
 
-def parse_cases(content: bytes, name: str, suffix: str | None = None) -> list[Case]:
-    reader = READERS.get(suffix or PurePosixPath(name).suffix.lower())
-    if reader is None:
-        raise InputError(f"a cases file ends in one of {', '.join(READERS)}.", name)
+def parse_cases(content: bytes, name: str, suffix: str | None = None, root: Path | None = None) -> list[Case]:
+    """`root` is the repository in which `name` lies, for the files that it includes."""
     cases: dict[str, Case] = {}
     twins: Counter[str] = Counter()
-    for line, record in reader(unix_newlines(decode(content, name).text), name):
+    links = Links(root, name, SIZE_LIMIT)
+    for file, record in _with_included(_records(content, name, suffix), name, links):
         try:
-            fields = _fields(record)
-            case_id = _given_id(fields["id"]) if "id" in fields else _content_id(fields, twins)
+            fields = _fields(record.data)
+            own_id = _given_id(fields["id"]) if "id" in fields else _content_id(fields, twins)
         except ValueError as error:
-            raise InputError(str(error), name, line) from None
-        if case_id in cases:
-            raise InputError(f"the id {case_id!r} is already used on line {cases[case_id].line}.", name, line)
-        cases[case_id] = Case(case_id, {**fields, "id": case_id}, line=line)
+            raise InputError(str(error), file, record.line) from None
+        origin = Origin(file, record.key, record.index)
+        for number, implied in enumerate(readings(fields, record.header, links), 1):
+            case_id = own_id if number == 1 else f"{own_id}.{number}"
+            if case_id in cases:
+                cause = f"the id {case_id!r} is already used on line {cases[case_id].line}."
+                raise InputError(cause, file, record.line)
+            if file != name:
+                implied["included"] = [*implied.get("included", ()), file]
+            cases[case_id] = Case(case_id, {**fields, "id": case_id}, False, record.line, implied, origin)
     if not cases:
         raise InputError("it holds no cases.", name)
     return list(cases.values())
+
+
+def _records(content: bytes, name: str, suffix: str | None = None) -> Records:
+    reader = READERS.get(suffix or PurePosixPath(name).suffix.lower())
+    if reader is None:
+        raise InputError(f"a cases file ends in one of {', '.join(READERS)}.", name)
+    return reader(unix_newlines(decode(content, name).text), name)
+
+
+def _with_included(records: Records, name: str, links: Links) -> Iterator[tuple[str, Record]]:
+    """promptfoo's `tests` may name other files, to which the first one's prompts and defaults apply."""
+    for record in records:
+        if record.key != "tests" or not isinstance(record.data, str):
+            yield name, record
+            continue
+        try:
+            files = links.matches(record.data)
+        except ValueError as error:
+            raise InputError(str(error), name, record.line) from None
+        for file in files:
+            yield from ((file, replace(each, header=record.header)) for each in _records(links.read(file), file))
 
 
 def _fields(record: Any) -> dict[str, Any]:
@@ -50,6 +81,8 @@ def _fields(record: Any) -> dict[str, Any]:
             fields[plain] = value
     if "split" in fields:
         fields["split"] = str(fields["split"]).strip().lower()
+        if not fields.keys().isdisjoint(TRIGGER_NAMES):
+            fields["split"] = SIDES.get(fields["split"], fields["split"])
         if fields["split"] not in ("search", "holdout"):
             raise ValueError(f"`split` must be search or holdout; found {fields['split']!r}.")
     # A list or a map under this name is the evaluator's own business.
