@@ -11,10 +11,12 @@ from apps.core.text import counted, decode
 from apps.experiments.cases.case import WHOLE_SUITE, Case
 from apps.experiments.cases.reading import load_cases
 from apps.experiments.cases.split import split
-from apps.experiments.cases.template import require_fields, template_fault
+from apps.experiments.cases.template import template_fault
 from apps.experiments.config.boundaries import surface_of
 from apps.experiments.config.loading import Config, Keys
 from apps.experiments.config.schema import CONFIG_PATH, Target
+from apps.experiments.grading.files import grader_files
+from apps.experiments.grading.readiness import Readiness
 from apps.experiments.rules.harness import escaped
 from apps.experiments.rules.surface import Surface
 from apps.experiments.workspace.commands import mount_path
@@ -56,20 +58,29 @@ class Preflight:
         if commit is None:
             raise InputError("the repository has no commits yet. A run starts from a commit.", self._root)
         committed = set(list_paths(self._git, commit))
-        cases, cases_files = self._cases(), self._cases_files(committed)
+        cases = self._cases()
+        self._check_subject(commit)
+        if not target.evaluator.command:
+            readiness = Readiness(target, self._git, commit, committed)
+            cases = readiness.cases(cases)
+            target = readiness.target(cases)
+        cases_files = sorted({*self._cases_files(committed), *grader_files(cases)})
         surface = surface_of(target, cases_files, self._git, commit, committed)
         editable = surface.files_among(committed)
-        self._check_model(commit, cases)
         self._check_commands(committed, cases_files)
         if searching:
-            self._check_search(cases)
+            self._check_search(target, cases)
             self._check_editable(commit, committed, surface, editable)
             cases = split(cases, target.holdout, earlier)
             if all(case.held_out for case in cases):
                 raise InputError("every case is held out, which leaves none to search with.", target.cases)
         check_appendable(self._root)
-        sandbox, warning = self._sandbox()
-        warnings = [warning, *(_split_warnings(target, cases) if searching else ())]
+        sandbox, warning = self._sandbox(target)
+        warnings = [
+            warning,
+            _trigger_warning(target, cases),
+            *(_split_warnings(target, cases) if searching else ()),
+        ]
         return Plan(
             target,
             cases,
@@ -114,20 +125,21 @@ class Preflight:
         gone = {path for path in committed if path.endswith(suffixes) and not (self._root / path).exists()}
         return sorted(given | real | gone)
 
-    def _check_model(self, commit: str, cases: list[Case]) -> None:
+    def _check_subject(self, commit: str) -> None:
         evaluator, path = self._target.evaluator, self._target.evaluator.instructions
-        if not evaluator.model or not path:
+        if evaluator.command:
             return
         if self._target.cases is None:
-            raise self._error(["evaluator", "model"], "a model needs `cases` to answer")
-        blob = read_blobs(self._git, commit, [path]).get(path)
-        if blob is None or not blob.is_file:
-            cause = "is a link. Name the file that it points to" if blob else self._absence(path)
-            raise self._error(["evaluator", "instructions"], f"{path} {cause}")
-        decode(blob.content, path)
+            key, subject = ("agent", "an agent") if evaluator.agent else ("model", "a model")
+            raise self._error(["evaluator", key], f"{subject} needs `cases` to answer")
         if fault := template_fault(evaluator.template):
             raise self._error(["evaluator", "template"], fault)
-        require_fields(evaluator.template, cases, self._target.cases)
+        if path:
+            blob = read_blobs(self._git, commit, [path]).get(path)
+            if blob is None or not blob.is_file:
+                cause = "is a link. Name the file that it points to" if blob else self._absence(path)
+                raise self._error(["evaluator", "instructions"], f"{path} {cause}")
+            decode(blob.content, path)
 
     def _check_commands(self, committed: set[str], cases_files: list[str]) -> None:
         mounts = [mount_path(self._root, mount) for mount in self._target.mounts]
@@ -145,8 +157,13 @@ class Preflight:
                 keys = [role] if role == "setup" else [role, "command"]
                 raise self._error(keys, f"{on_disk[0]} is not committed. Commit it, or list it in `mounts`")
 
-    def _check_search(self, cases: list[Case]) -> None:
-        proposer = self._target.proposer
+    def _check_search(self, target: Target, cases: list[Case]) -> None:
+        proposer = target.proposer
+        if not target.edit_body and not target.edit_frontmatter:
+            cause = (
+                "only a skill's description can change these scores. Add `edit_frontmatter: [description]`"
+            )
+            raise self._error(["cases"], cause)
         if proposer is None:
             raise self._error(
                 ["proposer"], "this key is missing. Try `proposer: {builtin: [examples, prune]}`"
@@ -177,8 +194,8 @@ class Preflight:
     def _absence(self, path: str) -> str:
         return "is not committed yet" if os.path.lexists(self._root / path) else "matches no file"
 
-    def _sandbox(self) -> tuple[str, str]:
-        if not self._target.commands:
+    def _sandbox(self, target: Target) -> tuple[str, str]:
+        if not target.needs_sandbox:
             return "", ""
         try:
             sandbox = choose_sandbox(self._target.sandbox)
@@ -192,6 +209,14 @@ def _is_uncommitted_file(root: Path, word: str, committed: set[str], mounts: lis
     is_mounted = any((root / relative).is_relative_to(mount) for mount in mounts)
     is_local = not relative.startswith(("/", "..")) and os.path.isfile(root / relative)  # noqa: PTH113
     return is_local and not is_mounted and relative not in committed
+
+
+def _trigger_warning(target: Target, cases: list[Case]) -> str:
+    if not target.evaluator.spec or all(case.should_trigger is None for case in cases):
+        return ""
+    return (
+        "The model is asked which skill it would load. Only an `agent` shows whether one is really invoked."
+    )
 
 
 def _split_warnings(target: Target, cases: list[Case]) -> Iterator[str]:

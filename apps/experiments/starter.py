@@ -13,9 +13,10 @@ from apps.core.files import write_atomically
 from apps.core.text import decode, unix_newlines
 from apps.experiments.cases.formats import READERS, guess_suffix
 from apps.experiments.cases.reading import load_cases, parse_cases
-from apps.experiments.cases.template import require_fields, template_fault
+from apps.experiments.cases.template import template_fault
 from apps.experiments.config.loading import parse_config
 from apps.experiments.config.schema import CONFIG_PATH
+from apps.experiments.grading.faults import require_gradable
 from apps.experiments.proposers.examples import DEFAULT_TEMPLATE
 from apps.experiments.rules.harness import escaped
 from apps.repos.confined import inside
@@ -109,7 +110,7 @@ def write_config(root: Path, choices: Choices) -> list[str]:
         new_files[cases_path] = choices.cases.content
     elif choices.cases:
         cases_path = choices.cases
-        require_fields(choices.template, load_cases(root, cases_path), cases_path)
+        require_gradable(load_cases(root, cases_path), choices.template)
     text = _render(choices, str(inside(root, choices.file).relative_to(root)), cases_path)
     try:
         parse_config(text)
@@ -123,7 +124,7 @@ def write_config(root: Path, choices: Choices) -> list[str]:
 
 def _is_usable(root: Path, path: str) -> bool:
     try:
-        require_fields(DEFAULT_TEMPLATE, load_cases(root, path), path)
+        require_gradable(load_cases(root, path))
     except InputError:
         return False
     return True
@@ -133,7 +134,7 @@ def _checked_suffix(upload: Upload, template: str) -> str:
     suffix = PurePosixPath(upload.name).suffix.lower()
     if suffix not in READERS:
         suffix = guess_suffix(unix_newlines(decode(upload.content, upload.name).text))
-    require_fields(template, parse_cases(upload.content, upload.name, suffix), upload.name)
+    require_gradable(parse_cases(upload.content, upload.name, suffix), template)
     return suffix
 
 

@@ -1,7 +1,7 @@
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -95,6 +95,10 @@ class Case:
 
 # With no cases, the evaluator's whole run is the one trial.
 WHOLE_SUITE = Case("suite", {})
+
+
+def checks_of(cases: Sequence[Case]) -> list[list[str]]:
+    return [list(command) for command in dict.fromkeys(tuple(case.check) for case in cases if case.check)]
 
 
 def as_text(value: Any) -> str:

@@ -14,6 +14,7 @@ TRIGGER_NAMES = ("should_trigger", "shouldtrigger", "expected_trigger", "expect_
 TRIGGER_WORDS = {"use": True, "trigger": True, "no-use": False, "no-trigger": False, "skip": False}
 SKILL_NAMES = ("skill", "expect_skill", "expected_skill")
 STATEMENT_KEYS = ("prompt", "check", "text", "description", "assertion", "name")
+GRADING_NAMES = ("expected", "expectations", "check", "files")
 JUDGED_TYPES = (None, "semantic", "llm", "judge", "rubric", "qualitative")
 PATTERN_TYPES = {"regex": "regex", "regex_absent": "not-regex"}
 
@@ -25,19 +26,31 @@ def readings(fields: Mapping[str, Any], header: Mapping[str, Any], links: Links)
     """
     named = {key.strip().lower(): value for key, value in fields.items() if value is not None}
     try:
-        implied = _implied(named, header)
-        tests = promptfoo.Test(fields, header, links).readings() if promptfoo.is_test(fields, header) else [{}]
-        found = [{key: value for key, value in (implied | test).items() if value != fields.get(key)} for test in tests]
-        return [json.loads(json.dumps(each, allow_nan=False).encode()) if each else each for each in found]
+        found = [_implied(named, header)]
+        if promptfoo.is_test(fields, header):
+            test = promptfoo.Test(fields, header, links)
+            # A column called `expected` or `check` is one more variable.
+            own = {name: [] for name in GRADING_NAMES if name in fields} if test.is_row else found[0]
+            found = [own | reading for reading in test.readings()]
+        return [_news(each, fields) for each in found]
     except (ValueError, TypeError, RecursionError) as error:
         return [{"fault": str(error)}]
+
+
+def _news(implied: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """What the fields do not say already, as a run can store it."""
+    news = {key: value for key, value in implied.items() if repr(value) != repr(fields.get(key))}
+    return news and json.loads(json.dumps(news, allow_nan=False, ensure_ascii=False).encode())
 
 
 def _implied(named: Mapping[str, Any], header: Mapping[str, Any]) -> dict[str, Any]:
     items = [each for name in EXPECTATION_NAMES for each in _listed(named.get(name))]
     statements = [statement for each in items if (statement := _statement(each))]
     assertions = [
-        *(promptfoo.from_shorthand(each) if isinstance(each, str) else each for each in _listed(named.get("assert"))),
+        *(
+            promptfoo.from_shorthand(each) if isinstance(each, str) else each
+            for each in _listed(named.get("assert"))
+        ),
         *(_typed(each) for each in items if not _statement(each)),
     ]
     trigger = _trigger(named)
@@ -45,8 +58,8 @@ def _implied(named: Mapping[str, Any], header: Mapping[str, Any]) -> dict[str, A
         statements = [text for text in [as_text(named.get("expected_output"))] if text.strip()]
     implied = {
         "input": _first(named, INPUT_NAMES),
-        "expectations": statements or None,
-        "assert": assertions or None,
+        "expectations": statements if statements or "expectations" in named else None,
+        "assert": assertions if assertions or "assert" in named else None,
         "should_trigger": trigger,
         "skill": _first(named, SKILL_NAMES),
         "skill_of_file": _first(header, ("skill_name", "skill")),
@@ -83,7 +96,11 @@ def _statement(item: Any) -> str:
 
 def _typed(item: Any) -> Any:
     """A skill's work is often a file, so skill-creator's patterns are looked for there too."""
-    if isinstance(item, dict) and "pattern" in item and (kind := PATTERN_TYPES.get(as_text(item.get("type")))):
+    if (
+        isinstance(item, dict)
+        and "pattern" in item
+        and (kind := PATTERN_TYPES.get(as_text(item.get("type"))))
+    ):
         return {**item, "type": kind, "value": item["pattern"], "in_files": True}
     return item
 

@@ -9,15 +9,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from apps.core.errors import InputError
-from apps.core.yamlfile import parse_yaml
 from apps.core.text import one_line, shorten
+from apps.core.yamlfile import parse_yaml
 from apps.experiments.cases.case import as_list
 from apps.experiments.cases.json_spans import list_at
 
 KNOWN_FIELDS = ("id", "input", "expected", "split", "required")
 INPUT_NAMES = ("input", "prompt", "query")
 EXPECTATION_NAMES = ("expectations", "assertions", "rubric")
-COLUMNS = (*KNOWN_FIELDS, *INPUT_NAMES, "should_trigger", "assert", "expectations", "__expected", "__expected1")
+COLUMNS = (
+    *KNOWN_FIELDS,
+    *INPUT_NAMES,
+    "should_trigger",
+    "assert",
+    "expectations",
+    "__expected",
+    "__expected1",
+)
 LIST_KEY = re.compile(r"evals|queries|\w+_(?:cases|evals)")
 WRAPPED_LIST = re.compile(r'"cases"\s*:\s*\[|"(?:evals|tests|queries|\w+_cases)"\s*:\s*\[\s*\{')
 SEPARATORS = ",;\t|"

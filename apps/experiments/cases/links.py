@@ -1,6 +1,5 @@
 """promptfoo's file:// links, which start at the cases file's folder and stay in the repository."""
 
-import glob
 import json
 import posixpath
 from dataclasses import dataclass
@@ -36,8 +35,9 @@ class Links:
             raise ValueError(f"{link!r:.100} is a program or an address, and only files are read.")
         folder = self._inside(posixpath.dirname(self.cases_file))
         self._inside(posixpath.join(posixpath.dirname(self.cases_file), written))
-        found = [written] if (folder / written).is_file() else glob.glob(written, root_dir=folder, recursive=True)  # noqa: PTH207  # may start with ..
-        paths = sorted(self._inside(str(folder / each)) for each in found)
+        is_plain = (folder / written).is_file() or written.startswith("/") or "*" not in written
+        found = [folder / written] if is_plain else folder.glob(written)
+        paths = sorted(self._inside(str(each)) for each in found)
         if files := [str(path.relative_to(self.root.resolve())) for path in paths if path.is_file()]:
             return files
         raise ValueError(f"{link!r:.100} names no file.")

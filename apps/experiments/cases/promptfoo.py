@@ -23,21 +23,36 @@ SHORTHAND_TYPES = re.compile(
 )
 BARE_TYPES = re.compile(r"(?:not-)?(?:is|contains)-")  # the others mean nothing without a value
 OLD_NAMES = {"grade": "llm-rubric", "fn": "javascript", "eval": "javascript"}
-UNSUPPORTED = ("transform", "transformVars", "postprocess", "providerOutput", "assertScoringFunction", "rubricPrompt")
+UNSUPPORTED = (
+    "transform",
+    "transformVars",
+    "postprocess",
+    "providerOutput",
+    "assertScoringFunction",
+    "rubricPrompt",
+)
 INPUT_VARIABLES = ("input", "prompt", "query", "question", "request", "task")
 MOST_COMBINATIONS = 1000
 
 
 def is_test(fields: Mapping[str, Any], header: Mapping[str, Any]) -> bool:
     in_config = "tests" in header and not header.keys().isdisjoint(("prompts", "defaultTest"))
-    return in_config or isinstance(fields.get("vars"), dict) or any(key.startswith("__expected") for key in fields)
+    return (
+        in_config
+        or isinstance(fields.get("vars"), dict)
+        or any(key.startswith("__expected") for key in fields)
+    )
 
 
 def from_shorthand(text: str) -> dict[str, Any]:
     """An assertion in one cell, such as `icontains: paris` or `latency(500)`."""
     found = SHORTHAND.fullmatch(text.strip())
     kind = OLD_NAMES.get(found[1], found[1]) if found and found[3] else found[1] if found else ""
-    if not found or not SHORTHAND_TYPES.fullmatch(kind) or not (found[2] or found[3] or BARE_TYPES.match(kind)):
+    if (
+        not found
+        or not SHORTHAND_TYPES.fullmatch(kind)
+        or not (found[2] or found[3] or BARE_TYPES.match(kind))
+    ):
         return {"type": "equals", "value": text.strip()}
     parts = {"type": kind, "threshold": found[2], "value": (found[3] or "").strip()}
     return {key: value for key, value in parts.items() if value}
@@ -49,6 +64,12 @@ class Test:
     header: Mapping[str, Any]
     links: Links
     included: list[str] = field(default_factory=list)
+
+    @property
+    def is_row(self) -> bool:
+        return self.fields.keys().isdisjoint(("vars", "assert", "description")) or any(
+            key.startswith("__") for key in self.fields
+        )
 
     def readings(self) -> list[dict[str, Any]]:
         """One for each prompt and each combination of listed variables. Raises ValueError."""
@@ -69,7 +90,9 @@ class Test:
             reading = {
                 "input": asked and as_text(options.get("prefix")) + asked + as_text(options.get("suffix")),
                 "vars": variables,
-                "assert": [self._assertion(each, variables) for each in (*shared, *as_list(own.get("assert")))],
+                "assert": [
+                    self._assertion(each, variables) for each in (*shared, *as_list(own.get("assert")))
+                ],
                 "threshold": own.get("threshold", default.get("threshold")),
                 "included": sorted({*self.included}),
             }
@@ -79,7 +102,7 @@ class Test:
     def _own(self) -> dict[str, Any]:
         """In a CSV file the columns are variables, apart from those that start with __."""
         special = {key[2:]: value for key, value in self.fields.items() if key.startswith("__")}
-        if "vars" in self.fields or ("assert" in self.fields and not special):
+        if not self.is_row:
             return dict(self.fields)
         return {
             **special,
@@ -93,7 +116,9 @@ class Test:
         prompts = []
         for entry in as_list(self.header.get("prompts")):
             text = entry.get("raw") or entry.get("id") or entry if isinstance(entry, dict) else entry
-            is_file = is_link(text) or re.fullmatch(r"[\w./*-]+\.(?:txt|md|json|ya?ml|j2|py|js)", as_text(text))
+            is_file = is_link(text) or re.fullmatch(
+                r"[\w./*-]+\.(?:txt|md|json|ya?ml|j2|py|js)", as_text(text)
+            )
             for path in self.links.matches(text) if is_file else [""]:
                 content = self.links.value(path) if path else text
                 if not isinstance(content, str):
@@ -111,7 +136,9 @@ class Test:
             return raw
         filled = json.loads(json.dumps(raw, default=str, skipkeys=True))
         if "assert" in raw:
-            filled["assert"] = [self._assertion(each, variables, depth + 1) for each in as_list(raw["assert"])]
+            filled["assert"] = [
+                self._assertion(each, variables, depth + 1) for each in as_list(raw["assert"])
+            ]
         if isinstance(value := filled.get("value"), list):
             filled["value"] = [self._filled(each, variables) for each in value]
         elif value is not None:
@@ -119,7 +146,11 @@ class Test:
         return filled
 
     def _filled(self, value: Any, variables: Mapping[str, Any]) -> Any:
-        return _rendered(value, variables) if isinstance(value, str) and not is_link(value) else self._loaded(value)
+        return (
+            _rendered(value, variables)
+            if isinstance(value, str) and not is_link(value)
+            else self._loaded(value)
+        )
 
     def _loaded(self, value: Any) -> Any:
         if not is_link(value):
@@ -142,7 +173,8 @@ def _is_choice(value: Any) -> bool:
 
 
 def _input_among(variables: Mapping[str, Any]) -> str:
-    names = [name for name in INPUT_VARIABLES if name in variables] or [*variables] * (len(variables) == 1)
+    others = [name for name in variables if name not in ("id", "split", "required")]
+    names = [name for name in INPUT_VARIABLES if name in variables] or others * (len(others) == 1)
     return as_text(variables[names[0]]) if names else ""
 
 

@@ -10,8 +10,8 @@ from apps.core.errors import InputError
 from apps.core.text import decode, read_bytes, unix_newlines
 from apps.experiments.cases.case import Case, Origin
 from apps.experiments.cases.dialects import TRIGGER_NAMES, TRUTHS, readings
-from apps.experiments.cases.links import Links
 from apps.experiments.cases.formats import KNOWN_FIELDS, READERS, Record, Records
+from apps.experiments.cases.links import Links
 from apps.repos.confined import inside
 
 SIZE_LIMIT = 50_000_000
@@ -66,7 +66,9 @@ def _with_included(records: Records, name: str, links: Links) -> Iterator[tuple[
         except ValueError as error:
             raise InputError(str(error), name, record.line) from None
         for file in files:
-            yield from ((file, replace(each, header=record.header)) for each in _records(links.read(file), file))
+            yield from (
+                (file, replace(each, header=record.header)) for each in _records(links.read(file), file)
+            )
 
 
 def _fields(record: Any) -> dict[str, Any]:

@@ -30,5 +30,10 @@ def surface_of(
         CONFIG_PATH: "the configuration",
     }
     return Surface(
-        target.editable, target.fixed, target.edit_frontmatter, always_fixed, harnesses.get("evaluator")
+        target.editable,
+        target.fixed,
+        target.edit_frontmatter,
+        always_fixed,
+        harnesses.get("evaluator"),
+        target.edit_body,
     )

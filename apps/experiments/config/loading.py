@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,15 @@ from pydantic import ValidationError
 from apps.core.errors import InputError
 from apps.core.text import decode, read_bytes
 from apps.core.yamlfile import YamlFile, parse_yaml
+from apps.experiments.cases.case import checks_of
+from apps.experiments.cases.reading import load_cases
 from apps.experiments.config.schema import CONFIG_PATH, Budget, EvaluatorConfig, ProposerConfig, Target
 from apps.repos.confined import inside
 
 SIZE_LIMIT = 1_000_000
 UNNAMED = ""
 KINDS = {"command", "model", "builtin", "agent"}
+TARGET_KEYS = [key for key in Target.model_fields if key != "checks"]
 SECTION_KEYS = {
     "evaluator": list(EvaluatorConfig.model_fields),
     "proposer": list(ProposerConfig.model_fields),
@@ -49,7 +52,18 @@ def load_config(root: Path) -> Config:
     path = inside(root, CONFIG_PATH)
     if not path.exists():
         raise InputError(f"there is no such file in {root}. `overgraft init` writes one.", CONFIG_PATH)
-    return parse_config(decode(read_bytes(path, CONFIG_PATH, limit=SIZE_LIMIT), CONFIG_PATH).text)
+    config = parse_config(decode(read_bytes(path, CONFIG_PATH, limit=SIZE_LIMIT), CONFIG_PATH).text)
+    return replace(config, targets={name: _with_checks(each, root) for name, each in config.targets.items()})
+
+
+def _with_checks(target: Target, root: Path) -> Target:
+    """So that whatever asks for trust asks for these commands too."""
+    if target.evaluator.command or not target.cases:
+        return target
+    try:
+        return target.model_copy(update={"checks": checks_of(load_cases(root, target.cases))})
+    except InputError:
+        return target  # no run can start either, and it will say why
 
 
 def parse_config(text: str) -> Config:
@@ -60,13 +74,13 @@ def parse_config(text: str) -> Config:
     named = shared.pop("targets", None) or {}
     if not isinstance(named, dict):
         raise _located(source, UNNAMED, ["targets"], "it must map each target's name to its keys")
-    _check_keys(source, shared, [], [*Target.model_fields, "targets"])
+    _check_keys(source, shared, [], [*TARGET_KEYS, "targets"])
     settings = {UNNAMED: shared} if not named or {"editable", "evaluator"} <= shared.keys() else {}
     for name, own in named.items():
         if not re.fullmatch(r"\w[\w./ -]{0,63}", str(name)) or not isinstance(own, dict | None):
             cause = "a target has a short name of letters, digits, . / and -, and holds keys"
             raise _located(source, UNNAMED, ["targets", str(name)], cause)
-        _check_keys(source, own or {}, ["targets", str(name)], list(Target.model_fields))
+        _check_keys(source, own or {}, ["targets", str(name)], TARGET_KEYS)
         settings[str(name)] = _overridden(shared, own or {})
     return Config({name: _validated(source, name, keys) for name, keys in settings.items()}, source)
 

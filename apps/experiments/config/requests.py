@@ -15,6 +15,7 @@ def trust_requests(targets: Iterable[Target]) -> list[str]:
 def _requests(target: Target) -> Iterator[str]:
     for role, command in target.commands.items():
         yield f"Run the {role} command{' with network' * (role == 'setup')}: {_shown(command)}"
+    yield from (f"Run a case's check command: {_shown(command)}" for command in target.checks)
     for role, agent in target.agents.items():
         may = "run any command" if role == "evaluator" else "read the repository"
         yield f"Run {agent.title} as the {role}, with network. It may {may}"

@@ -237,6 +237,7 @@ class Target(Section):
     editable: Patterns = []
     fixed: Patterns = []
     edit_frontmatter: Annotated[list[Text], BeforeValidator(_as_list)] = []
+    edit_body: bool = True  # of a SKILL.md
     cases: Path | None = None
     holdout: Annotated[Number, Field(lt=1)] = 0.3
     direction: Annotated[Literal["maximize", "minimize"], Lowered] = "maximize"
@@ -250,6 +251,7 @@ class Target(Section):
     env: Annotated[list[Variable], BeforeValidator(_as_list)] = []
     mounts: Annotated[list[Text], BeforeValidator(_as_list)] = []
     network: bool = False
+    checks: list[list[str]] = []  # not a key of the file: the commands that its cases hold
 
     @property
     def minimize(self) -> bool:
@@ -262,7 +264,7 @@ class Target(Section):
 
     @property
     def needs_sandbox(self) -> bool:
-        return bool(self.commands or self.agents)
+        return bool(self.commands or self.agents or self.checks)
 
     @property
     def commands(self) -> dict[str, list[str]]:

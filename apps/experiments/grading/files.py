@@ -11,7 +11,9 @@ from apps.repos.objects import Blob, read_blobs
 def grader_files(cases: Iterable[Case]) -> list[str]:
     """Beside the cases file itself: the files that it includes, and what its check commands run."""
     keys = ("included", "check_files")
-    return sorted({path for case in cases for key in keys for path in case.implied.get(key, ())})
+    paths = {path for case in cases for key in keys for path in case.implied.get(key, ())}
+    # A skill's own script is restored for the check, but the subject may need it too.
+    return sorted(paths - {path for case in cases for path in case.implied.get("skill_scripts", ())})
 
 
 def input_files(case: Case, git: Git, commit: str) -> dict[str, Blob]:

@@ -10,7 +10,7 @@ from apps.experiments.cases.case import Case, as_text
 from apps.experiments.grading.embedded_json import json_within
 from apps.experiments.grading.observation import GradingError, Observation
 from apps.experiments.rules.results import total_cost
-from apps.providers.model import Model, ModelError, Watcher
+from apps.providers.model import Finished, Model, ModelError, Reply, Watcher
 
 ATTEMPTS = 2
 OUTPUT_LIMIT, FILES_LIMIT, TRACE_LIMIT, MOST_FILES = 60_000, 80_000, 30_000, 100  # characters, and files
@@ -54,16 +54,18 @@ def rule_on(questions: Sequence[Question], model: Model, watcher: Watcher) -> li
     rulings = [Ruling() for _ in questions]
     waiting, last_reply = list(range(len(questions))), ""
     for _ in range(ATTEMPTS):
+        prompts, paid = [_prompt(questions[index]) for index in waiting], Finished()
         try:
-            replies = model.answer(INSTRUCTIONS, [_prompt(questions[index]) for index in waiting], watcher)
+            replies = model.answer(INSTRUCTIONS, prompts, watcher, paid)
         except ModelError as error:
-            raise GradingError(f"The judge could not answer: {error}", _spent(rulings)) from None
+            cost = total_cost([_spent(rulings), *(reply.cost_usd for reply in paid.values())])
+            raise GradingError(f"The judge could not answer: {error}", cost) from None
         for index, reply in zip(waiting, replies, strict=True):
-            verdicts = read_verdicts(reply.text, len(questions[index].statements))
+            is_whole = not (reply.refused or reply.truncated)
+            verdicts = read_verdicts(reply.text, len(questions[index].statements)) if is_whole else []
             rulings[index] = Ruling(verdicts, total_cost([rulings[index].cost_usd, reply.cost_usd]))
             if not verdicts:
-                cut = "It was cut off at `max_tokens`."
-                last_reply = cut if reply.truncated else f"It said: {shorten(one_line(reply.text), 200)!r}"
+                last_reply = _why_unusable(reply)
         waiting = [index for index in waiting if not rulings[index].verdicts]
         if not waiting:
             return rulings
@@ -76,6 +78,12 @@ def read_verdicts(reply: str, count: int) -> list[Verdict]:
     readings = [found for value in json_within(reply) if len(found := _verdicts(value)) == count]
     outcomes = {tuple(verdict.passed for verdict in reading) for reading in readings}
     return readings[-1] if len(outcomes) == 1 else []
+
+
+def _why_unusable(reply: Reply) -> str:
+    if reply.truncated:
+        return "It was cut off. Raise the judge's `max_tokens`."
+    return "It refused." if reply.refused else f"It said: {shorten(one_line(reply.text), 200)!r}"
 
 
 def _verdicts(value: Any) -> list[Verdict]:

@@ -10,7 +10,7 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from apps.core.errors import InputError
-from apps.experiments.cases.case import Case, as_text
+from apps.experiments.cases.case import Case, as_text, checks_of
 from apps.experiments.config.schema import Target
 from apps.experiments.grading.assertions import assertions_of, leaves
 from apps.experiments.grading.faults import require_gradable
@@ -71,11 +71,15 @@ class Readiness:
                 raise ValueError("this case is about a skill, and `evaluator.instructions` is no SKILL.md.")
 
     def _ties(self, case: Case) -> dict[str, Any]:
-        sources = {place: source for path in case.files for place, source in self._sources(case, path).items()}
+        sources = {
+            place: source for path in case.files for place, source in self._sources(case, path).items()
+        }
         given = {*sources, *sources.values(), *map(posixpath.normpath, case.files)}
+        check_files = [path for path in self._run_by(case.check) if path not in given]
         ties = {
             "sources": sources,
-            "check_files": [path for path in self._run_by(case.check) if path not in given],
+            "check_files": check_files,
+            "skill_scripts": [path for path in check_files if self._is_skill_script(path)],
             "skill": self._skill_names(case) if case.should_trigger is not None else None,
         }
         return {key: value for key, value in ties.items() if value}
@@ -106,6 +110,10 @@ class Readiness:
             self._check_files[tuple(command)] = sorted(path for path in files if not is_skill(path))
         return self._check_files.get(tuple(command), [])
 
+    def _is_skill_script(self, path: str) -> bool:
+        folders = (posixpath.join(posixpath.dirname(skill.path), "scripts/") for skill in self._skills)
+        return path.startswith(tuple(folders))
+
     def _text(self, path: str) -> str:
         return read_blobs(self._git, self._commit, [path])[path].content.decode(errors="replace")
 
@@ -134,14 +142,14 @@ class Readiness:
         return [skill for skill in self._skills if patterns.match_file(skill.path)]
 
 
-def checks_of(cases: Sequence[Case]) -> list[list[str]]:
-    return [list(command) for command in dict.fromkeys(tuple(case.check) for case in cases if case.check)]
-
-
 def _names(skills: Sequence[Skill]) -> list[str]:
     return [*dict.fromkeys(name for skill in skills for name in skill.names)]
 
 
 def _is_grading(path: str) -> bool:
     *folders, name = path.split("/")
-    return bool(GRADING_NAME.search(name) or TEST_FILES.match_file(path) or any(map(HARNESS_FOLDER.fullmatch, folders)))
+    return bool(
+        GRADING_NAME.search(name)
+        or TEST_FILES.match_file(path)
+        or any(map(HARNESS_FOLDER.fullmatch, folders))
+    )

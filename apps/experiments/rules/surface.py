@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from apps.agentfiles.frontmatter import split_frontmatter
+from apps.agentfiles.specification import MOST_CHARACTERS
 from apps.core.errors import InputError
 from apps.core.text import decode
 from apps.core.yamlfile import parse_yaml
@@ -29,6 +30,7 @@ class Surface:
     frontmatter_keys: Collection[str] = ()
     always_fixed: Mapping[str, str] = field(default_factory=dict)  # path: what it is
     evaluator: Harness | None = None
+    skill_body: bool = True  # False leaves only the frontmatter of skills
 
     def refusal(self, path: str) -> str | None:
         """Why the file may not change at all, completing "PATH ...", or None when it may."""
@@ -38,6 +40,8 @@ class Surface:
             return "is outside `editable`"
         if self._matches("fixed", path):
             return "is listed in `fixed`"
+        if not self.skill_body and PurePosixPath(path).name.lower() != "skill.md":
+            return "is not a SKILL.md, and only a skill's frontmatter may change"
         if self._matches("own code", path) or (self.evaluator and self.evaluator.shadows_a_module(path)):
             return "is the evaluator's code, which is always fixed"
         if self._names(path):
@@ -90,6 +94,8 @@ class Surface:
         if any(fixed_text(new)) and not any(fixed_text(old)):
             return "adds boundary markers"
         if PurePosixPath(path).name.lower() == "skill.md":
+            if not self.skill_body and split_frontmatter(old).body != split_frontmatter(new).body:
+                return "changes its body, and only its frontmatter may change"
             free = [*self.frontmatter_keys, *(NEW_SKILL_KEYS if before is None else ())]
             return _frontmatter_fault(old, new, free)
         if path.endswith(".md") and not self._names(path) and _permissions(old) != _permissions(new):
@@ -121,6 +127,15 @@ def _frontmatter_fault(old: str, new: str, free: Collection[str]) -> str | None:
     # YAML has more ways to write a key than `_blocks` knows.
     if not isinstance(parsed, dict) or not {*map(str, parsed)} <= {*new_keys, *free}:
         return "adds a frontmatter key that `edit_frontmatter` does not list"
+    return _description_fault(parsed.get("description")) if "description" in changed else None
+
+
+def _description_fault(description: object) -> str | None:
+    """An agent would cut or skip such a skill, whatever the cases say."""
+    if not isinstance(description, str) or not description.strip():
+        return "has no text as its description"
+    if (length := len(description.strip())) > (limit := MOST_CHARACTERS["description"]):
+        return f"has a description of {length:,} characters, and the specification's limit is {limit:,}"
     return None
 
 
