@@ -1,0 +1,1 @@
+"""The health of a repository: its system, memory, skill and exploration metrics."""

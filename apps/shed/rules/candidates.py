@@ -1,0 +1,64 @@
+"""Joins the editable surface with the inventory's flags."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from apps.core.text import one_line
+from apps.repos.objects import Blob
+from apps.shed.rules.components import ENTRY, FILE, Component, components_of, entries_in
+from apps.shed.rules.flags import Flag
+
+UNFLAGGED = {"file": "A file of the editable surface.", "section": "A section of an editable file."}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    component: Component
+    flags: tuple[Flag, ...] = ()
+    obstacle: str = ""  # why its removal cannot be measured
+
+    @property
+    def reason(self) -> str:
+        return " ".join(flag.reason for flag in self.flags) or UNFLAGGED[self.component.kind]
+
+
+def candidates(files: Mapping[str, Blob], flags: Sequence[Flag], not_editable: str) -> list[Candidate]:
+    """`files` are the editable ones. Whole files come first; among equals, the most flagged and the largest."""
+    flagged: dict[Component, list[Flag]] = {
+        component: [] for path, blob in files.items() for component in components_of(path, blob)
+    }
+    by_text = defaultdict(list)
+    for component in flagged:
+        by_text[component.path, component.text if component.lines else ""].append(component)
+    blocked: dict[Component, list[Flag]] = defaultdict(list)
+    for flag in flags:
+        matches = by_text[flag.path, flag.quote]
+        if not matches and flag.quote and flag.path in files:
+            matches += entries_in(flag.path, files[flag.path], flag.quote)
+        # Of equal texts in one file, the nearest: the working tree's lines may have moved since the commit.
+        if match := min(matches, key=lambda each: abs(each.line - flag.line), default=None):
+            flagged.setdefault(match, []).append(flag)
+        else:
+            blocked[_outside(flag)].append(flag)
+    found = [Candidate(component, tuple(its)) for component, its in flagged.items()]
+    found.sort(
+        key=lambda each: (each.component.path, each.component.line), reverse=True
+    )  # a copy comes later
+    found.sort(key=lambda each: (_depth(each.component), -len(each.flags), -each.component.tokens))
+    fixed = "Boundary markers fix it, or it is not committed."
+    return found + [
+        Candidate(component, tuple(its), fixed if component.path in files else not_editable)
+        for component, its in blocked.items()
+    ]
+
+
+def _depth(component: Component) -> int:
+    return (FILE, "section", ENTRY).index(component.kind)
+
+
+def _outside(flag: Flag) -> Component:
+    if not flag.quote:
+        return Component(flag.path)
+    lines = range(flag.line - 1, flag.line + flag.quote.count("\n"))
+    return Component(flag.path, ENTRY, one_line(flag.quote).lstrip("-*+ "), tuple(lines), flag.quote)

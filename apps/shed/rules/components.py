@@ -1,0 +1,134 @@
+"""What can be removed from the editable surface, and the changes that remove it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from apps.agentfiles.memory.entries import SECTION_SIGN, has_section_signs
+from apps.agentfiles.tokens import estimate_tokens
+from apps.core.errors import InputError
+from apps.core.text import Decoded, decode, one_line, shorten, unix_newlines
+from apps.experiments.rules.markers import fixed_text
+from apps.repos.objects import Blob, Changes
+from apps.shed.rules.outline import Outline
+
+FILE, SECTION, ENTRY = "file", "section", "entry"
+MARKDOWN = (".md", ".mdc", ".markdown", ".mdx", ".txt", ".cursorrules")
+
+
+@dataclass(frozen=True)
+class Component:
+    path: str
+    kind: str = FILE
+    title: str = ""
+    lines: tuple[int, ...] = ()  # from 0; none for a whole file
+    text: str = ""
+
+    @property
+    def line(self) -> int:
+        """From 1, or 0 for a whole file."""
+        return self.lines[0] + 1 if self.lines else 0
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
+
+    @property
+    def name(self) -> str:
+        return f"“{shorten(self.title, 60)}” in {self.path}" if self.lines else self.path
+
+    def holds(self, other: "Component") -> bool:
+        return self.path == other.path and (not self.lines or set() < set(other.lines) <= set(self.lines))
+
+
+def components_of(path: str, blob: Blob) -> list[Component]:
+    """The file, unless markers fix some of it, and then its sections."""
+    saved = readable(blob)
+    text = saved.text if saved else ""
+    whole = [] if any(fixed_text(text)) else [Component(path, text=unix_newlines(text))]
+    sections = sections_of(path, text)
+    return whole if whole and len(sections) < 2 else whole + sections
+
+
+def sections_of(path: str, text: str) -> list[Component]:
+    if not PurePosixPath(path).name.lower().endswith(MARKDOWN):
+        return []  # half of a script is only a crash
+    outline, found = Outline(text), []
+    for section in outline.sections:
+        lines = [index for index in range(section.body, section.end) if index in outline.free]
+        if any(outline.lines[index].strip() for index in lines):
+            found.append(_part(path, SECTION, section.title, outline, lines))
+    return found
+
+
+def entries_in(path: str, blob: Blob, quote: str) -> Iterator[Component]:
+    """Each place where the file has the lines of `quote`, and they are free to go."""
+    outline, bare = _outline_of(blob)
+    wanted = quote.split("\n")
+    for start in (index for index, line in enumerate(bare) if line == wanted[0]):
+        lines = list(range(start, start + len(wanted)))
+        if bare[start : start + len(wanted)] == wanted and outline.free.issuperset(lines):
+            yield _part(path, ENTRY, one_line(quote).lstrip("-*+ "), outline, lines)
+
+
+def removal(files: Mapping[str, Blob], components: Iterable[Component]) -> Changes:
+    """One change that removes them all. Components may overlap."""
+    by_path = defaultdict(list)
+    for component in components:
+        by_path[component.path].append(component)
+    changes: dict[str, Blob | None] = {}
+    for path, parts in sorted(by_path.items()):
+        saved = readable(files[path])
+        if saved is None or any(part.kind == FILE for part in parts):
+            changes[path] = None
+            continue
+        outline, lines = Outline(saved.text), {line for part in parts for line in part.lines}
+        if has_section_signs(unix_newlines(saved.text)):
+            lines.update(list(_spare_signs(outline, lines)))
+        changes[path] = Blob(saved.encode(outline.without(lines)), files[path].mode)
+    return changes
+
+
+def tokens_saved(files: Mapping[str, Blob], changes: Changes) -> int:
+    return sum(_tokens(files[path]) - _tokens(after) for path, after in changes.items())
+
+
+def readable(blob: Blob) -> Decoded | None:
+    try:
+        return decode(blob.content, "")
+    except InputError:
+        return None
+
+
+@lru_cache(maxsize=8)
+def _outline_of(blob: Blob) -> tuple[Outline, list[str]]:
+    saved = readable(blob)
+    outline = Outline(saved.text if saved else "")
+    return outline, [line.rstrip("\r\n") for line in outline.lines]
+
+
+def _tokens(blob: Blob | None) -> int:
+    saved = readable(blob) if blob else None
+    return estimate_tokens(unix_newlines(saved.text)) if saved else 0
+
+
+def _part(path: str, kind: str, title: str, outline: Outline, lines: list[int]) -> Component:
+    text = unix_newlines("".join(outline.lines[index] for index in lines)).strip("\n")
+    return Component(path, kind, title, tuple(lines), text)
+
+
+def _spare_signs(outline: Outline, gone: set[int]) -> Iterator[int]:
+    """Hermes puts a § between entries, so one goes with each."""
+    waiting, has_entry = None, False
+    for index in outline.filled(0, len(outline.lines)):
+        if outline.lines[index].strip() != SECTION_SIGN:
+            if index not in gone:
+                waiting, has_entry = None, True
+        elif has_entry and waiting is None:
+            waiting = index
+        elif index in outline.free:
+            yield index
+    if waiting in outline.free:
+        yield waiting

@@ -1,0 +1,57 @@
+"""Whether other texts speak of the same thing as a passage does."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
+
+from apps.corrections.rules.vocabulary import EMPTY, WORD, stem
+
+CODE = re.compile(r"`([^`\n]{4,80})`")
+FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,100}\.\w+")
+COMMON_FROM = 200  # a word that this many texts have tells nothing, and would slow every look-up
+_stem = lru_cache(50_000)(stem)
+
+
+def terms_of(text: str) -> frozenset[str]:
+    return frozenset(map(_stem, WORD.findall(text.lower()))) - EMPTY
+
+
+class Mentions:
+    """Answers with the positions of the texts."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+
+    def naming(self, path: str) -> set[int]:
+        return self._with_file.get(path.rpartition("/")[2], set())
+
+    def about(self, passage: str) -> set[int]:
+        """The texts with at least half of its telling words, or all the words of one of its code spans."""
+        terms = self._telling(passage)
+        found = self._sharing(terms, max(min(2, len(terms)), (len(terms) + 1) // 2))
+        for code in map(self._telling, CODE.findall(passage)):
+            found |= self._sharing(code, len(code))
+        return found
+
+    def _telling(self, text: str) -> list[str]:
+        return [term for term in terms_of(text) if len(self._with_term.get(term, ())) < COMMON_FROM]
+
+    def _sharing(self, terms: list[str], least: int) -> set[int]:
+        shared = Counter(number for term in terms for number in self._with_term.get(term, ()))
+        return {number for number, count in shared.items() if count >= least}
+
+    @cached_property
+    def _with_term(self) -> dict[str, set[int]]:
+        return self._index(terms_of)
+
+    @cached_property
+    def _with_file(self) -> dict[str, set[int]]:
+        return self._index(FILE_NAME.findall)
+
+    def _index(self, keys_of: Callable[[str], Iterable[str]]) -> dict[str, set[int]]:
+        index = defaultdict(set)
+        for position, text in enumerate(self._texts):
+            for key in keys_of(text):
+                index[key].add(position)
+        return index

@@ -1,0 +1,40 @@
+"""Instructions that go against the repository's own standards."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from apps.agentfiles.memory.entries import Entry
+from apps.corrections.rules.opposites import opposed
+from apps.corrections.rules.stance import Stance, read_stance
+from apps.corrections.rules.vocabulary import FAINT, with_rivals
+
+LONGEST_RULE = 300  # characters; a longer entry explains more than it instructs
+
+
+class Standards:
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self._about: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            for term in with_rivals(_stance(entry).terms) - FAINT:
+                self._about[term].append(entry)
+
+    def broken_by(self, entry: Entry) -> Entry | None:
+        if not self._about:
+            return None
+        stance = _stance(entry)
+        related = {standard for term in stance.terms for standard in self._about.get(term, ())}
+        clashing = (standard for standard in related if _clash(stance, _stance(standard)))
+        return min(clashing, key=lambda standard: (standard.path, standard.line), default=None)
+
+
+def _stance(entry: Entry) -> Stance:
+    is_rule = len(entry.body) <= LONGEST_RULE and not entry.body.startswith(("```", "~~~", "|"))
+    return read_stance(entry.body.replace("**", "") if is_rule else "")
+
+
+def _clash(one: Stance, other: Stance) -> bool:
+    """Opposite sides on one word are common in prose, so most of each must be about the other's subject."""
+    pairs = ((one.terms - FAINT, other.terms), (other.terms - FAINT, one.terms))
+    return all(2 * len(own & with_rivals(theirs)) >= len(own) for own, theirs in pairs) and opposed(
+        one, other
+    )
