@@ -1,6 +1,6 @@
 """Reads what transcripts and hook events recorded, in a fixed number of queries."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import datetime
 
 from django.db.models import Count, Max, Min, Q, QuerySet

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
 
@@ -24,7 +24,7 @@ class Component:
     kind: str = FILE
     title: str = ""
     lines: tuple[int, ...] = ()  # from 0; none for a whole file
-    text: str = ""
+    text: str = field(default="", compare=False)
 
     @property
     def line(self) -> int:

@@ -28,12 +28,14 @@ class Standards:
 
 
 def _stance(entry: Entry) -> Stance:
-    is_rule = len(entry.body) <= LONGEST_RULE and not entry.body.startswith(("```", "~~~", "|"))
+    is_rule = len(entry.body) <= LONGEST_RULE and "```" not in entry.body and not entry.body.startswith("|")
     return read_stance(entry.body.replace("**", "") if is_rule else "")
 
 
 def _clash(one: Stance, other: Stance) -> bool:
     """Opposite sides on one word are common in prose, so most of each must be about the other's subject."""
+    if not all(any(claim.phrase for claim in each.claims) for each in (one, other)) or one == other:
+        return False  # a remark instructs nothing, and a rule agrees with its own copy
     pairs = ((one.terms - FAINT, other.terms), (other.terms - FAINT, one.terms))
     return all(2 * len(own & with_rivals(theirs)) >= len(own) for own, theirs in pairs) and opposed(
         one, other
