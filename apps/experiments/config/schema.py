@@ -238,6 +238,7 @@ class Target(Section):
     fixed: Patterns = []
     edit_frontmatter: Annotated[list[Text], BeforeValidator(_as_list)] = []
     edit_body: bool = True  # of a SKILL.md
+    standards: Annotated[list[Path], BeforeValidator(_as_list)] = []
     cases: Path | None = None
     holdout: Annotated[Number, Field(lt=1)] = 0.3
     direction: Annotated[Literal["maximize", "minimize"], Lowered] = "maximize"
