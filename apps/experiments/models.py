@@ -207,3 +207,31 @@ class Trial(models.Model):
     @property
     def result(self) -> Result:
         return Result(**{name: getattr(self, name) for name in Result.__dataclass_fields__})
+
+
+class Errand(models.Model):
+    """A call of the evaluator or proposer that any slot may make. The row goes once its answer is used."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="errands")
+    part = models.OneToOneField(Job, models.CASCADE, related_name="errand")
+    role = models.CharField(max_length=16)  # evaluator or proposer
+    request = models.TextField()
+    answer = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"A call of the {self.role}"
+
+
+class Parcel(models.Model):
+    """A piece of a commit's git pack, for workers that do not share the coordinator's disk."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="parcels")
+    commit = models.CharField(max_length=64)
+    content = models.BinaryField()
+
+    class Meta:
+        ordering = ("pk",)
+        indexes = (models.Index(fields=("run", "commit")),)
+
+    def __str__(self) -> str:
+        return f"Part of {self.commit[:10]}"
