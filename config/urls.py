@@ -3,6 +3,7 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("apps.dashboard.urls")),
     path("", include("apps.accounts.urls")),
+    path("", include("apps.api.urls")),
     path("", include("apps.proposals.urls")),
     path("jobs/", include("apps.jobs.urls")),
     path("r/<slug:slug>/experiments/", include("apps.experiments.urls")),

@@ -11,6 +11,7 @@ from apps.core.errors import InputError, OvergraftError
 from overgraft import output
 from overgraft.commands import (
     activity,
+    administration,
     backup,
     doc,
     evolve,
@@ -18,6 +19,7 @@ from overgraft.commands import (
     init,
     ledger,
     overlays,
+    people,
     repo,
     roles,
     serve,
@@ -32,6 +34,8 @@ app = typer.Typer(
 )
 for _module in (serve, init, experiments, ledger, repo, overlays, doc, vet, activity, evolve, roles, backup):
     _module.register(app)
+people.register(app)
+administration.register(app)
 
 
 def _print_version(asked: bool) -> None:

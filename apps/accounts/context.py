@@ -9,4 +9,7 @@ from apps.accounts.roles import Role
 def permissions(request: HttpRequest) -> dict[str, Any]:
     """For a template whose words, and not only its buttons, depend on the role."""
     role = visitor.role if (visitor := visitors.current.get()) else Role.VIEWER
-    return {"may": {"operate": role >= Role.OPERATOR, "administer": role >= Role.ADMIN}}
+    return {
+        "own_role": str(role),
+        "may": {"operate": role >= Role.OPERATOR, "administer": role >= Role.ADMIN},
+    }

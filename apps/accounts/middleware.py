@@ -2,16 +2,13 @@ from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
 
-from django.conf import settings
-from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from apps.accounts import controls, tokens, visitors
 from apps.accounts.access import READING_METHODS, access_to
-from apps.accounts.proxy import client_address
-from apps.accounts.roles import Role, role_of
+from apps.accounts.roles import Role
 from apps.accounts.visitors import Visitor
 
 
@@ -39,7 +36,7 @@ class AccessMiddleware:
         needed = access.needed(request.method or "")
         if access.takes_tokens:
             return _admit_program(request, needed)
-        visitor = _signed_in(request)
+        visitor = visitors.signed_in(request)
         if visitor is None:
             return redirect_to_login(request.get_full_path())
         visitors.current.set(visitor)
@@ -47,14 +44,10 @@ class AccessMiddleware:
         return None
 
 
-def address_of(request: HttpRequest) -> str:
-    return client_address(request, proxied=bool(settings.PUBLIC_URL))
-
-
 def _admit_program(request: HttpRequest, needed: Role) -> HttpResponse | None:
     # These views check no CSRF token, so a cookie is good for reading only.
     by_cookie = request.method in READING_METHODS and "Authorization" not in request.headers
-    visitor = _signed_in(request) if by_cookie else _token_bearer(request)
+    visitor = visitors.signed_in(request) if by_cookie else _token_bearer(request)
     if visitor is None:
         cause = "Send a live API token as `Authorization: Bearer TOKEN`."
         challenge = {"WWW-Authenticate": "Bearer"}
@@ -67,19 +60,13 @@ def _admit_program(request: HttpRequest, needed: Role) -> HttpResponse | None:
     return None
 
 
-def _signed_in(request: HttpRequest) -> Visitor | None:
-    if not isinstance(request.user, User):
-        return None
-    return Visitor(request.user.username, role_of(request.user), "page", address_of(request))
-
-
 def _token_bearer(request: HttpRequest) -> Visitor | None:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     token = tokens.use(secret.strip()) if scheme.lower() == "bearer" else None
     if token is None:
         return None
     request.user = token.owner
-    return Visitor(token.owner.username, token.power, f"API token {token.name}", address_of(request))
+    return Visitor(token.owner.username, token.power, f"API token {token.name}", visitors.address_of(request))
 
 
 def _is_page(response: HttpResponse) -> bool:

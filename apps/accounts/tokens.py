@@ -28,6 +28,8 @@ def issue(owner: User, name: str, role: Role, days: int | None, by: str) -> tupl
     name = name.strip()
     if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
         raise InputError(f"A token's name is one line of 1 to {LONGEST_NAME} characters.")
+    if days and days > MOST_DAYS:
+        raise InputError(f"A token lasts at most {MOST_DAYS} days, or else for ever.")
     if not owner.is_active:
         raise InputError(f"{owner.username} is deactivated, so the token would not work.")
     if role not in (allowed := roles_for(owner)):
@@ -39,6 +41,13 @@ def issue(owner: User, name: str, role: Role, days: int | None, by: str) -> tupl
     )
     audit.record("token issued", by, f"{name}, for {owner.username} as {role}")
     return token, secret
+
+
+def find(number: int) -> ApiToken:
+    token = ApiToken.objects.filter(pk=number).first()
+    if token is None:
+        raise InputError(f"There is no token {number}. `overgraft token list` shows them.")
+    return token
 
 
 @transaction.atomic

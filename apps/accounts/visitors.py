@@ -3,9 +3,13 @@
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
 
-from apps.accounts.roles import Role
+from apps.accounts.proxy import client_address
+from apps.accounts.roles import Role, role_of
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,16 @@ class Visitor:
 
 
 current: ContextVar[Visitor | None] = ContextVar("visitor", default=None)
+
+
+def address_of(request: HttpRequest) -> str:
+    return client_address(request, proxied=bool(settings.PUBLIC_URL))
+
+
+def signed_in(request: HttpRequest) -> Visitor | None:
+    if not isinstance(request.user, User):
+        return None
+    return Visitor(request.user.username, role_of(request.user), "page", address_of(request))
 
 
 def require(role: Role, action: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.db import transaction
 
+from apps.accounts import audit
 from apps.activity import folders, signals, storing
 from apps.activity.checkouts import is_own_run
 from apps.activity.hooks.spool import Spool
@@ -63,7 +64,8 @@ def opted_in(repository: Repository) -> bool:
 
 
 def opt_in(repository: Repository, by: str) -> None:
-    OptIn.objects.get_or_create(repository=repository, defaults={"by": by})
+    if OptIn.objects.get_or_create(repository=repository, defaults={"by": by})[1]:
+        audit.record("home folders opened", by, "The agents' transcripts", repository=repository.slug)
 
 
 def opt_out(repository: Repository) -> None:

@@ -65,5 +65,5 @@ def revoke(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def remove(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
-    messages.success(request, services.remove_repository(repository))
+    messages.success(request, services.remove_repository(repository, actor(request)))
     return redirect("home")

@@ -18,9 +18,9 @@ def add_repository(location: str, by: str, *, inline: bool = False) -> tuple[Rep
     return repository, submit_sync(repository, by, inline=inline)
 
 
-def remove_repository(repository: Repository) -> str:
+def remove_repository(repository: Repository, by: str) -> str:
     leases.recover()
     if busy := repository.jobs.active().first():
         raise InputError(f"{repository.name} has a job under way ({busy.title}). Stop it first.")
-    registry.remove(repository)
+    registry.remove(repository, by)
     return f"{repository.name} is removed from Overgraft. Its files in {repository.path} are untouched."

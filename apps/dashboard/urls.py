@@ -1,11 +1,13 @@
 from django.urls import path
 
-from apps.dashboard import repositories, views
+from apps.dashboard import allowed_folders, repositories, views
 
 urlpatterns = [
     path("", views.home, name="home"),
     path("arrival/", views.arrival, name="arrival"),
     path("healthz", views.healthz, name="healthz"),
+    path("folders/", allowed_folders.index, name="folders"),
+    path("folders/remove/", allowed_folders.remove, name="folder-remove"),
     path("repositories/add/", repositories.add, name="repository-add"),
     path("r/<slug:slug>/", views.overview, name="repository"),
     path("r/<slug:slug>/settings/", repositories.settings, name="repository-settings"),

@@ -7,6 +7,7 @@ class ExperimentsConfig(AppConfig):
     name = "apps.experiments"
 
     def ready(self) -> None:
+        from apps.experiments import auditing  # noqa: F401  # it connects a receiver
         from apps.experiments.models import PROPOSAL_SOURCE
         from apps.experiments.views.approval import evidence
         from apps.proposals import inbox

@@ -9,6 +9,7 @@ from typing import Any
 from django.db import transaction
 
 from apps.core.errors import InputError
+from apps.experiments.auditing import record_run
 from apps.experiments.config.loading import Config, load_config
 from apps.experiments.config.requests import trust_requests
 from apps.experiments.config.schema import Budget, Target
@@ -110,6 +111,7 @@ def resume(
         run.stopped = run.error = run.verdict = run.explanation = ""
         run.baseline_score = run.score = run.interval = None
         run.save()
+        record_run("run resumed", run, by)
         _submit(run, by, inline)
     return run
 

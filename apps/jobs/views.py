@@ -3,9 +3,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from apps.core.pages import render_live
-from apps.jobs import services
+from apps.core.pages import actor, render_live
 from apps.jobs.models import Job
+from apps.jobs.stopping import stop_for
 
 
 def index(request: HttpRequest) -> HttpResponse:
@@ -22,5 +22,5 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def stop(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
-    services.stop(job)
+    stop_for(job, actor(request))
     return redirect(job.link or job)

@@ -5,6 +5,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from apps.accounts.access import operator_only
 from apps.agentfiles.inventory import inventory
 from apps.agentfiles.names import visible
 from apps.core.errors import InputError
@@ -55,6 +56,7 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "overlays/overlay.html", context)
 
 
+@operator_only
 def add(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     paths = Targets(inventory(repository.root)).paths(also=request.GET.get("overlay", ""))

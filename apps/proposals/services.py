@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
+from apps.accounts import audit
 from apps.core.errors import InputError, WorkError
 from apps.core.text import storable
 from apps.proposals import planning, signals
@@ -84,7 +85,7 @@ def finish_interrupted_decisions() -> None:
 def _close(proposal: Proposal, state: str, by: str, note: str) -> bool:
     waiting = Proposal.objects.filter(pk=proposal.pk, state=State.PENDING, intent__isnull=True)
     if closed := waiting.update(state=state):
-        Event.objects.create(proposal=proposal, action=state, by=by, note=storable(note))
+        _note_decision(proposal, state, by, note)
     proposal.refresh_from_db()
     return bool(closed)
 
@@ -162,8 +163,14 @@ def _record(proposal: Proposal, plan: Plan, state: str, by: str) -> None:
             proposal.merged_onto, proposal.merged_as = plan.move.old, plan.move.new
     with transaction.atomic():
         proposal.save(update_fields=["state", "intent", "merged_onto", "merged_as"])
-        Event.objects.create(proposal=proposal, action=state, by=by, note=note)
+        _note_decision(proposal, state, by, note)
     signals.files_changed.send_robust(Proposal, proposal=proposal)
+
+
+def _note_decision(proposal: Proposal, state: str, by: str, note: str) -> None:
+    Event.objects.create(proposal=proposal, action=state, by=by, note=storable(note))
+    slug, link = proposal.repository.slug, proposal.get_absolute_url()
+    audit.record(f"proposal {state}", by, f"{proposal.title}\n{note}".strip(), repository=slug, link=link)
 
 
 def _file_change(proposal: Proposal, edit: Edit) -> FileChange:

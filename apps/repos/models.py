@@ -4,6 +4,7 @@ from pathlib import Path
 from django.db import models
 from django.urls import reverse
 
+from apps.accounts import folders
 from apps.core.errors import InputError
 from apps.core.files import locked
 from apps.core.home import data_folder
@@ -49,6 +50,8 @@ class Repository(models.Model):
             raise InputError(
                 "the repository is no longer there. Move it back, or add its new path.", self.path
             )
+        if Path(self.path).resolve() != Path(self.path):  # a link has been put in its way since
+            folders.require(self.path)
         return Path(self.path)
 
     @property

@@ -3,11 +3,14 @@
 import hashlib
 from itertools import count
 from pathlib import Path
+from urllib.parse import unquote
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
 
+from apps.accounts import audit, folders, visitors
+from apps.accounts.roles import Role
 from apps.core.errors import InputError
 from apps.core.home import data_folder
 from apps.repos import remotes, trust
@@ -32,12 +35,17 @@ def find_root(location: str | Path) -> Path:
 
 def register_path(location: str | Path, by: str) -> Repository:
     root = find_root(location)
+    if not Repository.objects.registered().filter(path=str(root)).exists():
+        _require_allowed(root)
     return _register(root, root.name, url="", by=by)
 
 
 def register_url(url: str, by: str) -> Repository:
     """The clone itself is a job: see `apps.repos.sync.clone`."""
     remotes.check_url(url)
+    if url.startswith("file://"):
+        # Git decodes the URL, and then ignores whatever stands before its first slash.
+        _require_allowed(Path("/", unquote(url.removeprefix("file://")).partition("/")[2]))
     name = remotes.project_name(url)
     digest = hashlib.sha256(remotes.without_credentials(url).encode()).hexdigest()[:8]
     return _register(data_folder() / "clones" / f"{slugify(name)[:60]}-{digest}", name, url=url, by=by)
@@ -54,10 +62,22 @@ def find(name_or_location: str) -> Repository:
 
 
 @transaction.atomic
-def remove(repository: Repository) -> None:
-    trust.revoke(repository)
+def remove(repository: Repository, by: str) -> None:
+    trust.grant(repository, [], by)
+    audit.record("repository removed", by, repository.location, repository=repository.slug)
     repository.removed_at = timezone.now()
     repository.save(update_fields=["removed_at"])
+
+
+def _require_allowed(folder: Path) -> None:
+    """Its history counts too: .git can be a link, or a file that names another folder."""
+    if not folders.listed():
+        return
+    folders.require(folder)
+    history = Git(folder).ask("rev-parse", "--git-common-dir") if folder.is_dir() else None
+    if history is None:
+        raise InputError("this is not a git repository.", folder)
+    folders.require(folder / history)
 
 
 @transaction.atomic
@@ -65,8 +85,11 @@ def _register(root: Path, name: str, *, url: str, by: str) -> Repository:
     repository = Repository.objects.filter(path=str(root)).first()
     if repository is None:
         repository = Repository(path=str(root), name=name[:255], slug=_free_slug(name), added_by=by)
-    repository.removed_at = None
     repository.url = url or repository.url
+    if repository.pk is None or repository.removed_at:
+        visitors.require(Role.ADMIN, "Registering a repository")
+        audit.record("repository added", by, repository.location, repository=repository.slug)
+    repository.removed_at = None
     repository.save()
     return repository
 

@@ -40,7 +40,3 @@ def grant(repository: Repository, requests: Sequence[str], by: str) -> None:
             audit.record(action, by, "\n".join(texts), repository=repository.slug)
     lapsing.delete()
     Grant.objects.bulk_create(Grant(repository=repository, text=text, granted_by=by) for text in new)
-
-
-def revoke(repository: Repository) -> None:
-    repository.grants.all().delete()

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from django.db import transaction
 
+from apps.accounts import audit
 from apps.agentfiles.inventory import find_skills
 from apps.agentfiles.scan.secrets import masked
 from apps.core.errors import InputError
@@ -97,6 +98,8 @@ def decide(report: Report, by: str, *, accept: bool, comment: str) -> Decision:
     )
     if not created:
         raise InputError(f"This report was already {decision}.")
+    slug, link = report.repository.slug, report.get_absolute_url()
+    audit.record(f"vetting {decision.word}", by, f"{report}\n{comment}", repository=slug, link=link)
     return decision
 
 

@@ -4,6 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from apps.accounts.access import operator_only
 from apps.agentfiles.scan.findings import SEVERITIES
 from apps.core.errors import InputError
 from apps.core.pages import actor, render_live
@@ -49,6 +50,7 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
     return render_live(request, "vetting/index.html", context, live=bool(job and job.is_active))
 
 
+@operator_only
 def new(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     folders, folder = services.skill_folders(repository), storable(request.GET.get("folder", ""))

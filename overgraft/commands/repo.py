@@ -86,4 +86,4 @@ def remove(repository: Known) -> None:
     from apps.dashboard.services import remove_repository
     from apps.repos.registry import find
 
-    say(remove_repository(find(repository)))
+    say(remove_repository(find(repository), local_user()))

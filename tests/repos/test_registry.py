@@ -43,7 +43,7 @@ def test_a_path_that_is_no_repository_is_refused(db, tmp_path, name, words):
 def test_removing_leaves_the_files_and_withdraws_trust(repository, checkout):
     trust.grant(repository, ["Run something"], "x")
 
-    remove_repository(repository)
+    remove_repository(repository, "tester")
 
     assert (Repository.objects.registered().count(), checkout.read("README.md")) == (0, "# Project\n")
     assert registry.register_path(checkout.root, "x") == repository

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from apps.accounts.access import operator_only
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.errors import InputError, OvergraftError
 from apps.documents import files, handoff
@@ -55,6 +56,7 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "documents/document.html", context, status=status)
 
 
+@operator_only
 def new(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     settings = load_settings(repository.root)

@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from apps.accounts.access import operator_only
 from apps.core.errors import InputError
 from apps.core.pages import actor, wants_fragment
 from apps.core.text import counted
@@ -74,6 +75,7 @@ def edit_many(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect(reverse("documents:index", args=[slug], query=request.GET))
 
 
+@operator_only
 def backfill(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     settings = load_settings(repository.root)

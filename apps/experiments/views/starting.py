@@ -46,7 +46,7 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     if request.method == "POST":
         run = _start(request, repository)
-        if isinstance(run, Run):
+        if not isinstance(run, StartForm):
             return redirect(run)
         context = start_panel(request, repository, run)
     else:
@@ -85,7 +85,7 @@ def start_panel(
     }
 
 
-def _start(request: HttpRequest, repository: Repository) -> Run | StartForm:
+def _start(request: HttpRequest, repository: Repository) -> Run | Repository | StartForm:
     form = StartForm(request.POST)
     if not form.is_valid():
         return form
@@ -95,6 +95,9 @@ def _start(request: HttpRequest, repository: Repository) -> Run | StartForm:
         raise InputError(
             f"{CONFIG_PATH} asks for other things than the page showed. Read them, then start again."
         )
+    if "trust_only" in request.POST:  # so that operators can start runs
+        trust.grant(repository, requests, actor(request))
+        return repository
     return services.start(
         repository,
         config,

@@ -1,0 +1,19 @@
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from apps.accounts import audit
+from apps.accounts.access import admin_only
+from apps.accounts.models import AuditEntry
+
+PER_PAGE = 50
+
+
+@admin_only
+def index(request: HttpRequest) -> HttpResponse:
+    entries = audit.entries(request.GET.get("action", ""), request.GET.get("q", ""))
+    context = {
+        "page": Paginator(entries, PER_PAGE).get_page(request.GET.get("page")),
+        "actions": AuditEntry.objects.order_by("action").values_list("action", flat=True).distinct(),
+    }
+    return render(request, "accounts/audit.html", context)

@@ -1,0 +1,56 @@
+"""Ledgers and reports, with the keys that the commands print under --json."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router, Schema
+from pydantic import Field
+
+from apps.api.routes.answers import Listing, Window, listing, or_failure
+from apps.api.schemas import VettingRecord
+from apps.ledger import report as ledger_report
+from apps.ledger import services as ledgers
+from apps.overlays import report as overlay_report
+from apps.overlays.listing import list_overlays
+from apps.repos.pages import repository_or_404
+from apps.vetting import exports
+from apps.vetting.models import Report
+
+router = Router(tags=["reports"])
+ANY_OBJECT = or_failure(dict[str, Any])
+
+
+class Selection(Schema):
+    last: int = Field(20, ge=0, description="How many of the newest rows to give. The figures cover all.")
+    target: str | None = None
+
+
+@router.get("/repositories/{slug:slug}/ledger", response=ANY_OBJECT)
+def read_ledger(request: HttpRequest, slug: str, selection: Query[Selection]) -> dict[str, Any]:
+    """As `overgraft ledger --json`."""
+    location = ledgers.in_repository(repository_or_404(slug).root)
+    summary = ledgers.read_summary(location, target=selection.target)
+    ledgers.require_target(summary, selection.target)
+    return ledger_report.as_json(summary, selection.last)
+
+
+@router.get("/repositories/{slug:slug}/overlays", response=ANY_OBJECT)
+def read_overlays(request: HttpRequest, slug: str) -> dict[str, Any]:
+    """As `overgraft overlays --json`."""
+    return overlay_report.as_json(list_overlays(repository_or_404(slug).root))
+
+
+@router.get("/repositories/{slug:slug}/vetting", response=or_failure(Listing[VettingRecord]))
+def list_vetting_reports(request: HttpRequest, slug: str, window: Window) -> dict[str, Any]:
+    """The latest report on each skill, newest first."""
+    reports = Report.objects.filter(repository=repository_or_404(slug)).newest().for_lists()
+    return listing(reports, window, VettingRecord.model_validate)
+
+
+@router.get("/repositories/{slug:slug}/vetting/{int:id}", response=ANY_OBJECT)
+def read_vetting_report(request: HttpRequest, slug: str, id: int) -> dict[str, Any]:
+    """As `overgraft vet --json`, with `out_of_date`: null, or why it no longer describes the skill."""
+    report = get_object_or_404(Report, repository=repository_or_404(slug), pk=id)
+    record = exports.as_json(report.assessment, report.review, report.rules_version)
+    return {**record, "out_of_date": report.out_of_date or None}

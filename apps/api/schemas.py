@@ -1,0 +1,143 @@
+"""What the API takes and gives. Keys may be added, and never change or go."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from django.conf import settings
+from pydantic import BaseModel, ConfigDict, Field
+
+from apps.experiments.config.schema import Budget
+from apps.experiments.models import Run
+
+
+def page_url(path: str) -> str:
+    return f"{settings.PUBLIC_URL}{path}"
+
+
+class Failure(BaseModel):
+    error: str
+
+
+class Resumption(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    budget: Budget | None = Field(None, description="Replaces the whole budget of overgraft.yaml.")
+
+
+class Start(Resumption):
+    target: str | None = Field(None, description="Needed when overgraft.yaml has several.")
+    kind: Literal["experiment", "evaluation"] = "experiment"
+    seed: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None
+
+
+class Progress(BaseModel):
+    text: str
+    done: int
+    total: int
+
+
+class RunRecord(BaseModel):
+    id: int
+    repository: str
+    target: str
+    kind: str
+    state: str = Field(description="queued, running or stopping; then the verdict, or how it ended.")
+    active: bool = Field(description="Poll until this is false.")
+    progress: Progress | None
+    verdict: str | None
+    explanation: str
+    stopped: str | None
+    error: str | None
+    baseline: float | None
+    score: float | None
+    interval: list[float] | None = Field(description="The 95% interval of score minus baseline.")
+    branch: str | None
+    base_commit: str
+    trials: int
+    cost_usd: float | None
+    seed: int
+    warnings: list[str]
+    started_by: str
+    started_at: datetime
+    finished_at: datetime | None
+    url: str = Field(description="Its page: a whole address when OVERGRAFT_URL is set, or else a path.")
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        job, progress, score = run.job, None, run.score
+        if job and job.is_active:
+            progress = Progress(text=job.progress_text, done=job.progress_done, total=job.progress_total)
+        if run.kind == Run.Kind.EVALUATION and run.baseline:
+            score = run.baseline.score
+        return cls(
+            id=run.pk,
+            repository=run.repository.slug,
+            target=run.target,
+            kind=run.kind,
+            state=run.state,
+            active=run.is_active,
+            progress=progress,
+            verdict=run.verdict or None,
+            explanation=run.explanation,
+            stopped=run.stopped or None,
+            error=run.error or (job.error if job else "") or None,
+            baseline=run.baseline_score,
+            score=score,
+            interval=run.interval,
+            branch=run.branch or None,
+            base_commit=run.base_commit,
+            trials=run.trials_spent,
+            cost_usd=run.cost_usd,
+            seed=run.seed,
+            warnings=run.warnings,
+            started_by=run.started_by,
+            started_at=run.created_at,
+            finished_at=job.finished_at if job else None,
+            url=page_url(run.get_absolute_url()),
+        )
+
+
+class Row(BaseModel):
+    """Read from a model's attributes of the same names."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+
+class RepositoryRecord(Row):
+    slug: str
+    name: str
+    location: str
+
+
+class ExperimentRecord(Row):
+    id: int
+    number: int = Field(description="0 is the baseline.")
+    parent_id: int | None
+    status: str
+    commit: str
+    description: str
+    score: float | None
+    delta: float | None
+    metrics: dict[str, float | None]
+    explanation: str
+    failure_class: str
+    cost_usd: float | None
+    ledger_id: str
+
+
+class LogRecord(Row):
+    id: int
+    at: datetime
+    text: str
+
+
+class VettingRecord(Row):
+    id: int
+    folder: str
+    title: str
+    status: str
+    score: float
+    summary: str
+    review: str
+    created_by: str
+    created_at: datetime
