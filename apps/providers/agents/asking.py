@@ -1,0 +1,32 @@
+"""An agent in the place of a model: it is asked a question, and may only read."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from apps.core.home import data_folder
+from apps.jobs.sandbox.call import Call, Sandbox
+from apps.providers.agents.running import Task, run_agent
+from apps.providers.agents.spec import AgentSpec
+from apps.providers.model import ModelError, Reply, Watcher
+
+
+@dataclass(frozen=True)
+class AgentModel:
+    """Each prompt is a new session in an empty folder."""
+
+    spec: AgentSpec
+    sandbox: Sandbox
+
+    def answer(self, instructions: str, prompts: Sequence[str], watcher: Watcher) -> list[Reply]:
+        return [self._ask(f"{instructions}\n\n{prompt}".strip(), watcher) for prompt in prompts]
+
+    def _ask(self, prompt: str, watcher: Watcher) -> Reply:
+        with tempfile.TemporaryDirectory(prefix="overgraft-question-") as folder:
+            private = [Path.home().resolve(), data_folder()]
+            place = Call([], Path(folder).resolve(), self.spec.timeout, private=private)
+            session = run_agent(self.spec, Task(prompt), self.sandbox, place, watcher)
+        if session.crash:
+            raise ModelError(session.crash)
+        return Reply(session.record.output, session.cost_usd)

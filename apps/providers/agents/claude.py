@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+from apps.providers.agents.program import SKILL_FILE, Access, Launch
+from apps.providers.agents.records import Event, Record, Step, Tokens, transcript_events
+from apps.providers.agents.spec import AgentSpec
+
+READING = "Read,Glob,Grep"
+WORKING = f"{READING},Bash,Edit,Write,NotebookEdit,Skill,Task"
+WEB = "WebFetch,WebSearch"
+SETTINGS = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # updates, telemetry and error reports
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "3",
+}
+
+
+class Claude:
+    def launch(self, spec: AgentSpec, access: Access) -> Launch:
+        # These outrank the repository's settings, which could otherwise send the key elsewhere.
+        settings = {"disableAllHooks": True, "env": {**SETTINGS, "ANTHROPIC_BASE_URL": spec.endpoint}}
+        arguments = ["-p", "--output-format=stream-json", "--verbose", "--strict-mcp-config"]
+        arguments += [f"--settings={json.dumps(settings)}", *[f"--model={spec.model}"] * bool(spec.model)]
+        if access.writes:
+            arguments += ["--permission-mode=acceptEdits", f"--allowedTools={WORKING}"]
+            arguments.append(f"--allowedTools={WEB}" if access.web else f"--disallowedTools={WEB}")
+        else:
+            arguments += ["--permission-mode=dontAsk", f"--tools={READING}"]
+        return Launch(arguments, {**SETTINGS, "ANTHROPIC_BASE_URL": spec.endpoint})
+
+    def read(self, event: Event, record: Record) -> None:
+        match event["type"].text:
+            case "assistant" if event["message"]["model"].text != "<synthetic>":
+                _count(event["message"], record)
+                for block in event["message"]["content"]:
+                    if block["type"].text == "tool_use":
+                        text = block["input"]["skill"].text or block["input"].shown
+                        record.add(block["id"].text, Step(block["name"].text, text))
+                    else:
+                        record.say(block["text"].text)
+            case "user":
+                for block in event["message"]["content"]:
+                    if step := record.steps.get(block["tool_use_id"].text):
+                        _finish(step, block, record)
+            case "system" if event["subtype"].text == "api_retry":
+                record.error = f"API error: {event['error'].text or 'unknown'}"
+                record.status = event["error_status"].count
+            case "result":
+                _end(event, record)
+
+    def count_tokens(self, home: Path, record: Record) -> None:
+        if record.dollars is None:  # it was stopped, and its output counts a reply before it is written
+            for event in transcript_events(home, ".claude/projects/**/*.jsonl"):
+                if event["type"].text == "assistant" and event["message"]["model"].text != "<synthetic>":
+                    _count(event["message"], record)
+
+
+def _finish(step: Step, block: Event, record: Record) -> None:
+    content = block["content"]
+    step.result = content.text or "\n".join(part["text"].text for part in content)
+    step.failed = block["is_error"].value is True
+    if not step.failed and step.tool == "Skill":
+        record.invoke(step.text.removeprefix("/"))
+    elif not step.failed and step.tool == "Read" and (found := SKILL_FILE.search(step.text)):
+        record.invoke(found[1])
+
+
+def _count(message: Event, record: Record) -> None:
+    usage = message["usage"]
+    read, written = usage["cache_read_input_tokens"].count, usage["cache_creation_input_tokens"].count
+    given, output = usage["input_tokens"].count + read + written, usage["output_tokens"].count
+    record.tokens[message["id"].text] = Tokens(message["model"].text, given, output, read, written)
+
+
+def _end(result: Event, record: Record) -> None:
+    record.succeeded = result["subtype"].text == "success" and not result["is_error"].value
+    record.output, record.dollars = result["result"].text, result["total_cost_usd"].amount
+    said = record.output or " ".join(each.text for each in result["errors"]) or result["subtype"].text
+    record.error, record.status = "" if record.succeeded else said, result["api_error_status"].count
+    record.tokens = {}
+    for model, usage in result["modelUsage"].items():
+        read, written = usage["cacheReadInputTokens"].count, usage["cacheCreationInputTokens"].count
+        given = usage["inputTokens"].count + read + written
+        record.tokens[model] = Tokens(model, given, usage["outputTokens"].count, read, written)

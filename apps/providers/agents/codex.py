@@ -1,0 +1,101 @@
+import json
+import re
+from pathlib import Path
+
+from apps.providers.agents.program import Access, Launch, skills_read_by
+from apps.providers.agents.records import Event, Record, Step, Tokens, transcript_events
+from apps.providers.agents.spec import AgentSpec
+
+KEY_VARIABLE = "CODEX_API_KEY"
+CONFIG = """\
+approval_policy = "never"
+check_for_update_on_startup = false
+web_search = "{search}"
+{choice}
+[analytics]
+enabled = false
+[shell_environment_policy]
+exclude = ["{key}"]
+[sandbox_workspace_write]
+network_access = {network}
+"""
+PROVIDER = """\
+[model_providers.configured]
+name = "configured"
+base_url = {url}
+env_key = "{key}"
+wire_api = "responses"
+request_max_retries = 2
+stream_max_retries = 1
+"""
+STATUS = re.compile(r"status:? (\d{3})\b")
+NOT_TOOLS = ("agent_message", "reasoning", "error", "todo_list")
+
+
+class Codex:
+    def launch(self, spec: AgentSpec, access: Access) -> Launch:
+        config = CONFIG.format(
+            search="live" if access.web else "disabled",
+            choice='model_provider = "configured"' if spec.base_url else "",
+            key=KEY_VARIABLE,
+            network=json.dumps(access.web),
+        )
+        if spec.base_url:
+            config += PROVIDER.format(url=json.dumps(spec.base_url, ensure_ascii=False), key=KEY_VARIABLE)
+        # Its own sandbox cannot be relied on to start inside another.
+        own = "workspace-write" if access.writes else "read-only"
+        arguments = ["exec", "--json", "--skip-git-repo-check"]
+        arguments += [f"--sandbox={'danger-full-access' if access.isolated else own}"]
+        arguments += [*[f"--model={spec.model}"] * bool(spec.model), "-"]
+        return Launch(arguments, files={".codex/config.toml": config})
+
+    def read(self, event: Event, record: Record) -> None:
+        item = event["item"]
+        match event["type"].text, item["type"].text:
+            case "item.completed", "agent_message":
+                record.output = item["text"].text
+                record.say(record.output)
+            case "item.completed", kind if kind not in NOT_TOOLS:
+                record.add(item["id"].text, step := _step(item))
+                # Codex has no skill tool: it uses a skill by reading the file.
+                for name in skills_read_by(step.text) if step.tool == "shell" and _read(step) else ():
+                    record.invoke(name)
+            case "turn.completed", _:
+                record.succeeded, record.error = True, ""
+            case "error" | "turn.failed", _:
+                record.succeeded = False
+                record.error = event["message"].text or event["error"]["message"].text
+                record.status = int(found[1]) if (found := STATUS.search(record.error)) else 0
+
+    def count_tokens(self, home: Path, record: Record) -> None:
+        for event in transcript_events(home, ".codex/sessions/**/*.jsonl"):
+            payload, usage = event["payload"], event["payload"]["usage"]
+            if event["type"].text == "token_usage_record":
+                record.tokens[payload["response_id"].text] = Tokens(
+                    payload["model"].text,
+                    usage["input_tokens"].count,
+                    usage["output_tokens"].count,
+                    usage["cached_input_tokens"].count,
+                    usage["cache_write_input_tokens"].count,
+                )
+            elif payload["role"].text == "user":  # `$name` in a prompt loads a skill with no tool call
+                for block in payload["content"]:
+                    if named := re.match(r"<skill>\s*<name>([^<]+)</name>", block["text"].text):
+                        record.invoke(named[1])
+
+
+def _step(item: Event) -> Step:
+    failed = item["status"].text in ("failed", "declined")
+    match item["type"].text:
+        case "command_execution":
+            return Step("shell", item["command"].text, item["aggregated_output"].text, failed)
+        case "file_change":
+            return Step("apply_patch", " ".join(each["path"].text for each in item["changes"]), "", failed)
+        case kind:
+            text = item["query"].text or item["prompt"].text or item["arguments"].shown
+            return Step(item["tool"].text or kind, text, item["error"]["message"].text, failed)
+
+
+def _read(step: Step) -> bool:
+    """A later part of the same command may fail after the skill was printed."""
+    return not step.failed or "description:" in step.result

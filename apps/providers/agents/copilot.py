@@ -1,0 +1,64 @@
+import json
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from apps.providers.agents.program import SKILL_FILE, Access, Launch
+from apps.providers.agents.records import Event, Record, Step, Tokens, transcript_events
+from apps.providers.agents.spec import AgentSpec
+
+GITHUB_KEY, PROVIDER_KEY = "COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"
+
+
+class Copilot:
+    def launch(self, spec: AgentSpec, access: Access) -> Launch:
+        arguments = ["--output-format=json", "--no-ask-user", "--no-auto-update", "--allow-all-tools"]
+        arguments += ["--disable-builtin-mcps", f"--secret-env-vars={GITHUB_KEY},{PROVIDER_KEY}"]
+        arguments += [f"--model={spec.model}"] * bool(spec.model)
+        arguments += ["--allow-all-paths"] * access.isolated
+        if not access.writes:
+            arguments.append("--available-tools=view,grep,rg,glob")
+        else:
+            arguments.append("--allow-all-urls" if access.web else "--excluded-tools=web_fetch,web_search")
+        settings = {}
+        if spec.base_url:
+            is_anthropic = urlsplit(spec.base_url).hostname == "api.anthropic.com"
+            settings = {
+                "COPILOT_OFFLINE": "true",
+                "COPILOT_PROVIDER_BASE_URL": spec.base_url,
+                "COPILOT_PROVIDER_TYPE": "anthropic" if is_anthropic else "openai",
+            }
+        return Launch(arguments, settings, {".copilot/settings.json": json.dumps({"disableAllHooks": True})})
+
+    def read(self, event: Event, record: Record) -> None:
+        data = event["data"]
+        match event["type"].text:
+            case "assistant.message":
+                record.say(data["content"].text)
+                if data["content"].text and not event["agentId"].text:
+                    record.output = data["content"].text
+            case "tool.execution_start":
+                text = data["arguments"]["skill"].text or data["arguments"].shown
+                record.add(data["toolCallId"].text, Step(data["toolName"].text, text))
+            case "tool.execution_complete" if step := record.steps.get(data["toolCallId"].text):
+                step.result = data["result"]["content"].text or data["error"]["message"].text
+                step.failed = not data["success"].value or bool(data["shellExecution"]["exitCode"].value)
+                if not step.failed and step.tool == "skill":
+                    record.invoke(step.text)
+                elif not step.failed and step.tool == "view" and (found := SKILL_FILE.search(step.text)):
+                    record.invoke(found[1])
+            case "session.error":
+                record.error, record.status = data["message"].text, data["statusCode"].count
+            case "result":
+                record.succeeded = event["exitCode"].value == 0
+
+    def count_tokens(self, home: Path, record: Record) -> None:
+        for event in transcript_events(home, ".copilot/session-state/*/events.jsonl"):
+            if event["type"].text == "session.usage_record":
+                usage = event["data"]["usage"]
+                record.tokens[event["id"].text] = Tokens(
+                    usage["model"].text,
+                    usage["inputTokens"].count,
+                    usage["outputTokens"].count,
+                    usage["cacheReadTokens"].count,
+                    usage["cacheWriteTokens"].count,
+                )

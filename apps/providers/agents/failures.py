@@ -1,0 +1,55 @@
+"""Why an agent did not finish, as a cause and a fix."""
+
+import re
+
+from apps.core.text import one_line, shorten
+from apps.jobs.sandbox.call import Outcome
+from apps.providers.agents.credentials import SIGN_IN
+from apps.providers.agents.records import Record
+from apps.providers.agents.spec import AgentSpec
+
+LONGEST_QUOTE = 300
+AWAY = re.compile(
+    r"rate.?limit|usage limit|hit your .{0,20}limit|overloaded|high demand|at capacity|server.error"
+    r"|unable to connect|could not connect|connection (?:error|refused|reset|failed)|ECONN|ENOTFOUND"
+    r"|stream disconnected|error sending request|reconnecting|API error: unknown",
+    re.IGNORECASE,
+)
+UNPAID = re.compile(r"insufficient_quota|quota exceeded|current quota|credit balance|billing", re.IGNORECASE)
+REFUSED = re.compile(r"authenticat|unauthorized|invalid.{0,10}key|not logged in|/login", re.IGNORECASE)
+
+
+def is_outage(record: Record) -> bool:
+    if record.succeeded or UNPAID.search(record.error):
+        return False
+    if record.status:
+        return record.status in (408, 429) or record.status >= 500
+    return bool(AWAY.search(record.error))
+
+
+def explain(spec: AgentSpec, record: Record, outcome: Outcome) -> str:
+    said = shorten(one_line(record.error), LONGEST_QUOTE).rstrip(".")
+    if is_outage(record):
+        return f"{spec.title} cannot use {spec.endpoint} at present ({said})."
+    if outcome.timed_out and not said:
+        return f"{spec.title} timed out after {spec.timeout:g} s. Raise `timeout` if the task needs longer."
+    if outcome.status == 127 and not record.steps:
+        return f"{spec.title} is not installed in the sandbox. {installation(spec)}"
+    cause = f"failed ({said})" if said else outcome.failure(spec.timeout) or "ended with no final record"
+    return f"{spec.title} {cause.rstrip('.')}. {_fix(spec, record, said or outcome.stderr)}".strip()
+
+
+def installation(spec: AgentSpec) -> str:
+    return f"Install it with `npm install -g {spec.product.package}`."
+
+
+def _fix(spec: AgentSpec, record: Record, said: str) -> str:
+    if UNPAID.search(said):
+        return "Check the account's credit."
+    if record.status in (401, 403) or REFUSED.search(said):
+        return f"{SIGN_IN[spec.name]}." if spec.login else f"Check the key in {spec.key_variable}."
+    if record.status == 404:
+        return "Check `model` and `base_url`."
+    if re.search(r"unknown option|unexpected argument", said):
+        return f"This version may be too old. {installation(spec)}"
+    return ""

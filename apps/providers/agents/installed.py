@@ -1,0 +1,65 @@
+"""Where an agent's program lies, and what a sandbox must show for it to start."""
+
+import hashlib
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from apps.core.files import remove
+from apps.core.home import data_folder
+from apps.jobs.sandbox.call import Call, Sandbox
+from apps.jobs.sandbox.installations import installations
+from apps.providers.agents.failures import installation
+from apps.providers.agents.spec import AgentSpec
+from apps.providers.model import ModelError, Watcher
+from apps.providers.waiting import turn_at
+
+ON_THIS_MACHINE = ("bubblewrap", "worktree")  # other sandboxes have an image, which must hold the agent
+UNPACKED = "COPILOT_PKG_CACHE_HOME"
+
+
+@dataclass(frozen=True)
+class Installed:
+    program: str
+    mounts: Sequence[Path] = ()
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+def find_program(spec: AgentSpec, sandbox: str) -> str:
+    if sandbox not in ON_THIS_MACHINE:
+        return spec.name
+    if (found := shutil.which(spec.name)) is None:
+        raise ModelError(f"{spec.title} is not installed: `{spec.name}` is not on PATH. {installation(spec)}")
+    return str(Path(found).absolute())
+
+
+def locate(spec: AgentSpec, sandbox: Sandbox, private: Sequence[Path], watcher: Watcher) -> Installed:
+    program = find_program(spec, sandbox.name)
+    if sandbox.name not in ON_THIS_MACHINE:
+        return Installed(program)
+    real = Path(program).resolve()
+    # An npm launcher finds the real program in a package beside its own.
+    packages = [folder for folder in real.parents if folder.name == "node_modules"][-1:]
+    mounts = [*installations([program], private), *packages]
+    if spec.name != "copilot":
+        return Installed(program, mounts)
+    unpacked = _unpack(Installed(program, mounts), sandbox, private, watcher)
+    return Installed(program, [*mounts, unpacked], {UNPACKED: str(unpacked)})
+
+
+def _unpack(copilot: Installed, sandbox: Sandbox, private: Sequence[Path], watcher: Watcher) -> Path:
+    """Copilot unpacks 230 MB into each new home. Trials share one copy, which they cannot change."""
+    real = Path(copilot.program).resolve()
+    folder = data_folder() / "agents" / f"copilot-{hashlib.sha256(bytes(real)).hexdigest()[:12]}"
+    stamp, version = folder / "stamp", str(real.stat().st_ctime_ns)
+    with turn_at(folder.with_suffix(".lock"), watcher, "Unpacking Copilot CLI"):
+        if not stamp.exists() or stamp.read_text() != version:
+            remove(folder)
+            folder.mkdir()
+            command = ["env", f"{UNPACKED}={folder}", copilot.program, "--no-auto-update", "--help"]
+            outcome = sandbox.run(Call(command, folder, 300, mounts=copilot.mounts, private=private), watcher.check)
+            if failure := outcome.failure(300):
+                raise ModelError(f"Copilot CLI does not start: it {failure}.")
+            stamp.write_text(version)
+    return folder

@@ -1,0 +1,44 @@
+"""What differs between the agent programs: how each is started, and how its output reads."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from apps.providers.agents.records import Event, Record
+from apps.providers.agents.spec import AgentSpec
+
+SKILL_FILE = re.compile(r"""([^/\s"'\\]+)["']?/SKILL\.md""")
+READER = re.compile(r"\b(?:cat|sed|head|tail|nl|less|more|bat|awk)\b[^|;&]*")
+
+
+@dataclass(frozen=True)
+class Access:
+    writes: bool  # may edit files and run commands
+    web: bool  # may use its web tools
+    isolated: bool  # Overgraft's sandbox confines it, so its own is not needed
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The prompt goes on stdin. Nothing here is secret."""
+
+    arguments: Sequence[str]
+    settings: Mapping[str, str] = field(default_factory=dict)  # environment variables
+    files: Mapping[str, str] = field(default_factory=dict)  # in its home
+
+
+class Program(Protocol):
+    def launch(self, spec: AgentSpec, access: Access) -> Launch: ...
+
+    def read(self, event: Event, record: Record) -> None:
+        """Takes in one line of its output."""
+
+    def count_tokens(self, home: Path, record: Record) -> None:
+        """From its transcripts, which hold what the output leaves out."""
+
+
+def skills_read_by(command: str) -> list[str]:
+    """The folders of the SKILL.md files that a shell command prints. Listing or searching them is no use."""
+    return [name for reading in READER.findall(command) for name in SKILL_FILE.findall(reading)]

@@ -1,0 +1,149 @@
+"""Runs an agent headless on one prompt, with a home of its own."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from apps.core.files import remove, write_atomically
+from apps.core.home import data_folder
+from apps.core.text import storable
+from apps.jobs.sandbox.call import Call, Outcome, Sandbox
+from apps.providers.agents.claude import Claude
+from apps.providers.agents.codex import Codex
+from apps.providers.agents.copilot import Copilot
+from apps.providers.agents.credentials import credential_for
+from apps.providers.agents.failures import explain, is_outage
+from apps.providers.agents.installed import locate
+from apps.providers.agents.prices import price_of
+from apps.providers.agents.program import Access, Program
+from apps.providers.agents.records import Record, events
+from apps.providers.agents.spec import AgentName, AgentSpec
+from apps.providers.model import OutageError, Watcher
+from apps.providers.waiting import POLL_SECONDS
+
+PROGRAMS: dict[AgentName, Program] = {"claude": Claude(), "codex": Codex(), "copilot": Copilot()}
+PAUSES = (10.0, 40.0)  # seconds before each new start; within a start, the program retries by itself
+
+
+@dataclass(frozen=True)
+class Task:
+    prompt: str
+    writes: bool = False
+    web: bool = False
+    is_answered: Callable[[Record], bool] | None = None  # ends it early
+    restore: Callable[[], object] | None = None  # undoes a start that an outage cut short
+
+
+@dataclass(frozen=True)
+class Session:
+    """Secrets are already masked in it."""
+
+    record: Record
+    cost_usd: float | None
+    seconds: float
+    masked: Callable[[str], str]  # for what else the agent left behind
+    ended_early: bool = False
+    crash: str = ""
+
+
+def run_agent(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: Watcher) -> Session:
+    """`place` gives the checkout, variables and mounts. Raises ModelError when the agent cannot start."""
+    wasted, pauses = 0.0, iter(PAUSES)
+    while True:
+        session = _start(spec, task, sandbox, place, watcher)
+        if not session.crash or not is_outage(session.record):
+            return replace(session, cost_usd=None if session.cost_usd is None else session.cost_usd + wasted)
+        if (pause := next(pauses, None)) is None:
+            raise OutageError(session.crash)
+        wasted += session.cost_usd or 0
+        watcher.progress(f"Waiting for {spec.endpoint}")
+        until = time.monotonic() + pause
+        while time.monotonic() < until:
+            watcher.check()
+            time.sleep(POLL_SECONDS)
+        if task.restore:
+            task.restore()
+
+
+def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: Watcher) -> Session:
+    program, credential = PROGRAMS[spec.name], credential_for(spec)
+    installed = locate(spec, sandbox, place.private, watcher)
+    launch = program.launch(spec, Access(task.writes, task.web, isolated=sandbox.name != "worktree"))
+    # Not among the call's variables, whose values are masked wherever they are printed.
+    settings = [f"{name}={value}" for name, value in {**installed.settings, **launch.settings}.items()]
+    lookout = _Lookout(program, task.is_answered) if task.is_answered else None
+    with _home({**launch.files, **credential.files}) as home:
+        call = replace(
+            place,
+            command=["env", *settings, installed.program, *launch.arguments],
+            timeout=spec.timeout,
+            stdin=storable(task.prompt).encode(),
+            variables={**place.variables, **credential.variables},
+            mounts=[*place.mounts, *installed.mounts],
+            network=True,
+            home=home,
+            secrets=credential.secrets,
+            until=lookout,
+        )
+        started = time.monotonic()
+        outcome = sandbox.run(call, watcher.check)
+        seconds, record = time.monotonic() - started, Record()
+        for event in events(outcome.stdout.split("\n")):
+            program.read(event, record)
+        program.count_tokens(home, record)
+    _mask(record, outcome)
+    ended_early = bool(lookout and lookout.has_answer and not record.succeeded)
+    crash = "" if record.succeeded or ended_early else explain(spec, record, outcome)
+    return Session(record, _cost(record, crash), seconds, outcome.masked, ended_early, crash)
+
+
+def _cost(record: Record, crash: str) -> float | None:
+    if record.dollars is not None:
+        return record.dollars
+    was_turned_away = crash and not record.tokens and not record.steps
+    return 0.0 if was_turned_away else price_of(record.tokens.values())
+
+
+class _Lookout:
+    """Reads the output as it arrives, to end the call once the answer is known."""
+
+    def __init__(self, program: Program, is_answered: Callable[[Record], bool]) -> None:
+        self._program, self._is_answered = program, is_answered
+        self._record, self._rest = Record(), b""
+        self.has_answer = False
+
+    def __call__(self, chunk: bytes) -> bool:
+        *lines, self._rest = (self._rest + chunk).split(b"\n")
+        for event in events(lines):
+            self._program.read(event, self._record)
+        if self._is_answered(self._record):
+            # Claude Code gives dollars only at the end, so it goes on if its tokens have no known price.
+            tokens = self._record.tokens.values()
+            self.has_answer = not tokens or price_of(tokens) is not None
+        return self.has_answer
+
+
+@contextmanager
+def _home(files: Mapping[str, str]) -> Iterator[Path]:
+    homes = data_folder() / "agents"
+    homes.mkdir(parents=True, exist_ok=True)
+    home = Path(tempfile.mkdtemp(prefix="home-", dir=homes))
+    try:
+        for name, text in files.items():
+            write_atomically(home / name, text.encode(), 0o600)
+        yield home
+    finally:
+        remove(home)
+
+
+def _mask(record: Record, outcome: Outcome) -> None:
+    def clean(text: str) -> str:
+        return storable(outcome.masked(text))
+
+    record.output, record.error = clean(record.output), clean(record.error)
+    record.skills = [*map(clean, record.skills)]
+    for step in record.steps.values():
+        step.tool, step.text, step.result = clean(step.tool), clean(step.text), clean(step.result)
