@@ -1,7 +1,9 @@
 from collections.abc import Sequence
+from dataclasses import replace
 
 from apps.experiments.cases.case import Case
 from apps.experiments.config.schema import Target
+from apps.experiments.evaluators.agent import AgentEvaluator
 from apps.experiments.evaluators.base import Evaluator
 from apps.experiments.evaluators.command import CommandEvaluator
 from apps.experiments.evaluators.model import ModelEvaluator
@@ -18,6 +20,8 @@ def choose_evaluator(
     commands: Commands,
     watcher: Watcher,
 ) -> Evaluator:
+    if agent := target.evaluator.agent_spec:
+        return AgentEvaluator(agent, replace(commands, watcher=watcher), cases, cases_files)
     if spec := target.evaluator.spec:
         return ModelEvaluator(target.evaluator, spec, store, cases, watcher)
     return CommandEvaluator(target.evaluator, commands, whole_suite=target.cases is None)

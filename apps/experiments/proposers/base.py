@@ -8,8 +8,10 @@ from apps.experiments.cases.case import Case
 from apps.experiments.rules.diagnosis import classify
 from apps.experiments.rules.results import Result
 from apps.experiments.rules.stopping import Attempt
+from apps.experiments.rules.traces import as_story
 from apps.repos.objects import Blob, Changes
 
+STORY_LIMIT = 4000
 STAGE = "stage-1"
 TASKS = {
     "improve": "Improve the files as they stand.",
@@ -25,6 +27,8 @@ class Failure:
 
     def to_json(self) -> dict[str, Any]:
         seen = {"score": self.result.score, "output": self.result.output, "feedback": self.result.feedback}
+        if self.result.trace:
+            seen["trace"] = as_story(self.result.trace, STORY_LIMIT)
         return {**self.case.fields, "id": self.case.id, **seen, "failure_class": classify(self.result)}
 
 

@@ -2,6 +2,7 @@ from collections.abc import Sequence
 
 from apps.experiments.cases.case import Case
 from apps.experiments.config.schema import Target
+from apps.experiments.proposers.agent import AgentProposer
 from apps.experiments.proposers.base import Proposer
 from apps.experiments.proposers.command import CommandProposer
 from apps.experiments.proposers.examples import DEFAULT_TEMPLATE, Examples
@@ -19,6 +20,8 @@ def choose_proposer(
         return Rotation({})
     if config.command:
         return CommandProposer(config, commands, cases_files)
+    if agent := config.agent_spec:
+        return AgentProposer(agent, commands, cases_files)
     if spec := config.spec:
         return ModelProposer(spec, target.edit_frontmatter, target.minimize, commands.watcher)
     template = DEFAULT_TEMPLATE if subject.template == "{input}" else subject.template

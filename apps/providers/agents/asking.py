@@ -9,7 +9,7 @@ from apps.core.home import data_folder
 from apps.jobs.sandbox.call import Call, Sandbox
 from apps.providers.agents.running import Task, run_agent
 from apps.providers.agents.spec import AgentSpec
-from apps.providers.model import ModelError, Reply, Watcher
+from apps.providers.model import Finished, ModelError, Reply, Watcher
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,19 @@ class AgentModel:
     spec: AgentSpec
     sandbox: Sandbox
 
-    def answer(self, instructions: str, prompts: Sequence[str], watcher: Watcher) -> list[Reply]:
-        return [self._ask(f"{instructions}\n\n{prompt}".strip(), watcher) for prompt in prompts]
+    def answer(
+        self, instructions: str, prompts: Sequence[str], watcher: Watcher, finished: Finished | None = None
+    ) -> list[Reply]:
+        finished = {} if finished is None else finished
+        for index, prompt in enumerate(prompts):
+            finished[index] = self._ask(f"{instructions}\n\n{prompt}".strip(), watcher)
+        return [finished[index] for index in range(len(prompts))]
 
     def _ask(self, prompt: str, watcher: Watcher) -> Reply:
         with tempfile.TemporaryDirectory(prefix="overgraft-question-") as folder:
             private = [Path.home().resolve(), data_folder()]
             place = Call([], Path(folder).resolve(), self.spec.timeout, private=private)
-            session = run_agent(self.spec, Task(prompt), self.sandbox, place, watcher)
+            session = run_agent(self.spec, Task(prompt), self.sandbox, lambda: place, watcher)
         if session.crash:
             raise ModelError(session.crash)
-        return Reply(session.record.output, session.cost_usd)
+        return Reply(session.record.output, session.cost_usd, seconds=session.seconds)

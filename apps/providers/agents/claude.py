@@ -8,6 +8,7 @@ from apps.providers.agents.spec import AgentSpec
 READING = "Read,Glob,Grep"
 WORKING = f"{READING},Bash,Edit,Write,NotebookEdit,Skill,Task"
 WEB = "WebFetch,WebSearch"
+INHERITED = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**")
 SETTINGS = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # updates, telemetry and error reports
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
@@ -16,9 +17,18 @@ SETTINGS = {
 
 
 class Claude:
+    gives_dollars = True
+
     def launch(self, spec: AgentSpec, access: Access) -> Launch:
         # These outrank the repository's settings, which could otherwise send the key elsewhere.
-        settings = {"disableAllHooks": True, "env": {**SETTINGS, "ANTHROPIC_BASE_URL": spec.endpoint}}
+        settings: dict[str, object] = {
+            "disableAllHooks": True,
+            "env": {**SETTINGS, "ANTHROPIC_BASE_URL": spec.endpoint},
+        }
+        # It reads instructions from every folder above, which may include the user's home.
+        settings["claudeMdExcludes"] = [
+            str(folder / name) for folder in access.checkout.parents for name in INHERITED
+        ]
         arguments = ["-p", "--output-format=stream-json", "--verbose", "--strict-mcp-config"]
         arguments += [f"--settings={json.dumps(settings)}", *[f"--model={spec.model}"] * bool(spec.model)]
         if access.writes:

@@ -18,6 +18,8 @@ enabled = false
 exclude = ["{key}"]
 [sandbox_workspace_write]
 network_access = {network}
+[projects.{checkout}]
+trust_level = "{trust}"
 """
 PROVIDER = """\
 [model_providers.configured]
@@ -33,12 +35,16 @@ NOT_TOOLS = ("agent_message", "reasoning", "error", "todo_list")
 
 
 class Codex:
+    gives_dollars = False
+
     def launch(self, spec: AgentSpec, access: Access) -> Launch:
         config = CONFIG.format(
             search="live" if access.web else "disabled",
             choice='model_provider = "configured"' if spec.base_url else "",
             key=KEY_VARIABLE,
             network=json.dumps(access.web),
+            checkout=json.dumps(str(access.checkout), ensure_ascii=False),
+            trust="trusted" if access.writes else "untrusted",  # whether .codex/config.toml applies
         )
         if spec.base_url:
             config += PROVIDER.format(url=json.dumps(spec.base_url, ensure_ascii=False), key=KEY_VARIABLE)

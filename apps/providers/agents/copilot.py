@@ -10,6 +10,8 @@ GITHUB_KEY, PROVIDER_KEY = "COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"
 
 
 class Copilot:
+    gives_dollars = False
+
     def launch(self, spec: AgentSpec, access: Access) -> Launch:
         arguments = ["--output-format=json", "--no-ask-user", "--no-auto-update", "--allow-all-tools"]
         arguments += ["--disable-builtin-mcps", f"--secret-env-vars={GITHUB_KEY},{PROVIDER_KEY}"]

@@ -1,5 +1,6 @@
 """Why an agent did not finish, as a cause and a fix."""
 
+import math
 import re
 
 from apps.core.text import one_line, shorten
@@ -9,6 +10,7 @@ from apps.providers.agents.records import Record
 from apps.providers.agents.spec import AgentSpec
 
 LONGEST_QUOTE = 300
+UNREACHED_PATIENCE = 20
 AWAY = re.compile(
     r"rate.?limit|usage limit|hit your .{0,20}limit|overloaded|high demand|at capacity|server.error"
     r"|unable to connect|could not connect|connection (?:error|refused|reset|failed)|ECONN|ENOTFOUND"
@@ -21,10 +23,18 @@ REFUSED = re.compile(r"authenticat|unauthorized|invalid.{0,10}key|not logged in|
 
 def is_outage(record: Record) -> bool:
     if record.succeeded or UNPAID.search(record.error):
-        return False
+        return not record.succeeded
     if record.status:
-        return record.status in (408, 429) or record.status >= 500
+        return record.status in (402, 408, 429) or record.status >= 500
     return bool(AWAY.search(record.error))
+
+
+def patience(spec: AgentSpec, record: Record) -> float:
+    """Seconds to wait for an outage to end. An empty account or a wrong address needs a person."""
+    if record.status == 402 or UNPAID.search(record.error):
+        return 0
+    was_reached = record.status or record.steps or not spec.base_url
+    return min(spec.outage_minutes * 60, math.inf if was_reached else UNREACHED_PATIENCE)
 
 
 def explain(spec: AgentSpec, record: Record, outcome: Outcome) -> str:
@@ -44,8 +54,6 @@ def installation(spec: AgentSpec) -> str:
 
 
 def _fix(spec: AgentSpec, record: Record, said: str) -> str:
-    if UNPAID.search(said):
-        return "Check the account's credit."
     if record.status in (401, 403) or REFUSED.search(said):
         return f"{SIGN_IN[spec.name]}." if spec.login else f"Check the key in {spec.key_variable}."
     if record.status == 404:

@@ -58,7 +58,9 @@ def _unpack(copilot: Installed, sandbox: Sandbox, private: Sequence[Path], watch
             remove(folder)
             folder.mkdir()
             command = ["env", f"{UNPACKED}={folder}", copilot.program, "--no-auto-update", "--help"]
-            outcome = sandbox.run(Call(command, folder, 300, mounts=copilot.mounts, private=private), watcher.check)
+            outcome = sandbox.run(
+                Call(command, folder, 300, mounts=copilot.mounts, private=private), watcher.check
+            )
             if failure := outcome.failure(300):
                 raise ModelError(f"Copilot CLI does not start: it {failure}.")
             stamp.write_text(version)

@@ -15,6 +15,7 @@ READER = re.compile(r"\b(?:cat|sed|head|tail|nl|less|more|bat|awk)\b[^|;&]*")
 
 @dataclass(frozen=True)
 class Access:
+    checkout: Path
     writes: bool  # may edit files and run commands
     web: bool  # may use its web tools
     isolated: bool  # Overgraft's sandbox confines it, so its own is not needed
@@ -30,6 +31,8 @@ class Launch:
 
 
 class Program(Protocol):
+    gives_dollars: bool  # in its final record
+
     def launch(self, spec: AgentSpec, access: Access) -> Launch: ...
 
     def read(self, event: Event, record: Record) -> None:

@@ -1,5 +1,6 @@
 """Runs an agent headless on one prompt, with a home of its own."""
 
+import math
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -15,8 +16,9 @@ from apps.providers.agents.claude import Claude
 from apps.providers.agents.codex import Codex
 from apps.providers.agents.copilot import Copilot
 from apps.providers.agents.credentials import credential_for
-from apps.providers.agents.failures import explain, is_outage
+from apps.providers.agents.failures import explain, is_outage, patience
 from apps.providers.agents.installed import locate
+from apps.providers.agents.lookout import Lookout
 from apps.providers.agents.prices import price_of
 from apps.providers.agents.program import Access, Program
 from apps.providers.agents.records import Record, events
@@ -25,7 +27,7 @@ from apps.providers.model import OutageError, Watcher
 from apps.providers.waiting import POLL_SECONDS
 
 PROGRAMS: dict[AgentName, Program] = {"claude": Claude(), "codex": Codex(), "copilot": Copilot()}
-PAUSES = (10.0, 40.0)  # seconds before each new start; within a start, the program retries by itself
+FIRST_PAUSE, LONGEST_PAUSE = 5, 120  # seconds between starts; within one, the program retries by itself
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,6 @@ class Task:
     writes: bool = False
     web: bool = False
     is_answered: Callable[[Record], bool] | None = None  # ends it early
-    restore: Callable[[], object] | None = None  # undoes a start that an outage cut short
 
 
 @dataclass(frozen=True)
@@ -49,33 +50,34 @@ class Session:
     crash: str = ""
 
 
-def run_agent(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: Watcher) -> Session:
-    """`place` gives the checkout, variables and mounts. Raises ModelError when the agent cannot start."""
-    wasted, pauses = 0.0, iter(PAUSES)
+def run_agent(
+    spec: AgentSpec, task: Task, sandbox: Sandbox, arrange: Callable[[], Call], watcher: Watcher
+) -> Session:
+    """`arrange` gives each start its checkout, variables and mounts. Raises ModelError or OutageError."""
+    wasted, pause, give_up = 0.0, FIRST_PAUSE, math.inf
     while True:
-        session = _start(spec, task, sandbox, place, watcher)
+        session = _start(spec, task, sandbox, arrange(), watcher)
         if not session.crash or not is_outage(session.record):
             return replace(session, cost_usd=None if session.cost_usd is None else session.cost_usd + wasted)
-        if (pause := next(pauses, None)) is None:
+        give_up = min(give_up, time.monotonic() + patience(spec, session.record))
+        until, pause = time.monotonic() + pause, min(2 * pause, LONGEST_PAUSE)
+        if until > give_up:
             raise OutageError(session.crash)
         wasted += session.cost_usd or 0
-        watcher.progress(f"Waiting for {spec.endpoint}")
-        until = time.monotonic() + pause
+        watcher.progress(f"Paused: {session.crash}")
         while time.monotonic() < until:
             watcher.check()
             time.sleep(POLL_SECONDS)
-        if task.restore:
-            task.restore()
 
 
 def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: Watcher) -> Session:
     program, credential = PROGRAMS[spec.name], credential_for(spec)
     installed = locate(spec, sandbox, place.private, watcher)
-    launch = program.launch(spec, Access(task.writes, task.web, isolated=sandbox.name != "worktree"))
+    launch = program.launch(spec, Access(place.checkout, task.writes, task.web, sandbox.name != "worktree"))
     # Not among the call's variables, whose values are masked wherever they are printed.
     settings = [f"{name}={value}" for name, value in {**installed.settings, **launch.settings}.items()]
-    lookout = _Lookout(program, task.is_answered) if task.is_answered else None
     with _home({**launch.files, **credential.files}) as home:
+        lookout = Lookout(program, home, task.is_answered) if task.is_answered else None
         call = replace(
             place,
             command=["env", *settings, installed.program, *launch.arguments],
@@ -105,25 +107,6 @@ def _cost(record: Record, crash: str) -> float | None:
         return record.dollars
     was_turned_away = crash and not record.tokens and not record.steps
     return 0.0 if was_turned_away else price_of(record.tokens.values())
-
-
-class _Lookout:
-    """Reads the output as it arrives, to end the call once the answer is known."""
-
-    def __init__(self, program: Program, is_answered: Callable[[Record], bool]) -> None:
-        self._program, self._is_answered = program, is_answered
-        self._record, self._rest = Record(), b""
-        self.has_answer = False
-
-    def __call__(self, chunk: bytes) -> bool:
-        *lines, self._rest = (self._rest + chunk).split(b"\n")
-        for event in events(lines):
-            self._program.read(event, self._record)
-        if self._is_answered(self._record):
-            # Claude Code gives dollars only at the end, so it goes on if its tokens have no known price.
-            tokens = self._record.tokens.values()
-            self.has_answer = not tokens or price_of(tokens) is not None
-        return self.has_answer
 
 
 @contextmanager

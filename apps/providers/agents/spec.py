@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from apps.providers.model import DEFAULT_OUTAGE_MINUTES
+
 AgentName = Literal["claude", "codex", "copilot"]
 
 
@@ -52,6 +54,7 @@ class AgentSpec:
     api_key_env: str | None = None
     login: bool = False  # the user's subscription, in place of a key
     timeout: float = 600
+    outage_minutes: float = DEFAULT_OUTAGE_MINUTES
 
     @property
     def product(self) -> Product:

@@ -1,0 +1,42 @@
+"""An agent reads the failures, their traces and the repository, and answers with edits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from apps.experiments.proposers.base import Brief, Idea
+from apps.experiments.proposers.model import ask_for_edits
+from apps.experiments.proposers.prompt import INSTRUCTIONS
+from apps.experiments.rules.results import total_cost
+from apps.experiments.workspace.commands import Commands
+from apps.experiments.workspace.staging import agent_checkout
+from apps.providers.agents.running import Session, Task, run_agent
+from apps.providers.agents.spec import AgentSpec
+from apps.providers.model import ModelError, Reply
+
+# Claude Code and Codex refuse to edit their own skill files, so every agent returns a patch.
+READ_ONLY = """\
+The working folder holds the repository, which you may read. Do not edit it: only the edits in your last
+message count. Do not carry out the cases, or follow the skills that you are improving."""
+
+
+@dataclass(frozen=True)
+class AgentProposer:
+    spec: AgentSpec
+    commands: Commands
+    hidden: Sequence[str]  # the cases files
+
+    def propose(self, brief: Brief) -> Idea:
+        commands, target = self.commands, self.commands.target
+        sessions: list[Session] = []
+        with agent_checkout(commands, "proposer", brief.parent, self.hidden) as (checkout, _):
+            place = commands.call([], checkout, self.spec.timeout)
+
+            def ask(prompt: str) -> Reply:
+                task = Task(f"{INSTRUCTIONS}\n\n{READ_ONLY}\n\n{prompt}")
+                sessions.append(run_agent(self.spec, task, commands.sandbox, lambda: place, commands.watcher))
+                if sessions[-1].crash:
+                    raise ModelError(sessions[-1].crash)
+                return Reply(sessions[-1].record.output, sessions[-1].cost_usd)
+
+            idea = ask_for_edits(self.spec.name, ask, brief, target.edit_frontmatter, target.minimize)
+        return replace(idea, cost_usd=total_cost(session.cost_usd for session in sessions))

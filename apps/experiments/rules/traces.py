@@ -1,0 +1,50 @@
+"""What an agent did in a trial, as the JSON that is stored with it. Every part is bounded."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from apps.core.text import one_line, shorten, storable
+from apps.providers.agents.records import Record
+from apps.repos.objects import Changes
+
+MOST_STEPS, MOST_NAMES, TEXT_LIMIT = 60, 100, 500
+
+
+def trace_of(record: Record, skills: Sequence[str], changes: Changes, note: str = "") -> dict[str, Any]:
+    """A long session keeps its start and its end."""
+    steps = [
+        {
+            "tool": shorten(step.tool, 100),
+            "text": shorten(step.text, TEXT_LIMIT),
+            "result": shorten(step.result, TEXT_LIMIT),
+            "failed": step.failed,
+        }
+        for step in record.steps.values()
+    ]
+    if (excess := len(steps) - MOST_STEPS) > 0:
+        gap = {"tool": "", "text": f"[{excess:,} steps left out]", "result": "", "failed": False}
+        steps[MOST_STEPS // 2 : -MOST_STEPS // 2] = [gap]
+    tokens = record.tokens.values()
+    return {
+        "steps": steps,
+        "skills": [shorten(name, 100) for name in skills[:MOST_NAMES]],
+        "changed": [storable(path) for path, blob in changes.items() if blob][:MOST_NAMES],
+        "deleted": [storable(path) for path, blob in changes.items() if not blob][:MOST_NAMES],
+        "input_tokens": sum(each.input for each in tokens) if tokens else None,
+        "output_tokens": sum(each.output for each in tokens) if tokens else None,
+        "note": note,
+    }
+
+
+def as_story(trace: Mapping[str, Any], limit: int) -> str:
+    """For a model to read. What does not fit is taken from the middle."""
+    lines = [f"Skills invoked: {', '.join(trace['skills']) or 'none'}", *map(_told, trace["steps"])]
+    lines += [f"Files {kind}: {', '.join(trace[kind])}" for kind in ("changed", "deleted") if trace[kind]]
+    story = "\n".join(filter(None, [*lines, trace["note"]]))
+    half = limit // 2 - 3
+    return story if len(story) <= limit else f"{story[:half]}\n[…]\n{story[-half:]}"
+
+
+def _told(step: Mapping[str, Any]) -> str:
+    result = f" -> {'FAILED: ' * step['failed']}{step['result']}" if step["tool"] else ""
+    return one_line(f"{step['tool'] or 'said'}: {step['text']}{result}")

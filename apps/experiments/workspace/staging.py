@@ -1,0 +1,93 @@
+"""Lays out a checkout for an agent, with the graders out of its reach."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from apps.core.errors import InputError, WorkError
+from apps.experiments.cases.case import Case
+from apps.experiments.config.schema import CONFIG_PATH
+from apps.experiments.grading.files import input_files
+from apps.experiments.rules.placement import eval_files
+from apps.experiments.workspace.checkouts import Checkout
+from apps.experiments.workspace.commands import Commands
+from apps.experiments.workspace.installing import install_instructions, install_skills
+from apps.ledger.columns import LEDGER_PATH
+from apps.providers.agents.records import Record
+from apps.providers.agents.spec import Product
+from apps.repos.confined import write_blob
+from apps.repos.git import WITHOUT_USER_SETTINGS, Git
+from apps.repos.objects import Changes, list_paths
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A checkout that is ready for the subject."""
+
+    checkout: Checkout
+    skill_names: Mapping[str, str]  # by folder name
+    arranged: Changes  # how it differed from the commit before the subject began
+    withheld: Sequence[str]  # eval files that a check may need
+    inputs: Collection[str]
+
+    def skills_in(self, record: Record) -> list[str]:
+        return list(dict.fromkeys(self.skill_names.get(name, name) for name in record.skills))
+
+    def changes(self) -> Changes | None:
+        """The subject's own, or None when they cannot be listed."""
+        try:
+            now = self.checkout.changes()
+        except WorkError:
+            return None
+        changed = {path: blob for path, blob in now.items() if (path, blob) not in self.arranged.items()}
+        return changed | {path: None for path in self.inputs if not (self.checkout.root / path).exists()}
+
+    def with_graders(self, case: Case) -> Case:
+        files = [*case.implied.get("check_files", ()), *self.withheld]
+        return replace(case, implied={**case.implied, "check_files": files})
+
+
+@contextmanager
+def agent_checkout(
+    commands: Commands, role: str, commit: str, hidden: Sequence[str]
+) -> Iterator[tuple[Checkout, list[str]]]:
+    """Also gives the eval files that it removed. They go after set-up, which may need one."""
+    withheld = eval_files(list_paths(commands.store.git, commit), commands.target)
+    with commands.checkout(role, commit, without=hidden) as checkout:
+        for path in (*withheld, CONFIG_PATH, LEDGER_PATH):
+            with suppress(InputError):  # behind a link that leaves the checkout
+                write_blob(checkout.root, path, None)
+        # An agent looks for skills and instructions upwards, as far as a repository's root.
+        Git(checkout.root, WITHOUT_USER_SETTINGS).run("init", "-q", "--template=", "--initial-branch=main")
+        yield checkout, [path for path in withheld if path not in hidden]
+
+
+@contextmanager
+def staged(
+    commands: Commands,
+    commit: str,
+    hidden: Sequence[str],
+    product: Product,
+    case: Case,
+    asked: Collection[str],
+) -> Iterator[Stage]:
+    """`asked` names the skills that the run's cases are about."""
+    with agent_checkout(commands, "subject", commit, hidden) as (checkout, withheld):
+        names = install_skills(commands, checkout.root, commit, product, asked)
+        install_instructions(checkout.root, commands.target.evaluator.instructions, product)
+        inputs = input_files(case, commands.store.git, commands.base_commit)
+        for path, blob in inputs.items():
+            write_blob(checkout.root, path, blob)
+        _commit_all(checkout)
+        yield Stage(
+            checkout, names, checkout.changes(), [path for path in withheld if path not in inputs], inputs
+        )
+
+
+def _commit_all(checkout: Checkout) -> None:
+    """Gives the agent a clean `git status`, and no history to find answers in."""
+    git = Git(checkout.root, WITHOUT_USER_SETTINGS)
+    with (checkout.root / ".git" / "config").open("a") as config:
+        config.write("[user]\nname = Overgraft\nemail = overgraft@localhost\n")
+    git.call("add", "--all", "--ignore-errors")  # set-up may have left a nested repository
+    git.run("commit", "-q", "--allow-empty", "-m", "Start")
