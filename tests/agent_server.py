@@ -98,7 +98,7 @@ def agent_server(script):
     """The server has `requests`, its conversations, and `settings(agent)` for overgraft.yaml."""
 
     class Handler(QuietHandler):
-        def do_POST(self):
+        def do_POST(self):  # noqa: N802
             body = self.rfile.read(int(self.headers["Content-Length"]))
             if (path := self.path.partition("?")[0]) not in WIRES:
                 return self.respond(404, {})

@@ -15,6 +15,7 @@ from apps.experiments.cases.template import template_fault
 from apps.experiments.config.boundaries import surface_of
 from apps.experiments.config.loading import Config, Keys
 from apps.experiments.config.schema import CONFIG_PATH, Target
+from apps.experiments.evaluators.agent_warnings import agent_warnings
 from apps.experiments.grading.files import grader_files
 from apps.experiments.grading.readiness import Readiness
 from apps.experiments.rules.harness import escaped
@@ -79,6 +80,7 @@ class Preflight:
         warnings = [
             warning,
             _trigger_warning(target, cases),
+            *agent_warnings(target, cases, editable, sandbox),
             *(_split_warnings(target, cases) if searching else ()),
         ]
         return Plan(

@@ -5,6 +5,7 @@ from functools import cache
 
 from apps.experiments.config.schema import CONFIG_PATH, Target
 from apps.experiments.rules.harness import Harness
+from apps.experiments.rules.placement import eval_files
 from apps.experiments.rules.surface import Surface
 from apps.ledger.columns import LEDGER_PATH
 from apps.repos.git import Git
@@ -25,6 +26,7 @@ def surface_of(
     always_fixed = {
         # A person trusted each command as it was, so no script changes.
         **{path: f"the {role}'s script" for role, harness in harnesses.items() for path in harness.scripts},
+        **dict.fromkeys(eval_files(committed, target) if target.agents else (), "part of an eval set"),
         **dict.fromkeys(cases_files, "a cases file"),
         LEDGER_PATH: "the ledger",
         CONFIG_PATH: "the configuration",

@@ -154,7 +154,15 @@ class Participant(Section):
     def agent_spec(self) -> AgentSpec | None:
         if self.agent is None:
             return None
-        return AgentSpec(self.agent, self.model, self.base_url, self.api_key_env, self.login, self.timeout)
+        return AgentSpec(
+            self.agent,
+            self.model,
+            self.base_url,
+            self.api_key_env,
+            self.login,
+            self.timeout,
+            self.outage_minutes,
+        )
 
     @property
     def spec(self) -> ModelSpec | None:

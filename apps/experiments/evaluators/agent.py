@@ -30,7 +30,7 @@ class AgentEvaluator:
     def __init__(
         self, spec: AgentSpec, commands: Commands, cases: Sequence[Case], hidden: Sequence[str]
     ) -> None:
-        self._spec, self._commands, self._cases, self._hidden = spec, commands, cases, hidden
+        self._spec, self._commands, self._hidden = spec, commands, hidden
         self._asked = {name for case in cases for name in case.skills}
 
     def prepare(self, commit: str) -> None:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from apps.core.errors import InputError, WorkError
@@ -48,17 +48,20 @@ class Commands:
     def run(
         self, command: Sequence[str], checkout: Checkout, stdin: str, timeout: float, *, network: bool = False
     ) -> Outcome:
-        call = Call(
+        call = self.call(command, checkout, timeout)
+        call = replace(call, stdin=stdin.encode(), network=network or call.network)
+        return self.sandbox.run(call, self.watcher.check)
+
+    def call(self, command: Sequence[str], checkout: Checkout, timeout: float) -> Call:
+        return Call(
             command,
             checkout.root,
             timeout,
-            stdin.encode(),
             variables={name: os.environ[name] for name in self.target.env if name in os.environ},
             mounts=[mount_path(self.user_root, mount) for mount in self.target.mounts],
-            network=network or self.target.network,
+            network=self.target.network,
             private=[Path.home().resolve(), data_folder(), self.user_root],
         )
-        return self.sandbox.run(call, self.watcher.check)
 
     def _fill(self, checkout: Checkout, commit: str, without: Sequence[str]) -> None:
         setup = [self.target.setup, self.base_commit, self.sandbox.name] if self.target.setup else None
