@@ -1,0 +1,127 @@
+# docker compose up --build --detach
+# docker compose exec web overgraft link
+# See docs/deployment.md.
+
+x-confined: &confined
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-logging: &logging
+  driver: json-file
+  options: {max-size: 10m, max-file: "5"}
+
+x-overgraft: &overgraft
+  <<: *confined
+  build: .
+  restart: unless-stopped
+  stop_grace_period: 30s
+  logging: *logging
+  environment:
+    DATABASE_URL: postgres://overgraft@postgres:5432/overgraft
+    DATABASE_PASSWORD_FILE: /secrets/postgres-password
+    REDIS_URL: redis://redis:6379/0
+    REDIS_PASSWORD_FILE: /secrets/redis-password
+    OVERGRAFT_URL: ${OVERGRAFT_URL:-}
+    OVERGRAFT_ALLOWED_HOSTS: ${OVERGRAFT_ALLOWED_HOSTS:-}
+    OVERGRAFT_WORKERS: ${OVERGRAFT_WORKERS:-4}
+    OVERGRAFT_LOG_LEVEL: ${OVERGRAFT_LOG_LEVEL:-}
+    OVERGRAFT_KEEP_CHECKOUTS_DAYS: ${OVERGRAFT_KEEP_CHECKOUTS_DAYS:-}
+    OVERGRAFT_KEEP_LOGS_DAYS: ${OVERGRAFT_KEEP_LOGS_DAYS:-}
+    OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+    ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+  volumes:
+    - data:/data
+    - models:/models
+    - secrets:/secrets:ro
+  depends_on:
+    postgres: {condition: service_healthy}
+    redis: {condition: service_healthy}
+
+x-patience: &patience
+  interval: 30s
+  timeout: 20s
+  start_period: 2m
+
+services:
+  web:
+    <<: *overgraft
+    command: [overgraft, web, --host, 0.0.0.0, --port, "8000"]
+    ports:
+      - ${OVERGRAFT_BIND:-127.0.0.1}:${OVERGRAFT_PORT:-8000}:8000
+    healthcheck:
+      <<: *patience
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/healthz')"]
+
+  worker:
+    <<: *overgraft
+    command: [overgraft, worker]
+    healthcheck: &worker-health
+      <<: *patience
+      test: [CMD, overgraft, status, --check, worker]
+
+  # Shares no data folder with the others: docker compose up --scale evaluator=4
+  evaluator:
+    <<: *overgraft
+    command: [overgraft, worker, --evaluate-only]
+    volumes:
+      - /data
+      - models:/models
+      - secrets:/secrets:ro
+    healthcheck: *worker-health
+
+  scheduler:
+    <<: *overgraft
+    command: [overgraft, scheduler]
+    healthcheck:
+      <<: *patience
+      test: [CMD, overgraft, status, --check, scheduler]
+
+  secrets:
+    <<: *confined
+    build: .
+    command: [overgraft, secrets, /secrets]
+    network_mode: none
+    volumes:
+      - secrets:/secrets
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    logging: *logging
+    command: [postgres, -c, max_connections=300]
+    environment:
+      POSTGRES_USER: overgraft
+      POSTGRES_DB: overgraft
+      POSTGRES_PASSWORD_FILE: /secrets/postgres-password
+    volumes:
+      - postgres:/var/lib/postgresql/data
+      - secrets:/secrets:ro
+    depends_on: &after-secrets
+      secrets: {condition: service_completed_successfully}
+    healthcheck:
+      # Over TCP: on the first start, a temporary server answers on the socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --port, "5432", --username, overgraft]
+      interval: 5s
+      retries: 20
+
+  # Jobs are rows in PostgreSQL, and a lost message is sent again, so Redis saves nothing.
+  redis:
+    <<: *confined
+    image: redis:7.2
+    user: "1000:1000"
+    restart: unless-stopped
+    logging: *logging
+    command: [sh, -c, 'exec redis-server --port 6379 --save "" --requirepass "$$(cat /secrets/redis-password)"']
+    volumes:
+      - secrets:/secrets:ro
+    depends_on: *after-secrets
+    healthcheck:
+      test: [CMD-SHELL, 'REDISCLI_AUTH="$$(cat /secrets/redis-password)" redis-cli -p 6379 ping | grep -q PONG']
+      interval: 5s
+      retries: 20
+
+volumes:
+  data:
+  models:
+  postgres:
+  secrets:
