@@ -5,6 +5,7 @@ urlpatterns = [
     path("", include("apps.accounts.urls")),
     path("", include("apps.api.urls")),
     path("", include("apps.proposals.urls")),
+    path("status/", include("apps.operations.urls")),
     path("jobs/", include("apps.jobs.urls")),
     path("r/<slug:slug>/experiments/", include("apps.experiments.urls")),
     path("r/<slug:slug>/ledger/", include("apps.ledger.urls")),

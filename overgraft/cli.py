@@ -23,6 +23,7 @@ from overgraft.commands import (
     repo,
     roles,
     serve,
+    status,
     vet,
 )
 
@@ -32,7 +33,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module in (serve, init, experiments, ledger, repo, overlays, doc, vet, activity, evolve, roles, backup):
+for _module in (
+    serve,
+    init,
+    experiments,
+    ledger,
+    repo,
+    overlays,
+    doc,
+    vet,
+    activity,
+    evolve,
+    roles,
+    status,
+    backup,
+):
     _module.register(app)
 people.register(app)
 administration.register(app)

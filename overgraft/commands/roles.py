@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from overgraft.commands.serve import Host
+from overgraft.commands.serve import Host, Slots
 from overgraft.output import say
 
 
@@ -38,9 +38,7 @@ def web(host: Host = "127.0.0.1", port: Annotated[int, typer.Option(min=0, max=6
 
 
 def worker(
-    slots: Annotated[
-        int, typer.Option(min=1, max=256, envvar="OVERGRAFT_WORKERS", help="Jobs at once, in each queue.")
-    ] = 4,
+    slots: Slots = 4,
     evaluate_only: Annotated[
         bool, typer.Option("--evaluate-only", help="Only evaluate and propose. Needs no shared disk.")
     ] = False,

@@ -1,3 +1,4 @@
+import os
 from typing import Annotated
 
 import typer
@@ -6,6 +7,9 @@ from overgraft.bootstrap import local_user, start_django
 from overgraft.output import note, say
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Slots = Annotated[
+    int, typer.Option(min=1, max=256, envvar="OVERGRAFT_WORKERS", help="Jobs at once, in each queue.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -19,12 +23,14 @@ def serve(
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="By default, the first free one from 8000.")
     ] = None,
+    slots: Slots = 4,
 ) -> None:
     """Run the web server, a worker and the scheduler, and print a sign-in link."""
     from overgraft.server.address import free_address
 
     address = free_address(host, port)
     address.allow()
+    os.environ["OVERGRAFT_WORKERS"] = str(slots)
     start_django()
     from apps.accounts import links
     from apps.dashboard.demo import install_demo

@@ -5,26 +5,18 @@ import signal
 import sys
 import threading
 import time
-import warnings
 
+from overgraft.bootstrap import start_django
 from overgraft.server.web import serve_pages
 
 GRACE_SECONDS = 8
 
 
 def work(slots: int, *, evaluate_only: bool = False) -> None:
-    from celery.exceptions import SecurityWarning
+    from apps.jobs.worker import serve_jobs
 
-    from config.celery import app
-
-    # Its advice to pass --uid cannot be followed here, and containers run as root.
-    warnings.simplefilter("ignore", SecurityWarning)
-    # Threads, because jobs wait on other processes or on native code, and can share one loaded model.
     os.environ.update(C_FORCE_ROOT="1", CELERY_SKIP_CHECKS="1")  # the checks would import every page
-    options = ["--pool=threads", f"--concurrency={slots}", "--prefetch-multiplier=0", "--loglevel=WARNING"]
-    app.worker_main(
-        ["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"]
-    )
+    serve_jobs(slots, evaluate_only=evaluate_only)
 
 
 def end_with_parent() -> None:
@@ -41,6 +33,7 @@ if __name__ == "__main__":
         case ["web", host, port]:
             serve_pages(host, int(port))
         case ["worker"]:
-            work(int(os.environ.get("OVERGRAFT_WORKERS", "4")))
+            start_django(migrate=False)
+            work(int(os.environ["OVERGRAFT_WORKERS"]))
         case _:
             sys.exit(__doc__)

@@ -55,4 +55,6 @@ def back_up(destination: Path, *, with_files: bool = True) -> Path:
                 archive.add(written, staging / part, PurePosixPath(part))
             for part in archive.KEPT if with_files else ():
                 archive.add(written, (folder / part).resolve(), PurePosixPath(archive.FILES, part))
+    if with_files:
+        (folder / "last-backup").touch()
     return destination

@@ -55,9 +55,8 @@ def _holds_data() -> bool:
     if any((data_folder() / name).is_dir() for name in archive.KEPT):
         return True
     try:
-        return any(
-            map(_has_rows, {"auth_user", "repos_repository"} & {*connection.introspection.table_names()})
-        )
+        tables = connection.introspection.table_names()
+        return any(_has_rows(table) for table in ("auth_user", "repos_repository") if table in tables)
     except DatabaseError:  # a damaged file may yet be rescued
         return True
 
