@@ -6,7 +6,7 @@ from apps.experiments.config.schema import Target
 from apps.experiments.evaluators.agent import AgentEvaluator
 from apps.experiments.evaluators.base import Evaluator
 from apps.experiments.evaluators.command import CommandEvaluator
-from apps.experiments.evaluators.model import ModelEvaluator
+from apps.experiments.evaluators.model import ModelSubject
 from apps.experiments.workspace.commands import Commands
 from apps.experiments.workspace.store import Store
 from apps.providers.model import Watcher
@@ -20,8 +20,9 @@ def choose_evaluator(
     commands: Commands,
     watcher: Watcher,
 ) -> Evaluator:
+    commands = replace(commands, store=store, watcher=watcher)
     if agent := target.evaluator.agent_spec:
-        return AgentEvaluator(agent, replace(commands, watcher=watcher), cases, cases_files)
+        return AgentEvaluator(agent, commands, cases, cases_files)
     if spec := target.evaluator.spec:
-        return ModelEvaluator(target.evaluator, spec, store, cases, watcher)
+        return ModelSubject(spec, commands, cases)
     return CommandEvaluator(target.evaluator, commands, whole_suite=target.cases is None)

@@ -26,7 +26,7 @@ class AgentProposer:
     hidden: Sequence[str]  # the cases files
 
     def propose(self, brief: Brief) -> Idea:
-        commands, target = self.commands, self.commands.target
+        commands = self.commands
         sessions: list[Session] = []
         with agent_checkout(commands, "proposer", brief.parent, self.hidden) as (checkout, _):
             place = commands.call([], checkout, self.spec.timeout)
@@ -38,5 +38,5 @@ class AgentProposer:
                     raise ModelError(sessions[-1].crash)
                 return Reply(sessions[-1].record.output, sessions[-1].cost_usd)
 
-            idea = ask_for_edits(self.spec.name, ask, brief, target.edit_frontmatter, target.minimize)
+            idea = ask_for_edits(self.spec.name, ask, brief, commands.target)
         return replace(idea, cost_usd=total_cost(session.cost_usd for session in sessions))

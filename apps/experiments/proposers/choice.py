@@ -23,7 +23,7 @@ def choose_proposer(
     if agent := config.agent_spec:
         return AgentProposer(agent, commands, cases_files)
     if spec := config.spec:
-        return ModelProposer(spec, target.edit_frontmatter, target.minimize, commands.watcher)
+        return ModelProposer(spec, target, commands.watcher)
     template = DEFAULT_TEMPLATE if subject.template == "{input}" else subject.template
     available: dict[str, Proposer] = {
         "examples": Examples(template, subject.instructions),

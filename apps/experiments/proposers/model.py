@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from apps.core.text import storable, unix_newlines
+from apps.experiments.config.schema import Target
 from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.proposers.command import described
 from apps.experiments.proposers.patches import PatchError, apply_edits, find_answer
@@ -19,23 +20,20 @@ TRIES = 2
 @dataclass(frozen=True)
 class ModelProposer:
     spec: ModelSpec
-    frontmatter_keys: list[str]
-    minimize: bool
+    target: Target
     watcher: Watcher
 
     def propose(self, brief: Brief) -> Idea:
-        return ask_for_edits("model", self._ask, brief, self.frontmatter_keys, self.minimize)
+        return ask_for_edits("model", self._ask, brief, self.target)
 
     def _ask(self, prompt: str) -> Reply:
         return open_model(self.spec, self.watcher).answer(INSTRUCTIONS, [prompt], self.watcher)[0]
 
 
-def ask_for_edits(
-    proposer: str, ask: Callable[[str], Reply], brief: Brief, frontmatter_keys: list[str], minimize: bool
-) -> Idea:
+def ask_for_edits(proposer: str, ask: Callable[[str], Reply], brief: Brief, target: Target) -> Idea:
     """A reply that cannot be used is answered once, with its fault."""
     texts = {path: unix_newlines(decoded.text) for path, decoded in brief.texts().items()}
-    prompt, fault, replies = prompt_for(brief, texts, frontmatter_keys, minimize), "", []
+    prompt, fault, replies = prompt_for(brief, texts, target), "", []
     for _ in range(TRIES):
         retry = f"\n\nYour last reply could not be used: {fault}. Reply again." if fault else ""
         try:

@@ -1,10 +1,11 @@
 """What a model or an agent is told when it is asked for a change."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from apps.core.text import shorten
 from apps.experiments.cases.case import as_text
+from apps.experiments.config.schema import Target
 from apps.experiments.proposers.base import STORY_LIMIT, Brief
 from apps.experiments.rules.diagnosis import CLASSES, diagnose
 
@@ -31,19 +32,18 @@ Reply with one JSON object:
 An empty "find" appends to the file. Give "edits": [] when nothing is worth trying."""
 
 
-def prompt_for(
-    brief: Brief, texts: Mapping[str, str], frontmatter_keys: Sequence[str], minimize: bool
-) -> str:
+def prompt_for(brief: Brief, texts: Mapping[str, str], target: Target) -> str:
     # A window that moves with each experiment, so that every failure is seen in time.
     start = (brief.number - 1) * FAILURES_SHOWN % max(1, len(brief.failures))
     shown = [*brief.failures[start:], *brief.failures[:start]][:FAILURES_SHOWN]
     state = {
         "goal": brief.goal,
-        "better_scores_are": "lower" if minimize else "higher",
+        "better_scores_are": "lower" if target.minimize else "higher",
         "task": brief.task,
         "learnt_so_far": [*filter(None, [brief.summary]), *brief.lessons[-LESSONS_SHOWN:]],
         "files": texts,
-        "editable_frontmatter": frontmatter_keys,
+        "editable_frontmatter": target.edit_frontmatter,
+        "skill_bodies_may_change": target.edit_body,
         "failures_by_class": dict(diagnose(failure.result for failure in brief.failures)),
         "some_failures": [
             {
