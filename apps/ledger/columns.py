@@ -18,3 +18,4 @@ COLUMNS = (
 )
 NUMBER_COLUMNS = ("metric_before", "metric_after", "delta", "cost_usd")
 STATUSES = ("baseline", "keep", "discard", "crash")
+OTHER = "other"  # in another tool's ledger, a row that was neither kept nor discarded

@@ -1,12 +1,10 @@
 """Whether a target's score should rise or fall. The ledger itself does not say."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from apps.core.errors import InputError
 from apps.core.text import decode, read_bytes
-from apps.ledger.rows import Row
 from apps.repos.confined import inside
 
 CONFIGURATION = "overgraft.yaml"
@@ -27,9 +25,13 @@ class Directions:
     named: tuple[tuple[str, bool], ...] = ()
     warning: str = ""
 
-    def minimizes(self, target: str, rows: Iterable[Row]) -> bool:
+    @property
+    def grounds(self) -> str:
+        return {"keeps": ", judging by the keeps", "name": ", judging by its name"}.get(self.source, "")
+
+    def minimizes(self, target: str, *, keeps_fall: bool) -> bool:
         stated = dict(self.named).get(target, self.minimize)
-        return _keeps_mostly_fall(rows) if stated is None else stated
+        return keeps_fall if stated is None else stated
 
 
 def chosen_direction(word: str) -> Directions:
@@ -66,15 +68,3 @@ def _minimizes(word: object, place: str, line: int | None = None) -> bool:
     if minimize is None:
         raise InputError(f"the direction is {word!r}, not maximize or minimize.", place, line)
     return minimize
-
-
-def _keeps_mostly_fall(rows: Iterable[Row]) -> bool:
-    balance, held = 0, None
-    for row in rows:
-        if row.status not in ("baseline", "keep") or row.score is None:
-            continue
-        before = held if row.metric_before is None else row.metric_before
-        if row.status == "keep" and before is not None:
-            balance += (row.score > before) - (row.score < before)
-        held = row.score
-    return balance < 0

@@ -17,8 +17,12 @@ def decode_leniently(content: bytes) -> Decoded:
     try:
         return Decoded(body.decode(), encoding, mark)
     except UnicodeDecodeError:
-        text = "".join(map(_decode_line, body.splitlines(keepends=True)))
-        return Decoded(text, encoding if mark else SPREADSHEET_ENCODING, mark)
+        return Decoded(decode_lines(body), encoding if mark else SPREADSHEET_ENCODING, mark)
+
+
+def decode_lines(body: bytes) -> str:
+    """Each line as UTF-8 if it can be, and else as Windows-1252."""
+    return "".join(map(_decode_line, body.splitlines(keepends=True)))
 
 
 def encode_line(line: str, encoding: str) -> bytes:

@@ -29,7 +29,11 @@ def _cells(row: Row, columns: tuple[str, ...]) -> Iterator[str]:
     for column, value in row.record(columns).items():
         cell = _cell(value)
         # A target's own bracket stays bare, or the row would read back as the unnamed target's.
-        yield cell.removeprefix("'") if column == "description" and row.target else cell
+        yield (
+            cell.removeprefix("'")
+            if column == "description" and cell.startswith(f"'[{row.target}]") and row.target
+            else cell
+        )
 
 
 def _cell(value: Cell) -> str:

@@ -67,5 +67,5 @@ def _checked(header: Header, name: str) -> Header:
 def _not_a_ledger(line: str) -> str:
     expected = f"The header of an Overgraft ledger is: {', '.join(COLUMNS)}, with tabs between the names."
     if {"commit", "status", "description"} <= set(re.findall(r"\w+", line.lower())):
-        return f"this looks like another tool's results.tsv, a format that Overgraft cannot read. {expected}"
+        return f"this looks like another tool's results.tsv. Move it elsewhere to read it. {expected}"
     return f"this is not the ledger's header. {expected}"

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 
 from apps.core.numbers import format_score
 from apps.core.text import shorten
-from apps.ledger.plot import Plot, Point, progress_plot
-from apps.ledger.rows import Row
+from apps.ledger.plot import Plot, Point, sampled_plot
+from apps.ledger.rows import Ledger, Row
 from apps.ledger.selection import UNNAMED_TARGET
 from apps.ledger.summary import Summary
 
@@ -51,27 +51,31 @@ class TableRow:
             return shorten(written, 24)
 
 
-def headings(sort: str) -> list[Heading]:
+def headings(sort: str, ledger: Ledger) -> list[Heading]:
     def heading(label: str, key: str, is_number: bool) -> Heading:
         order = {key: "ascending", f"-{key}": "descending"}.get(sort, "")
         descends_next = order == "ascending" or (not order and (is_number or key == "line"))
         return Heading(label, is_number, order, f"-{key}" if descends_next else key)
 
-    return [heading(*each) for each in HEADINGS]
+    labels = {"score": ledger.metric} if ledger.is_foreign else {}
+    shown = [each for each in HEADINGS if not (ledger.is_foreign and each[1] == "failure_class")]
+    return [heading(labels.get(key, label), key, is_number) for label, key, is_number in shown]
 
 
 def table_row(row: Row, summary: Summary, slug: str) -> TableRow:
     minimize = any(each.minimize for each in summary.targets if each.target == row.target)
     tone = "" if not row.delta or row.status == "crash" else "up" if (row.delta < 0) == minimize else "down"
-    return TableRow(row, experiment_url(row, slug), tone)
+    return TableRow(row, experiment_url(row, summary, slug), tone)
 
 
 def target_choices(summary: Summary) -> list[tuple[str, str]]:
     return [(name or UNNAMED_TARGET, name or "Unnamed target") for name in summary.all_targets]
 
 
-def experiment_url(row: Row, slug: str) -> str:
+def experiment_url(row: Row, summary: Summary, slug: str) -> str:
     """A plain path, because the experiments app serves it and this one may not import it."""
+    if summary.ledger.is_foreign:
+        return ""
     if SIMPLE_TOKEN.fullmatch(row.experiment_id or "") and SIMPLE_TOKEN.fullmatch(row.commit or ""):
         return f"/r/{slug}/experiments/ledger/{row.experiment_id}/{row.commit}/"
     return ""
@@ -80,12 +84,15 @@ def experiment_url(row: Row, slug: str) -> str:
 def plot_of(summary: Summary, slug: str) -> Plot:
     plots = _plots.setdefault(summary, {})
     if slug not in plots:
-        points = [_point(row, slug) for row in summary.rows if row.target == summary.latest.target]
-        plots[slug] = progress_plot(points, minimize=summary.latest.minimize)
+        outline, minimize = summary.outline, summary.latest.minimize
+        points = [_point(row, experiment_url(row, summary, slug)) for row in outline.rows.values()]
+        plots[slug] = sampled_plot(
+            points, list(outline.rows), outline.statuses, outline.labels.__getitem__, minimize=minimize
+        )
     return plots[slug]
 
 
-def _point(row: Row, slug: str) -> Point:
+def _point(row: Row, url: str) -> Point:
     score = "" if row.score is None else f" {format_score(row.score)}"
     title = f"{row.label}, {row.status}{score}\n{shorten(row.description or '', 160)}"
-    return Point(row.label, row.score, row.status, title, experiment_url(row, slug))
+    return Point(row.label, row.score, row.status, title, url)

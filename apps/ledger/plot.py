@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from apps.core.text import counted
 from apps.ledger.axes import position_ticks, value_ticks
-from apps.ledger.columns import STATUSES
+from apps.ledger.columns import OTHER, STATUSES
 
 MOST_MARKS = 400  # of one status
 LARGEST_VALUE = 1e300  # differences between larger ones overflow
@@ -61,6 +61,19 @@ class Plot:
 
 
 def progress_plot(points: Sequence[Point], *, minimize: bool) -> Plot:
+    counts = Counter(point.status for point in points)
+    return sampled_plot(points, range(len(points)), counts, lambda at: points[at].label, minimize=minimize)
+
+
+def sampled_plot(
+    points: Sequence[Point],
+    positions: Sequence[int],
+    counts: Counter[str],
+    label_at: Callable[[int], str],
+    *,
+    minimize: bool,
+) -> Plot:
+    """`points` stand at `positions` among all the experiments, which `counts` counts by status."""
     if not points:
         return Plot(minimize=minimize)
     values = [_score(point) for point in points]
@@ -69,8 +82,13 @@ def progress_plot(points: Sequence[Point], *, minimize: bool) -> Plot:
     low, high = ticks[0][0], ticks[-1][0]
     floor = 100.0 if len(scores) == len(points) else 88.0
 
-    def x_of(index: float) -> float:
-        return 100 * (index + 0.5) / len(points)
+    total = counts.total()
+
+    def x_at(position: int) -> float:
+        return 100 * (position + 0.5) / total
+
+    def x_of(index: int) -> float:
+        return x_at(positions[index])
 
     def y_of(value: float | None) -> float:
         return CRASH_LANE if value is None else floor * (high - value) / (high - low)
@@ -78,7 +96,6 @@ def progress_plot(points: Sequence[Point], *, minimize: bool) -> Plot:
     places: dict[str, list[tuple[float, float, Point]]] = {status: [] for status in DRAWING_ORDER}
     for index, (point, value) in enumerate(zip(points, values, strict=True)):
         places.get(point.status, places["discard"]).append((x_of(index), y_of(value), point))
-    counts = Counter(point.status for point in points)
     return Plot(
         marks=tuple(
             Mark(f"{x:.2f}%", f"{y:.2f}%", point)
@@ -86,12 +103,12 @@ def progress_plot(points: Sequence[Point], *, minimize: bool) -> Plot:
             for x, y, point in _thinned(each)
         ),
         best_path=_best_path(points, values, x_of, y_of, sign=-1 if minimize else 1),
-        x_ticks=tuple(
-            Tick(f"{x_of(index):.2f}%", points[index].label) for index in position_ticks(len(points))
-        ),
+        x_ticks=tuple(Tick(f"{x_at(at):.2f}%", label_at(at)) for at in position_ticks(total)),
         y_ticks=tuple(Tick(f"{y_of(value):.2f}%", label) for value, label in ticks if scores),
-        legend=tuple((status, _words(status, counts[status])) for status in STATUSES if counts[status]),
-        total=len(points),
+        legend=tuple(
+            (status, _words(status, counts[status])) for status in (*STATUSES, OTHER) if counts[status]
+        ),
+        total=total,
         minimize=minimize,
     )
 
@@ -119,7 +136,7 @@ def _thinned(places: list[tuple[float, float, Point]]) -> list[tuple[float, floa
 def _best_path(
     points: Sequence[Point],
     values: list[float | None],
-    x_of: Callable[[float], float],
+    x_of: Callable[[int], float],
     y_of: Callable[[float], float],
     *,
     sign: int,

@@ -2,66 +2,70 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from apps.core.numbers import MISSING
 from apps.core.text import shorten
-from apps.ledger.cells import split_cells, target_of, unguard
+from apps.ledger.cells import target_of, unguard
 from apps.ledger.columns import COLUMNS, NUMBER_COLUMNS, STATUSES
-from apps.ledger.encodings import decode_leniently
+from apps.ledger.encodings import SPREADSHEET_ENCODING, decode_leniently, decode_lines
 from apps.ledger.figures import has_decimal_commas, parse_figure
 from apps.ledger.header import ESSENTIAL_COLUMNS, LINE_END, Header, column_names, find_header
+from apps.ledger.records import CONFLICT_MARKERS, CONFLICT_PROBLEM, may_run_on, records
 from apps.ledger.rows import Ledger, Problem, Row
 
-MOST_LINES_IN_A_CELL = 50
-CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
-COMMENT_OR_FENCE = re.compile(r"#|```|\x1a$")
 FAILURE_CLASS = re.compile(r"--|[a-z_]+")
 
 
-def parse_ledger(content: bytes, name: str) -> Ledger:
+@dataclass(frozen=True)
+class Reading:
+    """A ledger, and what is needed to read on from its end."""
+
+    ledger: Ledger = field(default_factory=Ledger)
+    header: Header | None = None
+    lines: int = 0
+    decimal_commas: bool = False
+    can_go_on: bool = False
+
+
+def parse_ledger(content: bytes, name: str) -> Reading:
     """Raises InputError when the file is no ledger at all. `name` is what messages call it."""
-    text = decode_leniently(content).text
-    header = find_header(text, name)
+    saved = decode_leniently(content)
+    header = find_header(saved.text, name)
     if header is None:
-        return Ledger()
-    records = list(_records(LINE_END.split(text) if "\r" in text else text.split("\n"), header))
+        return Reading()
+    empty = Reading(Ledger(tuple(filter(None, header.columns))), header)
+    reading = _with_rows(empty, header, saved.text, header.line)
+    return reading if saved.encoding in ("utf-8", SPREADSHEET_ENCODING) else replace(reading, can_go_on=False)
+
+
+def read_on(earlier: Reading, appended: bytes) -> Reading | None:
+    """None when the addition could change how earlier rows are read."""
+    if not (earlier.can_go_on and earlier.header):
+        return None
+    reading = _with_rows(earlier, earlier.header, decode_lines(appended), 0)
+    return reading if reading.decimal_commas == earlier.decimal_commas else None
+
+
+def _with_rows(earlier: Reading, header: Header, text: str, skipped: int) -> Reading:
+    lines = LINE_END.split(text) if "\r" in text else text.split("\n")
+    found = list(records(lines, skipped, header))
     places = [index for index, column in enumerate(header.columns) if column in NUMBER_COLUMNS]
-    decimal_commas = has_decimal_commas(cells[at] for _, cells in records for at in places if at < len(cells))
+    figures = (cells[at] for _, cells in found for at in places if at < len(cells))
+    decimal_commas = earlier.decimal_commas or has_decimal_commas(figures)
     added = tuple(column for column in header.columns if column and column not in COLUMNS)
     rows, problems = [], []
-    for line, cells in records:
+    for number, cells in found:
+        line = earlier.lines + number
         try:
             rows.append(_row(line, _named(cells, header.columns), added, decimal_commas=decimal_commas))
         except ValueError as error:
             if not _is_header_again(cells):
                 problems.append(Problem(line, str(error)))
-    return Ledger(tuple(filter(None, header.columns)), tuple(rows), tuple(problems))
-
-
-def _records(lines: list[str], header: Header) -> Iterator[tuple[int, list[str]]]:
-    index = header.line
-    while index < len(lines):
-        end = _end_of_record(lines, index, header) if '"' in lines[index] else index + 1
-        cells = split_cells("\n".join(lines[index:end]), header.separator)
-        is_comment = COMMENT_OR_FENCE.match(cells[0]) and not any(cells[1:])
-        if any(cells) and not is_comment:
-            yield index + 1, cells
-        index = end
-
-
-def _end_of_record(lines: list[str], start: int, header: Header) -> int:
-    """A quoted cell may hold line breaks, but a stray quote must not swallow the rows below it."""
-    text = lines[start]
-    if text.count('"') % 2 == 0 or not (text.startswith('"') or header.separator + '"' in text):
-        return start + 1
-    for index in range(start + 1, min(len(lines), start + MOST_LINES_IN_A_CELL)):
-        if lines[index].count(header.separator) >= len(header.columns) - 2:
-            break
-        text += "\n" + lines[index]
-        if text.count('"') % 2 == 0:
-            return index + 1
-    return start + 1
+    old = earlier.ledger
+    ledger = Ledger(old.columns, old.rows + tuple(rows), old.problems + tuple(problems))
+    can_go_on = text.endswith("\n") and not may_run_on(lines, header)
+    return Reading(ledger, header, earlier.lines + len(lines) - 1, decimal_commas, can_go_on)
 
 
 def _is_header_again(cells: list[str]) -> bool:
@@ -72,7 +76,7 @@ def _is_header_again(cells: list[str]) -> bool:
 def _named(cells: list[str], columns: tuple[str, ...]) -> dict[str, str]:
     if len(cells) != len(columns):
         if cells[0].startswith(CONFLICT_MARKERS):
-            raise ValueError("this is a marker of a git conflict. Keep the rows of both sides and remove it.")
+            raise ValueError(CONFLICT_PROBLEM)
         if any(cells[len(columns) :]) or not _only_the_end_is_missing(cells, columns):
             raise ValueError(f"the header has {len(columns)} columns, but this row has {len(cells)}.")
     return dict(zip(columns, cells, strict=False))
@@ -85,7 +89,8 @@ def _only_the_end_is_missing(cells: list[str], columns: tuple[str, ...]) -> bool
 
 
 def _row(line: int, cells: dict[str, str], added: tuple[str, ...], *, decimal_commas: bool) -> Row:
-    status = unicodedata.normalize("NFKC", cells["status"]).lower().rstrip(".")
+    if (status := cells["status"]) not in STATUSES:
+        status = unicodedata.normalize("NFKC", status).lower().rstrip(".")
     if status not in STATUSES:
         raise ValueError(f"status is {shorten(cells['status'], 40)!r}, not one of {', '.join(STATUSES)}.")
     before, after, delta, cost = (
@@ -107,7 +112,7 @@ def _row(line: int, cells: dict[str, str], added: tuple[str, ...], *, decimal_co
         status=status,
         failure_class=_text(cells.get("failure_class")),
         description=description and _text(description),
-        extras=tuple((column, _text(cells.get(column))) for column in added),
+        extras=tuple((column, _text(cells.get(column))) for column in added) if added else (),
     )
 
 

@@ -1,6 +1,7 @@
 """What `overgraft ledger` prints."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 from apps.core.numbers import MISSING, format_score, format_usd
@@ -16,24 +17,32 @@ MOST_LISTED = 20
 
 def as_json(summary: Summary, last: int) -> dict[str, Any]:
     return {
-        "rows": [row.record(summary.columns) for row in _newest(summary.rows, last)],
-        **_progress_record(summary.latest, summary.columns),
+        "rows": [row.record(summary.ledger.columns) for row in _newest(summary.rows, last)],
+        **_progress_record(summary.latest, summary.ledger.columns),
         "direction_source": summary.directions.source,
+        "metric": summary.ledger.metric or None,
         "total": len(summary.rows),
         "kept": summary.kept,
         "discarded": summary.discarded,
         "crashed": summary.crashed,
         "total_cost_usd": summary.total_cost_usd,
         "failure_classes": dict(summary.failure_classes),
-        "regressions": [_regression_record(each, summary.columns) for each in summary.regressions],
-        "targets": [_progress_record(each, summary.columns) for each in summary.targets],
-        "problems": [{"line": problem.line, "message": problem.message} for problem in summary.problems],
+        "regressions": [_regression_record(each, summary.ledger.columns) for each in summary.regressions],
+        "targets": [_progress_record(each, summary.ledger.columns) for each in summary.targets],
+        "problems": [
+            {"line": problem.line, "message": problem.message} for problem in summary.ledger.problems
+        ],
     }
 
 
 def as_text(summary: Summary, last: int) -> str:
     if summary.rows:
-        parts = [_table(_newest(summary.rows, last)), list(_figures(summary, last))]
+        parts = [
+            _table(_newest(summary.rows, last), is_foreign=summary.ledger.is_foreign),
+            list(_figures(summary, last)),
+        ]
+    elif summary.ledger.is_foreign:
+        parts = [["No experiments are recorded in this file yet."]]
     else:
         parts = [["No experiments are recorded yet. Start a run with `overgraft experiment REPO`."]]
     regressions = [
@@ -41,7 +50,7 @@ def as_text(summary: Summary, last: int) -> str:
         f"after {format_score(each.previous.score, digits=6)} at {each.previous.label}"
         for each in reversed(summary.regressions)
     ]
-    problems = [f"line {problem.line}: {problem.message}" for problem in summary.problems]
+    problems = [f"line {problem.line}: {problem.message}" for problem in summary.ledger.problems]
     parts += [_listed("Regressions across keeps", regressions), _listed("Rows left out", problems)]
     return "\n\n".join("\n".join(part) for part in parts if part)
 
@@ -68,15 +77,17 @@ def _regression_record(regression: Regression, columns: tuple[str, ...]) -> dict
     }
 
 
-def _table(rows: Sequence[Row]) -> list[str]:
+def _table(rows: Sequence[Row], *, is_foreign: bool) -> list[str]:
     if not rows:
         return []
     lines = [HEADINGS, *([one_line(cell or MISSING) for cell in _cells(row)] for row in rows)]
+    # Other tools' ledgers lack some of the columns.
+    used = [not is_foreign or set(column[1:]) != {MISSING} for column in zip(*lines, strict=True)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return [
         "  ".join(
             cell.rjust(width) if heading in RIGHT_ALIGNED else cell.ljust(width)
-            for cell, width, heading in zip(line, widths, HEADINGS, strict=True)
+            for cell, width, heading in compress(zip(line, widths, HEADINGS, strict=True), used)
         ).rstrip()
         for line in lines
     ]
@@ -94,16 +105,18 @@ def _cells(row: Row) -> tuple[str | None, ...]:
 def _figures(summary: Summary, last: int) -> Iterator[str]:
     if last < len(summary.rows):
         yield f"Showing the last {last:,} of {counted(len(summary.rows), 'row')}. The figures cover them all."
-    inferred = ", judging by the keeps" if summary.directions.source == "keeps" else ""
+    inferred = summary.directions.grounds
+    metric = f" {one_line(summary.ledger.metric)}" if summary.ledger.is_foreign else ""
     for each in summary.targets:
         best = f"{format_score(each.best.score)} at {each.best.label}" if each.best else "none"
         name = f"[{each.target}] " if each.target else ""
         better = "lower" if each.minimize else "higher"
-        yield f"{name}Best: {best} ({better} is better{inferred}). Trend: {each.trend}."
+        yield f"{name}Best{metric}: {best} ({better} is better{inferred}). Trend: {each.trend}."
     rate = "" if summary.keep_rate is None else f" ({summary.keep_rate:.0%} kept)"
     yield f"Keep/discard: {summary.kept:,}/{summary.discarded:,}{rate}. Crashed: {summary.crashed:,}."
     unpriced = f", and {counted(summary.unpriced, 'row')} of unknown cost" if summary.unpriced else ""
-    yield f"Total cost: {format_usd(summary.total_cost_usd)}{unpriced}."
+    if summary.has_costs:
+        yield f"Total cost: {format_usd(summary.total_cost_usd)}{unpriced}."
     if summary.failure_classes:
         classes = ", ".join(f"{name} ({count:,})" for name, count in summary.failure_classes)
         yield f"Top failure classes: {one_line(classes)}."

@@ -1,6 +1,6 @@
 """A ledger once it is read. Nothing past this point knows the file's format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from apps.ledger.columns import COLUMNS
 
@@ -22,7 +22,19 @@ class Row:
     status: str
     failure_class: str | None
     description: str | None
-    extras: tuple[tuple[str, str | None], ...] = ()  # columns that people added
+    extras: tuple[tuple[str, Cell], ...] = ()  # columns that people added, or all of another tool's
+    words: str = field(init=False, compare=False, repr=False)  # what a search looks through
+
+    def __post_init__(self) -> None:
+        cells = (
+            self.experiment_id,
+            self.commit,
+            self.timestamp,
+            self.stage,
+            self.failure_class,
+            self.description,
+        )
+        object.__setattr__(self, "words", " ".join(filter(None, cells)).casefold())
 
     @property
     def score(self) -> float | None:
@@ -35,7 +47,7 @@ class Row:
 
     def record(self, columns: tuple[str, ...]) -> dict[str, Cell]:
         extras = dict(self.extras)
-        return {name: getattr(self, name) if name in COLUMNS else extras.get(name) for name in columns}
+        return {name: extras[name] if name in extras else getattr(self, name) for name in columns}
 
 
 @dataclass(frozen=True)
@@ -49,3 +61,6 @@ class Ledger:
     columns: tuple[str, ...] = COLUMNS
     rows: tuple[Row, ...] = ()
     problems: tuple[Problem, ...] = ()
+    is_foreign: bool = False  # written by another tool
+    metric: str = "metric_after"
+    metrics: tuple[str, ...] = ()  # the columns that could be chosen in its place

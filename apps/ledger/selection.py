@@ -9,6 +9,7 @@ from apps.ledger.rows import Row
 UNNAMED_TARGET = "[]"  # an empty value means every target, and no name can hold a bracket
 NEWEST_FIRST = "-line"
 SORT_KEYS = ("line", "status", "score", "delta", "cost_usd", "failure_class", "description")
+TEXT_KEYS = ("failure_class", "description")
 
 
 @dataclass(frozen=True)
@@ -34,27 +35,29 @@ class Selection:
     def is_filtered(self) -> bool:
         return bool(self.status or self.failure_class or self.text) or self.target is not None
 
-    def filtered(self, rows: Sequence[Row]) -> list[Row]:
-        words = self.text.casefold().split()
-        return [
-            row
-            for row in rows
-            if self.status in ("", row.status)
-            and self.target in (None, row.target)
-            and self.failure_class in ("", row.failure_class)
-            and (not words or _mentions(row, words))
-        ]
+    def filtered(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """One pass for each filter that is set, because a ledger can have 100,000 rows."""
+        if self.status:
+            rows = [row for row in rows if row.status == self.status]
+        if self.target is not None:
+            rows = [row for row in rows if row.target == self.target]
+        if self.failure_class:
+            rows = [row for row in rows if row.failure_class == self.failure_class]
+        for word in self.text.casefold().split():
+            rows = [row for row in rows if word in row.words]
+        return rows
 
-    def ordered(self, rows: Sequence[Row]) -> list[Row]:
+    def ordered(self, rows: Sequence[Row]) -> Sequence[Row]:
         """Rows without the value come last in either direction."""
-        value = attrgetter(self.sort.removeprefix("-"))
-        known = [row for row in reversed(rows) if value(row) is not None]
-        unknown = [row for row in reversed(rows) if value(row) is None]
-        key = (lambda row: value(row).casefold()) if known and isinstance(value(known[0]), str) else value
-        return sorted(known, key=key, reverse=self.sort.startswith("-")) + unknown
-
-
-def _mentions(row: Row, words: list[str]) -> bool:
-    cells = (row.experiment_id, row.commit, row.timestamp, row.stage, row.failure_class, row.description)
-    text = " ".join(filter(None, cells)).casefold()
-    return all(word in text for word in words)
+        name, descending = self.sort.removeprefix("-"), self.sort.startswith("-")
+        if name == "line":
+            return rows[::-1] if descending else rows
+        rows = rows[::-1]
+        values = list(map(attrgetter(name), rows))
+        if name in TEXT_KEYS:
+            values = [value and value.casefold() for value in values]
+        known = [at for at, value in enumerate(values) if value is not None]
+        known.sort(key=values.__getitem__, reverse=descending)
+        return [rows[at] for at in known] + [
+            row for row, value in zip(rows, values, strict=True) if value is None
+        ]

@@ -1,7 +1,9 @@
-"""Finds a ledger, and parses it once for as long as the file stays the same."""
+"""Reads a ledger once, and after that only what was appended."""
 
-import os
+import re
 import threading
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,55 +11,49 @@ from apps.core.errors import InputError
 from apps.core.text import read_bytes
 from apps.ledger.columns import LARGEST_FILE, LEDGER_PATH
 from apps.ledger.directions import Directions, chosen_direction, configured_directions
-from apps.ledger.reader import parse_ledger
-from apps.ledger.rows import Ledger
+from apps.ledger.encodings import decode_leniently
+from apps.ledger.foreign.direction import direction_of
+from apps.ledger.foreign.reader import ledger_of, read_table
+from apps.ledger.foreign.table import Table
+from apps.ledger.locations import Location, in_repository
+from apps.ledger.reader import Reading, parse_ledger, read_on
 from apps.ledger.summary import Summary, summarize
-from apps.repos.confined import inside
+from apps.ledger.tally import Tally
 
-MOST_CACHED_FILES = 4
+MOST_CACHED_BYTES = 64 * 1024 * 1024
 MOST_CACHED_SUMMARIES = 16
-
-
-@dataclass(frozen=True)
-class Location:
-    root: Path  # where overgraft.yaml would be
-    path: Path
-    name: str
+SLOW_TO_READ_BYTES = 500_000
+OWN_COLUMN = re.compile(r"metric[ _-]+before", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class _Parsed:
-    identity: tuple[int, ...]
-    ledger: Ledger
-    summaries: dict[tuple[Directions, str | None], Summary] = field(default_factory=dict)
+    identity: tuple[int, ...] = ()
+    content: bytes = b""
+    reading: Reading = field(default_factory=Reading)
+    tally: Tally = field(default_factory=Tally)
+    foreign: Table | None = None
+    summaries: dict[tuple[Directions | None, str | None, str | None], Summary] = field(default_factory=dict)
 
 
 _parsed: dict[Path, _Parsed] = {}
 _parsing = threading.Lock()
 
 
-def in_repository(root: Path) -> Location:
-    return Location(root, inside(root, LEDGER_PATH), LEDGER_PATH)
-
-
-def locate(place: Path) -> Location:
-    """`place` is a ledger file, or any folder of a repository."""
-    if not place.exists():
-        raise InputError("there is no such file or folder.", place)
-    if place.is_dir():
-        return in_repository(_root_above(place.resolve()))
-    return Location(_root_above(place.absolute().parent.resolve()), place, str(place))
-
-
-def read_summary(location: Location, *, target: str | None = None, direction: str | None = None) -> Summary:
-    directions = configured_directions(location.root) if direction is None else chosen_direction(direction)
+def read_summary(
+    location: Location, *, target: str | None = None, direction: str | None = None, metric: str | None = None
+) -> Summary:
+    """Raises QuestionError when another tool's ledger leaves the metric or its direction open."""
+    directions = None if direction is None else chosen_direction(direction)
     with _parsing:
         parsed = _parse(location)
-        if (directions, target) not in parsed.summaries:
+        if not parsed.foreign:
+            directions = directions or configured_directions(location.root)
+        if (key := (directions, target, metric)) not in parsed.summaries:
             if len(parsed.summaries) >= MOST_CACHED_SUMMARIES:
                 parsed.summaries.clear()
-            parsed.summaries[directions, target] = summarize(parsed.ledger, directions, target)
-        return parsed.summaries[directions, target]
+            parsed.summaries[key] = _summary(parsed, location.name, *key)
+        return parsed.summaries[key]
 
 
 def require_target(summary: Summary, target: str | None) -> None:
@@ -66,27 +62,62 @@ def require_target(summary: Summary, target: str | None) -> None:
         raise InputError(f"the ledger has no rows for {target!r}. Its targets are: {known}.", "--target")
 
 
-def _root_above(folder: Path) -> Path:
-    folders = (folder, *folder.parents)
-    roots = (each for each in folders if any(os.path.lexists(each / sign) for sign in (LEDGER_PATH, ".git")))
-    root = next(roots, folder)
-    # Outside git, a ledger further up than the parent belongs to something else.
-    return root if root in folders[:2] or (root / ".git").exists() else folder
+def read_ahead(roots: Iterable[Path]) -> None:
+    """So that the first visitor after a start does not wait for a long ledger."""
+    for root in roots:
+        with suppress(InputError, OSError):
+            location = in_repository(root, LEDGER_PATH)
+            if location.path.stat().st_size > SLOW_TO_READ_BYTES:
+                read_summary(location)
+
+
+def _summary(
+    parsed: _Parsed, name: str, directions: Directions | None, target: str | None, metric: str | None
+) -> Summary:
+    if parsed.foreign:
+        ledger = ledger_of(parsed.foreign, metric, name)
+        directions = directions or direction_of(parsed.foreign, ledger, name)
+        return summarize(ledger, Tally(ledger.rows), directions, target)
+    if metric not in (None, parsed.reading.ledger.metric):
+        raise InputError("this is for other tools' ledgers. Overgraft's own has one metric.", "--metric")
+    return summarize(parsed.reading.ledger, parsed.tally, directions or Directions(), target)
 
 
 def _parse(location: Location) -> _Parsed:
     try:
         found = location.path.stat()
     except (FileNotFoundError, NotADirectoryError):
-        return _Parsed((), Ledger())
+        return _Parsed()
     except OSError as error:
         raise InputError(f"the file cannot be read ({error.strerror}).", location.name) from None
     identity = (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
-    parsed = _parsed.pop(location.path, None)
-    if parsed is None or parsed.identity != identity:
+    parsed = _parsed.pop(location.path, None) or _Parsed()
+    if parsed.identity != identity:
         content = read_bytes(location.path, location.name, limit=LARGEST_FILE)
-        parsed = _Parsed(identity, parse_ledger(content, location.name))
-    _parsed[location.path] = parsed
-    if len(_parsed) > MOST_CACHED_FILES:
+        parsed = _grown(parsed, identity, content) or _read(identity, content, location.name)
+    while _parsed and found.st_size + sum(len(each.content) for each in _parsed.values()) > MOST_CACHED_BYTES:
         del _parsed[next(iter(_parsed))]
+    _parsed[location.path] = parsed
     return parsed
+
+
+def _grown(earlier: _Parsed, identity: tuple[int, ...], content: bytes) -> _Parsed | None:
+    """All the old bytes are compared: someone may have corrected a row as well."""
+    reading = content.startswith(earlier.content) and read_on(
+        earlier.reading, content[len(earlier.content) :]
+    )
+    if not reading:
+        return None
+    earlier.tally.extend(reading.ledger.rows[len(earlier.reading.ledger.rows) :])
+    return _Parsed(identity, content, reading, earlier.tally)
+
+
+def _read(identity: tuple[int, ...], content: bytes, name: str) -> _Parsed:
+    try:
+        reading = parse_ledger(content, name)
+    except InputError:
+        text = decode_leniently(content).text
+        if name.endswith(Path(LEDGER_PATH).name) or OWN_COLUMN.search(text.lstrip().partition("\n")[0]):
+            raise  # Overgraft's own, with a damaged header
+        return _Parsed(identity, content, foreign=read_table(text, name))
+    return _Parsed(identity, content, reading, Tally(reading.ledger.rows))

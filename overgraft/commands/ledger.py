@@ -21,12 +21,17 @@ def ledger(
     direction: Annotated[
         str | None, typer.Option(metavar="D", help="maximize or minimize, in place of overgraft.yaml's.")
     ] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="In another tool's ledger, the column to judge by.")
+    ] = None,
     as_json: output.JsonFlag = False,
 ) -> None:
-    """Show the experiment ledger: its newest rows, best score, trend, cost and regressions."""
-    from apps.ledger import report, services
+    """Show a ledger, also another tool's: its newest rows, best score, trend, cost and regressions."""
+    from apps.ledger import locations, report, services
 
-    summary = services.read_summary(services.locate(place), target=target, direction=direction)
+    summary = services.read_summary(
+        locations.locate(place), target=target, direction=direction, metric=metric
+    )
     services.require_target(summary, target)
     if summary.directions.warning:
         output.note(f"warning: {summary.directions.warning}")

@@ -50,7 +50,7 @@ def add(root, **changes):
 
 
 def parse(content):
-    return parse_ledger(content.encode() if isinstance(content, str) else content, "ledger.tsv")
+    return parse_ledger(content.encode() if isinstance(content, str) else content, "ledger.tsv").ledger
 
 
 def read(root):

@@ -1,6 +1,7 @@
 import pytest
 
 from apps.ledger import services
+from apps.ledger.locations import locate
 from tests.ledger.samples import SAMPLE, add, ledger_of, save
 
 
@@ -10,7 +11,7 @@ def summary_of(tmp_path):
         save(tmp_path, ledger_of(*rows))
         if configuration:
             (tmp_path / "overgraft.yaml").write_text(configuration)
-        return services.read_summary(services.locate(tmp_path), **options)
+        return services.read_summary(locate(tmp_path), **options)
 
     return summarize
 
@@ -62,11 +63,11 @@ def test_a_broken_configuration_warns_and_the_keeps_decide(summary_of):
 def test_a_file_or_a_subfolder_finds_the_repositorys_configuration(checkout):
     checkout.write({"overgraft.yaml": "direction: minimize", "src/deep/note.txt": ""})
     for place in (save(checkout.root, SAMPLE), checkout.root / "src" / "deep"):
-        assert services.read_summary(services.locate(place)).latest.best.score == 0.25
+        assert services.read_summary(locate(place)).latest.best.score == 0.25
 
 
 def test_a_file_is_parsed_again_only_when_it_changes(tmp_path):
-    location = services.locate(save(tmp_path, SAMPLE))
+    location = locate(save(tmp_path, SAMPLE))
     first = services.read_summary(location)
     assert services.read_summary(location) is first
     add(tmp_path)
@@ -79,6 +80,6 @@ def test_two_runs_that_overlap_are_not_each_others_regressions(tmp_path):
     for before, after in ((0.1, 0.6), (0.1, 0.3), (0.6, 0.7), (0.3, 0.4), (0.35, 0.38)):
         add(tmp_path, status="keep", before=before, after=after)
 
-    regressions = services.read_summary(services.locate(tmp_path / "docs/overgraft-ledger.tsv")).regressions
+    regressions = services.read_summary(locate(tmp_path / "docs/overgraft-ledger.tsv")).regressions
 
     assert [each.row.score for each in regressions] == [0.38]
