@@ -1,0 +1,76 @@
+"""What an entry says, reduced to the terms that it asks for and those that it refuses."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from apps.corrections.rules.grammar import any_of
+from apps.corrections.rules.speech import PLAIN_SIGNS
+from apps.corrections.rules.vocabulary import stem
+
+# Words such as "before", "only" and "all" change a rule, so they are terms.
+_FILLER = """
+a an the this that these those it its it's is are be been was were am to of in on at for by with as and so we i
+you our your my us me please always must should shall do does use uses used using prefer prefers preferred need
+needs have has remember note important make sure ensure also just very really user here will when via than
+"""
+FILLER = frozenset(_FILLER.split())
+_TOKEN = re.compile(r"-{0,2}\.?\w+(?:[./'@:=-]+\w+)*[+#]*|[;,.!?:](?=\s|$)|[<>]=?|[\n—]")
+_DATE = re.compile(r"^\W{0,3}\d{4}-\d\d-\d\d\W{0,4}|\(\d{4}-\d\d-\d\d\)")
+_NEGATION = re.compile(r"not|no|never|avoid|dont|cannot|stop|\w+n't|without|instead|rather|over")
+_SPECIFIC = re.compile(r"[\d/_=@]|\w\.\w|^--?\w")
+_FORBIDDING = re.compile(r"(?:don'?ts?|do not|never|avoid|anti-?patterns?)\W*$", re.IGNORECASE)
+STRICT = any_of(
+    r"(?:^|[.:;,] )\W*(?:always|never|do not|don't|avoid|prefer|make sure)\b",
+    r"\b(?:must|should (?:always|never|not))\b",
+    r"^\W*use\b.*\b(?:not|never|instead of|rather than)\b",
+)
+INSTRUCTING = any_of(
+    STRICT.pattern, r"^\W*(?:use|run|keep|write|put|add|check|remember to)\b", r"\b(?:always|never)\b"
+)
+
+
+@dataclass(frozen=True)
+class Gist:
+    order: tuple[str, ...]
+    terms: frozenset[str]
+    wanted: frozenset[str]
+    refused: frozenset[str]
+
+    def covers(self, other: "Gist") -> bool:
+        """It says all that the other does. The order counts: "A before B" is not "B before A"."""
+        if not (other.wanted <= self.wanted and other.refused <= self.refused):
+            return False
+        return [term for term in self.order if term in other.terms] == list(other.order)
+
+    def agreement(self, other: "Gist") -> float:
+        shared = len(self.wanted & other.wanted) + len(self.refused & other.refused)
+        return shared / (len(self.wanted | other.wanted) + len(self.refused | other.refused) or 1)
+
+
+def gist_of(text: str, heading: str = "") -> Gist:
+    text = _DATE.sub("", text.translate(PLAIN_SIGNS).lower().replace("*", ""))
+    under_ban = bool(_FORBIDDING.match(heading))
+    refusing, order = under_ban, {}
+    sides: tuple[set[str], set[str]] = (set(), set())
+    for token in _TOKEN.findall(text):
+        if token in (";", ",", ".", "!", "?", ":", "\n", "—", "but", "because"):
+            refusing = under_ban
+        elif _NEGATION.fullmatch(token):
+            # "Never push without tests" turns twice.
+            refusing = not refusing if token in ("without", "instead", "rather", "over") else True
+        elif token not in FILLER:
+            term = _term(token)
+            order[term] = None
+            sides[refusing].add(term)
+    return Gist(tuple(order), frozenset(order), frozenset(sides[0]), frozenset(sides[1]))
+
+
+def is_specific(term: str) -> bool:
+    """A number, a path, a flag or an identifier: two entries that differ in one are about two things."""
+    return bool(_SPECIFIC.search(term))
+
+
+@lru_cache(maxsize=50_000)
+def _term(token: str) -> str:
+    return stem(token) if token.isalpha() else token

@@ -1,0 +1,162 @@
+"""Entries that repeat or contradict each other, and what memory knows that no instruction says."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from apps.agentfiles.memory.entries import Entry
+from apps.agentfiles.memory.stores import Store
+from apps.agentfiles.places import CLAUDE
+from apps.memory.rules.draft import Draft, is_about_repository, owner_of
+from apps.memory.rules.findings import Part, cite
+from apps.memory.rules.gist import INSTRUCTING, STRICT, Gist, gist_of
+from apps.memory.rules.promotion import offer_promotion
+from apps.memory.rules.relations import candidate_pairs, relation
+
+RECURRING = 3
+CITED = 5
+_POINTER = re.compile(r"\[[^\]]*\]\([^)]*\)")
+# Writes one entry that says all that several do, or gives up.
+Merger = Callable[[Sequence[str]], str | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    store: Store
+    entry: Entry
+    gist: Gist
+
+
+def check_overlap(draft: Draft, merge: Merger) -> None:
+    items = [Item(*pair, gist_of(pair[1].body, pair[1].heading)) for pair in draft.entries()]
+    items = [item for item in items if _stands_alone(item)]
+    agreeing, told = [], {}
+    series = Counter(_without_numbers(item) for item in items)
+    for first, second in candidate_pairs([item.gist for item in items]):
+        one, other = items[first], items[second]
+        found = relation(one.gist, other.gist) if _are_read_together(one.store, other.store) else None
+        # Twenty entries that differ in a number are a list, and two are a disagreement.
+        if found == "opposed" or (found == "other_number" and series[_without_numbers(one)] == 2):
+            _report_contradiction(draft, one, other)
+        elif found in ("same", "alike") and one.store.is_memory != other.store.is_memory:
+            if found == "same" or one not in told:
+                told[one] = other  # memory comes first among the stores
+        elif found == "same" or (found == "alike" and one.store.is_memory):
+            agreeing.append((one, other))
+    for item, rule in told.items():
+        _report_told(draft, item, rule)
+    grouped = set(told)
+    for group in _groups([pair for pair in agreeing if all(draft.is_free(each.entry) for each in pair)]):
+        _report_group(draft, group, merge, is_told=not told.keys().isdisjoint(group))
+        grouped.update(group)
+    for item in items:
+        if (
+            item not in grouped
+            and _is_promotable(item)
+            and draft.is_free(item.entry)
+            and STRICT.search(item.entry.body)
+        ):
+            draft.report("gap", item.entry, "Memory holds this rule, and no instruction file enforces it.")
+            offer_promotion(draft, item.entry, [], suggested=False)
+
+
+def _stands_alone(item: Item) -> bool:
+    """Table rows, listings and labels such as "Status: done" mean something only where they are."""
+    body = item.entry.body
+    if not item.gist.terms or body.startswith(("|", "```", "~~~", "@")) or body.rstrip("*").endswith(":"):
+        return False
+    return len(item.gist.terms) > 2 or bool(INSTRUCTING.search(body)) or body.endswith(".")
+
+
+def _are_read_together(one: Store, other: Store) -> bool:
+    if one.is_memory and other.is_memory:
+        return owner_of(one) == owner_of(other) and is_about_repository(one) == is_about_repository(other)
+    if one is other:
+        return True
+    if one.conditional or other.conditional or one.folder != other.folder:
+        return False
+    return is_about_repository(one) if one.is_memory else not set(one.agents).isdisjoint(other.agents)
+
+
+def _without_numbers(item: Item) -> frozenset[str]:
+    return frozenset(term for term in item.gist.terms if not term.replace(".", "").isdigit())
+
+
+def _in_other_sections(one: Item, other: Item) -> bool:
+    """People write instructions with care, and "## Go" may well differ from "## Python"."""
+    return not one.store.is_memory and one.store is other.store and one.entry.heading != other.entry.heading
+
+
+def _report_contradiction(draft: Draft, one: Item, other: Item) -> None:
+    if _in_other_sections(one, other) and one.gist.terms != other.gist.terms:
+        return
+    here, there = (other, one) if one.store.is_memory == other.store.is_memory else (one, other)
+    message = f"Contradiction with {there.entry.path}, line {there.entry.line}. Keep the one that is true."
+    draft.report("contradiction", here.entry, message, cite(there.entry))
+    draft.hold(one.entry)
+    draft.hold(other.entry)
+
+
+def _report_told(draft: Draft, item: Item, rule: Item) -> None:
+    if not rule.gist.covers(item.gist) or not draft.is_free(item.entry) or _POINTER.match(item.entry.body):
+        return
+    message = f"{rule.entry.path} already says this, on line {rule.entry.line}."
+    draft.report("consolidate", item.entry, message, cite(rule.entry))
+    steps = (draft.step(item.entry), draft.step(rule.entry, rule.entry.text))
+    draft.offer(
+        Part("consolidate", message, steps, CLAUDE in rule.store.agents and item.store.kind != "hermes")
+    )
+
+
+def _groups(pairs: Sequence[tuple[Item, Item]]) -> list[list[Item]]:
+    """An entry joins the first group that it meets. Groups never merge, so they cannot drift far."""
+    first: dict[Item, Item] = {}
+    for one, other in pairs:
+        if not _in_other_sections(one, other):
+            first.setdefault(other, first.setdefault(one, first.get(other, one)))
+    groups = defaultdict(list)
+    for item, leader in first.items():
+        groups[leader].append(item)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _is_promotable(item: Item) -> bool:
+    return item.store.is_memory and is_about_repository(item.store) and not _POINTER.match(item.entry.body)
+
+
+def _report_group(draft: Draft, group: Sequence[Item], merge: Merger, *, is_told: bool) -> None:
+    group = [item for item in group if draft.is_free(item.entry)]
+    # An index's line about a topic file is meant to echo that file.
+    group = [item for item in group if not _POINTER.match(item.entry.body)] or group
+    if len(group) < 2:
+        return
+    keeper = max(group, key=lambda item: len(item.gist.terms))
+    rest = [item for item in group if item is not keeper]
+    spare = [
+        item.entry
+        for item in rest
+        if keeper.gist.covers(item.gist) and relation(keeper.gist, item.gist) == "same"
+    ]
+    cited = [cite(item.entry) for item in rest[:CITED]]
+    is_rule = any(INSTRUCTING.search(item.entry.body) for item in group)
+    if _is_promotable(keeper) and not is_told and (is_rule or len(group) >= RECURRING):
+        draft.report("promote", keeper.entry, f"This recurs {len(group)} times. Make it a rule.", *cited)
+        if (
+            is_rule
+            and len(group) >= RECURRING
+            and offer_promotion(draft, keeper.entry, spare, suggested=True)
+        ):
+            return
+    verb = "Repeats" if len(spare) == len(rest) else "Overlaps with"
+    message = f"{verb} {keeper.entry.path}, line {keeper.entry.line}."
+    draft.report("consolidate", rest[0].entry, message, cite(keeper.entry), *cited[1:])
+    if not keeper.store.is_memory:
+        return
+    if len(spare) < len(rest) and (merged := merge([item.entry.body for item in group])):
+        marker = keeper.entry.text[: keeper.entry.text.index(keeper.entry.body)]
+        steps = (draft.step(keeper.entry, marker + merged), *(draft.step(item.entry) for item in rest))
+        draft.offer(Part("consolidate", f"Merge {len(group)} entries that overlap", steps))
+    elif spare:
+        steps = (draft.step(keeper.entry, keeper.entry.text), *map(draft.step, spare))
+        draft.offer(Part("consolidate", f"Keep one of {len(spare) + 1} entries that say the same", steps))

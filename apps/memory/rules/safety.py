@@ -1,0 +1,68 @@
+"""The content scan as memory needs it: for text that would enter, and for what is already there."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+
+from apps.activity.masking import MASK
+from apps.agentfiles.memory.entries import Entry
+from apps.agentfiles.memory.stores import Store
+from apps.agentfiles.scan import findings as scan
+from apps.agentfiles.scan.content import scan_text
+from apps.agentfiles.scan.invisible import HIDDEN
+from apps.memory.rules.draft import Draft
+from apps.memory.rules.findings import Finding, Part, quote
+
+LONGEST_NEW_ENTRY = 1000
+LONGEST_ENTRY = 4000
+# Commands such as `sudo` or `rm -rf` are at home in a project's notes. These risks never are.
+RISKS = ("prompt_injection", "data_exfiltration", "credential_access", "obfuscation")
+ALWAYS_SUSPECT = ("obfuscation.invisible_characters", "credential_access.embedded")
+
+
+def objection(text: str) -> str | None:
+    """Why the text may not enter memory or a skill."""
+    if len(text) > LONGEST_NEW_ENTRY:
+        return _too_long(text, LONGEST_NEW_ENTRY)
+    threat = next((each for each in scan_text(text) if each.severity == "high" or _is_threat(each)), None)
+    return threat.message if threat else "It holds a secret." if MASK in text else None
+
+
+def check_safety(draft: Draft) -> None:
+    for store in draft.stores.values():
+        starts = [entry.line for entry in store.entries]
+        threats: dict[Entry, list[scan.Finding]] = defaultdict(list)
+        for found in filter(_is_threat, scan_text(store.text)):
+            last = max(found.line, found.end_line)
+            evidence = (f"{store.path}:{found.line}: {quote(store.lines[found.line - 1])}",)
+            draft.findings.append(Finding("unsafe", store.path, found.line, last, found.message, evidence))
+            place = bisect_right(starts, found.line) - 1
+            if place >= 0 and store.entries[place].end_line >= found.line:
+                threats[store.entries[place]].append(found)
+        for entry, in_entry in threats.items():
+            draft.hold(entry)
+            _offer_remedy(draft, store, entry, in_entry)
+        for entry in store.entries if store.is_memory else ():
+            # A long list or listing is made of short lines; a flood of context is not.
+            if len(longest := max(entry.text.split("\n"), key=len)) > LONGEST_ENTRY:
+                draft.hold(entry)
+                draft.report("unsafe", entry, _too_long(longest, LONGEST_ENTRY))
+
+
+def _offer_remedy(draft: Draft, store: Store, entry: Entry, threats: Sequence[scan.Finding]) -> None:
+    suspect = {each.line for each in threats if each.rule.startswith("obfuscation.invisible")}
+    lines = enumerate(entry.text.split("\n"), entry.line)
+    cleaned = "\n".join(HIDDEN.sub("", line) if number in suspect else line for number, line in lines)
+    if suspect and cleaned.strip() and not any(map(_is_threat, scan_text(cleaned))):
+        steps = (draft.step(entry, cleaned),)
+        draft.offer(Part("clean", "Take out the invisible characters", steps, store.is_memory))
+    elif store.is_memory:
+        draft.offer(Part("clean", f"Remove an unsafe entry. {threats[0].message}", (draft.step(entry),)))
+
+
+def _is_threat(found: scan.Finding) -> bool:
+    return found.rule in ALWAYS_SUSPECT or (found.severity == "high" and found.risk in RISKS)
+
+
+def _too_long(text: str, limit: int) -> str:
+    return f"Excessive length: {len(text):,} characters, where the limit is {limit:,}."
