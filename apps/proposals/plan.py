@@ -9,7 +9,7 @@ from typing import Any
 
 from apps.core.errors import WorkError
 from apps.proposals.edits import Edit
-from apps.repos import confined
+from apps.proposals.live import read_file, write_file
 from apps.repos.git import Git
 from apps.repos.objects import Blob
 
@@ -71,11 +71,11 @@ def _write(root: Path, edits: Sequence[Edit]) -> list[str]:
     """Returns the files that were neither as expected nor already written."""
     moved_on = []
     for edit in edits:
-        current = confined.read_blob(root, edit.path)
+        current = read_file(root, edit.path)
         if current == edit.after:
             continue
         if current == edit.before:
-            confined.write_blob(root, edit.path, edit.after)
+            write_file(root, edit.path, edit.after)
         else:
             moved_on.append(edit.path)
     return moved_on

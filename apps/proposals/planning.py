@@ -6,6 +6,7 @@ from pathlib import Path
 
 from apps.core.errors import WorkError
 from apps.proposals.edits import Edit
+from apps.proposals.live import Follower, read_file
 from apps.proposals.plan import Move, Plan
 from apps.proposals.threeway import ConflictError, reapply
 from apps.repos import confined
@@ -27,19 +28,22 @@ SET_ASIDE = "Commit, stash or discard your changes to that file, then try again.
 def plan_writes(root: Path, edits: Sequence[Edit]) -> Plan:
     """Each file must be exactly as it was when the change was proposed."""
     for edit in edits:
-        if confined.read_blob(root, edit.path) != edit.before:
+        if read_file(root, edit.path) != edit.before:
             raise ConflictError(f"{edit.path} has changed since this was proposed. Nothing was changed.")
     return Plan(edits)
 
 
-def plan_unwrites(root: Path, edits: Sequence[Edit]) -> Plan:
+def plan_unwrites(root: Path, edits: Sequence[Edit], follower: Follower | None = None) -> Plan:
     """Takes the edits back, keeping whatever was written to the files since."""
     files = []
     for edit in edits:
-        current = confined.read_blob(root, edit.path)
-        restored = reapply(
-            edit.reversed(), current, rival="a later edit", remedy="Take the change out by hand."
-        )
+        current = read_file(root, edit.path)
+        if follower:
+            restored = follower.revert(edit, current)
+        else:
+            restored = reapply(
+                edit.reversed(), current, rival="a later edit", remedy="Take the change out by hand."
+            )
         files.append(Edit(edit.path, current, restored))
     return Plan(files)
 

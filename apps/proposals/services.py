@@ -1,6 +1,7 @@
 """The one way that a suggested change reaches a user's files."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from django.db import transaction
 
@@ -9,6 +10,7 @@ from apps.core.errors import InputError, WorkError
 from apps.core.text import storable
 from apps.proposals import planning, signals
 from apps.proposals.edits import Edit, edits_between
+from apps.proposals.live import followers
 from apps.proposals.models import Event, FileChange, Proposal
 from apps.proposals.plan import Plan, carry_out, finish_interrupted
 from apps.repos import confined
@@ -23,17 +25,31 @@ def propose(
     repository: Repository, edits: Sequence[Edit], *, source: str, title: str, by: str, **details: str
 ) -> Proposal:
     """`details` are further fields of Proposal: a summary, a caution, or the commit to merge."""
+    proposal = begin(repository, source=source, title=title, by=by, **details)
+    set_edits(proposal, edits)
+    return proposal
+
+
+def begin(repository: Repository, *, source: str, title: str, by: str, **details: str) -> Proposal:
+    """Call `set_edits` in the same transaction."""
+    proposal = Proposal.objects.create(repository=repository, source=source, title=storable(title), **details)
+    Event.objects.create(proposal=proposal, action="proposed", by=by)
+    return proposal
+
+
+@transaction.atomic
+def set_edits(proposal: Proposal, edits: Sequence[Edit], outside: Sequence[Path] = ()) -> None:
+    """`outside` are the folders beyond the repository that a person has opted in to."""
     changed = [edit for edit in edits if edit.before != edit.after]
     if not changed:
         raise InputError("That would change nothing.")
     for edit in changed:
-        confined.inside(repository.root, edit.path)
+        holders = (folder for folder in outside if Path(edit.path).is_relative_to(folder))
+        confined.inside(next(holders, proposal.repository.root), edit.path)
         if not all(blob.is_file for blob in (edit.before, edit.after) if blob):
             raise InputError("this is a link. Change the file that it points to.", edit.path)
-    proposal = Proposal.objects.create(repository=repository, source=source, title=storable(title), **details)
+    proposal.files.all().delete()
     FileChange.objects.bulk_create(_file_change(proposal, edit) for edit in changed)
-    Event.objects.create(proposal=proposal, action="proposed", by=by)
-    return proposal
 
 
 def edits_of(proposal: Proposal) -> list[Edit]:
@@ -48,6 +64,8 @@ def approve(proposal: Proposal, by: str) -> None:
         if proposal.commit:
             plan = _plan_merge(proposal)
         else:
+            if follower := followers.get(proposal.source):
+                follower.refresh(proposal)
             plan = planning.plan_writes(proposal.repository.root, edits_of(proposal))
         _decide(proposal, plan, State.APPROVED, by)
 
@@ -60,7 +78,8 @@ def undo(proposal: Proposal, by: str) -> None:
         if proposal.commit:
             plan = _plan_revert(proposal)
         else:
-            plan = planning.plan_unwrites(proposal.repository.root, edits_of(proposal))
+            follower = followers.get(proposal.source)
+            plan = planning.plan_unwrites(proposal.repository.root, edits_of(proposal), follower)
         _decide(proposal, plan, State.UNDONE, by)
 
 
