@@ -1,10 +1,11 @@
 from apps.core.errors import WorkError
-from apps.experiments.models import Run
+from apps.experiments.models import Parcel, Run
+from apps.jobs import schedule
 from apps.jobs.context import JobContext, Stopped
-from apps.jobs.models import Queue
+from apps.jobs.models import Job, Queue, Worker
 from apps.jobs.runner import handles
 
-KIND = "experiments.run"
+KIND, CALL = "experiments.run", "experiments.call"
 
 
 @handles(KIND, queue=Queue.RUNS)
@@ -25,3 +26,25 @@ def drive_run(job: JobContext) -> None:
         raise WorkError(run.error)
     if run.stopped == "interrupted":
         raise Stopped
+
+
+def _unmet_need(part: Job, worker: Worker) -> str | None:
+    from apps.experiments.crew.needs import Needs
+    from apps.experiments.crew.wire import decode
+
+    return decode(Needs, part.arguments["needs"]).obstacle(worker)
+
+
+@handles(CALL, queue=Queue.CALLS, obstacle=_unmet_need)
+def make_call(job: JobContext) -> None:
+    from apps.experiments.crew.serving import serve
+
+    serve(job)
+
+
+def drop_parcels() -> None:
+    """A run that is resumed sends its commits again."""
+    Parcel.objects.exclude(run__job__in=Job.objects.active()).delete()
+
+
+schedule.every(60, drop_parcels)

@@ -137,7 +137,7 @@ class Participant(Section):
     api_key_env: Variable | None = None
     temperature: Number | None = None
     max_tokens: Annotated[Count, Field(gt=0)] | None = None
-    concurrency: Annotated[Count, Field(gt=0)] = DEFAULT_CONCURRENCY
+    concurrency: Annotated[Count, Field(gt=0, le=MOST_CONCURRENCY)] | None = None
     outage_minutes: Number = DEFAULT_OUTAGE_MINUTES
 
     @model_validator(mode="after")
@@ -175,7 +175,7 @@ class Participant(Section):
             self.temperature,
             self.max_tokens,
             self.timeout,
-            self.concurrency,
+            self.concurrency or DEFAULT_CONCURRENCY,
             self.outage_minutes,
         )
 
@@ -185,7 +185,6 @@ class Participant(Section):
 
 
 class EvaluatorConfig(Participant):
-    concurrency: Annotated[Count, Field(gt=0, le=MOST_CONCURRENCY)] | None = None
     batch_size: Annotated[Count, Field(gt=0)] = 20
     noisy: Annotated[bool | Literal["auto"], BeforeValidator(_noisy)] = "auto"
     metric: Text | None = None
@@ -209,7 +208,6 @@ class EvaluatorConfig(Participant):
 
 
 class ProposerConfig(Participant):
-    concurrency: Annotated[Count, Field(gt=0, le=MOST_CONCURRENCY)] | None = None
     builtin: Annotated[list[Literal["examples", "prune"]], BeforeValidator(_as_list)] = []
 
     @model_validator(mode="after")

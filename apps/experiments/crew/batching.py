@@ -1,7 +1,6 @@
 """Groups a round's trials into evaluator calls."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 
 from apps.experiments.crew.calls import Call, Ticket
@@ -19,11 +18,15 @@ def call_size(trials: int, most: int, slots: int, seconds_per_trial: float | Non
     return min(most, max(share, fewest))
 
 
+def is_worth_sharing(trials: int, seconds_per_trial: float | None) -> bool:
+    return trials > 1 and (seconds_per_trial is None or trials * seconds_per_trial >= 2 * WORTH_A_CALL)
+
+
 class Backlog:
     """The trials that no call has taken, as one oversized call for each commit."""
 
-    def __init__(self, wanted: Iterable[Call] = ()) -> None:
-        self._waiting = {call.commit: call for call in wanted if call.tickets}
+    def __init__(self) -> None:
+        self._waiting: dict[str, Call] = {}
 
     def __len__(self) -> int:
         return sum(len(call.tickets) for call in self._waiting.values())
@@ -43,7 +46,7 @@ class Backlog:
             self.drop(first.commit)
         return replace(first, tickets=list(taken.values()))
 
-    def put_back(self, call: Call) -> None:
+    def add(self, call: Call) -> None:
         others = self._waiting[call.commit].tickets if call.commit in self._waiting else ()
         if call.tickets:
             self._waiting[call.commit] = replace(call, tickets=[*call.tickets, *others])

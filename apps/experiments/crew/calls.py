@@ -1,12 +1,14 @@
-"""One call of the evaluator: what is asked, and what comes back."""
+"""One call of the evaluator or proposer: what is asked, and what comes back."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 
 from apps.experiments.cases.case import Case
-from apps.experiments.evaluators.base import Batch, Evaluator, Request
+from apps.experiments.evaluators.base import Batch, CutShortError, Evaluator, Request
+from apps.experiments.proposers.base import Idea
 from apps.experiments.rules.results import Result, total_cost
+from apps.jobs.context import Interruption
 from apps.providers.model import OutageError
 
 TrialKey = tuple[str, str, int]  # commit, case id, turn
@@ -28,6 +30,10 @@ class Call:
     commit: str
     purpose: str
     tickets: Sequence[Ticket]  # no case twice
+
+    def without(self, made: Container[TrialKey]) -> "Call":
+        left = [each for each in self.tickets if (self.commit, each.case.id, each.turn) not in made]
+        return replace(self, tickets=left)
 
 
 @dataclass(frozen=True)
@@ -54,10 +60,25 @@ class Answer:
         return len(call.tickets) - len(self.batch.results) if self.outage or not self.began else 0
 
 
-def perform(evaluator: Evaluator, call: Call) -> Answer:
-    started = time.monotonic()
+@dataclass(frozen=True)
+class Draft:
+    """What a call of the proposer brings back."""
+
+    idea: Idea | None = None
+    outage: str = ""
+    charged: bool = False  # by a run that ended before it could use the idea
+
+
+def perform(evaluator: Evaluator, call: Call, keep: Callable[[Answer], None]) -> None:
+    """`keep` also gets the answer of a call that is interrupted, before the interruption goes on."""
+    started, cause = time.monotonic(), None
     try:
         batch = evaluator.evaluate(call.commit, [Request(each.case, each.seed) for each in call.tickets])
-    except OutageError as error:
-        return Answer(outage=str(error))
-    return Answer(batch, time.monotonic() - started)
+    except CutShortError as cut:
+        batch, cause = Batch(cut.finished), cut.__cause__ or cut
+    except (OutageError, Interruption) as error:
+        batch, cause = Batch(), error
+    is_outage = isinstance(cause, OutageError)
+    keep(Answer(batch, time.monotonic() - started, outage=str(cause) if is_outage else ""))
+    if cause and not is_outage:
+        raise cause

@@ -1,26 +1,22 @@
 """Assembles what a run works with, from its frozen configuration."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from apps.experiments.cases.case import Case
-from apps.experiments.config.boundaries import surface_of
+from apps.experiments.crew.purse import Purse
+from apps.experiments.crew.rounds import Rounds
+from apps.experiments.crew.workshop import Workshop
 from apps.experiments.evaluators.base import Evaluator
-from apps.experiments.evaluators.choice import choose_evaluator
 from apps.experiments.models import Run
 from apps.experiments.proposers.base import Proposer
-from apps.experiments.proposers.choice import choose_proposer
-from apps.experiments.proposers.prune import Prune
 from apps.experiments.proposers.rotation import Rotation
-from apps.experiments.records import cases_of
 from apps.experiments.rules.accept import AcceptRule, BetterOrSimpler
 from apps.experiments.rules.results import Direction
 from apps.experiments.rules.surface import Surface
-from apps.experiments.workspace.commands import Commands
 from apps.experiments.workspace.store import Store
 from apps.jobs.context import JobContext
-from apps.jobs.sandbox.choice import choose_sandbox
-from apps.repos.objects import Blob, changed_paths, list_paths
+from apps.repos.objects import Blob, changed_paths
 
 
 @dataclass(frozen=True)
@@ -45,15 +41,12 @@ class Bench:
 
 
 def set_up(run: Run, job: JobContext) -> Bench:
-    target, cases, repository = run.settings, cases_of(run), run.repository
-    store = Store(repository.work_folder, repository.git)
+    workshop = Workshop(run, job)
+    target, cases, store = run.settings, workshop.cases, workshop.store
     store.take(run.base_commit)
-    surface, files = _surface_and_files(run, store)
-    # By its recorded name: a run that began isolated must not resume without isolation.
-    sandbox = choose_sandbox(run.sandbox or "worktree")
-    commands = Commands(target, store, sandbox, repository.root, run.base_commit, job)
-    evaluator = choose_evaluator(target, cases, run.cases_files, store, commands, job)
-    proposer = choose_proposer(target, cases, run.cases_files, commands, Prune(surface, files))
+    surface, files = workshop.editable
+    evaluator, proposer = workshop.evaluator(), workshop.proposer()
+    Rounds(run, job, store, evaluator, Purse(run)).finish_left_behind()
     direction, required = Direction(target.minimize), {case.id for case in cases if case.required}
     return Bench(
         run,
@@ -69,12 +62,3 @@ def set_up(run: Run, job: JobContext) -> Bench:
         required=required,
         baseline_files=files,
     )
-
-
-def _surface_and_files(run: Run, store: Store) -> tuple[Surface, dict[str, Blob]]:
-    committed = set(list_paths(store.git, run.base_commit))
-    surface = surface_of(run.settings, run.cases_files, store.git, run.base_commit, committed)
-    blobs = store.read(run.base_commit, surface.files_among(committed))
-    links = {path: "a link" for path, blob in blobs.items() if not blob.is_file}
-    files = {path: blob for path, blob in blobs.items() if blob.is_file}
-    return replace(surface, always_fixed={**surface.always_fixed, **links}), files

@@ -1,17 +1,21 @@
 """Overgraft's own copy of the commits under test, so that no command works near the user's .git."""
 
+import subprocess
+import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import IO, Any
 
 from apps.core.files import locked, remove
-from apps.repos.git import WITHOUT_USER_SETTINGS, Git
-from apps.repos.objects import Blob, Changes, read_blobs, write_commit
+from apps.repos.git import WITHOUT_USER_SETTINGS, Git, GitError, complaint
+from apps.repos.objects import SUBMODULE, Blob, Changes, read_blobs, write_commit
 
 # Checkouts hold exactly the committed bytes, and no filter program runs.
 NO_CONVERSIONS = "* -text -eol -filter -ident -working-tree-encoding\n"
+SHA1_LENGTH = 40
 
 
 def store_git(folder: Path) -> Git:
@@ -28,8 +32,7 @@ class Store:
         """Copies a commit of the user's, without its history, and pins it there."""
         self._pin(commit)
         with locked(self.folder / "store.lock"):
-            if not self.git.folder.exists():
-                self._create()
+            self._create(commit)
             if self.git.commit_at(_ledger_ref(commit)) is None:
                 (self.git.folder / "shallow.lock").unlink(missing_ok=True)  # left by a killed fetch
                 source, ref = str(self._user.folder), _ledger_ref(commit)
@@ -54,13 +57,48 @@ class Store:
             ours.result()
         return commit
 
+    def has(self, commit: str) -> bool:
+        return self.git.folder.exists() and self.git.commit_at(commit) is not None
+
+    def pack(self, commit: str, into: IO[bytes], *, beyond: str | None = None) -> None:
+        """The commit and its files, without history, and without what the commit `beyond` has."""
+        if beyond is None:
+            names = self.git.text("rev-list", "--objects", "--no-walk", "--no-object-names", commit).split()
+        else:
+            rows = self.git.names("diff-tree", "-r", "-t", "-z", "--no-renames", beyond, commit)[::2]
+            changed = [row.split() for row in rows]  # two modes, two names and a status
+            names = [commit, self.git.text("rev-parse", f"{commit}^{{tree}}")]
+            names += [name for _, mode, _, name, status in changed if status != "D" and mode != SUBMODULE]
+        listing = "".join(f"{name}\n" for name in names).encode()
+        self._stream("pack-objects", "-q", "--stdout", input=listing, stdout=into)
+
+    def unpack(self, commit: str, fetch: Callable[[IO[bytes]], None]) -> None:
+        """`fetch` writes what `pack` gave, and is called only if the commit is missing."""
+        with locked(self.folder / "store.lock"):
+            if self.has(commit):
+                return
+            self._create(commit)
+            with tempfile.TemporaryFile(dir=self.folder) as pack:
+                fetch(pack)
+                pack.seek(0)
+                self._stream("index-pack", "--stdin", stdin=pack, stdout=subprocess.DEVNULL)
+
+    def _stream(self, *arguments: str, **pipes: Any) -> None:
+        """Through files, because a pack may be larger than memory."""
+        command, environment = self.git.command(*arguments), self.git.environment()
+        result = subprocess.run(command, env=environment, stderr=subprocess.PIPE, **pipes)
+        if result.returncode:
+            raise GitError(f"git {arguments[0]} failed in {self.git.folder}: {complaint(result.stderr)}")
+
     def _pin(self, commit: str) -> None:
         self._user.run("update-ref", _ledger_ref(commit), commit)
 
-    def _create(self) -> None:
+    def _create(self, commit: str) -> None:
+        if self.git.folder.exists():
+            return
         draft = self.folder / "store.partial"
         remove(draft)
-        hashing = f"--object-format={self._user.text('rev-parse', '--show-object-format')}"
+        hashing = f"--object-format={'sha1' if len(commit) == SHA1_LENGTH else 'sha256'}"
         Git(self.folder, WITHOUT_USER_SETTINGS).run(
             "init", "-q", "--bare", "--template=", hashing, str(draft)
         )

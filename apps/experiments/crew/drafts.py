@@ -1,0 +1,99 @@
+"""Asks the proposer for several ideas at once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from apps.experiments.config.schema import ProposerConfig
+from apps.experiments.crew.calls import Draft
+from apps.experiments.crew.errands import PROPOSER, Errands, forget
+from apps.experiments.crew.limits import proposer_limit
+from apps.experiments.crew.purse import Purse
+from apps.experiments.crew.wire import decode, encode
+from apps.experiments.models import Errand, Run
+from apps.experiments.proposers.base import Brief, Idea, Proposer
+from apps.experiments.workspace.store import Store
+from apps.jobs.context import JobContext, Stopped
+from apps.providers.model import OutageError
+
+Key = tuple[int, str, str]
+
+
+class Drafts:
+    """An answer's row stays until its experiment is stored, so a resumed run does not pay for it again."""
+
+    def __init__(self, run: Run, job: JobContext, store: Store, proposer: Proposer, purse: Purse) -> None:
+        self._run, self._job, self._proposer, self._purse = run, job, proposer, purse
+        self._errands = Errands(run, job, store, PROPOSER)
+        self._delivered: list[Errand] = []
+
+    def ideas(self, briefs: Sequence[Brief]) -> list[Idea]:
+        config = self._run.settings.proposer
+        if config is None or config.builtin:
+            return [self._proposer.propose(brief) for brief in briefs]
+        self.tidy()
+        ended: list[Errand] = []
+        try:
+            self._send_for(self._adopt(briefs), config, ended)
+            made = {_key(decode(Brief, errand.request)): _draft(errand).idea for errand in ended}
+            # What was lost is asked for here, where a fault that comes back ends the run with its cause.
+            ideas = [made.get(_key(brief)) or self._proposer.propose(brief) for brief in briefs]
+        except (Stopped, OutageError):
+            self._set_charged(ended + self._errands.recall(), charged=True)
+            raise
+        self._set_charged(ended, charged=False)  # the caller charges them now
+        self._delivered = ended
+        return ideas
+
+    def tidy(self) -> None:
+        if self._delivered:
+            with self._job.transaction():
+                forget(self._delivered)
+            self._delivered = []
+
+    def _send_for(self, unsent: list[Brief], config: ProposerConfig, ended: list[Errand]) -> None:
+        if len(unsent) == 1 and not self._errands:
+            return  # quicker to ask for here
+        limit = proposer_limit(self._run.settings, self._run.sandbox, inline=self._job.job.inline)
+        while self._errands or unsent:
+            room = max(0, self._errands.slots(limit) - len(self._errands))
+            if sent := unsent[:room]:
+                self._errands.ship(brief.parent for brief in sent)
+                with self._job.transaction():
+                    self._errands.send(sent, config)
+            ended += self._errands.wait()
+            unsent = [] if _outage(ended) else unsent[room:]
+        if outage := _outage(ended):
+            raise OutageError(outage)
+
+    def _set_charged(self, errands: Sequence[Errand], *, charged: bool) -> None:
+        for errand in errands:
+            draft = _draft(errand)
+            if draft.idea and draft.charged != charged:
+                cost, errand.answer = draft.idea.cost_usd, encode(replace(draft, charged=charged))
+                with self._job.transaction():
+                    errand.save(update_fields=["answer"])
+                    self._purse.charge(cost if charged else -(cost or 0))
+
+    def _adopt(self, briefs: Sequence[Brief]) -> list[Brief]:
+        """Follows the earlier calls that may still bring an idea, and gives the briefs that have none."""
+        unsent = {_key(brief): brief for brief in briefs}
+        for errand in self._errands.left_behind():
+            is_hopeful = _draft(errand).idea or errand.part.state == errand.part.State.RUNNING
+            if is_hopeful and unsent.pop(_key(decode(Brief, errand.request)), None):
+                self._errands.follow([errand])
+            else:
+                with self._job.transaction():
+                    forget([errand])
+        return list(unsent.values())
+
+
+def _key(brief: Brief) -> Key:
+    return brief.number, brief.parent, brief.mode
+
+
+def _draft(errand: Errand) -> Draft:
+    return decode(Draft, errand.answer) if errand.answer else Draft()
+
+
+def _outage(errands: Sequence[Errand]) -> str:
+    return next(filter(None, (_draft(errand).outage for errand in errands)), "")

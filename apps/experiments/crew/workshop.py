@@ -1,0 +1,54 @@
+"""A run's evaluator and proposer, built from its row and Overgraft's own copy of the commits."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from apps.experiments.config.boundaries import surface_of
+from apps.experiments.evaluators.base import Evaluator
+from apps.experiments.evaluators.choice import choose_evaluator
+from apps.experiments.models import Run
+from apps.experiments.proposers.base import Proposer
+from apps.experiments.proposers.choice import choose_proposer
+from apps.experiments.proposers.prune import Prune
+from apps.experiments.records import cases_of
+from apps.experiments.rules.surface import Surface
+from apps.experiments.workspace.commands import Commands
+from apps.experiments.workspace.store import Store
+from apps.jobs.sandbox.choice import choose_sandbox
+from apps.providers.model import Watcher
+from apps.repos.objects import Blob, list_paths
+
+
+class Workshop:
+    def __init__(self, run: Run, watcher: Watcher) -> None:
+        repository = run.repository
+        self._run, self._watcher, self.cases = run, watcher, cases_of(run)
+        self.store = Store(repository.work_folder, repository.git)
+        # By its recorded name: a run that began isolated must not resume without isolation.
+        sandbox = choose_sandbox(run.sandbox or "worktree")
+        self._commands = Commands(
+            run.settings, self.store, sandbox, repository.root, run.base_commit, watcher
+        )
+
+    def evaluator(self) -> Evaluator:
+        run = self._run
+        return choose_evaluator(
+            run.settings, self.cases, run.cases_files, self.store, self._commands, self._watcher
+        )
+
+    def proposer(self) -> Proposer:
+        run = self._run
+        return choose_proposer(
+            run.settings, self.cases, run.cases_files, self._commands, Prune(*self.editable)
+        )
+
+    @cached_property
+    def editable(self) -> tuple[Surface, dict[str, Blob]]:
+        """What may change, and those files as the baseline has them."""
+        run, store = self._run, self.store
+        committed = set(list_paths(store.git, run.base_commit))
+        surface = surface_of(run.settings, run.cases_files, store.git, run.base_commit, committed)
+        blobs = store.read(run.base_commit, surface.files_among(committed))
+        links = {path: "a link" for path, blob in blobs.items() if not blob.is_file}
+        files = {path: blob for path, blob in blobs.items() if blob.is_file}
+        return replace(surface, always_fixed={**surface.always_fixed, **links}), files
