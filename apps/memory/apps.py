@@ -1,0 +1,18 @@
+from django.apps import AppConfig
+
+from apps.core.navigation import Section, register
+
+
+class MemoryConfig(AppConfig):
+    name = "apps.memory"
+
+    def ready(self) -> None:
+        from apps.memory import curation, panels, skills
+        from apps.memory.rules.edits import without_edit
+        from apps.proposals import inbox, live
+
+        register(Section(85, "Memory", "memory:index"))
+        inbox.register(inbox.Source(lambda: panels.unseen_reviews().count(), panels.inbox_items))
+        inbox.panels[curation.SOURCE] = panels.parts_panel
+        live.followers[curation.SOURCE] = live.Follower(curation.refresh, without_edit)
+        live.followers[skills.SOURCE] = live.Follower(skills.refresh, without_edit)

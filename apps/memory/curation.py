@@ -1,0 +1,197 @@
+"""A review's parts as a proposal: made, accepted or dismissed part by part, and kept up to date."""
+
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import astuple
+from functools import cache
+from pathlib import Path
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from apps.activity.services import opted_in
+from apps.agentfiles.memory.finding import read_stores
+from apps.agentfiles.memory.homes import outside_folders
+from apps.agentfiles.memory.stores import Store
+from apps.core.errors import InputError, OvergraftError
+from apps.core.files import locked
+from apps.core.home import data_folder
+from apps.core.text import counted, storable
+from apps.memory.models import Part, Review
+from apps.memory.rules.ages import old_lines
+from apps.memory.rules.draft import Draft
+from apps.memory.rules.edits import Files
+from apps.memory.rules.summary import tally
+from apps.proposals import services as proposals
+from apps.proposals.models import Proposal
+from apps.proposals.threeway import ConflictError
+from apps.repos.models import Repository
+
+SOURCE = "memory"
+State = Proposal.State
+
+
+def stores_of(repository: Repository) -> list[Store]:
+    return read_stores(repository.root, outside=opted_in(repository))
+
+
+def lock(repository: Repository) -> AbstractContextManager[None]:
+    """Held while parts change proposals. Take it before the repository's own lock."""
+    return locked(data_folder() / "locks" / f"memory-{repository.pk}")
+
+
+def waiting(repository: Repository) -> QuerySet[Proposal]:
+    return repository.proposals.filter(source=SOURCE, state=State.PENDING)
+
+
+def declined_keys(repository: Repository) -> set[str]:
+    turned_down = Part.objects.filter(
+        proposal__repository=repository, proposal__state__in=(State.REJECTED, State.UNDONE), included=True
+    )
+    return set(turned_down.values_list("key", flat=True))
+
+
+def rows_for(root: Path, draft: Draft) -> list[Part]:
+    """Unsaved, because git is asked here, and no transaction should wait for it."""
+    old = cache(lambda path: old_lines(root, path, len(draft.stores[path].lines)))
+    rows = []
+    for part in draft.parts:
+        changed = [step for step in part.steps if step.old and step.old != step.new and part.action != "move"]
+        changed = [step for step in changed if draft.stores[step.path].is_memory]
+        pruned = [step for step in changed if not step.new and part.action != "promote"]
+        rows.append(
+            Part(
+                key=part.key,
+                action=part.action,
+                title=storable(part.title),
+                steps=[astuple(step) for step in part.steps],
+                included=part.suggested,
+                rewritten=len(changed),
+                aged=sum(step.line in old(step.path) for step in pruned),
+                session_id=part.session_id,
+            )
+        )
+    return rows
+
+
+def propose(review: Review, parts: Sequence[Part], files: Files) -> Proposal | None:
+    """In place of the one that waits, unless that says the same."""
+    parts = [part for part in parts if files.can(part.changes)]
+    earlier = waiting(review.repository).first()
+    offered = {(part.key, part.included) for part in parts}
+    if earlier and set(earlier.parts.values_list("key", "included")) == offered:
+        earlier.parts.update(review=review)
+        _settle(earlier, files)
+        return earlier
+    for each in waiting(review.repository):
+        proposals.withdraw(each, review.by, "A later review took its place.")
+        _forget(each)
+    if not parts:
+        return None
+    proposal = proposals.begin(review.repository, source=SOURCE, title="Memory review", by=review.by)
+    for part in parts:
+        part.proposal, part.review = proposal, review
+    Part.objects.bulk_create(parts, batch_size=500)
+    _settle(proposal, files)
+    return proposal
+
+
+def accept(proposal: Proposal, part_ids: Collection[int], by: str) -> Proposal:
+    """Applies these parts as a proposal of their own, which is undone alone. The others go on waiting."""
+    with lock(proposal.repository):
+        chosen = list(_chosen(proposal, part_ids).values_list("pk", "included"))
+        accepted = _split(proposal, part_ids, by)
+        try:
+            proposals.approve(accepted, by)
+        except OvergraftError:
+            with transaction.atomic():
+                accepted.parts.filter(pk__in=[pk for pk, included in chosen if not included]).update(
+                    included=False
+                )
+                if accepted != proposal:
+                    accepted.parts.update(proposal=proposal)
+                    accepted.delete()
+            raise
+        _after_split(proposal, accepted)
+    return accepted
+
+
+def dismiss(proposal: Proposal, part_ids: Collection[int], by: str) -> None:
+    with lock(proposal.repository):
+        dismissed = _split(proposal, part_ids, by)
+        _settle(dismissed, _files(proposal.repository))
+        proposals.reject(dismissed, by, "")
+        _after_split(proposal, dismissed)
+
+
+def refresh(proposal: Proposal) -> None:
+    """Before an approval: the parts are worked out anew on what the agent has written since."""
+    files = _files(proposal.repository)
+    included = list(proposal.parts.filter(included=True))
+    if not included:
+        raise InputError(
+            "This proposal only offers optional parts. Tick those that you want, and apply them."
+        )
+    outdated = [part.pk for part in included if not files.can(part.changes)]
+    if len(outdated) == len(included):
+        raise ConflictError("These entries have changed since the review. Nothing was changed. Review again.")
+    with transaction.atomic():
+        proposal.parts.filter(pk__in=outdated).update(included=False)
+        if not _settle(proposal, files):
+            raise InputError("The files already hold this change.")
+
+
+def summary_of(proposal: Proposal) -> str:
+    return f"Memory updated: {tally(proposal.parts.filter(included=True).values_list('action', flat=True))}"
+
+
+def _chosen(proposal: Proposal, part_ids: Collection[int]) -> QuerySet[Part]:
+    proposal.refresh_from_db()
+    if proposal.state != State.PENDING:
+        raise InputError(f"This proposal is already {proposal.state}.")
+    if not (chosen := proposal.parts.filter(pk__in=part_ids)).exists():
+        raise InputError("Tick at least one part that is still waiting.")
+    return chosen
+
+
+@transaction.atomic
+def _split(proposal: Proposal, part_ids: Collection[int], by: str) -> Proposal:
+    chosen = _chosen(proposal, part_ids)
+    if chosen.count() == proposal.parts.count():
+        chosen.update(included=True)
+        return proposal
+    own = proposals.begin(proposal.repository, source=SOURCE, title=proposal.title, by=by)
+    chosen.update(proposal=own, included=True)
+    return own
+
+
+def _after_split(proposal: Proposal, taken: Proposal) -> None:
+    if taken != proposal:
+        _settle(proposal, _files(proposal.repository))
+
+
+@transaction.atomic
+def _settle(proposal: Proposal, files: Files) -> bool:
+    """Sets the diff and the words from the parts, and says whether there is a diff."""
+    repository, parts = proposal.repository, list(proposal.parts.all())
+    included = [part for part in parts if part.included and files.can(part.changes)]
+    if edits := files.edits(step for part in included for step in part.changes):
+        proposals.set_edits(proposal, edits, outside_folders(repository.root) if opted_in(repository) else [])
+    else:
+        proposal.files.all().delete()
+    optional = counted(sum(not part.included for part in parts), "optional part")
+    proposal.title = f"Memory review: {tally(part.action for part in included) or optional}"
+    proposal.summary = f"{counted(len(parts), 'part')}, which can be accepted one by one."
+    proposal.save(update_fields=["title", "summary"])
+    return bool(edits)
+
+
+def _forget(proposal: Proposal) -> None:
+    """A review every ten turns would otherwise keep a copy of the stores each time."""
+    if proposal.state == State.WITHDRAWN:
+        proposal.parts.all().delete()
+        proposal.files.all().delete()
+
+
+def _files(repository: Repository) -> Files:
+    return Files(repository.root, stores_of(repository))

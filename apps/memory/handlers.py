@@ -1,0 +1,37 @@
+from typing import Any
+
+from django.dispatch import receiver
+
+from apps.activity.models import Conversation
+from apps.activity.signals import activity_deleted, conversation_ended
+from apps.jobs import schedule
+from apps.jobs.context import JobContext
+from apps.jobs.runner import handles
+from apps.memory import report, services, skills, triggers
+from apps.proposals.models import Proposal
+from apps.proposals.signals import files_changed
+from apps.repos.models import Repository
+
+schedule.every(2, triggers.queue_due_reviews)
+
+
+@handles(triggers.REVIEW)
+def review(context: JobContext) -> None:
+    job = context.job
+    context.log(report.as_log(services.review(job.repository, context, by=job.started_by, **job.arguments)))
+
+
+@receiver(conversation_ended)
+def note_end(conversation: Conversation, **_: Any) -> None:
+    triggers.note_end(conversation.repository)
+
+
+@receiver(activity_deleted)
+def forget_words(repository: Repository, conversations: list[Conversation], **_: Any) -> None:
+    services.forget(repository, [conversation.session_id for conversation in conversations])
+
+
+@receiver(files_changed)
+def record_patch(proposal: Proposal, **_: Any) -> None:
+    if proposal.source == skills.SOURCE and proposal.state == Proposal.State.APPROVED:
+        skills.record_approval(proposal)

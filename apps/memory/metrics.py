@@ -1,0 +1,68 @@
+"""The five figures of memory health. None means that there is no data."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import Count, Q, Sum
+
+from apps.agentfiles.memory.stores import Store
+from apps.memory.curation import stores_of
+from apps.memory.models import Part
+from apps.proposals.models import Proposal
+from apps.repos.models import Repository
+
+Figures = dict[str, float | None]
+NAMES = (
+    "memory_churn_rate",
+    "capacity_utilization",
+    "review_yield_rate",
+    "promotion_rate",
+    "stale_entries_pruned",
+)
+
+
+def capacity(stores: Sequence[Store]) -> float | None:
+    """The fullest MEMORY.md, by its tightest limit."""
+    bounded = (store.fullest for store in stores if store.kind in ("index", "hermes") and not store.problem)
+    return max((usage.share for usage in bounded if usage), default=None)
+
+
+def current(repository: Repository) -> Figures:
+    """Those of the last review, with the capacity that the files have now."""
+    last = history(repository, 1)
+    figures: Figures = last[0][1] if last else dict.fromkeys(NAMES)
+    return figures | {"capacity_utilization": capacity(stores_of(repository))}
+
+
+def history(repository: Repository, last: int = 30) -> list[tuple[datetime, Figures]]:
+    """One for each review, oldest first. Only parts that were applied, and not undone, count."""
+    applied = Part.objects.filter(
+        review__repository=repository, proposal__state=Proposal.State.APPROVED, included=True
+    )
+    sums = (
+        applied.values("review")
+        .order_by()
+        .annotate(
+            saves=Count("pk"),
+            promoted=Count("pk", filter=Q(action="promote")),
+            churn=Sum("rewritten"),
+            pruned=Sum("aged"),
+        )
+    )
+    by_review = {row["review"]: row for row in sums}
+    reviews = repository.memory_reviews.order_by("pk").values_list("pk", "at", "entries", "capacity")
+    saves, promoted, series = 0, 0, []
+    for number, (pk, at, entries, share) in enumerate(reviews, 1):
+        own = by_review.get(pk)
+        saves += own["saves"] if own else 0
+        promoted += own["promoted"] if own else 0
+        churn, pruned = (own["churn"], own["pruned"]) if own else (0, 0)
+        values = (
+            churn / entries if entries else None,
+            share,
+            saves / number,
+            promoted / entries if entries else None,
+            pruned if entries else None,
+        )
+        series.append((at, dict(zip(NAMES, values, strict=True))))
+    return series[-last:]

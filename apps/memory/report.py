@@ -1,0 +1,75 @@
+"""What the command prints, and what a job logs."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from apps.memory import curation
+from apps.memory.metrics import Figures
+from apps.memory.rules.summary import findings_tally, tally
+from apps.memory.services import Outcome
+from apps.proposals.models import Proposal
+
+SHOWN_PER_CHECK = 30
+
+
+def as_json(outcome: Outcome, figures: Figures) -> dict[str, Any]:
+    waiting = _waiting(outcome)
+    return {
+        "findings": [{"kind": found.kind, **asdict(found)} for found in outcome.findings],
+        "metrics": figures,
+        "summary": summary(outcome),
+        "applied": outcome.applied and outcome.applied.pk,
+        "proposal": waiting and waiting.pk,
+        "patches": [
+            {
+                "path": each.path,
+                "find": each.find,
+                "replace": each.replace,
+                "run": each.run_id,
+                "proposal": each.proposal_id,
+            }
+            for each in outcome.patches
+        ],
+        "rejections": [{"text": each.text, "reason": each.reason} for each in outcome.rejections],
+        "notes": outcome.notes,
+    }
+
+
+def as_text(outcome: Outcome) -> str:
+    rejected = (f"Kept out by the content scan: {each.reason} ({each.text})" for each in outcome.rejections)
+    return "\n".join((*_findings(outcome), *rejected, as_log(outcome)))
+
+
+def as_log(outcome: Outcome) -> str:
+    """Without anyone's words: a job's log would outlast deleted activity."""
+    patches = (
+        f"A patch for {each.path} {'is being measured' if each.run_id else 'waits in the Inbox, not measured'}."
+        for each in outcome.patches
+    )
+    found = [f"{findings_tally(outcome.review.counts)}."] if outcome.review else []
+    return "\n".join((*outcome.notes, *patches, *found, summary(outcome)))
+
+
+def summary(outcome: Outcome) -> str:
+    if outcome.applied:
+        return curation.summary_of(outcome.applied)
+    if waiting := _waiting(outcome):
+        actions = tally(waiting.parts.filter(included=True).values_list("action", flat=True))
+        if actions:
+            return f"Proposed: {actions}. Accept it in the Inbox, or run the review with --apply."
+        return "Memory is unchanged. Optional changes wait in the Inbox."
+    return "Memory is unchanged."
+
+
+def _waiting(outcome: Outcome) -> Proposal | None:
+    return curation.waiting(outcome.review.repository).first() if outcome.review else None
+
+
+def _findings(outcome: Outcome) -> Iterator[str]:
+    for check, total in outcome.review.counts.items() if outcome.review else ():
+        for found in [each for each in outcome.findings if each.check == check][:SHOWN_PER_CHECK]:
+            yield f"{found.path}:{found.line}: {check}: {found.message}"
+            yield from (f"    {line}" for line in found.evidence)
+        if total > SHOWN_PER_CHECK:
+            yield f"… and {total - SHOWN_PER_CHECK:,} more of this kind. --json lists them all."

@@ -1,0 +1,85 @@
+"""The failures and corrections that follow the use of a skill."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from apps.corrections.rules.detection import Certainty, detect
+from apps.corrections.rules.setting import Exchange
+
+TURNS_IN_REACH = 2  # later than this, a message is seldom about the skill
+RETRIES_IN_REACH = 6
+# The command itself is wrong. A failing test says nothing against the skill that ran it.
+_MISTAKEN = re.compile(
+    r"not found|no such|missing script|no rule to make|unknown|unrecognized|invalid (?:option|choice)"
+    r"|no module named|can't open|cannot find|exit code 127",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Moment:
+    kind: str  # said, or a kind of Action
+    name: str
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    skill: str
+    words: str = ""  # of a correction
+    command: str = ""  # that failed
+    error: str = ""
+    remedy: str = ""  # a command like it that then worked
+
+    @property
+    def description(self) -> str:
+        if self.words:
+            return f'The user said: "{self.words}"'
+        return f"`{self.command}` failed: {self.error}" + f" Then `{self.remedy}` worked." * bool(self.remedy)
+
+
+def troubles_in(timeline: Sequence[Moment]) -> Iterator[Trouble]:
+    skill, turns = "", 0
+    done: list[str] = []
+    for index, moment in enumerate(timeline):
+        if moment.kind == "skill":
+            skill, turns, done = moment.name, 0, [moment.name]
+        elif not skill:
+            continue
+        elif moment.kind == "tool":
+            done.append(moment.text)
+        elif (
+            moment.kind == "failure"
+            and _MISTAKEN.search(moment.text)
+            and (command := _cause(timeline, index))
+        ):
+            yield Trouble(skill, "", command, moment.text, _remedy(timeline, index, command))
+        elif moment.kind == "said":
+            found = detect(Exchange(moment.text, actions=tuple(done[-10:])))
+            if found and found.certainty == Certainty.CERTAIN:
+                yield Trouble(skill, found.words)
+            turns += 1
+            # A message that corrects nothing has moved on to other work.
+            skill = skill if found and turns < TURNS_IN_REACH else ""
+
+
+def _cause(timeline: Sequence[Moment], failure: int) -> str:
+    earlier = reversed(timeline[max(0, failure - RETRIES_IN_REACH) : failure])
+    return next(
+        (each.text for each in earlier if each.kind == "tool" and each.name == timeline[failure].name), ""
+    )
+
+
+def _remedy(timeline: Sequence[Moment], failure: int, command: str) -> str:
+    later = timeline[failure + 1 : failure + 2 + RETRIES_IN_REACH]
+    for moment, following in zip(later[:RETRIES_IN_REACH], [*later[1:], None], strict=False):
+        worked = moment.kind == "tool" and not (following and following.kind in ("failure", "rejection"))
+        if worked and moment.name == timeline[failure].name and not moment.text.endswith("…"):
+            if moment.text == command:
+                break  # the command was right, and something else was missing
+            looks = moment.text.startswith(("ls ", "cat ", "find ", "grep ", "which ", "head "))
+            if not looks and SequenceMatcher(None, command, moment.text).ratio() >= 0.6:
+                return moment.text
+    return ""

@@ -1,0 +1,145 @@
+"""A review from start to end."""
+
+import logging
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+
+from django.db import transaction
+
+from apps.activity.excerpting import key_of
+from apps.core.text import storable
+from apps.memory import curation, metrics, skills
+from apps.memory.adviser import Adviser
+from apps.memory.conversations import new_facts
+from apps.memory.models import Finding, Part, Progress, Rejection, Review, Settings, SkillPatch
+from apps.memory.rules import draft as drafts
+from apps.memory.rules import findings as rules
+from apps.memory.rules.edits import Files
+from apps.memory.rules.reviewing import review_stores
+from apps.proposals.models import Proposal
+from apps.providers.model import Watcher
+from apps.repos.models import Repository
+
+logger = logging.getLogger(__name__)
+
+REVIEWS_WITH_FINDINGS = 20  # older ones keep their counts
+
+
+@dataclass
+class Outcome:
+    review: Review | None = None
+    findings: list[rules.Finding] = field(default_factory=list)
+    applied: Proposal | None = None
+    patches: list[SkillPatch] = field(default_factory=list)
+    rejections: list[drafts.Rejection] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def review(
+    repository: Repository,
+    watcher: Watcher,
+    *,
+    by: str,
+    of_memory: bool = True,
+    of_skills: bool = True,
+    apply: bool = False,
+) -> Outcome:
+    settings, outcome = Settings.of(repository), Outcome()
+    adviser = Adviser(settings.spec, watcher)
+    with curation.lock(repository):
+        if of_skills:
+            watcher.progress("Reviewing the use of skills")
+            progress = Progress.of(repository)
+            outcome.patches = skills.review_skills(progress, adviser, by)
+            progress.save(update_fields=["actions_read", "events_read"])
+        if of_memory:
+            _review_memory(repository, adviser, watcher, by, outcome)
+        outcome.rejections = list(dict.fromkeys(adviser.rejections))
+        outcome.notes = sorted(adviser.notes)
+        _log_rejections(repository, outcome.rejections)
+    proposal = outcome.review and outcome.review.proposal
+    if proposal and (apply or settings.auto_apply):
+        if suggested := list(proposal.parts.filter(included=True).values_list("pk", flat=True)):
+            outcome.applied = curation.accept(
+                proposal, suggested, by if apply else f"{settings.set_by}'s setting"
+            )
+            Review.objects.filter(parts__proposal=outcome.applied).update(unseen=not apply)
+    return outcome
+
+
+def forget(repository: Repository, session_ids: list[str]) -> None:
+    """Deleted conversations leave no words here, except those that a person accepted into a file."""
+    patches = repository.skill_patches.filter(session_id__in=session_ids)
+    unaccepted = repository.proposals.exclude(state=Proposal.State.APPROVED)
+    unaccepted.filter(pk__in=patches.values("proposal")).delete()
+    unaccepted.filter(parts__session_id__in=session_ids).delete()
+    Part.objects.filter(review__repository=repository, session_id__in=session_ids, included=False).delete()
+    patches.delete()
+    repository.memory_rejections.filter(session_id__in=session_ids).delete()
+
+
+def _review_memory(
+    repository: Repository, adviser: Adviser, watcher: Watcher, by: str, outcome: Outcome
+) -> None:
+    def step(text: str) -> None:
+        watcher.check()
+        watcher.progress(text)
+
+    step("Reading memory")
+    root, progress = repository.root, Progress.of(repository)
+    facts = new_facts(progress, adviser)
+    stores = curation.stores_of(repository)
+    declined = curation.declined_keys(repository)
+    draft = review_stores(root, stores, facts, declined=declined, merge=adviser.merge, progress=step)
+    adviser.rejections += draft.rejections
+    adviser.notes.update(
+        f"{store.path} was not reviewed. {store.problem}" for store in stores if store.problem
+    )
+    parts = curation.rows_for(root, draft)
+    step("Saving the review")
+    with transaction.atomic():
+        row = _save(repository, draft, sorted(adviser.notes), by)
+        row.proposal = curation.propose(row, parts, Files(root, stores))
+        row.save(update_fields=["proposal"])
+        progress.save(update_fields=["messages_read", "prompts_read"])
+    outcome.review, outcome.findings = row, draft.findings
+
+
+def _save(repository: Repository, draft: drafts.Draft, notes: list[str], by: str) -> Review:
+    stores, reviews = list(draft.stores.values()), repository.memory_reviews
+    digest = key_of(sorted({(found.check, found.path) for found in draft.findings}), len(draft.findings))
+    last = reviews.first()
+    # The same findings do not return to the Inbox every ten turns.
+    is_news = bool(draft.findings) and (last is None or last.unseen or last.digest != digest)
+    reviews.filter(unseen=True).update(unseen=False)
+    row = reviews.create(
+        by=by,
+        entries=sum(len(store.entries) for store in stores if store.is_memory),
+        capacity=metrics.capacity(stores),
+        counts=Counter(found.check for found in draft.findings),
+        notes=list(map(storable, notes)),
+        digest=digest,
+        unseen=is_news or bool(draft.rejections),
+    )
+    rows = (
+        Finding(
+            review=row,
+            label=found.check,
+            path=storable(found.path),
+            line=found.line,
+            end_line=found.end_line,
+            message=storable(found.message),
+            evidence=list(map(storable, found.evidence)),
+        )
+        for found in draft.findings
+    )
+    Finding.objects.bulk_create(rows, batch_size=500)
+    if expired := reviews.values_list("pk", flat=True)[REVIEWS_WITH_FINDINGS : REVIEWS_WITH_FINDINGS + 1]:
+        Finding.objects.filter(review__repository=repository, review__lte=expired[0]).delete()
+    return row
+
+
+def _log_rejections(repository: Repository, rejections: list[drafts.Rejection]) -> None:
+    for each in rejections:
+        if Rejection.objects.get_or_create(repository=repository, **asdict(each))[1]:
+            logger.warning("The content scan kept text out of %s: %s", repository.name, each.reason)

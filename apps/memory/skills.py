@@ -1,0 +1,129 @@
+"""The skill review: a trouble becomes a patch, which is measured where it can be."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.activity.excerpting import key_of
+from apps.agentfiles.inventory import find_skills
+from apps.core.errors import InputError
+from apps.core.text import decode, one_line, shorten, unix_newlines
+from apps.ledger import writer
+from apps.memory.adviser import Adviser
+from apps.memory.conversations import new_timelines
+from apps.memory.measuring import measure
+from apps.memory.models import Progress, SkillPatch
+from apps.memory.rules.draft import Rejection
+from apps.memory.rules.findings import quote
+from apps.memory.rules.patches import Patch, patch_for
+from apps.memory.rules.safety import objection
+from apps.memory.rules.troubles import Trouble, troubles_in
+from apps.proposals import services as proposals
+from apps.proposals.edits import Edit
+from apps.proposals.models import Proposal
+from apps.repos.confined import read_blob
+from apps.repos.models import Repository
+from apps.repos.objects import Blob
+
+SOURCE = "skill-patch"
+MOST_PATCHES = 10  # in one review
+
+
+def review_skills(progress: Progress, adviser: Adviser, by: str) -> list[SkillPatch]:
+    """Repeatable: each trouble is answered once. It moves `progress` on, for the caller to save."""
+    repository = progress.repository
+    known = set(repository.skill_patches.values_list("key", flat=True))
+    made: list[SkillPatch] = []
+    for session, path, trouble in _troubles(progress):
+        key = key_of(path, one_line(trouble.words).lower(), trouble.command)
+        if key in known or len(made) == MOST_PATCHES:
+            continue
+        known.add(key)
+        row = SkillPatch(repository=repository, key=key, skill=trouble.skill, path=path, session_id=session)
+        if edit := _draft(row, trouble, adviser):
+            _put_forward(row, edit, by)
+            made.append(row)
+    return made
+
+
+def patched(blob: Blob | None, path: str, patch: Patch) -> Edit | None:
+    saved = blob and decode(blob.content, path)
+    if not blob or not saved or not (text := patch.applied_to(unix_newlines(saved.text))):
+        return None
+    return Edit(path, blob, replace(blob, content=saved.encode(text.replace("\n", saved.newline))))
+
+
+def refresh(proposal: Proposal) -> None:
+    """Before an approval, since another patch may have changed the skill."""
+    if row := SkillPatch.objects.filter(proposal=proposal).first():
+        current = read_blob(proposal.repository.root, row.path)
+        if edit := patched(current, row.path, Patch(row.find, row.replace)):
+            proposals.set_edits(proposal, [edit])
+
+
+def record_approval(proposal: Proposal) -> None:
+    """A measured patch has its run's rows. This one gets a row with no scores."""
+    for row in SkillPatch.objects.filter(proposal=proposal, ledger_id=""):
+        repository = row.repository
+        description = f"Patch {row.path}, not measured: {shorten(one_line(row.replace), 200)}"
+        commit = repository.git.commit_at("HEAD") or ""
+        entry = writer.Entry(timezone.now(), commit, "patch", None, None, None, "keep", None, "", description)
+        row.ledger_id = writer.append(repository.root, entry, reserve=lambda _: None)
+        row.save(update_fields=["ledger_id"])
+
+
+def _troubles(progress: Progress) -> Iterator[tuple[str, str, Trouble]]:
+    found = [
+        (session, each) for session, timeline in new_timelines(progress) for each in troubles_in(timeline)
+    ]
+    paths = _skill_paths(progress.repository) if found else {}
+    return ((session, paths[each.skill], each) for session, each in found if each.skill in paths)
+
+
+def _skill_paths(repository: Repository) -> dict[str, str]:
+    skills = sorted(find_skills(repository.root), key=lambda skill: bool(skill.agents))  # loaded ones win
+    return {name: skill.path for skill in skills for name in (skill.name, *skill.path.split("/")[-2:-1])}
+
+
+def _draft(row: SkillPatch, trouble: Trouble, adviser: Adviser) -> Edit | None:
+    try:
+        blob = read_blob(row.repository.root, row.path)
+        text = unix_newlines(decode(blob.content, row.path).text) if blob else ""
+    except InputError as error:
+        adviser.notes.add(str(error))
+        return None
+    if reason := objection(trouble.remedy or trouble.words[:1000]):
+        adviser.rejections.append(Rejection(quote(trouble.remedy or trouble.words), reason, row.session_id))
+        return None
+    advised = adviser.patch(text, trouble.description)
+    patch = advised if advised and advised.applied_to(text) else patch_for(text, trouble)
+    if patch is None:
+        return None
+    if reason := objection(patch.replace.replace(patch.find, "")):
+        adviser.rejections.append(Rejection(quote(patch.replace), reason, row.session_id))
+        return None
+    row.find, row.replace, row.evidence = patch.find, patch.replace, trouble.description
+    same = SkillPatch.objects.filter(
+        repository=row.repository, path=row.path, find=row.find, replace=row.replace
+    )
+    return None if same.exists() else patched(blob, row.path, patch)
+
+
+def _put_forward(row: SkillPatch, edit: Edit, by: str) -> None:
+    title = f"Patch the skill {row.skill}"
+    with transaction.atomic():
+        row.run, row.note = measure(row.repository, edit, title=title, by=by)
+        if not row.run:
+            caution = f"Not measured: {row.note}"
+            row.proposal = proposals.propose(
+                row.repository,
+                [edit],
+                source=SOURCE,
+                title=title,
+                by=by,
+                summary=row.evidence,
+                caution=caution,
+            )
+        row.save()

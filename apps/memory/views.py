@@ -1,0 +1,118 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.forms import model_to_dict
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from apps.activity.services import opted_in
+from apps.core.pages import actor, wants_fragment
+from apps.jobs.models import Job
+from apps.memory import curation, triggers
+from apps.memory.forms import SettingsForm
+from apps.memory.models import Review, Settings
+from apps.proposals.models import Proposal
+from apps.providers.registry import endpoint, key_variable
+from apps.repos.models import Repository
+from apps.repos.pages import repository_or_404
+
+PER_PAGE = 50
+
+
+def review(request: HttpRequest, slug: str, pk: int | None = None) -> HttpResponse:
+    repository = repository_or_404(slug)
+    reviews = repository.memory_reviews
+    shown = get_object_or_404(reviews, pk=pk) if pk else reviews.first()
+    if shown is None:
+        return _tab(request, repository, "findings")
+    Review.objects.filter(pk=shown.pk, unseen=True).update(unseen=False)
+    kind = request.GET.get("kind", "")
+    rows = shown.findings.filter(label=kind) if kind in shown.counts else shown.findings.all()
+    applied = repository.proposals.filter(parts__review=shown, state=Proposal.State.APPROVED).distinct()
+    context = {
+        "review": shown,
+        "kind": kind,
+        "applied": applied[:PER_PAGE],
+        "waiting": curation.waiting(repository).first(),
+    }
+    return _tab(request, repository, "findings", rows, **context)
+
+
+def stores(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    return _tab(request, repository, "stores", curation.stores_of(repository), opted_in=opted_in(repository))
+
+
+def history(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    return _tab(request, repository, "history", repository.memory_reviews.select_related("proposal"))
+
+
+def patches(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    rows = repository.skill_patches.select_related("proposal", "run__repository")
+    return _tab(request, repository, "patches", rows)
+
+
+def rejections(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    return _tab(request, repository, "rejections", repository.memory_rejections.all())
+
+
+def settings(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    stored = Settings.of(repository)
+    form = SettingsForm(request.POST or None, initial=model_to_dict(stored))
+    if form.is_valid():
+        Settings.objects.update_or_create(
+            repository=repository, defaults={**form.cleaned_data, "set_by": actor(request)}
+        )
+        messages.success(request, "Saved.")
+        return redirect("memory:settings", slug)
+    sends = stored.spec and {"url": endpoint(stored.spec), "variable": key_variable(stored.spec)}
+    return _tab(request, repository, "settings", form=form, stored=stored, sends=sends)
+
+
+@require_POST
+def start(request: HttpRequest, slug: str) -> HttpResponse:
+    triggers.submit_review(repository_or_404(slug), actor(request))
+    return redirect("memory:index", slug)
+
+
+@require_POST
+def decide(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    repository = repository_or_404(slug)
+    proposal = get_object_or_404(repository.proposals, pk=pk, source=curation.SOURCE)
+    ticked = [int(value) for value in request.POST.getlist("part") if value.isdecimal() and len(value) < 18]
+    if "dismiss" not in request.POST:
+        return redirect(curation.accept(proposal, ticked, actor(request)))
+    curation.dismiss(proposal, ticked, actor(request))
+    messages.success(request, "Dismissed. Later reviews will not propose that again.")
+    return redirect(proposal)
+
+
+def progress(request: HttpRequest, slug: str) -> HttpResponse:
+    job = _latest_job(repository_or_404(slug))
+    if wants_fragment(request) and not (job and job.is_active):
+        return HttpResponseClientRefresh()
+    return render(request, "jobs/progress.html", {"job": job})
+
+
+def _tab(
+    request: HttpRequest, repository: Repository, tab: str, rows: Any = (), **context: Any
+) -> HttpResponse:
+    shared = {
+        "repository": repository,
+        "tab": tab,
+        "job": _latest_job(repository),
+        "page": Paginator(rows, PER_PAGE).get_page(request.GET.get("page")),
+        "rejected": repository.memory_rejections.count(),
+    }
+    return render(request, f"memory/{tab}.html", shared | context)
+
+
+def _latest_job(repository: Repository) -> Job | None:
+    return repository.jobs.filter(kind=triggers.REVIEW).first()
