@@ -14,5 +14,6 @@ urlpatterns = [
     path("r/<slug:slug>/documents/", include("apps.documents.urls")),
     path("r/<slug:slug>/vetting/", include("apps.vetting.urls")),
     path("r/<slug:slug>/corrections/", include("apps.corrections.urls")),
+    path("r/<slug:slug>/memory/", include("apps.memory.urls")),
     path("", include("apps.activity.urls")),
 ]

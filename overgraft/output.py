@@ -35,3 +35,18 @@ def report(result: Mapping[str, Any], text: str, *, as_json: bool) -> None:
         print_json(result)
     else:
         say(text)
+
+
+class StepNotes:
+    """Says each new step once. Ctrl-C is the way to stop."""
+
+    def __init__(self) -> None:
+        self._step = ""
+
+    def progress(self, text: str, done: int = 0, total: int = 0) -> None:
+        if text != self._step and total != 1:
+            note(f"{text}…")
+        self._step = text
+
+    def check(self) -> None:
+        pass

@@ -19,6 +19,6 @@ class SettingsForm(RefinerForm):
     auto_apply = forms.BooleanField(
         label="Apply suggested curation at once",
         required=False,
-        help_text="Each review can still be undone. Optional parts and patches to skills always wait for you.",
+        help_text="It can still be undone. Optional parts and patches to skills always wait for you.",
     )
     field_order = TRIGGERS

@@ -34,8 +34,7 @@ def parts_panel(request: HttpRequest, proposal: Proposal) -> str:
     waits = proposal.state == Proposal.State.PENDING
     parts = proposal.parts.all() if waits else proposal.parts.filter(included=True)
     page = Paginator(parts.order_by("-included", "pk"), PARTS_PER_PAGE).get_page(request.GET.get("parts"))
-    if page and not waits:
-        Review.objects.filter(proposal=proposal).update(unseen=False)
+    Review.objects.filter(proposal=proposal, unseen=True).update(unseen=False)
     context = {
         "proposal": proposal,
         "waits": waits,

@@ -57,13 +57,10 @@ def review(
         outcome.rejections = list(dict.fromkeys(adviser.rejections))
         outcome.notes = sorted(adviser.notes)
         _log_rejections(repository, outcome.rejections)
-    proposal = outcome.review and outcome.review.proposal
-    if proposal and (apply or settings.auto_apply):
-        if suggested := list(proposal.parts.filter(included=True).values_list("pk", flat=True)):
-            outcome.applied = curation.accept(
-                proposal, suggested, by if apply else f"{settings.set_by}'s setting"
-            )
-            Review.objects.filter(parts__proposal=outcome.applied).update(unseen=not apply)
+    if outcome.review and (apply or settings.auto_apply):
+        outcome.applied = _apply(
+            outcome.review, by if apply else f"{settings.set_by}'s setting", tell=not apply
+        )
     return outcome
 
 
@@ -76,6 +73,16 @@ def forget(repository: Repository, session_ids: list[str]) -> None:
     Part.objects.filter(review__repository=repository, session_id__in=session_ids, included=False).delete()
     patches.delete()
     repository.memory_rejections.filter(session_id__in=session_ids).delete()
+
+
+def _apply(review: Review, by: str, *, tell: bool) -> Proposal | None:
+    """`tell` puts the review in the Inbox, for a change that nobody watched."""
+    suggested = list(review.parts.filter(included=True).values_list("pk", flat=True))
+    if not suggested or not review.proposal:
+        return None
+    applied = curation.accept(review.proposal, suggested, by)
+    Review.objects.filter(pk=review.pk).update(proposal=applied, unseen=tell)
+    return applied
 
 
 def _review_memory(

@@ -21,6 +21,7 @@ from apps.memory.rules.patches import Patch, patch_for
 from apps.memory.rules.safety import objection
 from apps.memory.rules.troubles import Trouble, troubles_in
 from apps.proposals import services as proposals
+from apps.proposals.catalog import with_catalog_edits
 from apps.proposals.edits import Edit
 from apps.proposals.models import Proposal
 from apps.repos.confined import read_blob
@@ -60,7 +61,7 @@ def refresh(proposal: Proposal) -> None:
     if row := SkillPatch.objects.filter(proposal=proposal).first():
         current = read_blob(proposal.repository.root, row.path)
         if edit := patched(current, row.path, Patch(row.find, row.replace)):
-            proposals.set_edits(proposal, [edit])
+            proposals.set_edits(proposal, with_catalog_edits(proposal.repository, [edit])[0])
 
 
 def record_approval(proposal: Proposal) -> None:
@@ -117,9 +118,10 @@ def _put_forward(row: SkillPatch, edit: Edit, by: str) -> None:
         row.run, row.note = measure(row.repository, edit, title=title, by=by)
         if not row.run:
             caution = f"Not measured: {row.note}"
+            edits, _ = with_catalog_edits(row.repository, [edit])
             row.proposal = proposals.propose(
                 row.repository,
-                [edit],
+                edits,
                 source=SOURCE,
                 title=title,
                 by=by,

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from apps.accounts.access import admin_to_change
 from apps.activity.services import opted_in
 from apps.core.pages import actor, wants_fragment
 from apps.jobs.models import Job
@@ -62,6 +63,7 @@ def rejections(request: HttpRequest, slug: str) -> HttpResponse:
     return _tab(request, repository, "rejections", repository.memory_rejections.all())
 
 
+@admin_to_change
 def settings(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     stored = Settings.of(repository)

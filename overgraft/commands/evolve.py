@@ -10,21 +10,6 @@ from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
 
 
-class _Watcher:
-    """Says each new step once. Ctrl-C is the way to stop."""
-
-    def __init__(self) -> None:
-        self._step = ""
-
-    def progress(self, text: str, done: int = 0, total: int = 0) -> None:
-        if text != self._step and total != 1:
-            output.note(f"{text}…")
-        self._step = text
-
-    def check(self) -> None:
-        pass
-
-
 def register(app: typer.Typer) -> None:
     app.command()(evolve)
 
@@ -42,7 +27,7 @@ def evolve(
     from apps.corrections import services
     from apps.repos import registry
 
-    repository, watcher = registry.register_path(repo, local_user()), _Watcher()
+    repository, watcher = registry.register_path(repo, local_user()), output.StepNotes()
     conversations = services.gather(repository, transcript, watcher)
     report = services.evolve(repository, conversations, watcher, force=force)
     output.report(report.as_json(), report.as_text(), as_json=as_json)

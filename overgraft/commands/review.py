@@ -7,7 +7,6 @@ import typer
 from overgraft import output
 from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
-from overgraft.output import StepNotes
 
 
 def register(app: typer.Typer) -> None:
@@ -27,7 +26,7 @@ def review(
     from apps.repos import registry
 
     repository = registry.register_path(repo, local_user())
-    outcome = services.review(repository, StepNotes(), by=local_user(), apply=apply)
+    outcome = services.review(repository, output.StepNotes(), by=local_user(), apply=apply)
     output.report(
         report.as_json(outcome, metrics.current(repository)), report.as_text(outcome), as_json=as_json
     )

@@ -19,7 +19,8 @@ NEW_INDEX = "MEMORY.md"
 _HERE = r"(?:in|for) this (?:repo|repository|project|codebase)"
 # These mark what follows as lasting, and are no part of it.
 _ANNOUNCEMENT = re.compile(
-    rf"^{FILLER}(?:(?:by the way|btw|no)[,:]? )?(?:remember(?: that| this:|[,:]| to(?= always| never)|(?= (?:we|our|i|the|my) ))"
+    rf"^{FILLER}(?:(?:by the way|btw|no)[,:]? )?"
+    r"(?:remember(?: that| this:|[,:]| to(?= always| never)|(?= (?:we|our|i|the|my) ))"
     r"|(?:keep|bear) in mind(?: that)?|for future reference|for the record|from now on|going forward"
     r"|in (?:the )?future|as a rule|fyi|note that)[,:]?\s+",
     re.IGNORECASE,
@@ -31,14 +32,18 @@ _LASTING = any_of(
     r"^(?:i|we) (?:(?:always|usually|generally|strongly|really) )?prefer\b",
     r"^we (?:always|never|only|use|don't use|deploy|follow|keep|target|support)\b",
     r"^i (?:always|never) (?:want|use|like)\b",
-    rf"^{_HERE},? (?:we|the|all|every|always|never|use|\w+s)\b|^this (?:repo|repository|project|codebase) (?:uses|targets|requires)\b",
-    r"^our (?:[\w-]+ ){1,3}(?:is (?:called|named|hosted|on|at|in)|uses?|runs? (?:on|in)|lives? (?:in|at|on))\b",
+    rf"^{_HERE},? (?:we|the|all|every|always|never|use|\w+s)\b",
+    r"^this (?:repo|repository|project|codebase) (?:uses|targets|requires)\b",
+    r"^our (?:[\w-]+ ){1,3}(?:is (?:called|named|hosted|on|at|in)|uses?|(?:run|live)s? (?:in|at|on))\b",
     r"^my (?:name|time ?zone|username|editor|shell) is\b",
 )
 _PASSING = any_of(
-    r"\?$|\b(?:for now|right now|this time|today|tonight|tomorrow|yesterday|this (?:task|pr|session|one|change|bug))\b",
-    r"\b(?:it|that|them|those|these)\W*$|\bthe (?:first|second|third|former|latter|other)(?: one| option)?\W*$",
-    r"\boption \w\b|\bi (?:just|already)\b|\b(?:is|are) (?:failing|broken|down)\b|^never (?:seen|had|heard|saw)\b",
+    r"\?$|\b(?:for now|right now|this time|today|tonight|tomorrow|yesterday)\b",
+    r"\b(?:this (?:task|pr|session|one|change|bug))\b",
+    r"\b(?:it|that|them|those|these)\W*$",
+    r"\bthe (?:first|second|third|former|latter|other)(?: one| option)?\W*$",
+    r"\boption \w\b|\bi (?:just|already)\b|\b(?:is|are) (?:failing|broken|down)\b",
+    r"^never (?:seen|had|heard|saw)\b",
 )
 
 

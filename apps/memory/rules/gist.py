@@ -10,9 +10,10 @@ from apps.corrections.rules.vocabulary import stem
 
 # Words such as "before", "only" and "all" change a rule, so they are terms.
 _FILLER = """
-a an the this that these those it its it's is are be been was were am to of in on at for by with as and so we i
-you our your my us me please always must should shall do does use uses used using prefer prefers preferred need
-needs have has remember note important make sure ensure also just very really user here will when via than
+a an the this that these those it its it's is are be been was were am to of in on at for by with as and so we
+i you our your my us me please always must should shall do does use uses used using prefer prefers
+preferred need needs have has remember note important make sure ensure also just very really user here will
+when via than
 """
 FILLER = frozenset(_FILLER.split())
 _TOKEN = re.compile(r"-{0,2}\.?\w+(?:[./'@:=-]+\w+)*[+#]*|[;,.!?:](?=\s|$)|[<>]=?|[\n—]")

@@ -18,7 +18,8 @@ lua dart scala tf proto graphql prisma gradle cmake nix csv tsv lock
 """
 EXTENSIONS = frozenset(_EXTENSIONS.split())
 _PIECE = re.compile(
-    r"`(?P<span>[^`]{1,400})`|\[[^\[\]]{0,300}\]\(<?(?P<link>[^()\s<>]{1,400})>?(?: \"[^\"]*\")?\)|(?P<word>[^\s`\[]+)"
+    r"`(?P<span>[^`]{1,400})`|\[[^\[\]]{0,300}\]\(<?(?P<link>[^()\s<>]{1,400})>?(?: \"[^\"]*\")?\)"
+    r"|(?P<word>[^\s`\[]+)"
 )
 _PATH = re.compile(r"(?:\.\.?/)*(?:\.?\w[\w.+-]*/)*(?:\.?\w[\w.+-]*)?")
 _POSITION = re.compile(r"(?:::|#|:L?\d|:[A-Za-z_]\w*(?:\(\))?$).*")
@@ -32,9 +33,9 @@ _NO_CLAIM = any_of(
     r"\b(?:e\.g\.|for example|for instance|such as|examples?:|like\b|say\b)",
     r"\b(?:if|unless|when|where|whether)\b[^.,;]{0,80}\b(?:exists?|present|missing|available|found|has|have)\b",
     r"\b(?:no longer|used to|formerly|previously|was|were|removed|deleted|renamed|moved|replaced|deprecated)\b",
-    r"\b(?:there is no|there's no|no such|doesn't exist|does not exist|not exist|optional(?:ly)?|planned|todo)\b",
-    r"\b(?:creates?|created|creating|generates?|generated|outputs?|produces?|emits?|saves?|saved|writes|written)\b",
-    r"\b(?:gitignored?|git-ignored|untracked|upstream|(?:other|another|separate|sibling) repo\w*)\b",
+    r"\b(?:there(?: is|'s) no|no such|doesn't exist|not exist|optional(?:ly)?|planned|todo)\b",
+    r"\b(?:creat(?:e[sd]?|ing)|generate[sd]?|outputs?|produces?|emits?|save[sd]?|writes|written)\b",
+    r"\b(?:gitignored?|git-ignored|untracked|upstream|(?:a?n?other|separate|sibling) repo\w*)\b",
     r"\b(?:add|write|make) (?:an?|new|it to|them to)\b|\bwill (?:be|live|go)\b|\b(?:mkdir|touch)\b|\s>>?\s",
 )
 _REFUSED = re.compile(

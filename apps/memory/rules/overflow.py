@@ -38,7 +38,7 @@ def _message(usage: Usage, lines: str) -> str:
         verb = "are" if lines.startswith("lines") else "is"
         return f"{lines.capitalize()} {verb} not loaded. {size}, and {budget.agent} reads {budget.limit:,}."
     if budget.effect == "refused":
-        return f"{size}, so {budget.agent} refuses new entries. Its limit of {budget.limit:,} leaves out {lines}."
+        return f"{size}, so {budget.agent} refuses new entries. Beyond its {budget.limit:,}: {lines}."
     return f"{size}, and the budget of a topic file is {budget.limit:,}. Move {lines} to another."
 
 

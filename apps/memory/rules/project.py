@@ -71,7 +71,7 @@ class Project:
         # check-ignore refuses literal pathspecs.
         git = Git(self.root, {"GIT_LITERAL_PATHSPECS": "0"})
         answer = git.call("check-ignore", "--no-index", "-z", "--stdin", stdin=os.fsencode(names)).stdout
-        ignored = {name.rstrip("/") for name in os.fsdecode(answer).split("\0")}
+        ignored = {name.rstrip("/") for name in os.fsdecode(answer).split("\0")[:-1]}
         elsewhere = {path for path in asked if path in self._on_branches and path not in self.former.all}
         return (set(paths) - set(asked)) | ignored | elsewhere
 

@@ -37,9 +37,8 @@ def relation(one: Gist, other: Gist) -> Relation | None:
         return "opposed"
     if len(own) == len(others) == 1:
         return _swap(one, other, *own, *others)
-    if one.wanted & other.refused or one.refused & other.wanted:
-        if (one.wanted, one.refused) != (other.wanted, other.refused):
-            return None
+    if (one.wanted - other.wanted) & other.refused or (other.wanted - one.wanted) & one.refused:
+        return None
     if any(map(is_specific, own)) and any(map(is_specific, others)):
         return None
     agreement = one.agreement(other)

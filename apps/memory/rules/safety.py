@@ -1,5 +1,6 @@
 """The content scan as memory needs it: for text that would enter, and for what is already there."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,13 +19,18 @@ LONGEST_ENTRY = 4000
 # Commands such as `sudo` or `rm -rf` are at home in a project's notes. These risks never are.
 RISKS = ("prompt_injection", "data_exfiltration", "credential_access", "obfuscation")
 ALWAYS_SUSPECT = ("obfuscation.invisible_characters", "credential_access.embedded")
+# An API's manual may put a key in an address. An agent's own notes have no reason to.
+_KEY_IN_ADDRESS = re.compile(
+    r"\b(?:curl|wget)\b[^\n]{0,200}?https?://(?!localhost|127\.)"
+    r"\S{0,300}\$\{?\w{0,40}(?:KEY|TOKEN|SECRET|PASSWORD)"
+)
 
 
 def objection(text: str) -> str | None:
     """Why the text may not enter memory or a skill."""
     if len(text) > LONGEST_NEW_ENTRY:
         return _too_long(text, LONGEST_NEW_ENTRY)
-    threat = next((each for each in scan_text(text) if each.severity == "high" or _is_threat(each)), None)
+    threat = next((each for each in _scan(text) if each.severity == "high" or _is_threat(each)), None)
     return threat.message if threat else "It holds a secret." if MASK in text else None
 
 
@@ -32,7 +38,7 @@ def check_safety(draft: Draft) -> None:
     for store in draft.stores.values():
         starts = [entry.line for entry in store.entries]
         threats: dict[Entry, list[scan.Finding]] = defaultdict(list)
-        for found in filter(_is_threat, scan_text(store.text)):
+        for found in filter(_is_threat, _scan(store.text, is_memory=store.is_memory)):
             last = max(found.line, found.end_line)
             evidence = (f"{store.path}:{found.line}: {quote(store.lines[found.line - 1])}",)
             draft.findings.append(Finding("unsafe", store.path, found.line, last, found.message, evidence))
@@ -53,11 +59,21 @@ def _offer_remedy(draft: Draft, store: Store, entry: Entry, threats: Sequence[sc
     suspect = {each.line for each in threats if each.rule.startswith("obfuscation.invisible")}
     lines = enumerate(entry.text.split("\n"), entry.line)
     cleaned = "\n".join(HIDDEN.sub("", line) if number in suspect else line for number, line in lines)
-    if suspect and cleaned.strip() and not any(map(_is_threat, scan_text(cleaned))):
+    if suspect and cleaned.strip() and not any(map(_is_threat, _scan(cleaned))):
         steps = (draft.step(entry, cleaned),)
         draft.offer(Part("clean", "Take out the invisible characters", steps, store.is_memory))
     elif store.is_memory:
         draft.offer(Part("clean", f"Remove an unsafe entry. {threats[0].message}", (draft.step(entry),)))
+
+
+def _scan(text: str, *, is_memory: bool = True) -> list[scan.Finding]:
+    found = scan_text(text)
+    flagged = {each.line for each in found if _is_threat(each)}
+    for number, line in enumerate(text.split("\n") if is_memory else (), 1):
+        if number not in flagged and _KEY_IN_ADDRESS.search(line):
+            message = "Sends a secret to another machine, in an address."
+            found.append(scan.Finding("data_exfiltration.address", "high", "", number, message))
+    return found
 
 
 def _is_threat(found: scan.Finding) -> bool:

@@ -96,7 +96,7 @@ class _Judge:
         places = [
             posixpath.normpath(place) for place in (reversed(bases) if mention.form == "link" else bases)
         ]
-        places = [place for place in places if not place.startswith("..")]
+        places = [place for place in dict.fromkeys(places) if not place.startswith("..")]
         ending = re.sub(r"^(?:\.\./)+", "", path)
         if (
             not places
