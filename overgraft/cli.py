@@ -14,6 +14,7 @@ from overgraft.commands import (
     administration,
     backup,
     doc,
+    evaluate,
     evolve,
     experiments,
     init,
@@ -37,6 +38,7 @@ app = typer.Typer(
 for _module in (
     serve,
     init,
+    evaluate,
     experiments,
     ledger,
     repo,

@@ -4,37 +4,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from apps.core.errors import InputError, WorkError
 from apps.core.numbers import format_score, format_usd
 from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
 from overgraft.output import JsonFlag, note, report
+from overgraft.running import TargetOption, TrustFlag, common_keys, drive, failure_of, start
 
 if TYPE_CHECKING:
     from apps.experiments.models import Run
 
-TargetOption = Annotated[str | None, typer.Option("--target", help="A named target of overgraft.yaml.")]
-TrustFlag = Annotated[bool, typer.Option("--trust", help="Accept the repository's current commands.")]
-
 
 def register(app: typer.Typer) -> None:
-    for command in (evaluate, experiment, approve):
+    for command in (experiment, approve):
         app.command()(command)
-
-
-def evaluate(
-    repo: Repo, target: TargetOption = None, trust: TrustFlag = False, json: JsonFlag = False
-) -> None:
-    """Score the commit at HEAD on every case, and record it in the ledger as a baseline."""
-    run = _drive(_start(repo, target, grant_trust=trust, kind="evaluation"))
-    if run.baseline is None:
-        raise WorkError(_failure(run) or "The evaluation was stopped.")
-    result = {"score": run.baseline.score, "metrics": run.baseline.metrics, **_common(run)}
-    lines = [
-        f"{name:16}{format_score(value)}"
-        for name, value in {"score": result["score"], **run.baseline.metrics}.items()
-    ]
-    report(result, "\n".join(lines), as_json=json)
 
 
 def experiment(
@@ -48,10 +30,8 @@ def experiment(
     json: JsonFlag = False,
 ) -> None:
     """Try changes one at a time until the budget ends. Ctrl-C ends the search and gives the verdict."""
-    run = _drive(
-        _resume(repo, target, trust) if resume else _start(repo, target, grant_trust=trust, seed=seed)
-    )
-    failure = _failure(run)
+    run = drive(_resume(repo, target, trust) if resume else start(repo, target, grant_trust=trust, seed=seed))
+    failure = failure_of(run)
     result = {
         "branch": run.branch or None,
         "verdict": run.verdict or ("unconfirmed" if run.branch else "unchanged"),
@@ -63,7 +43,7 @@ def experiment(
         "metrics": run.best.metrics if run.best else None,
         "seed": run.seed,
         "error": failure or None,
-        **_common(run),
+        **common_keys(run),
     }
     report(result, _summary(run, result), as_json=json)
     if failure:
@@ -108,19 +88,6 @@ def approve(
     report(result, f"{text}\n{proposal.pull_request}".strip(), as_json=json)
 
 
-def _start(repo: Path, target: str | None, **options: Any) -> "Run":
-    start_django()
-    from apps.experiments import services
-    from apps.experiments.config.loading import load_config
-    from apps.repos.registry import find_root, register_path
-
-    config = load_config(_own_root(repo, find_root(repo)))
-    name = config.choose(target)
-    return services.start(
-        register_path(repo, local_user()), config, name, by=local_user(), inline=True, **options
-    )
-
-
 def _resume(repo: Path, target: str | None, trust: bool) -> "Run":
     start_django()
     from apps.experiments import services
@@ -130,31 +97,6 @@ def _resume(repo: Path, target: str | None, trust: bool) -> "Run":
     repository = register_path(repo, local_user())
     unfinished = services.latest_unfinished(repository, load_config(repository.root).choose(target))
     return services.resume(unfinished, by=local_user(), grant_trust=trust, inline=True)
-
-
-def _own_root(repo: Path, root: Path) -> Path:
-    if repo.resolve() != root and (repo / "overgraft.yaml").exists():
-        cause = (
-            f"this folder is inside the repository {root}, and overgraft.yaml must be at a repository's root."
-        )
-        raise InputError(cause, repo)
-    return root
-
-
-def _drive(run: "Run") -> "Run":
-    from overgraft.terminal import run_here
-
-    assert run.job
-    run_here(run.job)
-    return type(run).objects.get(pk=run.pk)
-
-
-def _failure(run: "Run") -> str:
-    return run.job.error if run.job and run.job.state == run.job.State.FAILED else ""
-
-
-def _common(run: "Run") -> dict[str, Any]:
-    return {"run": run.pk, "trials": run.trials_spent, "cost_usd": run.cost_usd, "warnings": run.warnings}
 
 
 def _summary(run: "Run", result: dict[str, Any]) -> str:

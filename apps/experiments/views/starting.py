@@ -66,7 +66,7 @@ def start_panel(
         if not (repository.root / CONFIG_PATH).exists():
             return {**context, "needs_setup": True}
         config = load_config(repository.root)
-        name = _chosen(request, config)
+        name = chosen_target(request, config)
         context |= {"targets": list(config.targets), "name": name}
         plan = services.plan(repository, config, name)
     except InputError as error:
@@ -74,7 +74,7 @@ def start_panel(
     requests = trust_requests(config.targets.values())
     initial = {
         "goal": plan.target.goal,
-        "requests_seen": _digest(requests),
+        "requests_seen": digest_of(requests),
         **plan.target.budget.model_dump(),
     }
     return {
@@ -90,18 +90,14 @@ def _start(request: HttpRequest, repository: Repository) -> Run | Repository | S
     if not form.is_valid():
         return form
     config = load_config(repository.root)
-    requests = trust_requests(config.targets.values())
-    if trust.missing(repository, requests) and form.cleaned_data["requests_seen"] != _digest(requests):
-        raise InputError(
-            f"{CONFIG_PATH} asks for other things than the page showed. Read them, then start again."
-        )
+    requests = require_seen(repository, config, form)
     if "trust_only" in request.POST:  # so that operators can start runs
         trust.grant(repository, requests, actor(request))
         return repository
     return services.start(
         repository,
         config,
-        _chosen(request, config),
+        chosen_target(request, config),
         by=actor(request),
         kind=Run.Kind.EVALUATION if "evaluate" in request.POST else Run.Kind.EXPERIMENT,
         overrides={"goal": unix_newlines(form.cleaned_data["goal"]), "budget": form.budget},
@@ -109,9 +105,19 @@ def _start(request: HttpRequest, repository: Repository) -> Run | Repository | S
     )
 
 
-def _chosen(request: HttpRequest, config: Config) -> str:
+def require_seen(repository: Repository, config: Config, form: StartForm) -> list[str]:
+    """What the configuration asks for. Trust may only be given to the list that the page showed."""
+    requests = trust_requests(config.targets.values())
+    if trust.missing(repository, requests) and form.cleaned_data["requests_seen"] != digest_of(requests):
+        raise InputError(
+            f"{CONFIG_PATH} asks for other things than the page showed. Read them, then start again."
+        )
+    return requests
+
+
+def chosen_target(request: HttpRequest, config: Config) -> str:
     return config.choose(request.GET.get("target", next(iter(config.targets))))
 
 
-def _digest(requests: list[str]) -> str:
+def digest_of(requests: list[str]) -> str:
     return hashlib.sha256(json.dumps(requests).encode()).hexdigest()

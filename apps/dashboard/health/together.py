@@ -1,0 +1,35 @@
+"""Every target of a repository, evaluated as one system."""
+
+import statistics
+from collections.abc import Sequence
+
+from apps.experiments import services
+from apps.experiments.config.loading import Config
+from apps.experiments.config.requests import trust_requests
+from apps.experiments.models import Run, Trial
+from apps.experiments.rules.results import Direction, system_metrics
+from apps.repos import trust
+from apps.repos.models import Repository
+
+
+def check_all(repository: Repository, config: Config, by: str, *, grant_trust: bool) -> None:
+    """So that a fault in the last target is found before the first is paid for."""
+    for name in config.targets:
+        services.plan(repository, config, name, Run.Kind.EVALUATION)
+    requests = trust_requests(config.targets.values())
+    if grant_trust:
+        trust.grant(repository, requests, by)
+    trust.require(repository, requests)
+
+
+def pooled(runs: Sequence[Run]) -> tuple[float | None, dict[str, float | None]]:
+    """The score and the system metrics over all tasks. Scores that run in opposite directions have no mean."""
+    directions = {run.pk: Direction(run.settings.minimize) for run in runs}
+    trials = list(Trial.objects.filter(run__in=runs))
+    metrics = system_metrics({str(trial.pk): trial.result for trial in trials}, Direction())
+    metrics["task_pass_rate"] = statistics.fmean(
+        directions[each.run_id].passes(each.score) for each in trials
+    )
+    if len(set(directions.values())) > 1:
+        metrics["avg_score"] = None
+    return metrics["avg_score"], metrics

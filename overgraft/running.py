@@ -1,0 +1,60 @@
+"""What the commands that start a run share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from apps.core.errors import InputError
+from overgraft.bootstrap import local_user, start_django
+
+if TYPE_CHECKING:
+    from apps.experiments.config.loading import Config
+    from apps.experiments.models import Run
+
+TargetOption = Annotated[str | None, typer.Option("--target", help="A named target of overgraft.yaml.")]
+TrustFlag = Annotated[bool, typer.Option("--trust", help="Accept the repository's current commands.")]
+
+
+def config_at(repo: Path) -> "Config":
+    start_django()
+    from apps.experiments.config.loading import load_config
+    from apps.repos.registry import find_root
+
+    return load_config(_own_root(repo, find_root(repo)))
+
+
+def start(repo: Path, target: str | None, **options: Any) -> "Run":
+    config = config_at(repo)
+    from apps.experiments import services
+    from apps.repos.registry import register_path
+
+    name = config.choose(target)
+    return services.start(
+        register_path(repo, local_user()), config, name, by=local_user(), inline=True, **options
+    )
+
+
+def _own_root(repo: Path, root: Path) -> Path:
+    if repo.resolve() != root and (repo / "overgraft.yaml").exists():
+        cause = (
+            f"this folder is inside the repository {root}, and overgraft.yaml must be at a repository's root."
+        )
+        raise InputError(cause, repo)
+    return root
+
+
+def drive(run: "Run") -> "Run":
+    from overgraft.terminal import run_here
+
+    assert run.job
+    run_here(run.job)
+    return type(run).objects.get(pk=run.pk)
+
+
+def failure_of(run: "Run") -> str:
+    return run.job.error if run.job and run.job.state == run.job.State.FAILED else ""
+
+
+def common_keys(run: "Run") -> dict[str, Any]:
+    return {"run": run.pk, "trials": run.trials_spent, "cost_usd": run.cost_usd, "warnings": run.warnings}
