@@ -37,7 +37,7 @@ api.add_router("", reports.router)
 
 
 @csrf_exempt
-def not_found(request: HttpRequest, rest: str) -> HttpResponse:
+def not_found(request: HttpRequest, rest: str = "") -> HttpResponse:
     cause = "The API has no such address. /api/v1/openapi.json lists them."
     return JsonResponse({"error": cause}, status=HTTPStatus.NOT_FOUND)
 

@@ -5,7 +5,7 @@ from apps.api.root import api, not_found
 from apps.api.webhooks import views
 
 _routes, _app, _namespace = api.urls
-_routes = [*_routes, path("<path:rest>", not_found)]
+_routes = [path("", not_found), *_routes, path("<path:rest>", not_found)]
 for _route in _routes:
     assert isinstance(_route, URLPattern)
     by_token(_route.callback)

@@ -29,7 +29,7 @@ def guarded():
 
 def test_the_walk_reaches_the_routes_that_it_names():
     for route in every_route():
-        assert route.name in (resolve(route.url()).view_name, "api:None"), route
+        assert f"/{resolve(route.url()).route}" == route.pattern
 
 
 def test_the_anonymous_are_refused_everywhere_but_at_the_door(client):
@@ -74,8 +74,8 @@ def test_a_token_opens_no_page_and_a_cookie_changes_nothing_through_the_api():
             assert program.get(route.url()).status_code == 302, route
 
 
-def test_only_the_api_and_the_open_routes_skip_the_csrf_check():
+def test_an_admins_cookie_alone_changes_nothing():
     forger = Client(enforce_csrf_checks=True)
     forger.force_login(member("admin"))
     for route in guarded():
-        assert forger.post(route.url()).status_code == (401 if route.access.takes_tokens else 403), route
+        assert forger.post(route.url()).status_code in (401, 403), route

@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -33,13 +34,13 @@ def new_message_id() -> str:
 
 def check_url(url: str) -> None:
     try:
-        parsed = httpx.URL(url)
-        is_web = parsed.scheme in ("http", "https") and parsed.host and 0 < (parsed.port or 1) < 2**16
+        parts = urlsplit(url)
+        is_web = parts.scheme in ("http", "https") and httpx.URL(url).host and parts.port != 0
     except (httpx.InvalidURL, ValueError):
         is_web = False
     if not is_web or any(character.isspace() for character in url):
         raise InputError("A webhook's address looks like https://example.com/hook.")
-    if parsed.userinfo:
+    if "@" in parts.netloc:
         raise InputError("Leave the name and password out of the address. The signature proves the sender.")
 
 
