@@ -83,6 +83,12 @@ class Case:
         return dict.fromkeys(_texts(given))
 
     @property
+    def written_by(self) -> str:
+        """The model that drafted it, if one did."""
+        metadata = self.fields.get("metadata")
+        return as_text({**(metadata if isinstance(metadata, dict) else {}), **self.fields}.get(MODEL_WRITTEN))
+
+    @property
     def is_graded(self) -> bool:
         """Whether Overgraft can score it without an evaluator command."""
         return self.should_trigger is not None or self.is_task

@@ -55,7 +55,7 @@ def jsonl_records(text: str, name: str) -> Records:
 
 
 def json_records(text: str, name: str) -> Records:
-    if is_json_lines(text):
+    if is_json_lines(text) or not text.strip():
         yield from jsonl_records(text, name)
         return
     data = _json(text, name, 1)

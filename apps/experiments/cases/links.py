@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ class Links:
     root: Path | None
     cases_file: str
     limit: int
+    edited: Mapping[str, bytes]  # by path, in place of what is saved
 
     def matches(self, link: str) -> list[str]:
         """Raises ValueError, as all here do, for a link that cannot be followed."""
@@ -43,6 +45,8 @@ class Links:
         raise ValueError(f"{link!r:.100} names no file.")
 
     def read(self, path: str, limit: int | None = None) -> bytes:
+        if path in self.edited:
+            return self.edited[path]
         return read_bytes(self._inside(path), path, limit=limit or self.limit)
 
     def value(self, path: str) -> Any:

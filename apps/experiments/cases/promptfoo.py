@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from apps.experiments.cases.case import as_list, as_text
+from apps.experiments.cases.case import MODEL_WRITTEN, as_list, as_text
 from apps.experiments.cases.links import Links, is_link
 
 VARIABLE = re.compile(r"\{\{\s*(\w+(?:\.\w+)*)\s*\}\}")
@@ -86,7 +86,7 @@ class Test:
         found = []
         for prompt, values in itertools.product(self._prompts() or [""], itertools.product(*choices)):
             variables = {name: self._loaded(value) for name, value in zip(given, values, strict=True)}
-            asked = _rendered(prompt, variables) if prompt else _input_among(variables)
+            asked = _rendered(prompt, variables) if prompt else as_text(variables.get(input_variable(variables)))
             reading = {
                 "input": asked and as_text(options.get("prefix")) + asked + as_text(options.get("suffix")),
                 "vars": variables,
@@ -172,10 +172,11 @@ def _is_choice(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(each, str) for each in value)
 
 
-def _input_among(variables: Mapping[str, Any]) -> str:
-    others = [name for name in variables if name not in ("id", "split", "required")]
+def input_variable(variables: Mapping[str, Any]) -> str:
+    """The variable that holds the request, where that is plain."""
+    others = [name for name in variables if name not in ("id", "split", "required", MODEL_WRITTEN)]
     names = [name for name in INPUT_VARIABLES if name in variables] or others * (len(others) == 1)
-    return as_text(variables[names[0]]) if names else ""
+    return names[0] if names else ""
 
 
 def _rendered(template: str, variables: Mapping[str, Any]) -> str:

@@ -1,7 +1,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -19,16 +19,28 @@ SIZE_LIMIT = 50_000_000
 SIDES = {"train": "search", "validation": "holdout", "test": "holdout"}
 
 
+class NoCasesError(InputError):
+    """The file can be read, and is empty."""
+
+
+def cases_so_far(root: Path, relative: str) -> list[Case]:
+    """For adding to a file that may be empty, or not there yet."""
+    try:
+        return load_cases(root, relative) if inside(root, relative).exists() else []
+    except NoCasesError:
+        return []
+
+
 def load_cases(root: Path, relative: str) -> list[Case]:
     return parse_cases(read_bytes(inside(root, relative), relative, limit=SIZE_LIMIT), relative, root=root)
 
 
-def parse_cases(content: bytes, name: str, suffix: str | None = None, root: Path | None = None) -> list[Case]:
-    """`root` is the repository in which `name` lies, for the files that it includes."""
+def parse_cases(content: bytes, name: str, suffix: str | None = None, root: Path | None = None, edited: Mapping[str, bytes] | None = None,) -> list[Case]:
+    """`root` is the repository in which `name` lies, for the files that it includes. `edited` overrides them."""
     cases: dict[str, Case] = {}
     twins: Counter[str] = Counter()
-    links = Links(root, name, SIZE_LIMIT)
-    for file, record in _with_included(_records(content, name, suffix), name, links):
+    links = Links(root, name, SIZE_LIMIT, edited or {})
+    for file, record in _with_included(records_in(content, name, suffix), name, links):
         try:
             fields = _fields(record.data)
             own_id = _given_id(fields["id"]) if "id" in fields else _content_id(fields, twins)
@@ -44,11 +56,11 @@ def parse_cases(content: bytes, name: str, suffix: str | None = None, root: Path
                 implied["included"] = [*implied.get("included", ()), file]
             cases[case_id] = Case(case_id, {**fields, "id": case_id}, False, record.line, implied, origin)
     if not cases:
-        raise InputError("it holds no cases.", name)
+        raise NoCasesError("it holds no cases.", name)
     return list(cases.values())
 
 
-def _records(content: bytes, name: str, suffix: str | None = None) -> Records:
+def records_in(content: bytes, name: str, suffix: str | None = None) -> Records:
     reader = READERS.get(suffix or PurePosixPath(name).suffix.lower())
     if reader is None:
         raise InputError(f"a cases file ends in one of {', '.join(READERS)}.", name)
@@ -67,7 +79,7 @@ def _with_included(records: Records, name: str, links: Links) -> Iterator[tuple[
             raise InputError(str(error), name, record.line) from None
         for file in files:
             yield from (
-                (file, replace(each, header=record.header)) for each in _records(links.read(file), file)
+                (file, replace(each, header=record.header)) for each in records_in(links.read(file), file)
             )
 
 
