@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from apps.agentfiles.specification import MOST_CHARACTERS
 from apps.experiments.cases.discovery import Kind
 from apps.experiments.rules.harness import escaped
+from apps.providers.agents.spec import PRODUCTS
 
 TRIGGERS_TARGET = "triggers"
 CASES_NOTES = {
@@ -120,7 +121,7 @@ def render(outline: Outline) -> str:
 
 def _subject(outline: Outline) -> str:
     keys = {"agent": outline.agent, "model": outline.model, "base_url": outline.base_url}
-    lines = [f"  {key}: {_scalar(value)}" for key, value in keys.items() if value]
+    lines = [f"  {key}: {value if value in PRODUCTS else _scalar(value)}" for key, value in keys.items() if value]
     if outline.login or (outline.agent and not outline.base_url):
         lines.append(f"  login: {json.dumps(outline.login)}  # true uses your subscription in place of an API key")
     return "\n".join(lines)
@@ -128,5 +129,5 @@ def _subject(outline: Outline) -> str:
 
 def _scalar(text: str) -> str:
     """Quoted as JSON, which YAML reads, unless it is plainly a path or a name."""
-    is_plain = re.fullmatch(r"[A-Za-z./][\w./-]*(:[\w./-]+)*", text) and re.search(r"[/:]|\.md$|^c[a-z]+$", text)
+    is_plain = re.fullmatch(r"[A-Za-z./][\w./-]*(:[\w./-]+)*", text) and re.search(r"[/:]|\.md$", text)
     return text if is_plain else json.dumps(text, ensure_ascii=not text.replace("\n", "").isprintable())

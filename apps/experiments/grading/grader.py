@@ -13,6 +13,7 @@ from apps.experiments.grading.marks import answer_mark, assertion_mark, combined
 from apps.experiments.grading.observation import GradingError, Observation
 from apps.experiments.rules.results import Result, total_cost
 from apps.experiments.workspace.commands import Commands
+from apps.providers.agents.asking import AgentModel
 from apps.providers.model import Model
 from apps.providers.registry import open_model
 
@@ -79,8 +80,11 @@ def grader_for(commands: Commands, cases: Sequence[Case]) -> Grader:
 
 
 def _open_judge(commands: Commands) -> Model | None:
-    spec = (commands.target.judge or commands.target.evaluator).spec
-    return spec and open_model(spec, commands.watcher)
+    """Without a `judge`, the subject's model or agent grades, in a session of its own."""
+    judge = commands.target.judge or commands.target.evaluator
+    if judge.agent_spec:
+        return AgentModel(judge.agent_spec, commands.sandbox)
+    return judge.spec and open_model(judge.spec, commands.watcher)
 
 
 def rubrics_of(case: Case) -> list[str]:

@@ -1,5 +1,6 @@
 """The set-up page, for a repository that has no overgraft.yaml."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,14 @@ from django.shortcuts import redirect, render
 from apps.core.errors import InputError
 from apps.core.text import unix_newlines
 from apps.experiments import starter
+from apps.experiments.cases.discovery import EvalSet, Kind, best_for, eval_sets
 from apps.experiments.cases.reading import SIZE_LIMIT
 from apps.experiments.config.schema import CONFIG_PATH
-from apps.experiments.proposers.examples import DEFAULT_TEMPLATE
+from apps.providers.agents.spec import PRODUCTS
 from apps.repos.pages import repository_or_404
 
 SAMPLE = "input,expected\nMy parcel is late,delivery\nI was charged twice,billing"
+ITS_OWN = "/"  # no path in a repository
 
 
 class SetupForm(forms.Form):
@@ -28,28 +31,36 @@ class SetupForm(forms.Form):
         required=False,
         strip=False,
         widget=forms.Textarea({"rows": 6, "class": "code", "placeholder": SAMPLE, "spellcheck": "false"}),
-        help_text="CSV, spreadsheet cells, JSON lines, JSON or YAML: each an input and an expected answer.",
+        help_text="CSV, spreadsheet cells, JSON or YAML: inputs with answers, skill-creator evals, triggers or promptfoo tests.",
     )
     upload = forms.FileField(label="Or upload them", required=False)
-    template = forms.CharField(
-        label="What the model is asked",
-        initial=DEFAULT_TEMPLATE,
-        widget=forms.Textarea({"rows": 2, "class": "code"}),
-        help_text="It follows the file's text. {input} stands for each case's input.",
+    agent = forms.ChoiceField(
+        label="Run the cases with",
+        required=False,
+        choices=[("", "Whatever suits them, or the model below"), *((name, each.title) for name, each in PRODUCTS.items())],
+        help_text="Cases with an expected answer suit a small model that runs here with no key. Tasks and triggers suit an agent.",
     )
+    login = forms.BooleanField(label="Let the agent use my subscription login in place of an API key", required=False)
     model = forms.CharField(
-        initial=starter.EMBEDDED_MODEL,
-        help_text="This one runs here with no key. For a hosted model, write openai:NAME.",
+        required=False,
+        help_text="anthropic:NAME, openai:NAME or local:ORG/NAME. With an agent, its own name for a model.",
     )
-    base_url = forms.CharField(label="Base URL", required=False, help_text="For an OpenAI-compatible server.")
+    base_url = forms.CharField(label="Base URL", required=False, help_text="For a server of your own.")
+    template = forms.CharField(
+        label="What it is asked",
+        required=False,
+        widget=forms.Textarea({"rows": 2, "class": "code"}),
+        help_text="Optional. {input} stands for each case's input.",
+    )
 
     def __init__(self, root: Path, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.files_found, cases = starter.improvable_files(root), starter.usable_cases_files(root)
+        self.sets = eval_sets(root)
+        self.files_found = starter.improvable_files(root, self.sets)
         self._offer("file", [(path, path) for path in self.files_found])
-        if cases:
-            self._offer("existing", [*((path, path) for path in cases), ("", "None of these")])
-            self.fields["existing"].help_text = "Used unless you paste or upload cases below."
+        if offered := _offered(self.sets, self.files_found):
+            self._offer("existing", [*offered, ("", "None of these")])
+            self.fields["existing"].help_text = "Read in place. Used unless you paste or upload cases below."
         else:
             del self.fields["existing"]
 
@@ -62,6 +73,9 @@ class SetupForm(forms.Form):
     def choices(self) -> starter.Choices:
         data = self.cleaned_data
         cases: starter.Upload | str | None = data.get("existing")
+        if cases == ITS_OWN:
+            own = best_for(data["file"], self.sets)
+            cases = own and own.path
         if data["upload"] and data["pasted"].strip():
             raise InputError("Paste the cases or upload them, not both.")
         if data["upload"]:
@@ -72,10 +86,18 @@ class SetupForm(forms.Form):
             cases = starter.Upload(data["upload"].read(), data["upload"].name)
         elif data["pasted"].strip():
             cases = starter.Upload(unix_newlines(data["pasted"]).encode())
-        if not cases:
-            raise InputError("Paste or upload some cases. They are what a change is measured on.")
-        template = unix_newlines(data["template"])
-        return starter.Choices(data["file"], cases, data["goal"], data["model"], data["base_url"], template)
+        if not cases and not data["agent"] and (data["model"] or "local:").startswith("local:"):
+            raise InputError("Paste or upload some cases, or choose an agent or a hosted model, which can draft them.")
+        options = {name: data[name] for name in ("goal", "model", "base_url", "agent", "login")}
+        return starter.Choices(data["file"], cases, template=unix_newlines(data["template"]), **options)
+
+
+def _offered(sets: Sequence[EvalSet], files: Sequence[str]) -> list[tuple[str, str]]:
+    """Where there are several files, the first choice follows whichever is chosen."""
+    best = best_for(files[0], sets) if files else None
+    usable = sorted((each for each in sets if not each.fault), key=lambda each: each != best)
+    follows = len(files) > 1 and any(each.skill and each.kind != Kind.ANSWERS for each in usable)
+    return [*[(ITS_OWN, "Those that belong to the file")] * follows, *((each.path, str(each)) for each in usable)]
 
 
 def setup(request: HttpRequest, slug: str) -> HttpResponse:
@@ -86,10 +108,13 @@ def setup(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         try:
             with repository.lock():
-                written = starter.write_config(repository.root, form.choices)
+                choices = form.choices
+                written = starter.write_config(repository.root, choices, form.sets)
         except InputError as error:
             form.add_error(None, str(error))
         else:
-            messages.success(request, f"Wrote {' and '.join(written)}. Commit them when you like.")
-            return redirect("experiments:index", slug)
+            messages.success(request, f"Wrote {' and '.join(written.files)}. Commit them when you like.")
+            for line in written.advice:
+                messages.warning(request, line)
+            return redirect("experiments:index" if choices.cases else "cases:index", slug)
     return render(request, "experiments/setup.html", {"repository": repository, "form": form})
