@@ -29,14 +29,14 @@ def add_cases(repository: Repository, target: Target, new: Sequence[Mapping[str,
     with repository.lock():
         edit = Edit(repository.root, target)
         for fields in new:
+            if not fields:
+                raise InputError("The case is empty.")
             is_trigger = "should_trigger" in fields
             alike = [case for case in edit.before if (case.should_trigger is not None) == is_trigger]
             like = (alike or edit.before)[-1] if edit.before else None
             document = edit.document(like.origin.file if like else edit.path)
-            if like:
-                ids = [case.id for case in edit.after()]
-                fields = in_style(fields, like, edit.written(like), ids)  # noqa: PLW2901
-            document.append(fields, like)
+            ids = [case.id for case in edit.after()]
+            document.append(in_style(fields, like, edit.written(like), ids) if like else fields, like)
         return edit.save()
 
 

@@ -1,0 +1,53 @@
+"""Adding, changing and removing one case."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.core.errors import InputError
+from apps.experiments.cases import services
+from apps.experiments.cases.pages.form import CaseForm
+from apps.experiments.cases.pages.place import place_of
+from apps.experiments.grading.faults import case_fault
+
+
+def add(request: HttpRequest, slug: str) -> HttpResponse:
+    place, form = place_of(request, slug), CaseForm({}, request.POST or None)
+    if form.is_valid():
+        try:
+            fields = {name: value for name, value in form.changes.items() if value is not None}
+            case = services.add_case(place.repository, place.target, fields)
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, f"Added case {case.id} to {case.origin.file}.")
+            return redirect(request.get_full_path() if "another" in request.POST else place.url)
+    return render(request, "cases/case.html", {"repository": place.repository, "place": place, "form": form})
+
+
+def edit(request: HttpRequest, slug: str) -> HttpResponse:
+    place = place_of(request, slug)
+    cases, subject = services.Edit(place.repository.root, place.target), place.target.evaluator
+    case = cases.find(request.GET.get("id", ""))
+    form = CaseForm(cases.written(case), request.POST or None)
+    seen = request.POST.get("seen", "") if request.POST else services.fingerprint(case)
+    if form.is_valid():
+        try:
+            services.change_case(place.repository, place.target, case.id, seen, form.changes)
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, f"Saved {case.origin.file}.")
+            return redirect(place.url)
+    context = {"repository": place.repository, "place": place, "form": form, "case": case, "seen": seen}
+    fault = None if subject.command else case_fault(case, subject.template)
+    return render(request, "cases/case.html", {**context, "fault": fault})
+
+
+@require_POST
+def remove(request: HttpRequest, slug: str) -> HttpResponse:
+    place, case_id = place_of(request, slug), request.GET.get("id", "")
+    services.remove_case(place.repository, place.target, case_id, request.POST.get("seen", ""))
+    messages.success(request, f"Removed case {case_id}.")
+    return redirect(place.url)

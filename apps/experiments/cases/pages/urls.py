@@ -1,0 +1,14 @@
+from django.urls import path
+
+from apps.experiments.cases.pages import drafts, editing, listing
+
+app_name = "cases"
+urlpatterns = [
+    path("", listing.index, name="index"),
+    path("add/", editing.add, name="add"),
+    path("edit/", editing.edit, name="edit"),
+    path("remove/", editing.remove, name="remove"),
+    path("draft/", drafts.start, name="draft"),
+    path("drafts/", drafts.decide, name="decide"),
+    path("drafts/progress/", drafts.progress, name="progress"),
+]
