@@ -13,4 +13,5 @@ class ExperimentsConfig(AppConfig):
         from apps.proposals import inbox
 
         register(Section(10, "Experiments", "experiments:index"))
+        register(Section(15, "Cases", "cases:index"))
         inbox.panels[PROPOSAL_SOURCE] = evidence

@@ -6,6 +6,7 @@ from apps.jobs.models import Job, Queue, Worker
 from apps.jobs.runner import handles
 
 KIND, CALL = "experiments.run", "experiments.call"
+DRAFTING = "experiments.draft-cases"
 
 
 @handles(KIND, queue=Queue.RUNS)
@@ -48,3 +49,10 @@ def drop_parcels() -> None:
 
 
 schedule.every(60, drop_parcels)
+
+
+@handles(DRAFTING)
+def draft_cases(job: JobContext) -> None:
+    from apps.experiments.cases.drafting.services import draft
+
+    draft(job)

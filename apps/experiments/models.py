@@ -3,6 +3,7 @@ from functools import cached_property
 from django.db import models
 from django.urls import reverse
 
+from apps.experiments.cases.case import Case
 from apps.experiments.config.schema import Target
 from apps.experiments.rules.results import Result
 from apps.experiments.rules.stopping import Attempt
@@ -235,3 +236,23 @@ class Parcel(models.Model):
 
     def __str__(self) -> str:
         return f"Part of {self.commit[:10]}"
+
+
+class DraftCase(models.Model):
+    """A case that a model wrote. It reaches the cases file only when a person accepts it."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="draft_cases")
+    target = models.CharField(max_length=64, blank=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    content = models.JSONField()
+
+    class Meta:
+        ordering = ("pk",)
+
+    def __str__(self) -> str:
+        return f"Draft case {self.pk}"
+
+    @property
+    def case(self) -> Case:
+        # PostgreSQL keeps no order of keys, and a file reads best with the input first.
+        return Case(str(self.pk), {"input": self.content["input"], **self.content})

@@ -63,7 +63,9 @@ class Written:
         if agent and not shutil.which(agent.name):
             lines.append(f"{agent.title} is not installed. Run: npm install -g {agent.product.package}")
         if agent and not agent.login and agent.key_variable not in os.environ:
-            login = "" if agent.base_url else ", or set `login: true` twice in the file to use your subscription"
+            login = (
+                "" if agent.base_url else ", or set `login: true` twice in the file to use your subscription"
+            )
             lines.append(f"{agent.title} needs a key. Set {agent.key_variable}{login}.")
         return lines
 
@@ -87,7 +89,10 @@ def write_config(root: Path, choices: Choices, sets: Sequence[EvalSet] = ()) -> 
     new_files, cases_path, cases = {}, f"{NEW_CASES}.jsonl", []
     if isinstance(choices.cases, Upload):
         suffix = _suffix(choices.cases)
-        cases, cases_path = parse_cases(choices.cases.content, choices.cases.name, suffix), _free_path(root, suffix)
+        cases, cases_path = (
+            parse_cases(choices.cases.content, choices.cases.name, suffix),
+            _free_path(root, suffix),
+        )
         new_files[cases_path] = choices.cases.content
     elif choices.cases:
         cases, cases_path = load_cases(root, choices.cases), choices.cases
@@ -116,7 +121,9 @@ def likely_agent(file: str) -> str:
     return max(PRODUCTS, key=fit)
 
 
-def _outline(choices: Choices, file: str, path: str, cases: Sequence[Case], sets: Sequence[EvalSet]) -> Outline:
+def _outline(
+    choices: Choices, file: str, path: str, cases: Sequence[Case], sets: Sequence[EvalSet]
+) -> Outline:
     kind = kind_of(cases)
     is_plain = kind == Kind.ANSWERS or (not cases and not choices.agent)
     agent = choices.agent or ("" if choices.model or is_plain else likely_agent(file))
@@ -141,7 +148,9 @@ def _outline(choices: Choices, file: str, path: str, cases: Sequence[Case], sets
 
 def _suffix(upload: Upload) -> str:
     suffix = PurePosixPath(upload.name).suffix.lower()
-    return suffix if suffix in READERS else guess_suffix(unix_newlines(decode(upload.content, upload.name).text))
+    return (
+        suffix if suffix in READERS else guess_suffix(unix_newlines(decode(upload.content, upload.name).text))
+    )
 
 
 def _free_path(root: Path, suffix: str) -> str:

@@ -1,4 +1,6 @@
+import posixpath
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +12,7 @@ from overgraft.bootstrap import local_user, start_django
 from overgraft.output import JsonFlag, report
 
 if TYPE_CHECKING:
-    from apps.experiments.starter import Upload
+    from apps.experiments.starter import Upload, Written
 
 
 def register(app: typer.Typer) -> None:
@@ -22,7 +24,9 @@ def init(
     file: Annotated[str | None, typer.Option(help="The file to improve, from the repository's root.")] = None,
     cases: Annotated[str | None, typer.Option(help="A cases file, or - to read them from stdin.")] = None,
     goal: Annotated[str | None, typer.Option(help="What better means.")] = None,
-    model: Annotated[str | None, typer.Option(help="local:ORG/NAME or openai:NAME.")] = None,
+    agent: Annotated[str | None, typer.Option(help="claude, codex or copilot.")] = None,
+    login: Annotated[bool, typer.Option("--login", help="Let the agent use your subscription.")] = False,
+    model: Annotated[str | None, typer.Option(help="local:ORG/NAME, anthropic:NAME or openai:NAME.")] = None,
     base_url: Annotated[str | None, typer.Option(help="For an OpenAI-compatible server.")] = None,
     template: Annotated[
         str | None, typer.Option(help=r"What the model is asked; \n is a line break.")
@@ -32,35 +36,56 @@ def init(
     """Write a commented overgraft.yaml from what the repository holds."""
     start_django()
     from apps.experiments import starter
+    from apps.experiments.cases.discovery import best_for, eval_sets
     from apps.repos.registry import register_path
 
     root = register_path(repo, local_user()).root
-    found = [file] if file else starter.improvable_files(root)
+    sets = eval_sets(root)
+    chosen = _given_cases(root, cases) if cases else None
+    favoured = [each for each in sets if each.path == chosen] or sets
+    found = [posixpath.normpath(file)] if file else starter.improvable_files(root, favoured)
     if not found:
         raise InputError("it holds no skill or instruction file. Name the file to improve with --file.", repo)
-    chosen = (
-        _given_cases(root, cases) if cases else starter.nearest(starter.usable_cases_files(root), found[0])
-    )
+    if chosen is None and (best := best_for(found[0], sets)):
+        chosen = best.path
     options = {
         "goal": goal,
+        "agent": agent,
         "model": model,
         "base_url": base_url,
         "template": template and template.replace(r"\n", "\n"),
     }
-    choices = starter.Choices(found[0], chosen, **{name: value for name, value in options.items() if value})
-    written = starter.write_config(root, choices)
-    lines = [f"Wrote {' and '.join(written)}, to improve {found[0]}."]
-    if found[1:]:
-        lines.append(f"--file chooses another, such as {', '.join(found[1:4])}.")
-    if chosen is None:
-        lines.append(f"It found no cases. Put them in {starter.NEW_CASES}.jsonl, one a line:")
-        lines.append('  {"input": "My parcel is late", "expected": "delivery"}')
-    lines.append(f"Then run: overgraft experiment {repo}")
+    choices = starter.Choices(
+        found[0], chosen, login=login, **{name: value or "" for name, value in options.items()}
+    )
+    written = starter.write_config(root, choices, sets)
+    faults = [each.fault for each in sets if each.fault and each.skill in (found[0], "")]
+    lines = [*_summary(written, found, chosen is not None, faults), f"Then run: overgraft experiment {repo}"]
     report(
-        {"written": written, "file": found[0], "has_cases": chosen is not None},
+        {"written": written.files, "file": found[0], "has_cases": chosen is not None, "problems": faults},
         "\n".join(lines),
         as_json=json,
     )
+
+
+def _summary(written: "Written", found: list[str], has_cases: bool, faults: list[str]) -> Iterator[str]:
+    from apps.experiments.config.first import TRIGGERS_TARGET
+
+    outline = written.outline
+    yield f"Wrote {' and '.join(written.files)}, to improve {found[0]}."
+    if has_cases:
+        yield f"It runs the cases in {outline.cases} with {outline.agent or outline.model}."
+    if outline.triggers:
+        yield f"--target {TRIGGERS_TARGET} improves the description on {outline.triggers}."
+    if found[1:]:
+        yield f"--file chooses another, such as {', '.join(found[1:4])}."
+    yield from (f"An eval set cannot be used yet. {fault}" for fault in faults)
+    if not has_cases:
+        yield f"It found no {'usable ' * bool(faults)}cases. Put them in {outline.cases}, one a line:"
+        yield '  {"input": "My parcel is late", "expected": "delivery"}'
+        if not outline.model.startswith("local:"):
+            yield "Or have some drafted, on the Cases page of `overgraft serve`."
+    yield from written.advice
 
 
 def _given_cases(root: Path, given: str) -> "str | Upload":

@@ -19,7 +19,9 @@ from apps.repos.git import Git
 
 LIKELY_PATH = re.compile(r"cases|evals?|examples|dataset|tests?\b|trigger|promptfoo", re.IGNORECASE)
 # A file of such a name is meant as an eval set, so whatever is wrong with it is worth saying.
-SURE_NAME = re.compile(r"evals\.json|promptfooconfig\.\w+|(?:trigger|eval)[-_](?:evals?|set|queries)\.\w+|cases\.\w+")
+SURE_NAME = re.compile(
+    r"evals\.json|promptfooconfig\.\w+|(?:trigger|eval)[-_](?:evals?|set|queries)\.\w+|cases\.\w+"
+)
 MOST_SURE, MOST_OTHERS = 500, 40  # files tried
 
 
@@ -46,7 +48,10 @@ class EvalSet:
 def kind_of(cases: Sequence[Case]) -> Kind:
     if not any(case.is_task for case in cases):
         return Kind.TRIGGERS
-    is_more = (case.assertions or case.expectations or case.check or case.should_trigger is not None for case in cases)
+    is_more = (
+        case.assertions or case.expectations or case.check or case.should_trigger is not None
+        for case in cases
+    )
     return Kind.TASKS if any(is_more) else Kind.ANSWERS
 
 
@@ -81,7 +86,9 @@ def best_for(file: str, sets: Sequence[EvalSet]) -> EvalSet | None:
 
     is_skill = any(each.skill == file for each in sets) or file.lower().endswith("skill.md")
     usable = [each for each in sets if not each.fault]
-    fitting = [each for each in usable if each.skill in (file, "") or (not is_skill and each.kind == Kind.ANSWERS)]
+    fitting = [
+        each for each in usable if each.skill in (file, "") or (not is_skill and each.kind == Kind.ANSWERS)
+    ]
     return max((each for each in fitting if is_skill or each.kind != Kind.TRIGGERS), key=rank, default=None)
 
 
@@ -94,7 +101,11 @@ def _likely_paths(root: Path) -> list[str]:
     ]
     likely.sort(key=lambda path: ("cases" not in path.lower(), path.count("/"), path))
     others = [path for path in likely if not _is_sure(path)]
-    return [path for path in [*filter(_is_sure, likely)][:MOST_SURE] + others[:MOST_OTHERS] if (root / path).exists()]
+    return [
+        path
+        for path in [*filter(_is_sure, likely)][:MOST_SURE] + others[:MOST_OTHERS]
+        if (root / path).exists()
+    ]
 
 
 def _is_sure(path: str) -> bool:

@@ -17,11 +17,15 @@ MOST_RUNS = 10
 MEANING = ("input", "assert", "vars")  # what promptfoo's prompts and defaults can change from outside a case
 
 
-def standings(repository: Repository, name: str, target: Target, cases: Sequence[Case]) -> dict[str, Standing]:
+def standings(
+    repository: Repository, name: str, target: Target, cases: Sequence[Case]
+) -> dict[str, Standing]:
     """Trials of a case that has been edited since do not count, nor do copies from the cache."""
     latest = repository.runs.filter(target=name, config__cases=target.cases or "").defer(None)[:MOST_RUNS]
     now = {case.id: _content(case) for case in cases}
-    unchanged = {run.pk: {case.id for case in cases_of(run) if _content(case) == now.get(case.id)} for run in latest}
+    unchanged = {
+        run.pk: {case.id for case in cases_of(run) if _content(case) == now.get(case.id)} for run in latest
+    }
     judged_by = {run.pk: json.dumps([run.config["evaluator"], run.config.get("judge")]) for run in latest}
     passing = Q(score__lte=0) if target.minimize else Q(score__gte=1)
     rows = (

@@ -86,7 +86,9 @@ class Test:
         found = []
         for prompt, values in itertools.product(self._prompts() or [""], itertools.product(*choices)):
             variables = {name: self._loaded(value) for name, value in zip(given, values, strict=True)}
-            asked = _rendered(prompt, variables) if prompt else as_text(variables.get(input_variable(variables)))
+            asked = (
+                _rendered(prompt, variables) if prompt else as_text(variables.get(input_variable(variables)))
+            )
             reading = {
                 "input": asked and as_text(options.get("prefix")) + asked + as_text(options.get("suffix")),
                 "vars": variables,

@@ -35,8 +35,14 @@ def load_cases(root: Path, relative: str) -> list[Case]:
     return parse_cases(read_bytes(inside(root, relative), relative, limit=SIZE_LIMIT), relative, root=root)
 
 
-def parse_cases(content: bytes, name: str, suffix: str | None = None, root: Path | None = None, edited: Mapping[str, bytes] | None = None,) -> list[Case]:
-    """`root` is the repository in which `name` lies, for the files that it includes. `edited` overrides them."""
+def parse_cases(
+    content: bytes,
+    name: str,
+    suffix: str | None = None,
+    root: Path | None = None,
+    edited: Mapping[str, bytes] | None = None,
+) -> list[Case]:
+    """`root` is where the files that `name` includes are found, unless they are in `edited`."""
     cases: dict[str, Case] = {}
     twins: Counter[str] = Counter()
     links = Links(root, name, SIZE_LIMIT, edited or {})

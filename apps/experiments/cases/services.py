@@ -40,8 +40,10 @@ def add_cases(repository: Repository, target: Target, new: Sequence[Mapping[str,
         return edit.save()
 
 
-def change_case(repository: Repository, target: Target, case_id: str, seen: str, changes: Mapping[str, Any]) -> None:
-    """`changes` use the file's own names, and None removes a field. `seen` is the `fingerprint` that was shown."""
+def change_case(
+    repository: Repository, target: Target, case_id: str, seen: str, changes: Mapping[str, Any]
+) -> None:
+    """`changes` use the file's own names, and None removes one. `seen` is the case's `fingerprint`."""
     with repository.lock():
         edit = Edit(repository.root, target)
         case = edit.find(case_id, seen)
@@ -68,7 +70,9 @@ class Edit:
 
     def __init__(self, root: Path, target: Target) -> None:
         if target.cases is None:
-            raise InputError("this target has no `cases`. Name a file, such as evals/cases.jsonl.", CONFIG_PATH)
+            raise InputError(
+                "this target has no `cases`. Name a file, such as evals/cases.jsonl.", CONFIG_PATH
+            )
         self._root, self._target, self.path = root, target, target.cases
         self._documents: dict[str, Document] = {}
         self.before = cases_so_far(root, self.path)
@@ -76,7 +80,9 @@ class Edit:
     def find(self, case_id: str, seen: str | None = None) -> Case:
         case = next((case for case in self.before if case.id == case_id), None)
         if case is None or seen not in (None, fingerprint(case)):
-            raise InputError("the case has changed or gone since this page showed it. Open it again.", self.path)
+            raise InputError(
+                "the case has changed or gone since this page showed it. Open it again.", self.path
+            )
         return case
 
     def document(self, path: str) -> Document:

@@ -11,14 +11,14 @@ from apps.providers.agents.spec import PRODUCTS
 
 TRIGGERS_TARGET = "triggers"
 CASES_NOTES = {
-    Kind.ANSWERS: "Each case has an `input` and the `expected` answer. The file may be .jsonl, .json, .yaml or .csv.",
+    Kind.ANSWERS: "Each case has an `input` and the `expected` answer, in .jsonl, .json, .yaml or .csv.",
     Kind.TASKS: "Each case is a task, graded by its assertions, its expectations or its check command.",
     Kind.TRIGGERS: "Each case is a request, and says whether the skill should be invoked for it.",
 }
 GOALS = {
     Kind.ANSWERS: "Make {file} give the expected answer to each case.",
     Kind.TASKS: "Make {file} lead to work that meets each case's expectations.",
-    Kind.TRIGGERS: "Make the description in {file} get the skill invoked for the requests that it serves, and "
+    Kind.TRIGGERS: "Make the description in {file} get the skill invoked for the requests it serves, and "
     f"for no others. Change nothing else, and keep it within {MOST_CHARACTERS['description']:,} characters.",
 }
 
@@ -121,9 +121,13 @@ def render(outline: Outline) -> str:
 
 def _subject(outline: Outline) -> str:
     keys = {"agent": outline.agent, "model": outline.model, "base_url": outline.base_url}
-    lines = [f"  {key}: {value if value in PRODUCTS else _scalar(value)}" for key, value in keys.items() if value]
+    lines = [
+        f"  {key}: {value if value in PRODUCTS else _scalar(value)}" for key, value in keys.items() if value
+    ]
     if outline.login or (outline.agent and not outline.base_url):
-        lines.append(f"  login: {json.dumps(outline.login)}  # true uses your subscription in place of an API key")
+        lines.append(
+            f"  login: {json.dumps(outline.login)}  # true uses your subscription in place of an API key"
+        )
     return "\n".join(lines)
 
 

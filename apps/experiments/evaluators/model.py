@@ -7,12 +7,10 @@ from dataclasses import replace
 
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.errors import InputError
-from apps.core.text import decode, one_line, shorten, storable, unix_newlines
+from apps.core.text import decode, one_line, unix_newlines
 from apps.experiments.cases.case import Case
 from apps.experiments.cases.template import fill
-from apps.experiments.config.schema import EvaluatorConfig
 from apps.experiments.evaluators.base import Batch, CutShortError, Request
-from apps.experiments.evaluators.protocol import TEXT_LIMIT
 from apps.experiments.grading.assertions import assertions_of, leaves
 from apps.experiments.grading.files import input_files
 from apps.experiments.grading.grader import Grader, grader_for, rubrics_of
@@ -21,9 +19,8 @@ from apps.experiments.grading.observation import GradingError, Observation
 from apps.experiments.grading.skills import read_skills
 from apps.experiments.rules.results import Result, total_cost
 from apps.experiments.workspace.commands import Commands
-from apps.experiments.workspace.store import Store
 from apps.jobs.context import Interruption
-from apps.providers.model import Finished, Model, ModelError, ModelSpec, OutageError, Reply, Watcher
+from apps.providers.model import Finished, Model, ModelError, ModelSpec, OutageError, Reply
 from apps.providers.registry import open_model
 from apps.repos.objects import list_paths
 

@@ -31,16 +31,21 @@ class SetupForm(forms.Form):
         required=False,
         strip=False,
         widget=forms.Textarea({"rows": 6, "class": "code", "placeholder": SAMPLE, "spellcheck": "false"}),
-        help_text="CSV, spreadsheet cells, JSON or YAML: inputs with answers, skill-creator evals, triggers or promptfoo tests.",
+        help_text="CSV, cells, JSON or YAML: inputs with answers, evals, triggers or promptfoo tests.",
     )
     upload = forms.FileField(label="Or upload them", required=False)
     agent = forms.ChoiceField(
         label="Run the cases with",
         required=False,
-        choices=[("", "Whatever suits them, or the model below"), *((name, each.title) for name, each in PRODUCTS.items())],
-        help_text="Cases with an expected answer suit a small model that runs here with no key. Tasks and triggers suit an agent.",
+        choices=[
+            ("", "Whatever suits them, or the model below"),
+            *((name, each.title) for name, each in PRODUCTS.items()),
+        ],
+        help_text="Plain answers suit a small model that needs no key. Tasks and triggers suit an agent.",
     )
-    login = forms.BooleanField(label="Let the agent use my subscription login in place of an API key", required=False)
+    login = forms.BooleanField(
+        label="Let the agent use my subscription login in place of an API key", required=False
+    )
     model = forms.CharField(
         required=False,
         help_text="anthropic:NAME, openai:NAME or local:ORG/NAME. With an agent, its own name for a model.",
@@ -87,7 +92,9 @@ class SetupForm(forms.Form):
         elif data["pasted"].strip():
             cases = starter.Upload(unix_newlines(data["pasted"]).encode())
         if not cases and not data["agent"] and (data["model"] or "local:").startswith("local:"):
-            raise InputError("Paste or upload some cases, or choose an agent or a hosted model, which can draft them.")
+            raise InputError(
+                "Paste or upload some cases, or choose an agent or a hosted model, which can draft them."
+            )
         options = {name: data[name] for name in ("goal", "model", "base_url", "agent", "login")}
         return starter.Choices(data["file"], cases, template=unix_newlines(data["template"]), **options)
 
@@ -97,7 +104,10 @@ def _offered(sets: Sequence[EvalSet], files: Sequence[str]) -> list[tuple[str, s
     best = best_for(files[0], sets) if files else None
     usable = sorted((each for each in sets if not each.fault), key=lambda each: each != best)
     follows = len(files) > 1 and any(each.skill and each.kind != Kind.ANSWERS for each in usable)
-    return [*[(ITS_OWN, "Those that belong to the file")] * follows, *((each.path, str(each)) for each in usable)]
+    return [
+        *[(ITS_OWN, "Those that belong to the file")] * follows,
+        *((each.path, str(each)) for each in usable),
+    ]
 
 
 def setup(request: HttpRequest, slug: str) -> HttpResponse:

@@ -30,7 +30,7 @@ KINDS = {
     ),
     Kind.TRIGGERS: (
         "Write requests that test whether the skill is chosen at the right times. Half should call for it, "
-        "mostly without naming it. Half should be near misses, which share its words but need something else.",
+        "mostly without naming it. Half should be near misses, which share its words but need other help.",
         '{"input": "...", "should_trigger": true or false}',
     ),
     Kind.ANSWERS: (
@@ -66,7 +66,9 @@ def _draft(entry: dict[str, Any], kind: Kind) -> dict[str, Any] | None:
         return {"input": asked, "should_trigger": truth} if asked and isinstance(truth, bool) else None
     statements = [" ".join(text.split()) for text in map(_text, as_list(entry.get("expectations"))) if text]
     name, value = (
-        ("expectations", statements[:MOST_EXPECTATIONS]) if kind == Kind.TASKS else ("expected", _text(entry.get("expected")))
+        ("expectations", statements[:MOST_EXPECTATIONS])
+        if kind == Kind.TASKS
+        else ("expected", _text(entry.get("expected")))
     )
     return {"input": asked, name: value} if asked and value else None
 

@@ -36,7 +36,9 @@ FILE_LIMIT = 1_000_000
 def drafter_of(target: Target) -> Participant | None:
     """The embedded model is too weak for this."""
     roles = (target.judge, target.proposer, target.evaluator)
-    return next((each for each in roles if each and (each.agent or each.model) and not each.is_embedded), None)
+    return next(
+        (each for each in roles if each and (each.agent or each.model) and not each.is_embedded), None
+    )
 
 
 def name_of(drafter: Participant) -> str:
@@ -53,16 +55,29 @@ def kinds_for(target: Target, file: str, cases: Sequence[Case]) -> list[Kind]:
     return sorted(kinds, key=lambda kind: bool(cases) and kind != kind_of(cases))
 
 
-def start(repository: Repository, name: str, target: Target, kind: Kind, count: int, *, by: str, inline: bool = False) -> Job:
+def start(
+    repository: Repository,
+    name: str,
+    target: Target,
+    kind: Kind,
+    count: int,
+    *,
+    by: str,
+    inline: bool = False,
+) -> Job:
     file = subject_file(repository.root, target)
     if not drafter_of(target) or not file or not target.cases:
-        raise InputError("Drafting needs `cases`, a file to improve, and an agent or a hosted model in overgraft.yaml.")
+        raise InputError(
+            "Drafting needs `cases`, a file to improve, and an agent or a hosted model in overgraft.yaml."
+        )
     if kind not in kinds_for(target, file, cases_so_far(repository.root, target.cases)):
         raise InputError(f"This target's evaluator cannot score {kind} cases.")
     trust.require(repository, trust_requests([target]))
     arguments = {"target": name, "config": target.model_dump(mode="json"), "case_kind": kind, "count": count}
     title = f"Draft {counted(count, f'{kind} case')} for {file}"
-    return submit(DRAFTING, repository, title=title, by=by, link=cases_url(repository, name), inline=inline, **arguments)
+    return submit(
+        DRAFTING, repository, title=title, by=by, link=cases_url(repository, name), inline=inline, **arguments
+    )
 
 
 def cases_url(repository: Repository, name: str) -> str:
@@ -84,11 +99,17 @@ def draft(job: JobContext) -> None:
     known = [*cases_so_far(repository.root, target.cases or ""), *(each.case for each in waiting)]
     drafts = drafts_in(reply.text, kind, known)[: arguments["count"]]
     if not drafts:
-        said = "Its reply was cut off." if reply.truncated else f"It said: {shorten(one_line(reply.text), 200)!r}"
+        said = (
+            "Its reply was cut off."
+            if reply.truncated
+            else f"It said: {shorten(one_line(reply.text), 200)!r}"
+        )
         raise WorkError(f"{name_of(drafter)} wrote no new {kind} cases. {said}")
     shared = {"repository": repository, "target": arguments["target"], "job": job.job}
     with job.transaction():
-        DraftCase.objects.bulk_create(DraftCase(content={**each, MODEL_WRITTEN: name_of(drafter)}, **shared) for each in drafts)
+        DraftCase.objects.bulk_create(
+            DraftCase(content={**each, MODEL_WRITTEN: name_of(drafter)}, **shared) for each in drafts
+        )
     job.log(f"Drafted {counted(len(drafts), 'case')}.")
 
 

@@ -1,4 +1,4 @@
-"""A cases file that is being edited. Each edit is read back, and refused unless it did just what was asked."""
+"""A cases file that is being edited. An edit is refused unless it reads back as just what was asked."""
 
 import json
 import re
@@ -34,7 +34,9 @@ class Document:
     @property
     def content(self) -> bytes:
         """The lines before and after the edits keep their own endings."""
-        saved, old, new = (LINE.findall(text) for text in (self._saved.text, unix_newlines(self._saved.text), self._text))
+        saved, old, new = (
+            LINE.findall(text) for text in (self._saved.text, unix_newlines(self._saved.text), self._text)
+        )
         head = _shared(old, new)
         tail = _shared(old[head:][::-1], new[head:][::-1])
         middle = "".join(new[head : len(new) - tail]).replace("\n", self._saved.newline)
@@ -86,12 +88,16 @@ class Document:
         return [record.data for record in self.records]
 
     def _comparable(self, data: Any) -> Any:
-        return {name.lower(): cell(each) for name, each in data.items() if cell(each)} if self.is_table else data
+        return (
+            {name.lower(): cell(each) for name, each in data.items() if cell(each)} if self.is_table else data
+        )
 
     def _empty_list(self) -> str:
         if isinstance(self._editor, JsonLinesText | CsvText) or not self._text.strip():
             return ""
-        data = parse_yaml(self._text, "").data if isinstance(self._editor, YamlText) else json.loads(self._text)
+        data = (
+            parse_yaml(self._text, "").data if isinstance(self._editor, YamlText) else json.loads(self._text)
+        )
         return next(iter(lists_in(data or [], self._name)))
 
 

@@ -19,7 +19,9 @@ def key_for(name: str, written: Mapping[str, Any]) -> str:
     return next((keys[each] for each in SYNONYMS.get(name, (name,)) if each in keys), name)
 
 
-def in_style(fields: Mapping[str, Any], like: Case, written: Mapping[str, Any], ids: Sequence[str]) -> dict[str, Any]:
+def in_style(
+    fields: Mapping[str, Any], like: Case, written: Mapping[str, Any], ids: Sequence[str]
+) -> dict[str, Any]:
     """`like` is a case of the file, and `written` its record."""
     if "vars" in like.implied or "vars" in written:
         fields = _as_test(fields, like, is_row="vars" not in written)
@@ -38,7 +40,9 @@ def _as_test(fields: Mapping[str, Any], like: Case, *, is_row: bool) -> dict[str
     if "input" in test:
         name = input_variable(like.fields.get("vars") or like.get("vars") or {})
         if not name or not isinstance(variables, dict):
-            raise InputError("these promptfoo tests have several variables. Give `vars`, and no input.", like.origin.file)
+            raise InputError(
+                "these promptfoo tests have several variables. Give `vars`, and no input.", like.origin.file
+            )
         variables = {name: test.pop("input"), **variables}
     assertions = [
         *as_list(test.pop("assert", None)),
@@ -61,4 +65,6 @@ def _shorthand(assertion: Any) -> str:
         raise InputError(f"A cell of a promptfoo table cannot hold `{min(map(str, extra))}`.")
     threshold, value = assertion.get("threshold"), assertion.get("value")
     text = ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
-    return as_text(assertion.get("type")) + f"({threshold})" * (threshold is not None) + f": {text}" * bool(text)
+    return (
+        as_text(assertion.get("type")) + f"({threshold})" * (threshold is not None) + f": {text}" * bool(text)
+    )

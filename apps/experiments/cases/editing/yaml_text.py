@@ -36,7 +36,11 @@ class YamlText:
         written = _flow({name: value})[1:-1] if case.flow_style else _indented({name: value}, column)
         if index is None:
             end = _end(text, pairs[-1][1])
-            return f"{text[:end]}, {written}{text[end:]}" if case.flow_style else _inserted(text, end, column, {name: value})
+            return (
+                f"{text[:end]}, {written}{text[end:]}"
+                if case.flow_style
+                else _inserted(text, end, column, {name: value})
+            )
         start, end = pairs[index][0].start_mark.index, _end(text, pairs[index][1])
         if value is not None:
             return text[:start] + written + text[end:]
@@ -62,7 +66,11 @@ class YamlText:
 
 def as_yaml(value: Any) -> str:
     writer, stream = YAML(typ="safe", pure=True), io.StringIO()
-    writer.default_flow_style, writer.width, writer.sort_base_mapping_type_on_output = False, sys.maxsize, False  # type: ignore[assignment]
+    writer.default_flow_style, writer.width, writer.sort_base_mapping_type_on_output = (
+        False,
+        sys.maxsize,
+        False,
+    )  # type: ignore[assignment]
     writer.Representer = _Representer
     writer.indent(mapping=2, sequence=2, offset=0)
     writer.dump(value, stream)

@@ -22,7 +22,11 @@ from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
 
 MOST_AT_ONCE = 30
-LABELS = {Kind.TASKS: "Tasks with expectations", Kind.TRIGGERS: "Trigger requests", Kind.ANSWERS: "Inputs with answers"}
+LABELS = {
+    Kind.TASKS: "Tasks with expectations",
+    Kind.TRIGGERS: "Trigger requests",
+    Kind.ANSWERS: "Inputs with answers",
+}
 
 
 class DraftForm(forms.Form):
@@ -34,7 +38,11 @@ class DraftForm(forms.Form):
 
 
 def latest_job(repository: Repository, name: str) -> Job | None:
-    return Job.objects.filter(repository=repository, kind=DRAFTING, arguments__target=name).order_by("-pk").first()
+    return (
+        Job.objects.filter(repository=repository, kind=DRAFTING, arguments__target=name)
+        .order_by("-pk")
+        .first()
+    )
 
 
 @require_POST
@@ -52,7 +60,11 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
 
 def progress(request: HttpRequest, slug: str) -> HttpResponse:
     job = latest_job(repository_or_404(slug), request.GET.get("target", ""))
-    return render(request, "jobs/progress.html", {"job": job}) if job and job.is_active else HttpResponseClientRefresh()
+    return (
+        render(request, "jobs/progress.html", {"job": job})
+        if job and job.is_active
+        else HttpResponseClientRefresh()
+    )
 
 
 @require_POST

@@ -27,26 +27,43 @@ def _fields() -> dict[str, forms.Field]:
     triggers = [("", "Not tested"), ("true", "Yes"), ("false", "No")]
     return {
         "input": _area("Input", 4, "What the subject is asked."),
-        "should_trigger": forms.ChoiceField(label="Should it trigger the skill?", required=False, choices=triggers),
-        "expected": _area("Expected answer", 1, "The answer must match it, apart from letter case and quotes."),
-        "expected_output": _area("A good result", 2, "For the judge. It is graded if there are no expectations."),
+        "should_trigger": forms.ChoiceField(
+            label="Should it trigger the skill?", required=False, choices=triggers
+        ),
+        "expected": _area(
+            "Expected answer", 1, "The answer must match it, apart from letter case and quotes."
+        ),
+        "expected_output": _area(
+            "A good result", 2, "For the judge. It is graded if there are no expectations."
+        ),
         "expectations": _area("Expectations", 4, "One on each line. A model judges each."),
-        "assert": _area("Assertions", 4, "promptfoo's, as YAML: - {type: icontains, value: Paris}", code=True),
-        "check": _area("Check command", 1, "It passes with exit status 0, and needs trust before it runs.", code=True),
-        "files": _area("Files", 1, "Committed files or folders that the subject is given, one on each line.", code=True),
+        "assert": _area(
+            "Assertions", 4, "promptfoo's, as YAML: - {type: icontains, value: Paris}", code=True
+        ),
+        "check": _area(
+            "Check command", 1, "It passes with exit status 0, and needs trust before it runs.", code=True
+        ),
+        "files": _area(
+            "Files", 1, "Committed files or folders that the subject is given, one on each line.", code=True
+        ),
         OTHER: _area("Other fields", 3, "As YAML, such as required: true or split: holdout.", code=True),
     }
 
 
 class CaseForm(forms.Form):
-    """`written` is the case as its file has it. A value too intricate for its own box goes under the others."""
+    """`written` is the case as its file has it. A value that its own box cannot hold joins the others."""
 
     def __init__(self, written: Mapping[str, Any], *arguments: Any) -> None:
         super().__init__(*arguments)
         self.fields.update(_fields())
-        self._written, self._keys = written, {name: key_for(name, written) for name in self.fields if name != OTHER}
+        self._written, self._keys = (
+            written,
+            {name: key_for(name, written) for name in self.fields if name != OTHER},
+        )
         for name, key in [*self._keys.items()]:
-            is_unused = written.get(key) is None and (name == "expected_output" or (name == "input" and "vars" in written))
+            is_unused = written.get(key) is None and (
+                name == "expected_output" or (name == "input" and "vars" in written)
+            )
             shown = _shown(name, written.get(key))
             if shown is None or is_unused:
                 del self.fields[name], self._keys[name]
@@ -57,7 +74,9 @@ class CaseForm(forms.Form):
         for name, field in self.fields.items():
             if isinstance(field.widget, forms.Textarea):
                 text, rows = self.initial[name], field.widget.attrs["rows"]
-                field.widget.attrs["rows"] = min(16, max(rows, sum(1 + len(line) // 90 for line in text.split("\n"))))
+                field.widget.attrs["rows"] = min(
+                    16, max(rows, sum(1 + len(line) // 90 for line in text.split("\n")))
+                )
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -70,7 +89,9 @@ class CaseForm(forms.Form):
         others = parse_yaml(edited[OTHER], "Other fields", as_typed=KNOWN_FIELDS).data or {}
         if not isinstance(others, dict) or not all(isinstance(key, str) for key in others):
             raise InputError("it must hold names with values, such as required: true.", "Other fields")
-        differing = [key for key in {**self._others, **others} if repr(others.get(key)) != repr(self._others.get(key))]
+        differing = [
+            key for key in {**self._others, **others} if repr(others.get(key)) != repr(self._others.get(key))
+        ]
         return {key: others.get(key) for key in differing} | changes
 
 
@@ -80,7 +101,9 @@ def _shown(name: str, value: Any) -> str | None:
     if name in TEXTS:
         return value if isinstance(value, str) else None
     if name in LISTS:
-        is_plain = isinstance(value, list) and all(isinstance(each, str) and each.isprintable() for each in value)
+        is_plain = isinstance(value, list) and all(
+            isinstance(each, str) and each.isprintable() for each in value
+        )
         return "\n".join(value) if is_plain else None
     if name == "assert":
         return as_yaml(value)

@@ -27,7 +27,7 @@ UNGRADABLE, MODEL_WRITTEN = "cannot be graded", "model-written"
 TONES = {UNGRADABLE: "bad", FLAKY: "warn", ALWAYS_FAILS: "bad", ALWAYS_PASSES: "info", MODEL_WRITTEN: "plain"}
 MEANINGS = {
     UNGRADABLE: "No run can start until these are put right.",
-    FLAKY: "These passed and failed with the very same files. Make the grading more exact, or the task less open.",
+    FLAKY: "These passed and failed with the very same files. Make the task or its grading more exact.",
     ALWAYS_FAILS: "No version has passed these. Check that they are right, and that they can be done.",
     ALWAYS_PASSES: "These guard against a regression, but cannot show an improvement.",
     MODEL_WRITTEN: "A model drafted these, and a person accepted them.",
@@ -48,7 +48,9 @@ class Row:
 
     @property
     def text(self) -> str:
-        return self.case.input or as_text({key: each for key, each in self.case.fields.items() if key != "id"})
+        return self.case.input or as_text(
+            {key: each for key, each in self.case.fields.items() if key != "id"}
+        )
 
     @property
     def grading(self) -> list[str]:
@@ -79,13 +81,18 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _table(request: HttpRequest, place: Place, cases: list[Case]) -> dict[str, Any]:
     subject, known = place.target.evaluator, standings(place.repository, place.name, place.target, cases)
-    rows = [Row(case, known[case.id], None if subject.command else case_fault(case, subject.template)) for case in cases]
+    rows = [
+        Row(case, known[case.id], None if subject.command else case_fault(case, subject.template))
+        for case in cases
+    ]
     counts = Counter(flag for row in rows for flag in row.flags)
     flag, words = request.GET.get("flag", ""), request.GET.get("q", "").strip()
     if flag:
         rows = [row for row in rows if flag in row.flags]
     if words:
-        rows = [row for row in rows if words.casefold() in (as_text(row.case.fields) + row.case.input).casefold()]
+        rows = [
+            row for row in rows if words.casefold() in (as_text(row.case.fields) + row.case.input).casefold()
+        ]
     return {
         "total": len(cases),
         "counts": [(each, counts[each]) for each in TONES if counts[each] or each == flag],
