@@ -7,13 +7,13 @@ from pathlib import Path
 
 from apps.jobs.sandbox.call import Call, Check, Outcome
 from apps.jobs.sandbox.installations import installations, interpreters_of
+from apps.jobs.sandbox.launch import HOME
 from apps.jobs.sandbox.process import base_environment, supervise
 
 # Never `/` itself: even read-only, that leaves the host's Unix sockets within reach.
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 SETTINGS = ("alternatives", "ld.so.cache", "localtime", "passwd", "group", "hosts", "nsswitch.conf")
 NETWORK_SETTINGS = ("resolv.conf", "ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust")
-HOME = "/home/sandbox"
 
 
 class Bubblewrap:
