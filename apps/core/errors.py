@@ -1,4 +1,4 @@
-"""The two failures that people see. Their text is shown as it is, so it names the cause."""
+"""The failures that people see. Their text is shown as it is, so it names the cause."""
 
 from os import PathLike
 
@@ -18,3 +18,7 @@ class InputError(OvergraftError):
 
 class WorkError(OvergraftError):
     """The input was acceptable, but the work could not be done."""
+
+
+class OutageError(WorkError):
+    """A provider or a sandbox stayed away. That says nothing of a candidate: it is no crash and no score."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from apps.core.errors import OutageError as OutageError  # sandboxes raise it too
 from apps.core.errors import WorkError
 
 DEFAULT_CONCURRENCY = 4
@@ -63,7 +64,3 @@ class Model(Protocol):
 
 class ModelError(WorkError):
     """Its text names the cause and the fix, and never holds a key."""
-
-
-class OutageError(WorkError):
-    """The provider stayed away. That says nothing of a candidate, so it is neither a crash nor a score."""

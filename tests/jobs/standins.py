@@ -1,6 +1,6 @@
 """Stand-ins for a container engine and for E2B, made of bubblewrap.
 
-They run Overgraft's own scripts and transfers for real. They cannot show that the services behave as documented.
+They run Overgraft's own scripts and transfers for real. They cannot show how the services behave.
 Run as a program, this is `docker`.
 """
 
@@ -20,9 +20,20 @@ PATH = f"{Path(sys.base_prefix) / 'bin'}:/usr/bin:/bin"
 
 
 def bwrap(*options, root=()):
-    system = [path for path in ("/usr", "/bin", "/lib", "/lib64", "/etc", sys.base_prefix) if Path(path).exists()]
+    system = [
+        path for path in ("/usr", "/bin", "/lib", "/lib64", "/etc", sys.base_prefix) if Path(path).exists()
+    ]
     binds = [word for path in system for word in ("--ro-bind", path, path)]
-    isolation = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--clearenv", "--setenv", "PATH", PATH]
+    isolation = [
+        "--unshare-all",
+        "--cap-drop",
+        "ALL",
+        "--die-with-parent",
+        "--clearenv",
+        "--setenv",
+        "PATH",
+        PATH,
+    ]
     return [shutil.which("bwrap"), *isolation, *root, *binds, "--proc", "/proc", "--dev", "/dev", *options]
 
 
@@ -35,7 +46,17 @@ def docker(verb, *words):
         parser = argparse.ArgumentParser()
         for flag in ("rm", "interactive", "init"):
             parser.add_argument(f"--{flag}", action="store_true")
-        for option in ("name", "pull", "log-driver", "cap-drop", "security-opt", "user", "network", "mount", "entrypoint"):
+        for option in (
+            "name",
+            "pull",
+            "log-driver",
+            "cap-drop",
+            "security-opt",
+            "user",
+            "network",
+            "mount",
+            "entrypoint",
+        ):
             parser.add_argument(f"--{option}", action="append", default=[])
         parser.add_argument("image")
         parser.add_argument("arguments", nargs=argparse.REMAINDER)
@@ -47,8 +68,9 @@ def docker(verb, *words):
         for record in csv.reader(asked.mount):
             mount = dict(field.partition("=")[::2] for field in record)
             options += ["--ro-bind" if "readonly" in mount else "--bind", mount["source"], mount["target"]]
-        command = bwrap(*options, *asked.entrypoint, *asked.arguments, root=["--tmpfs", "/tmp"])
-        os.execv(command[0], [word for word in command if word != "--die-with-parent"])  # as a container outlives its client
+        # A container ends with its first process, and outlives its client.
+        command = bwrap("--as-pid-1", *options, *asked.entrypoint, *asked.arguments, root=["--tmpfs", "/tmp"])
+        os.execv(command[0], [word for word in command if word != "--die-with-parent"])
 
 
 def install_docker(folder, monkeypatch):

@@ -51,14 +51,19 @@ def test_files_are_written_as_the_user_whatever_the_engine(facts, options, tmp_p
 def test_a_sandbox_that_is_not_there_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("E2B_API_KEY", raising=False)
-    for name, cause in {"docker": "docker or podman is not installed", "e2b": "E2B_API_KEY is not set"}.items():
+    for name, cause in {
+        "docker": "docker or podman is not installed",
+        "e2b": "E2B_API_KEY is not set",
+    }.items():
         with pytest.raises(InputError, match=cause):
             choose_sandbox(name)
 
 
 @pytest.mark.system
 def test_the_real_docker_client_accepts_the_options_and_a_dead_engine_is_an_outage(tmp_path, monkeypatch):
-    if not (program := shutil.which("docker")) or b"Docker" not in subprocess.check_output([program, "--version"]):
+    if not (program := shutil.which("docker")) or b"Docker" not in subprocess.check_output(
+        [program, "--version"]
+    ):
         pytest.skip("Docker's client is not installed")
     tree = tmp_path / 'a, "b": c'
     tree.mkdir()
@@ -70,7 +75,9 @@ def test_the_real_docker_client_accepts_the_options_and_a_dead_engine_is_an_outa
             choose_sandbox("docker")
         sandbox = Container("docker", Engine(program, False, False), "")
         sandbox._has_image = True
-        with pytest.raises(OutageError, match=f"{short}/engine"):  # the client connects once it has parsed them
+        with pytest.raises(
+            OutageError, match=f"{short}/engine"
+        ):  # the client connects once it has parsed them
             sandbox.run(Call(["true"], tree, 60, mounts=[tmp_path]), lambda: None)
 
 
@@ -88,7 +95,7 @@ def test_a_container_ends_when_overgraft_is_killed(tree, tmp_path, monkeypatch):
     code = (
         "import os, pathlib, sys; from apps.jobs.sandbox import call, choice\n"
         "command = ['sh', '-c', 'touch ready; sleep 600; : ' + os.environ['MARK']]\n"
-        "choice.choose_sandbox('docker').run(call.Call(command, pathlib.Path(sys.argv[1]), 600), lambda: None)"
+        "choice.choose_sandbox('docker').run(call.Call(command, pathlib.Path(sys.argv[1]), 600), int)"
     )
     with subprocess.Popen([sys.executable, "-c", code, tree]) as worker:
         try:
@@ -115,7 +122,9 @@ def test_e2b_gets_the_template_waits_for_room_and_is_always_shut_down(tree, tmp_
     monkeypatch.setattr("apps.jobs.sandbox.remote.PAUSES", [0])
     sandbox = choose_sandbox("e2b", "my-template")
     assert sandbox.run(Call(["false"], tree, 3600), lambda: None).status == 1
-    assert [(each.asked["template"], each.asked["timeout"], each.is_killed) for each in made] == [("my-template", 3600, True)]
+    assert [(each.asked["template"], each.asked["timeout"], each.is_killed) for each in made] == [
+        ("my-template", 3600, True)
+    ]
     with pytest.raises(OutageError, match="Check E2B_API_KEY"):
         sandbox.run(Call(["true"], tree, 60), lambda: None)
 

@@ -1,8 +1,11 @@
-"""One contract for every sandbox, then what only bubblewrap promises."""
+"""One contract for every sandbox, then what the isolating ones promise."""
 
 import json
+import os
+import re
 import socket
 import sys
+import time
 import uuid
 
 import psutil
@@ -12,35 +15,51 @@ from apps.jobs.sandbox import bubblewrap, process
 from apps.jobs.sandbox.call import Call
 from apps.jobs.sandbox.choice import choose_sandbox
 from apps.jobs.sandbox.installations import installations
+from tests.jobs import standins
 from tests.needs import missing
 from tests.serving import wait_until
 
+ON_THE_HOST = ("worktree", "bubblewrap")
+FROM_AN_IMAGE = [
+    pytest.param(kind, marks=pytest.mark.system)
+    for kind in ("docker", "podman", "e2b", "docker-standin", "e2b-standin")
+]
 
-def runner_for(name, folder):
-    if name == "bubblewrap" and bubblewrap.obstacle():
+
+def runner_for(kind, folder, monkeypatch):
+    """A real engine downloads and a real service costs, so OVERGRAFT_TEST_SANDBOXES must name them."""
+    name, _, stand_in = kind.partition("-")
+    if (name == "bubblewrap" or stand_in) and bubblewrap.obstacle():
         missing(bubblewrap.obstacle())
+    if stand_in:
+        {"docker": standins.install_docker, "e2b": standins.install_e2b}[name](
+            folder / "stand-in", monkeypatch
+        )
+    elif name not in ON_THE_HOST and name not in os.environ.get("OVERGRAFT_TEST_SANDBOXES", "").split(","):
+        pytest.skip(f"OVERGRAFT_TEST_SANDBOXES does not name {name}")
     (folder / "tree").mkdir()
+    python = sys.executable if name in ON_THE_HOST else "python3"
 
-    def run(code, timeout=60, check=lambda: None, command=(sys.executable, "-S", "-c"), **options):
+    def run(code, timeout=60, check=lambda: None, command=(python, "-S", "-c"), **options):
         return choose_sandbox(name).run(Call([*command, code], folder / "tree", timeout, **options), check)
 
     return run
 
 
-@pytest.fixture(params=["worktree", "bubblewrap"])
-def run(request, tmp_path):
-    return runner_for(request.param, tmp_path)
+@pytest.fixture(params=[*ON_THE_HOST, *FROM_AN_IMAGE])
+def run(request, tmp_path, monkeypatch):
+    return runner_for(request.param, tmp_path, monkeypatch)
 
 
-@pytest.fixture
-def isolated(tmp_path):
-    return runner_for("bubblewrap", tmp_path)
+@pytest.fixture(params=["bubblewrap", *FROM_AN_IMAGE])
+def isolated(request, tmp_path, monkeypatch):
+    return runner_for(request.param, tmp_path, monkeypatch)
 
 
 def leaves_a_daemon(mark):
-    sleeper = [sys.executable, "-S", "-c", "import time; time.sleep(600)", mark]
-    start = f"subprocess.Popen({sleeper!r}, start_new_session=True, env={{}})"
-    return f"import subprocess; {start}; print('started', flush=True)"
+    sleeper = f"[sys.executable, '-S', '-c', 'import time; time.sleep(600)', {mark!r}]"
+    start = f"subprocess.Popen({sleeper}, start_new_session=True, env={{}})"
+    return f"import subprocess, sys; {start}; print('started', flush=True)"
 
 
 def survivors(mark):
@@ -90,20 +109,21 @@ def test_a_clean_exit_also_ends_what_was_left_running(run):
     wait_until(lambda: not survivors(mark))
 
 
-def test_stop_ends_a_call_at_once(run, tmp_path):
-    mark = uuid.uuid4().hex
+def test_stop_ends_a_call_at_once(run):
+    mark, soon = uuid.uuid4().hex, time.monotonic() + 30
 
     def check():
-        if (tmp_path / "tree" / "ready").exists():
+        # The daemon's own command line ends with the mark. That of a remote one cannot be seen from here.
+        if any(each.info["cmdline"][-1] == mark for each in survivors(mark)) or time.monotonic() > soon:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run(leaves_a_daemon(mark) + "; open('ready', 'w'); import time; time.sleep(600)", check=check)
+        run(leaves_a_daemon(mark) + "; import time; time.sleep(600)", check=check)
     wait_until(lambda: not survivors(mark))
 
 
 def test_a_missing_program_and_a_signal_are_named(run):
-    assert "no-such-program: No such file" in run("", command=["no-such-program"]).failure(60)
+    assert re.search("no-such-program.?: No such file", run("", command=["no-such-program"]).failure(60))
     assert run("import os; os.kill(os.getpid(), 9)").failure(60) == "was ended by SIGKILL"
 
 
@@ -111,7 +131,40 @@ def test_the_python_on_path_runs_from_a_shell(run):
     assert run("python3 -c 'print(6 * 7)'", command=["sh", "-c"]).stdout == "42\n"
 
 
-def test_bubblewrap_shows_only_the_checkout_and_read_only_mounts(isolated, tmp_path):
+def test_changes_to_the_checkout_and_the_home_folder_last(run, tmp_path):
+    tree, home = tmp_path / "tree", tmp_path / "home"
+    for path in (tree / "edited", tree / "same", tree / "gone/file", tree / "old/moved", home / "settings"):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("before\n")
+    untouched = (tree / "same").stat().st_mtime_ns
+    script = (
+        "echo BEFORE >edited; chmod +x edited; rm -r gone; mv old 'new é'; ln -s same link; ln same twin; "
+        "cp ~/settings ~/copy"
+    )
+
+    assert run(script, command=["sh", "-c"], home=home).failure(60) is None
+
+    files = {str(path.relative_to(tree)): path.read_text() for path in tree.rglob("*") if path.is_file()}
+    assert files == {"edited": "BEFORE\n"} | dict.fromkeys(
+        ["same", "new é/moved", "link", "twin"], "before\n"
+    )
+    assert os.access(tree / "edited", os.X_OK)
+    assert (tree / "link").is_symlink()
+    assert (tree / "same").stat().st_mtime_ns == untouched
+    assert (home / "copy").read_text() == "before\n"
+
+
+def test_arguments_and_variables_arrive_as_they_are(run):
+    odd = "it's $HOME `x`\n\\ é"
+    code = "import json, os, sys; print(json.dumps([sys.argv[1], os.environ['ODD']]))"
+
+    assert json.loads(run(odd, command=["python3", "-S", "-c", code], variables={"ODD": odd}).stdout) == [
+        odd,
+        odd,
+    ]
+
+
+def test_only_the_checkout_and_mounts_are_seen_and_mounts_do_not_change(isolated, tmp_path):
     (tmp_path / "private.txt").write_text("mine")
     (tmp_path / "mounted").mkdir()
     code = "import os; print(sorted(os.listdir('..'))); open('made', 'w'); open('../mounted/x', 'w')"
@@ -119,18 +172,23 @@ def test_bubblewrap_shows_only_the_checkout_and_read_only_mounts(isolated, tmp_p
     outcome = isolated(code, mounts=[tmp_path / "mounted"])
 
     assert outcome.stdout == "['mounted', 'tree']\n"
-    assert "Read-only file system" in outcome.stderr
+    assert not (tmp_path / "mounted" / "x").exists()
     assert (tmp_path / "tree" / "made").exists()
 
 
-@pytest.mark.parametrize("network", [False, True])
-def test_bubblewrap_has_a_network_only_when_configured(isolated, network):
+def test_without_network_the_host_cannot_be_reached(isolated):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        outcome = isolated(
-            f"import socket; socket.create_connection({listener.getsockname()!r})", network=network
+        assert (
+            "Error" in isolated(f"import socket; socket.create_connection({listener.getsockname()!r})").stderr
         )
 
-    assert (outcome.status == 0) == network
+
+def test_with_network_bubblewrap_shares_the_hosts(tmp_path, monkeypatch):
+    run = runner_for("bubblewrap", tmp_path, monkeypatch)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert not run(
+            f"import socket; socket.create_connection({listener.getsockname()!r})", network=True
+        ).status
 
 
 def test_a_program_in_the_home_folder_does_not_bring_the_home_folder_along(tmp_path):

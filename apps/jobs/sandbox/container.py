@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from apps.core.errors import OutageError, WorkError
+from apps.core.errors import OutageError
 from apps.core.files import remove
 from apps.jobs.sandbox.call import Call, Check, Outcome
 from apps.jobs.sandbox.engine import ANSWER_SECONDS, Engine
@@ -61,7 +61,9 @@ class Container:
 
     def _run_container(self, call: Call, check: Check, scratch: Path) -> Outcome:
         name = f"overgraft-{uuid.uuid4().hex}"
-        process = self._start(["run", "--name", name, *self._options(call, scratch), self._image, "-c", KEEPER])
+        process = self._start(
+            ["run", "--name", name, *self._options(call, scratch), self._image, "-c", KEEPER]
+        )
         assert process.stdin
         lifeline = os.dup(process.stdin.fileno())
 
@@ -71,7 +73,9 @@ class Container:
                 process.kill()  # which by itself would leave the container running
                 with suppress(subprocess.TimeoutExpired):
                     removal = [self._engine.program, "rm", "--force", name]
-                    subprocess.run(removal, capture_output=True, timeout=ANSWER_SECONDS, start_new_session=True)
+                    subprocess.run(
+                        removal, capture_output=True, timeout=ANSWER_SECONDS, start_new_session=True
+                    )
 
         return supervise(process, replace(call, stdin=b""), check, end)
 

@@ -36,10 +36,15 @@ def installed_program(name: str) -> str | None:
 def find_engine(name: str) -> Engine:
     """Raises InputError with the cause and the fix."""
     if (program := installed_program(name)) is None:
-        raise InputError(f"{' or '.join(PROGRAMS[name])} is not installed. Install it, or choose another `sandbox`.")
+        raise InputError(
+            f"{' or '.join(PROGRAMS[name])} is not installed. Install it, or choose another `sandbox`."
+        )
     try:
         answer = subprocess.run(
-            [program, "info", "--format", "{{json .}}"], capture_output=True, timeout=ANSWER_SECONDS, stdin=subprocess.DEVNULL
+            [program, "info", "--format", "{{json .}}"],
+            capture_output=True,
+            timeout=ANSWER_SECONDS,
+            stdin=subprocess.DEVNULL,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise _unusable(program, str(error)) from None
@@ -57,6 +62,11 @@ def find_engine(name: str) -> Engine:
 
 
 def _unusable(program: str, said: str) -> InputError:
+    cause = shorten(one_line(said), 300) or "no reason given"
     is_denied = "permission denied" in said.lower()
-    fix = "Give your user access to it, or use rootless mode" if is_denied else "Start it, or choose another `sandbox`"
-    return InputError(f"the engine of {program} does not answer ({shorten(one_line(said), 300) or 'no reason given'}). {fix}.")
+    fix = (
+        "Give your user access to it, or use rootless mode"
+        if is_denied
+        else "Start it, or choose another `sandbox`"
+    )
+    return InputError(f"the engine of {program} does not answer ({cause}). {fix}.")

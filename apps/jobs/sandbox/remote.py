@@ -66,7 +66,7 @@ class _Visit:
             outcome = self._execute(machine)
             self._fetch(machine)
             self.outcome.set_result(outcome)
-        except Exception as error:  # the SDK's errors share no base, and it lets those of its transports through
+        except Exception as error:  # the SDK's errors share no base, and its transports' get through
             self.outcome.set_exception(_explained(error))
 
     def end(self) -> None:
@@ -80,7 +80,10 @@ class _Visit:
         while True:
             try:
                 return e2b.Sandbox.create(
-                    self._template, life, metadata={"app": "overgraft"}, allow_internet_access=self._call.network
+                    self._template,
+                    life,
+                    metadata={"app": "overgraft"},
+                    allow_internet_access=self._call.network,
                 )
             except (e2b.RateLimitException, e2b.ServiceBusyException):
                 if (pause := next(pauses, None)) is None or self._ended.wait(pause):
@@ -95,9 +98,13 @@ class _Visit:
         folders = {str(path): path for path in call.mounts} | _writable(call)
         with tempfile.TemporaryFile() as archive:
             pack(folders, archive)
-            for name, data in {"sent": archive, "launch": io.BytesIO(launch_script(call)), "stdin": io.BytesIO(call.stdin)}.items():
+            for name, data in {
+                "sent": archive,
+                "launch": io.BytesIO(launch_script(call)),
+                "stdin": io.BytesIO(call.stdin),
+            }.items():
                 machine.files.write(f"{FILES}/{name}", data, request_timeout=TRANSFER_SECONDS)
-        # Only root can make the folders above the checkout. The rest is for the template's user, who owns `sent`.
+        # Only root can make the folders above the checkout. The template's own user owns `sent`.
         unpacking = (
             f"mkdir -p {HOME} && tar -xzf {FILES}/sent --no-same-owner -C / && "
             f"chown -hR --reference={FILES}/sent {shlex.join([HOME, *folders])}"
@@ -152,7 +159,9 @@ def _explained(error: Exception) -> WorkError:
         case WorkError():
             return error
         case e2b.CommandExitException():
-            return WorkError(f"Files cannot be moved in the E2B sandbox ({said}). Its template needs GNU tar.")
+            return WorkError(
+                f"Files cannot be moved in the E2B sandbox ({said}). Its template needs GNU tar."
+            )
         case e2b.AuthenticationException():
             return OutageError(f"E2B refused the key ({said}). Check E2B_API_KEY.")
         case e2b.TemplateException():

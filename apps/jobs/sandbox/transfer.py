@@ -24,7 +24,7 @@ def pack(folders: Mapping[str, Path], archive: IO[bytes]) -> None:
 
 
 def mirror(archive: IO[bytes], folder: Path) -> None:
-    """Makes `folder` equal to the archive. Files that are the same stay untouched, so git need not reread them."""
+    """Makes `folder` equal to the archive. Equal files stay untouched, so git need not reread them."""
     root, seen, size = folder.resolve(), set[Path](), 0
     try:
         with tarfile.open(fileobj=archive, mode="r|gz") as tar:
