@@ -1,0 +1,60 @@
+"""Every release's data must open whole. Never change or remove a fixture to make this pass."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.repositories import Checkout
+
+HERE = Path(__file__).parent
+RELEASES = sorted((HERE / "fixtures").glob("*.tar.gz"))
+FIRST = HERE / "fixtures" / "0.1.0-03c208b.tar.gz"
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_release_s_data_opens_whole(overgraft, release):
+    expected = json.loads(release.with_name(release.name.replace(".tar.gz", ".json")).read_text())
+    assert overgraft("restore", release).returncode == 0
+
+    tour = json.loads(
+        subprocess.check_output([sys.executable, "-m", "tests.upgrades.tour"], cwd=HERE.parents[1])
+    )
+
+    assert {label: tour["counts"][label] for label in expected} == expected
+    assert tour["signed_in"]
+    assert len(tour["statuses"]) > expected["experiments.Experiment"] + expected["activity.Message"]
+    assert {address: status for address, status in tour["statuses"].items() if status != 200} == {}
+
+
+@pytest.mark.system
+def test_an_old_run_resumes_and_is_approved(overgraft, data_folder):
+    overgraft("restore", FIRST)
+    words = Checkout(data_folder / "demo" / "words")
+    words.write({"overgraft.yaml": words.read("overgraft.yaml").replace('ments": 1', 'ments": 4')})
+
+    run = json.loads(overgraft("experiment", words.root, "--resume", "--json").stdout)
+
+    assert (run["run"], run["verdict"], run["score"]) == (3, "improved", 1)
+    assert overgraft("approve", words.root, 3).returncode == 0
+    assert words.read("SKILL.md").split()[-4:] == ["w0", "w1", "w2", "w3"]
+
+
+@pytest.mark.system
+def test_sqlite_is_saved_once_before_several_commands_upgrade_it(data_folder):
+    command = [sys.executable, "-m", "overgraft"]
+    subprocess.run([*command, "restore", FIRST], check=True)
+
+    together = [subprocess.Popen([*command, "repo", "list"]) for _ in range(3)]
+
+    assert [process.wait() for process in together] == [0, 0, 0]
+    (backup,) = (data_folder / "backups").glob("before-upgrade-*")
+    assert migrations_in(backup) == migrations_in(FIRST)
+    subprocess.run([*command, "restore", "--replace", backup], check=True)
+    assert (data_folder / "demo" / "words" / "SKILL.md").exists()
+
+
+def migrations_in(backup):
+    return json.loads(subprocess.check_output(["tar", "-xzOf", backup, "manifest.json"]))["migrations"]
