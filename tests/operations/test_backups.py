@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.experiments.projects import Project
-from tests.serving import serving, wait_until
+from tests.serving import OVERGRAFT, serving, wait_until
 from tests.upgrades.test_releases import FIRST
 
 pytestmark = pytest.mark.system
@@ -64,7 +64,7 @@ def test_a_backup_taken_during_a_run_resumes_it(overgraft, move_to, tmp_path):
         f"    open({str(hung)!r}, 'w').write('1'); import time; time.sleep(600)"
     )
     project = Project.build(tmp_path, ["add('w1')", "add('w2')"], custom=waits)
-    command = [sys.executable, "-m", "overgraft", "experiment", project.root, "--trust"]
+    command = [*OVERGRAFT, "experiment", project.root, "--trust"]
     with subprocess.Popen(command) as running:
         try:
             wait_until(hung.exists)

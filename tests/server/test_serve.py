@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.experiments.projects import Project
-from tests.serving import is_gone, serving, wait_until
+from tests.serving import add_and_start, is_gone, serving, wait_until
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -31,11 +31,7 @@ def test_a_run_resumes_after_its_worker_is_killed(server, page, tmp_path):
         f"    open({str(hung)!r}, 'w').write(str(os.getpid())); import time; time.sleep(600)"
     )
     project = Project.build(tmp_path, ["add('w1')", "add('w2')"], custom=hangs)
-    page.goto(server.link)
-    page.goto(server.url + "/repositories/add/")
-    page.get_by_label("Path or git URL").fill(str(project.root))
-    page.keyboard.press("Enter")
-    page.get_by_role("button", name="Trust and start").click()
+    add_and_start(page, server.link, project)
     evaluator = psutil.Process(wait_until(lambda: project.spied("hung"))[0])
 
     next(each for each in server.descendants() if each.cmdline()[-1] == "worker").kill()

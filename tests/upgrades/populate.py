@@ -1,4 +1,4 @@
-"""Fills a data folder, using the release that make_fixture.py checked out. Extend it with each new feature."""
+"""Fills a data folder with the release that make_fixture.py checked out. Extend it for each new feature."""
 
 import json
 import shutil

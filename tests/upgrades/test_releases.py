@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.repositories import Checkout
+from tests.serving import OVERGRAFT
 
 HERE = Path(__file__).parent
 RELEASES = sorted((HERE / "fixtures").glob("*.tar.gz"))
@@ -44,15 +45,14 @@ def test_an_old_run_resumes_and_is_approved(overgraft, data_folder):
 
 @pytest.mark.system
 def test_sqlite_is_saved_once_before_several_commands_upgrade_it(data_folder):
-    command = [sys.executable, "-m", "overgraft"]
-    subprocess.run([*command, "restore", FIRST], check=True)
+    subprocess.run([*OVERGRAFT, "restore", FIRST], check=True)
 
-    together = [subprocess.Popen([*command, "repo", "list"]) for _ in range(3)]
+    together = [subprocess.Popen([*OVERGRAFT, "repo", "list"]) for _ in range(3)]
 
     assert [process.wait() for process in together] == [0, 0, 0]
     (backup,) = (data_folder / "backups").glob("before-upgrade-*")
     assert migrations_in(backup) == migrations_in(FIRST)
-    subprocess.run([*command, "restore", "--replace", backup], check=True)
+    subprocess.run([*OVERGRAFT, "restore", "--replace", backup], check=True)
     assert (data_folder / "demo" / "words" / "SKILL.md").exists()
 
 

@@ -45,7 +45,7 @@ def load(folder: Path, manifest: Manifest) -> None:
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if old := _tables():
             cursor.execute(f"DROP TABLE {_quoted(old)}")
-        MigrationExecutor(connection).migrate(list(manifest.migrations))
+        _migrate_to(frozenset(manifest.migrations))
         tables = _tables()
         connection.check_constraints()  # TRUNCATE refuses tables that have checks pending
         cursor.execute(f"TRUNCATE {_quoted(tables)}")
@@ -58,6 +58,13 @@ def load(folder: Path, manifest: Manifest) -> None:
                     [name],
                 )
         connection.check_constraints()
+
+
+def _migrate_to(migrations: Migrations) -> None:
+    executor = MigrationExecutor(connection)
+    graph = executor.loader.graph
+    plan = dict.fromkeys(step for target in sorted(migrations) for step in graph.forwards_plan(target))
+    executor.migrate([], plan=[(executor.loader.disk_migrations[step], False) for step in plan])
 
 
 def _copy_from_text(folder: Path, table: str) -> None:

@@ -1,0 +1,80 @@
+"""How soon `serve` answers, what it holds when idle, and how long read-only commands take.
+
+python -m benchmarks.startup [RUNS]
+"""
+
+import os
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.request import urlopen
+
+import psutil
+
+from benchmarks.scratch import PROJECT, commit_all, scratch_folder
+
+OVERGRAFT = [sys.executable, "-P", "-m", "overgraft"]
+SERVE_SECONDS, IDLE_MEGABYTES, COMMAND_SECONDS = 5, 400, 0.5
+SETTLE_SECONDS = 10
+READ_ONLY = (
+    "--version",
+    "--help",
+    "ledger . --json",
+    "overlays . --json",
+    "skills . --json",
+    "doc show docs/queues.md --json",
+    "doc context docs/queues.md",
+    "vet --text passed --json",
+    "vet --skill .claude/skills/printer-check --json",
+    "repo list --json",
+)
+
+
+def serve(label: str) -> bool:
+    start = time.perf_counter()
+    command = [*OVERGRAFT, "serve", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        try:
+            link = next(line.strip() for line in process.stdout or () if "http" in line)
+            with urlopen(f"{link.partition('/sign-in/')[0]}/sign-in/"):
+                seconds = time.perf_counter() - start
+            time.sleep(SETTLE_SECONDS)
+            root = psutil.Process(process.pid)
+            sizes = [each.memory_info().rss / 1e6 for each in (root, *root.children(recursive=True))]
+        finally:
+            process.send_signal(signal.SIGINT)
+    parts = " + ".join(f"{size:.0f}" for size in sizes)
+    print(f"serve, {label}: a page in {seconds:.1f} s; idle, {sum(sizes):.0f} MB resident ({parts})")
+    return seconds < SERVE_SECONDS and sum(sizes) < IDLE_MEGABYTES
+
+
+def timed(label: str, command: list[str], root: Path, runs: int) -> bool:
+    times, used = [], []
+    for _ in range(runs + 1):  # the first fills the bytecode cache
+        start, before = time.perf_counter(), sum(os.times()[2:4])
+        subprocess.run(command, cwd=root, check=True, stdout=subprocess.DEVNULL)
+        times.append(time.perf_counter() - start)
+        used.append(sum(os.times()[2:4]) - before)
+    median = statistics.median(times[1:])
+    print(f"{label:50} median {median:.2f} s, of CPU {statistics.median(used[1:]):.2f} s")
+    return median < COMMAND_SECONDS
+
+
+def main(runs: int) -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    with scratch_folder() as folder:
+        root = shutil.copytree(PROJECT / "examples" / "helpdesk", folder / "project")
+        commit_all(root)
+        met = [serve("first start"), serve("later start")]
+        timed("python -c pass", [sys.executable, "-c", "pass"], root, runs)
+        met += [timed(words, [*OVERGRAFT, *words.split()], root, runs) for words in READ_ONLY]
+    if not all(met):
+        sys.exit(f"Missed a target: {SERVE_SECONDS} s, {IDLE_MEGABYTES} MB or {COMMAND_SECONDS} s.")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 9)
