@@ -55,7 +55,8 @@ def test_roles_start_before_their_servers_and_outlive_restarts(team, page, tmp_p
         assert project.statuses == ["baseline", "keep", "keep"]
         assert [process.poll() for process in processes] == [None] * 4
     assert [process.returncode for process in processes] == [0] * 4
-    assert all(json.loads(line)["level"] for log in logs[1:3] for line in log.read_text().splitlines())
+    entries = map(json.loads, (data_folder / "overgraft.log").read_text().splitlines())
+    assert ("Job ended", "done") in [(entry["message"], entry.get("state")) for entry in entries]
 
 
 def test_a_killed_web_server_leaves_its_port_free(ready_data_folder, tmp_path):
