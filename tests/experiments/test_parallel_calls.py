@@ -193,7 +193,7 @@ def test_a_commit_reaches_another_folder_whole_without_the_repository(build, tmp
 
     paths = list_paths(near.git, commit)
     assert far.read(commit, paths) == near.read(commit, paths)
-    assert not far.has(project.git("rev-parse", "HEAD~"))
+    assert far.missing(project.git("rev-parse", "HEAD~"))
 
 
 def test_a_worker_leaves_calls_whose_variables_or_mounts_it_lacks(build, monkeypatch):

@@ -27,9 +27,8 @@ def ship(run: Run, store: Store, commit: str) -> None:
 
 def receive(run: Run, store: Store, commit: str) -> None:
     """The base comes first, so a store that has a candidate has all of its files."""
-    for each in dict.fromkeys((run.base_commit, commit)):
-        if not store.has(each):
-            store.unpack(each, partial(_download, run, each))
+    for each in store.missing(run.base_commit, commit):
+        store.unpack(each, partial(_download, run, each))
 
 
 def _download(run: Run, commit: str, into: IO[bytes]) -> None:

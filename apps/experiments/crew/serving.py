@@ -1,31 +1,43 @@
 """A slot's side of an errand. It reads the database and its own data folder, never the user's repository."""
 
-from functools import partial
+from datetime import datetime
+from functools import lru_cache, partial
 
 from apps.core.errors import OvergraftError
 from apps.experiments.crew import parcels
 from apps.experiments.crew.calls import Answer, Call, Draft, perform
 from apps.experiments.crew.errands import EVALUATOR
 from apps.experiments.crew.wire import decode, encode
-from apps.experiments.crew.workshop import Workshop
+from apps.experiments.crew.workshop import Workshop, sandbox_of
 from apps.experiments.models import Errand, Run
 from apps.experiments.proposers.base import Brief
 from apps.jobs.context import Interruption, JobContext
+from apps.jobs.sandbox.call import Sandbox
 from apps.providers.model import OutageError
+
+RECENT_RUNS = 8
 
 
 def serve(job: JobContext) -> None:
-    errand = Errand.objects.get(part=job.job)
-    run = Run.objects.get(pk=errand.run_id)
-    if errand.role == EVALUATOR:
-        _evaluate(run, decode(Call, errand.request), job)
+    errand = Errand.objects.filter(part=job.job)
+    role, request, run_id, created_at = errand.values_list("role", "request", "run", "run__created_at").get()
+    run, sandbox = _equipped(run_id, created_at)
+    if role == EVALUATOR:
+        _evaluate(run, sandbox, decode(Call, request), job)
     else:
-        _propose(run, decode(Brief, errand.request), job)
+        _propose(run, sandbox, decode(Brief, request), job)
 
 
-def _evaluate(run: Run, call: Call, job: JobContext) -> None:
+@lru_cache(maxsize=RECENT_RUNS)
+def _equipped(run_id: int, created_at: datetime) -> tuple[Run, Sandbox]:
+    """Slots read only what a run froze. The time tells runs apart where a restore has reused an id."""
+    run = Run.objects.defer(None).get(pk=run_id, created_at=created_at)
+    return run, sandbox_of(run)
+
+
+def _evaluate(run: Run, sandbox: Sandbox, call: Call, job: JobContext) -> None:
     try:
-        workshop = Workshop(run, job)
+        workshop = Workshop(run, sandbox, job)
         parcels.receive(run, workshop.store, call.commit)
         evaluator = workshop.evaluator()
         if not run.settings.evaluator.command:  # a command's checkout is prepared as it is borrowed
@@ -37,8 +49,8 @@ def _evaluate(run: Run, call: Call, job: JobContext) -> None:
     perform(evaluator, call, partial(_keep, job))
 
 
-def _propose(run: Run, brief: Brief, job: JobContext) -> None:
-    workshop = Workshop(run, job)
+def _propose(run: Run, sandbox: Sandbox, brief: Brief, job: JobContext) -> None:
+    workshop = Workshop(run, sandbox, job)
     parcels.receive(run, workshop.store, brief.parent)
     try:
         draft = Draft(workshop.proposer().propose(brief))

@@ -14,18 +14,22 @@ from apps.experiments.records import cases_of
 from apps.experiments.rules.surface import Surface
 from apps.experiments.workspace.commands import Commands
 from apps.experiments.workspace.store import Store
+from apps.jobs.sandbox.call import Sandbox
 from apps.jobs.sandbox.choice import choose_sandbox
 from apps.providers.model import Watcher
 from apps.repos.objects import Blob, list_paths
 
 
+def sandbox_of(run: Run) -> Sandbox:
+    """By its recorded name: a run that began isolated must not resume without isolation."""
+    return choose_sandbox(run.sandbox or "worktree")
+
+
 class Workshop:
-    def __init__(self, run: Run, watcher: Watcher) -> None:
+    def __init__(self, run: Run, sandbox: Sandbox, watcher: Watcher) -> None:
         repository = run.repository
         self._run, self._watcher, self.cases = run, watcher, cases_of(run)
         self.store = Store(repository.work_folder, repository.git)
-        # By its recorded name: a run that began isolated must not resume without isolation.
-        sandbox = choose_sandbox(run.sandbox or "worktree")
         self._commands = Commands(
             run.settings, self.store, sandbox, repository.root, run.base_commit, watcher
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from apps.experiments.cases.case import Case
 from apps.experiments.crew.purse import Purse
 from apps.experiments.crew.rounds import Rounds
-from apps.experiments.crew.workshop import Workshop
+from apps.experiments.crew.workshop import Workshop, sandbox_of
 from apps.experiments.evaluators.base import Evaluator
 from apps.experiments.models import Run
 from apps.experiments.proposers.base import Proposer
@@ -41,7 +41,7 @@ class Bench:
 
 
 def set_up(run: Run, job: JobContext) -> Bench:
-    workshop = Workshop(run, job)
+    workshop = Workshop(run, sandbox_of(run), job)
     target, cases, store = run.settings, workshop.cases, workshop.store
     store.take(run.base_commit)
     surface, files = workshop.editable

@@ -57,8 +57,11 @@ class Store:
             ours.result()
         return commit
 
-    def has(self, commit: str) -> bool:
-        return self.git.folder.exists() and self.git.commit_at(commit) is not None
+    def missing(self, *commits: str) -> list[str]:
+        if not self.git.folder.exists():
+            return list(commits)
+        found = self.git.text("cat-file", "--batch-check", stdin="\n".join(commits).encode())
+        return [commit for commit in commits if f"{commit} commit" not in found]
 
     def pack(self, commit: str, into: IO[bytes], *, beyond: str | None = None) -> None:
         """The commit and its files, without history, and without what the commit `beyond` has."""
@@ -75,7 +78,7 @@ class Store:
     def unpack(self, commit: str, fetch: Callable[[IO[bytes]], None]) -> None:
         """`fetch` writes what `pack` gave, and is called only if the commit is missing."""
         with locked(self.folder / "store.lock"):
-            if self.has(commit):
+            if not self.missing(commit):
                 return
             self._create(commit)
             with tempfile.TemporaryFile(dir=self.folder) as pack:
