@@ -30,7 +30,13 @@ def url(repository, name, query=""):
     return reverse(f"cases:{name}", args=[repository.slug]) + query
 
 
-def set_up(checkout, cases="evals.json", base_url="http://127.0.0.1:9/v1"):
+@pytest.fixture
+def idle():
+    with model_server(lambda _: "") as server:
+        yield server.base_url
+
+
+def set_up(checkout, base_url, cases="evals.json"):
     subject = {"model": "openai:own", "base_url": base_url, "instructions": "SKILL.md"}
     settings = {"editable": ["SKILL.md"], "cases": cases, "evaluator": subject}
     checkout.commit({"SKILL.md": SKILL, "evals.json": EVALS, "overgraft.yaml": json.dumps(settings)})
@@ -73,8 +79,8 @@ def test_the_page_flags_cases_by_their_trials_until_they_are_edited(build, admin
     assert [row.case.id for row in flaky] == ["c2"]
 
 
-def test_the_form_writes_only_what_was_changed(repository, checkout, admin_client):
-    set_up(checkout)
+def test_the_form_writes_only_what_was_changed(repository, checkout, admin_client, idle):
+    set_up(checkout, idle)
     address = url(repository, "edit", "?id=1")
     shown = admin_client.get(address)
     typed = {name: text.replace("\n", "\r\n") for name, text in shown.context["form"].initial.items()}
@@ -91,8 +97,8 @@ def test_the_form_writes_only_what_was_changed(repository, checkout, admin_clien
     assert "&lt;b&gt;hi" in admin_client.get(url(repository, "index")).text
 
 
-def test_a_case_is_added_and_removed_and_a_bad_one_keeps_the_form(repository, checkout, admin_client):
-    set_up(checkout)
+def test_a_case_is_added_and_removed_and_a_bad_one_keeps_the_form(repository, checkout, admin_client, idle):
+    set_up(checkout, idle)
 
     refused = admin_client.post(url(repository, "add"), {"input": "New", "assert": "- type: bleu"})
     admin_client.post(url(repository, "add"), {"input": "New", "assert": "{type: contains, value: 007}"})
@@ -113,7 +119,7 @@ def test_drafts_need_trust_bring_no_command_and_wait_to_be_accepted(repository, 
         {"input": "No verdict"},
     ]
     with model_server(lambda _: f"Here they are: {json.dumps({'cases': written})}") as server:
-        set_up(checkout, "evals/new.jsonl", server.base_url)
+        set_up(checkout, server.base_url, "evals/new.jsonl")
         asked = {"kind": "trigger", "count": 5}
         untrusted = admin_client.post(url(repository, "draft"), asked)
         shown = admin_client.get(url(repository, "index")).context["untrusted"]

@@ -36,7 +36,7 @@ FILES = {
 
 
 def parrot(request):
-    """As the subject it repeats what it is told, as the judge it looks for each expectation, word for word."""
+    """As the subject it repeats what it is told. As the judge it looks for each expectation's words."""
     *instructions, prompt = (each["content"] for each in request["messages"])
     told = "".join(instructions)
     if told.startswith("You grade"):
