@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.experiments.cases.case import Case
-from apps.experiments.evaluators.model import plain_answer
 from apps.experiments.evaluators.protocol import read_metrics, read_trials
+from apps.experiments.grading.matchers import plain_answer
 from apps.experiments.rules.accept import BetterOrSimpler, Measured
 from apps.experiments.rules.diagnosis import classify
 from apps.experiments.rules.intervals import paired_interval, t_quantile
