@@ -21,13 +21,13 @@ _DATE = re.compile(r"^\W{0,3}\d{4}-\d\d-\d\d\W{0,4}|\(\d{4}-\d\d-\d\d\)")
 _NEGATION = re.compile(r"not|no|never|avoid|dont|cannot|stop|\w+n't|without|instead|rather|over")
 _SPECIFIC = re.compile(r"[\d/_=@]|\w\.\w|^--?\w")
 _FORBIDDING = re.compile(r"(?:don'?ts?|do not|never|avoid|anti-?patterns?)\W*$", re.IGNORECASE)
-STRICT = any_of(
+_STRICT = any_of(
     r"(?:^|[.:;,] )\W*(?:always|never|do not|don't|avoid|prefer|make sure)\b",
     r"\b(?:must|should (?:always|never|not))\b",
     r"^\W*use\b.*\b(?:not|never|instead of|rather than)\b",
 )
 INSTRUCTING = any_of(
-    STRICT.pattern, r"^\W*(?:use|run|keep|write|put|add|check|remember to)\b", r"\b(?:always|never)\b"
+    _STRICT.pattern, r"^\W*(?:use|run|keep|write|put|add|check|remember to)\b", r"\b(?:always|never)\b"
 )
 
 
@@ -65,6 +65,12 @@ def gist_of(text: str, heading: str = "") -> Gist:
             order[term] = None
             sides[refusing].add(term)
     return Gist(tuple(order), frozenset(order), frozenset(sides[0]), frozenset(sides[1]))
+
+
+def is_strict_rule(text: str) -> bool:
+    """By its first sentence. A "must" further on, or in an aside, belongs to an explanation."""
+    first = re.split(r"(?<=[.!?])\W*\s+(?=\W*[A-Z])| — |\n\s*[-*] ", text, maxsplit=1)[0]
+    return bool(_STRICT.search(re.sub(r"\([^()]*\)", "", first)))
 
 
 def is_specific(term: str) -> bool:

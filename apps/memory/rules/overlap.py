@@ -10,7 +10,7 @@ from apps.agentfiles.memory.stores import Store
 from apps.agentfiles.places import CLAUDE
 from apps.memory.rules.draft import Draft, is_about_repository, owner_of
 from apps.memory.rules.findings import Part, cite
-from apps.memory.rules.gist import INSTRUCTING, STRICT, Gist, gist_of
+from apps.memory.rules.gist import INSTRUCTING, Gist, gist_of, is_strict_rule
 from apps.memory.rules.promotion import offer_promotion
 from apps.memory.rules.relations import candidate_pairs, relation
 
@@ -42,7 +42,7 @@ def check_overlap(draft: Draft, merge: Merger) -> None:
         elif found in ("same", "alike") and one.store.is_memory != other.store.is_memory:
             if found == "same" or one not in told:
                 told[one] = other  # memory comes first among the stores
-        elif found == "same" or (found == "alike" and one.store.is_memory):
+        elif found in ("same", "alike") and (one.store.is_memory or one.gist == other.gist):
             agreeing.append((one, other))
     for item, rule in told.items():
         _report_told(draft, item, rule)
@@ -55,7 +55,7 @@ def check_overlap(draft: Draft, merge: Merger) -> None:
             item not in grouped
             and _is_promotable(item)
             and draft.is_free(item.entry)
-            and STRICT.search(item.entry.body)
+            and is_strict_rule(item.entry.body)
         ):
             draft.report("gap", item.entry, "Memory holds this rule, and no instruction file enforces it.")
             offer_promotion(draft, item.entry, [], suggested=False)
@@ -64,19 +64,24 @@ def check_overlap(draft: Draft, merge: Merger) -> None:
 def _stands_alone(item: Item) -> bool:
     """Table rows, listings and labels such as "Status: done" mean something only where they are."""
     body = item.entry.body
-    if not item.gist.terms or body.startswith(("|", "```", "~~~", "@")) or body.rstrip("*").endswith(":"):
+    if (
+        not item.gist.terms
+        or body.startswith(("|", "```", "~~~", "@", "<", "See [[", "Related:", "[ ]"))
+        or body.rstrip("*").endswith(":")
+    ):
         return False
     return len(item.gist.terms) > 2 or bool(INSTRUCTING.search(body)) or body.endswith(".")
 
 
 def _are_read_together(one: Store, other: Store) -> bool:
+    """Instruction files for different agents repeat each other on purpose."""
     if one.is_memory and other.is_memory:
         return owner_of(one) == owner_of(other) and is_about_repository(one) == is_about_repository(other)
     if one is other:
         return True
     if one.conditional or other.conditional or one.folder != other.folder:
         return False
-    return is_about_repository(one) if one.is_memory else not set(one.agents).isdisjoint(other.agents)
+    return is_about_repository(one) if one.is_memory else one.agents == other.agents
 
 
 def _without_numbers(item: Item) -> frozenset[str]:

@@ -38,7 +38,7 @@ def _for_failure(text: str, trouble: Trouble) -> list[Patch]:
     whole = re.compile(rf"(?<![\w./-]){re.escape(trouble.command)}(?![\w/:-]|\.\w)")
     if not trouble.remedy or "\n" in trouble.remedy:
         return []
-    lines = [line for line in text.split("\n") if whole.search(line) and trouble.remedy not in line]
+    lines = [line for line in text.split("\n") if whole.search(line) and f"`{trouble.remedy}`" not in line]
     return [Patch(line, trouble.remedy.join(whole.split(line))) for line in lines]
 
 

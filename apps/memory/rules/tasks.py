@@ -25,7 +25,7 @@ class Tasks:
         self._project, self._runner = project, runner
         self.files = sorted((path for name in FILES[runner] for path in project.present.named(name)), key=len)
         self._bodies: dict[str, str] = {}
-        self._is_complete = bool(self.files)
+        self._is_complete = bool(self.files) or any(map(project.former.named, FILES[runner]))
         self._earlier: list[dict[str, str]] | None = None
         for path in self.files:
             try:
@@ -47,7 +47,7 @@ class Tasks:
     def successor(self, name: str) -> str:
         """The task that now does what `name` did in an earlier commit."""
         if self._earlier is None:
-            self._earlier = self._versions(self.files[0])
+            self._earlier = self._versions(self.files[0]) if self.files else []
         earlier = next((version for version in self._earlier if name in version), {})
         body = earlier.get(name, "").strip()
         alike = [

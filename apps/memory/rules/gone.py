@@ -1,0 +1,123 @@
+"""Whether what a mention names is gone. When in doubt, it says no."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from apps.agentfiles.memory.stores import Store
+from apps.memory.rules.mentions import Mention, has_extension
+from apps.memory.rules.project import Project
+from apps.memory.rules.tasks import FILES, Tasks
+
+# Made by a build or an install, so a fresh checkout lacks them whether or not git ignores them.
+_MADE = re.compile(
+    r"(?:^|/)(?:node_modules|dist|build|out|target|coverage|\.?venv|\.git|te?mp|logs?)/|\.local\."
+)
+# An import names its source file with another extension, or with none.
+_SOURCES = {".js": (".ts", ".tsx"), ".mjs": (".mts",), "": (".py", ".ts", ".tsx", ".js", ".rs", ".md")}
+_PLAIN_NAME = re.compile(r"[\w./+@:-]+")  # a new name must not carry other text into memory
+
+
+@dataclass(frozen=True)
+class Gone:
+    mention: Mention
+    message: str
+    successor: str = ""  # what to write in its place
+    place: str = ""  # where in the repository it should be
+    sure: bool = True  # enough to change the entry unasked
+
+
+class Judge:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._tasks: dict[str, Tasks] = {}
+
+    def gone(self, store: Store, mention: Mention) -> Gone | None:
+        return self._task(mention) if mention.runner else self._path(store, mention)
+
+    def _task(self, mention: Mention) -> Gone | None:
+        runner, name = mention.runner, mention.text
+        if runner not in self._tasks:
+            self._tasks[runner] = Tasks(self._project, runner)
+        if not self._tasks[runner].lacks(name) or mention.claim != "plain":
+            return None
+        message = f"No {FILES[runner][0]} has the {'script' if runner == 'npm' else 'target'} `{name}`."
+        if _PLAIN_NAME.fullmatch(successor := self._tasks[runner].successor(name)):
+            return Gone(mention, f"{message} It is now `{successor}`.", successor)
+        return Gone(mention, message)
+
+    def _path(self, store: Store, mention: Mention) -> Gone | None:
+        project, path = self._project, posixpath.normpath(mention.path)
+        home = posixpath.dirname(store.path)
+        beside = posixpath.normpath(posixpath.join(home, path))
+        if store.is_outside and os.path.lexists(beside):
+            return None
+        if store.is_outside and mention.form == "link" and "/" not in path and not project.exists(path):
+            return Gone(mention, f"`{mention.text}` is not in the memory folder.")
+        places = _places(store, mention, beside)
+        if not places or any(map(project.exists, places)) or mention.claim == "none":
+            return None
+        ending = re.sub(r"^(?:\.\./)+", "", path)
+        exact = [place for place in places if place in project.former.all]
+        if not (exact and "/" in mention.path) and (_MADE.search(f"{path}/") or self._is_elsewhere(ending)):
+            return None
+        former = exact[:1] or project.former.ending_in(ending)
+        if former and (mention.claim == "plain" or (exact and "/" in path)):
+            return self._lost(mention, former, home if former[0] == beside != path else "")
+        return self._never_seen(store, mention, places) if mention.claim == "plain" else None
+
+    def _is_elsewhere(self, path: str) -> bool:
+        """Named from a folder below the root, as an import, or with the repository's own name first."""
+        present = self._project.present
+        stem, extension = posixpath.splitext(path)
+        if any(map(present.ending_in, (path, *(stem + each for each in _SOURCES.get(extension, ()))))):
+            return True
+        first, _, rest = path.partition("/")
+        return first == self._project.root.name and rest in present.all
+
+    def _lost(self, mention: Mention, former: Sequence[str], written_from: str) -> Gone:
+        loss = self._project.loss_of(former[0])
+        when = f"in commit {loss.commit[:10]}" if loss.commit else "in the working tree"
+        if loss.successor and len(former) == 1:
+            message = f"`{mention.text}` was renamed to `{loss.successor}` {when}."
+            new = _respelled(mention, loss.successor, written_from)
+            return Gone(mention, message, new, loss.path, sure=bool(new))
+        return self._missing(mention, f"was deleted {when}", loss.path, sure=mention.claim == "plain")
+
+    def _never_seen(self, store: Store, mention: Mention, places: Sequence[str]) -> Gone | None:
+        """Without git's word for it, the mention itself must be unmistakably of this repository."""
+        present, path = self._project.present.all, posixpath.normpath(mention.path)
+        first = path.partition("/")[0]
+        explicit = mention.form == "link" or (mention.path.startswith("./") and has_extension(path))
+        anchored = [place for place in places if "/" in path and posixpath.dirname(place) in present]
+        rooted = bool(anchored) or posixpath.join(store.folder, first) in present
+        is_file = "/" in path and has_extension(path) and "." not in first[1:]  # or else it is an address
+        if explicit or (is_file and (rooted or store.is_memory)) or (anchored and mention.path.endswith("/")):
+            return self._missing(mention, "does not exist", (anchored or places)[0], sure=explicit or rooted)
+        return None
+
+    def _missing(self, mention: Mention, fate: str, place: str, *, sure: bool) -> Gone:
+        """Git takes a file that moved and changed much for a new one, so its entry may still be true."""
+        namesakes = self._project.present.named(posixpath.basename(place))
+        message = f"`{mention.text}` {fate}."
+        if len(namesakes) == 1 and mention.form != "link":
+            new = _respelled(mention, namesakes[0], "")
+            return Gone(mention, f"{message} It may now be `{namesakes[0]}`.", new, place, sure=False)
+        return Gone(mention, message, "", place, sure and not namesakes)
+
+
+def _places(store: Store, mention: Mention, beside: str) -> list[str]:
+    """Where in the repository it could be, the likeliest first."""
+    places = [posixpath.join(store.folder, mention.path), mention.path]
+    if not store.is_outside:
+        places.insert(0 if mention.form == "link" else len(places), beside)
+    return [place for place in dict.fromkeys(map(posixpath.normpath, places)) if not place.startswith("..")]
+
+
+def _respelled(mention: Mention, path: str, written_from: str) -> str:
+    new = posixpath.relpath(f"/{path}", f"/{written_from}") + "/" * mention.text.endswith("/")
+    if mention.text.startswith("./") and not new.startswith("../"):
+        new = f"./{new}"
+    return new if _PLAIN_NAME.fullmatch(new) else ""

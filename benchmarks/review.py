@@ -1,0 +1,75 @@
+"""A whole review, with its rows and its proposal, as memory grows. Give sizes as arguments to change them."""
+
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from benchmarks.scratch import commit_all, scratch_folder
+from overgraft.bootstrap import start_django
+
+SIZES, MODULES = (1250, 2500, 5000, 10_000), 1000
+AUTHOR = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")
+FORMS = (
+    "The {} {} keeps its {} {} in `src/{module}.py`.",
+    "Always check the {} {} before a {} {} changes.",
+    "Never {} the {} while the {} {} is running.",
+    "When the {} fails, the {} {} is usually behind the {}.",
+    "The {} {} of a {} {} times out after {number} seconds.",
+)
+
+
+class Silent:
+    def progress(self, text: str, done: int = 0, total: int = 0) -> None:
+        pass
+
+    def check(self) -> None:
+        pass
+
+
+def build(root: Path, size: int) -> None:
+    """Words follow Zipf's law. A twentieth of the entries repeat, and a twentieth of the paths are gone."""
+    chance = random.Random(size)
+    words = ["".join(chance.choices("abcdefghiklmnoprtu", k=6)) for _ in range(3000)]
+    weights = [1 / rank for rank in range(1, len(words) + 1)]
+    entries: list[str] = []
+    for _ in range(size):
+        details = {"module": words[chance.randrange(MODULES)], "number": chance.randrange(600)}
+        fresh = chance.choice(FORMS).format(*chance.choices(words, weights, k=4), **details)
+        entries.append(chance.choice(entries) if entries and chance.random() < 0.05 else fresh)
+    (root / "src").mkdir(parents=True)
+    for word in words[:MODULES]:
+        (root / f"src/{word}.py").write_text(f"{word} = 1\n")
+    lines = (
+        f"\n## Notes {index}\n" * (index % 25 == 0) + f"- {entry}\n" for index, entry in enumerate(entries)
+    )
+    (root / "MEMORY.md").write_text("# Memory\n" + "".join(lines))
+    commit_all(root)
+    for word in words[: MODULES // 20]:
+        (root / f"src/{word}.py").unlink()
+    subprocess.run(["git", *AUTHOR, "commit", "-qam", "Remove modules"], cwd=root, check=True)
+
+
+def main() -> None:
+    with scratch_folder() as folder:
+        start_django()
+        from apps.memory import services
+        from apps.repos import registry
+
+        print("entries  findings  in-process  per entry  whole command")
+        for size in [int(word) for word in sys.argv[1:]] or SIZES:
+            for copy in ("a", "b"):
+                build(folder / f"{copy}{size}", size)
+            repository = registry.register_path(folder / f"a{size}", "benchmark")
+            start = time.perf_counter()
+            found = len(services.review(repository, Silent(), by="benchmark").findings)
+            middle = time.perf_counter()
+            command = [sys.executable, "-m", "overgraft", "review", str(folder / f"b{size}"), "--json"]
+            subprocess.run(command, check=True, capture_output=True)
+            inside, whole = middle - start, time.perf_counter() - middle
+            print(f"{size:7,}  {found:8,}  {inside:8.2f} s  {inside / size * 1e6:6.0f} µs  {whole:11.2f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+import pytest
+
+from apps.activity import services as activity
+from apps.memory.rules.patches import Patch
+from apps.proposals import services as proposals
+from tests.activity.transcripts import Turn, write_transcript
+
+PATH = ".claude/skills/release/SKILL.md"
+SKILL = """---
+name: release
+description: Cuts a release.
+---
+# Release
+
+- Write the changelog.
+- Run `npm run build-all`.
+"""
+
+
+@pytest.fixture
+def used(checkout, hear):
+    checkout.commit({PATH: SKILL})
+    hear("PostToolUse", tool_name="Skill", tool_input={"skill": "release"})
+
+
+def test_a_wrong_command_is_replaced_by_the_one_that_worked(used, review, checkout, hear):
+    hear(
+        "PostToolUseFailure",
+        tool_name="Bash",
+        tool_input={"command": "npm run build-all"},
+        error="Missing script",
+    )
+    hear("PostToolUse", tool_name="Bash", tool_input={"command": "npm run build"})
+
+    (patch,) = review(apply=True).patches
+
+    assert (patch.proposal.caution, checkout.status) == ("Not measured: the skill has no cases.", [])
+    proposals.approve(patch.proposal, "tester")
+    assert checkout.read(PATH) == SKILL.replace("build-all", "build")
+    assert "not measured" in checkout.read("docs/overgraft-ledger.tsv")
+
+
+def test_a_failing_test_and_a_later_remark_are_not_the_skills_fault(used, review, hear):
+    hear(
+        "PostToolUseFailure",
+        tool_name="Bash",
+        tool_input={"command": "npm run build-all"},
+        error="2 tests failed",
+    )
+    hear("PostToolUse", tool_name="Bash", tool_input={"command": "npm run build-one"})
+    hear(prompt="Thanks. Now add a login page.")
+    hear(prompt="No, use single quotes instead of double quotes.")
+
+    assert review().patches == []
+
+
+def test_a_correction_is_patched_in_once_beside_its_subject(
+    used, review, repository, checkout, hear, tmp_path
+):
+    correction = "No, don't put commit hashes in the changelog."
+    hear(prompt=correction)
+    (patch,) = review().patches
+    turns = [Turn("Release it", skills=["release"]), correction]
+    activity.import_transcript(repository, write_transcript(tmp_path / "t", "claude", turns, session="s"))
+    assert review().patches == []
+
+    checkout.write({PATH: SKILL + "- Tag it.\n"})
+    proposals.approve(patch.proposal, "tester")
+
+    lines = checkout.read(PATH).splitlines()
+    assert (lines[6], lines[-1]) == ("- Write the changelog.", "- Tag it.")
+    assert "Don't put commit hashes in the changelog." in lines[7]
+
+
+@pytest.mark.parametrize("find", ["Cuts a release", "e", "absent", "Keep this"])
+def test_a_patch_names_one_place_that_may_change(find):
+    text = SKILL + "<!-- overgraft:fixed -->\nKeep this\n<!-- /overgraft:fixed -->\n"
+
+    assert Patch(find, "other").applied_to(text) is None
