@@ -30,6 +30,8 @@ def withhold(html: str, role: Role, page: str) -> str:
             continue
         form = forms.get(attributes["form"], {}) if "form" in attributes else enclosing
         method, address = _request_of(found[1], attributes, form)
+        if address.startswith("#"):
+            continue
         if role < _needed(method, re.split("[?#]", unescape(address))[0] or page):
             pieces += [html[copied : found.start()], _withheld(found, attributes)]
             copied = found.end()

@@ -39,7 +39,7 @@ def covers(allowed: Iterable[str], location: str | Path) -> bool:
     """By where the path really leads. The example and the clones are Overgraft's own, and always allowed."""
     real = _real(location)
     own = (data_folder() / "demo", data_folder() / "clones")
-    return any(real.is_relative_to(folder) for folder in (*allowed, *own))
+    return any(real.is_relative_to(folder) for folder in (*map(Path, allowed), *own))
 
 
 def require(location: str | Path) -> None:

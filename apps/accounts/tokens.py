@@ -36,8 +36,8 @@ def issue(owner: User, name: str, role: Role, days: int | None, by: str) -> tupl
         raise InputError(f"A token of {owner.username} can have the role {' or '.join(map(str, allowed))}.")
     secret = PREFIX + secrets.token_urlsafe(32)
     expires_at = timezone.now() + timedelta(days=days) if days else None
-    token = owner.api_tokens.create(
-        name=name, role=str(role), digest=token_digest(secret), expires_at=expires_at
+    token = ApiToken.objects.create(
+        owner=owner, name=name, role=str(role), digest=token_digest(secret), expires_at=expires_at
     )
     audit.record("token issued", by, f"{name}, for {owner.username} as {role}")
     return token, secret

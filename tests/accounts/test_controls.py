@@ -28,6 +28,7 @@ def test_each_control_is_judged_by_the_route_that_it_would_call():
     )
 
     assert [withhold(html, role, PAGE) for role in Role] == [for_viewer, for_operator, html]
+    assert withhold('<a href="#main">', Role.VIEWER, "/people/") == '<a href="#main">'
 
 
 def test_a_real_page_offers_each_role_what_it_may_do(repository):

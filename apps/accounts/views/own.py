@@ -42,7 +42,9 @@ def api_tokens(request: HttpRequest) -> HttpResponse:
         # Shown in this one response. A flash message would put it in the database.
         _, secret = tokens.issue(owner, by=actor(request), **form.cleaned_data)
         form = TokenForm(owner)
-    page = Paginator(owner.api_tokens.all(), PER_PAGE).get_page(request.GET.get("page"))
+    page = Paginator(ApiToken.objects.filter(owner=owner).select_related("owner"), PER_PAGE).get_page(
+        request.GET.get("page")
+    )
     context = {"form": form, "secret": secret, "page": page, "server": request.build_absolute_uri("/")}
     return render(request, "accounts/tokens.html", context)
 

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts import people
 from apps.accounts.access import admin_only
 from apps.accounts.forms import PersonForm, RoleForm
+from apps.accounts.models import ApiToken
 from apps.accounts.roles import Role, role_of
 from apps.core.errors import InputError
 from apps.core.pages import actor
@@ -44,7 +45,9 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "person": person,
         "password_form": form,
         "role_form": RoleForm(initial={"role": str(role_of(person))}),
-        "page": Paginator(person.api_tokens.all(), PER_PAGE).get_page(request.GET.get("page")),
+        "page": Paginator(ApiToken.objects.filter(owner=person).select_related("owner"), PER_PAGE).get_page(
+            request.GET.get("page")
+        ),
     }
     return render(request, "accounts/person.html", context)
 

@@ -11,6 +11,7 @@ from apps.api.routes.answers import Listing, Window, listing, or_failure
 from apps.api.schemas import VettingRecord
 from apps.ledger import report as ledger_report
 from apps.ledger import services as ledgers
+from apps.ledger.locations import in_repository
 from apps.overlays import report as overlay_report
 from apps.overlays.listing import list_overlays
 from apps.repos.pages import repository_or_404
@@ -29,7 +30,7 @@ class Selection(Schema):
 @router.get("/repositories/{slug:slug}/ledger", response=ANY_OBJECT)
 def read_ledger(request: HttpRequest, slug: str, selection: Query[Selection]) -> dict[str, Any]:
     """As `overgraft ledger --json`."""
-    location = ledgers.in_repository(repository_or_404(slug).root)
+    location = in_repository(repository_or_404(slug).root)
     summary = ledgers.read_summary(location, target=selection.target)
     ledgers.require_target(summary, selection.target)
     return ledger_report.as_json(summary, selection.last)
