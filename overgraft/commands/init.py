@@ -61,6 +61,8 @@ def init(
     written = starter.write_config(root, choices, sets)
     faults = [each.fault for each in sets if each.fault and each.skill in (found[0], "")]
     lines = [*_summary(written, found, chosen is not None, faults), f"Then run: overgraft experiment {repo}"]
+    if found[1:] and any(each.path == chosen and not each.skill for each in sets):
+        lines.insert(2, "They do not say which file they are for, so check that it is this one.")
     report(
         {"written": written.files, "file": found[0], "has_cases": chosen is not None, "problems": faults},
         "\n".join(lines),

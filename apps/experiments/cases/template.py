@@ -10,7 +10,10 @@ ANSWER_FIELDS = ("expected", "expected_output", "expectations", "assertions", "a
 
 
 def fill(template: str, case: Case) -> str:
-    return PLACEHOLDER.sub(lambda found: as_text(_value(case, found[1])), template)
+    """An agent is also told of the case's files, where the request does not name them."""
+    text = PLACEHOLDER.sub(lambda found: as_text(_value(case, found[1])), template)
+    unnamed = [path for path in case.implied.get("announced", ()) if path not in text]
+    return f"{text}\n\nInput files: {', '.join(unnamed)}" if unnamed else text
 
 
 def template_fault(template: str) -> str | None:

@@ -1,6 +1,5 @@
 """A case's check command, run in the sandbox on what the subject left."""
 
-from collections.abc import Collection
 from contextlib import nullcontext
 from pathlib import PurePosixPath
 
@@ -19,7 +18,7 @@ FEEDBACK_LIMIT = 2000
 NOT_STARTED = (126, 127)
 
 
-def check_mark(case: Case, seen: Observation, commands: Commands, graders: Collection[str]) -> Mark:
+def check_mark(case: Case, seen: Observation, commands: Commands) -> Mark:
     """The command reads the subject's output on stdin. A model's check runs on the baseline's files."""
     timeout, base = commands.target.evaluator.timeout, commands.base_commit
     with nullcontext(seen.checkout) if seen.checkout else commands.checkout("check", base) as checkout:
@@ -28,7 +27,7 @@ def check_mark(case: Case, seen: Observation, commands: Commands, graders: Colle
         try:
             _restore(
                 checkout,
-                files | commands.store.read(base, {*graders, *case.implied.get("check_files", ())} - given),
+                files | commands.store.read(base, {*case.implied.get("check_files", ())} - given),
             )
         except (InputError, OSError) as error:
             raise GradingError(f"The check of case {case.id} cannot be put in place: {error}") from None

@@ -1,6 +1,6 @@
 """Scores what an agent or a model did with a case. It uses no database, and threads may share it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apps.core.text import shorten, storable
@@ -22,7 +22,6 @@ from apps.providers.registry import open_model
 class Grader:
     commands: Commands  # its watcher is called from whichever thread grades
     judge: Model | None = None
-    check_files: Collection[str] = ()  # of all cases: each was hidden, and one check may load another's
 
     def grade(self, case: Case, observation: Observation) -> Result:
         """The cost is the subject's and the judge's. Raises GradingError or OutageError, never a zero."""
@@ -56,7 +55,7 @@ class Grader:
         if case.should_trigger is not None:
             marks.append(trigger_mark(case, seen))
         if case.check:
-            marks.append(check_mark(case, seen, self.commands, self.check_files))
+            marks.append(check_mark(case, seen, self.commands))
         if not any(mark.weight for mark in marks):
             raise GradingError(f"Case {case.id} has nothing to be graded by.")
         total = combined(marks, amount(case.get("threshold"), "threshold") if case.assertions else None)
@@ -75,8 +74,7 @@ class Grader:
 
 def grader_for(commands: Commands, cases: Sequence[Case]) -> Grader:
     """With a judge, if a case needs one. Raises ModelError when that cannot be opened."""
-    judge = _open_judge(commands) if any(map(rubrics_of, cases)) else None
-    return Grader(commands, judge, {path for case in cases for path in case.implied.get("check_files", ())})
+    return Grader(commands, _open_judge(commands) if any(map(rubrics_of, cases)) else None)
 
 
 def _open_judge(commands: Commands) -> Model | None:

@@ -39,7 +39,11 @@ class Readiness:
                 ready.append(replace(case, implied={**case.implied, **self._ties(case)}))
             except ValueError as error:
                 raise InputError(str(error), case.origin.file, case.line) from None
-        return ready
+        # Each case's graders are hidden in every case, and one check may load what another names.
+        shared = {
+            "check_files": sorted({path for case in ready for path in case.implied.get("check_files", ())})
+        }
+        return [replace(case, implied={**case.implied, **shared}) if case.check else case for case in ready]
 
     def target(self, cases: Sequence[Case]) -> Target:
         """What the cases use, or cannot measure, is fixed: deleting it would pass for a simplification."""
@@ -78,6 +82,7 @@ class Readiness:
         check_files = [path for path in self._run_by(case.check) if path not in given]
         ties = {
             "sources": sources,
+            "announced": [*case.files] if self._target.evaluator.agent else None,
             "check_files": check_files,
             "skill_scripts": [path for path in check_files if self._is_skill_script(path)],
             "skill": self._skill_names(case) if case.should_trigger is not None else None,
