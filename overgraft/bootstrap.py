@@ -1,16 +1,22 @@
 """Starts Django, for the commands that need the database."""
 
+import gc
 import getpass
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from apps.core.errors import WorkError
-from apps.operations import occupancy
+
+SETTINGS = "config.settings"
+BASE_APPS = ("django.contrib.contenttypes", "django.contrib.auth", "apps.accounts", "apps.repos")
 
 
 def start_django(*, migrate: bool = True) -> None:
+    from apps.operations import occupancy
+
     occupancy.join()
     load_django()
     if migrate:
@@ -21,11 +27,32 @@ def start_django(*, migrate: bool = True) -> None:
                 print(f"The database was upgraded. It was first saved as {backup}", file=sys.stderr)
 
 
+def start_reading(*further_apps: str, migrate: bool = True) -> None:
+    """For commands that only list rows. Loading few apps halves their start-up."""
+    os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
+    from django.apps import apps
+
+    from apps.operations import occupancy, upgrading
+
+    occupancy.join()
+    with database_failures(), warnings.catch_warnings(), upgrading.alone_with_the_schema():
+        warnings.filterwarnings("ignore", "Accessing the database during app initialization")
+        is_current = upgrading.is_current()
+    if is_current:
+        apps.populate([*BASE_APPS, *further_apps])
+    elif migrate:
+        start_django()
+    else:
+        raise WorkError("This version has not been started on this database yet.")
+
+
 def load_django() -> None:
     import django
 
-    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
+    gc.disable()  # imports make little garbage, and looking for it takes a seventh of their time
     django.setup()
+    gc.enable()
 
 
 @contextmanager

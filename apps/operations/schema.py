@@ -1,10 +1,10 @@
 """Compares a database with this version's migrations, without importing them, which is slow."""
 
-import os
 from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 
-from django.apps import apps
+from django.conf import settings
 from django.db import connection
 
 from apps.core.errors import InputError
@@ -13,12 +13,12 @@ Migrations = frozenset[tuple[str, str]]
 
 
 def known() -> Migrations:
+    """Works before any app is loaded."""
     return frozenset(
-        (app.label, name.removesuffix(".py"))
-        for app in apps.get_app_configs()
-        if (folder := Path(app.path, "migrations")).is_dir()
-        for name in os.listdir(folder)  # noqa: PTH208
-        if name.endswith(".py") and name[0].isdigit()
+        (app.rpartition(".")[2], file.stem)
+        for app in settings.INSTALLED_APPS
+        if (spec := find_spec(app)) and spec.origin
+        for file in Path(spec.origin).parent.glob("migrations/[0-9]*.py")
     )
 
 

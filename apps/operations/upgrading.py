@@ -25,7 +25,7 @@ def is_current() -> bool:
 
 def upgrade() -> Path | None:
     """Gives the backup, if it made one."""
-    with _alone_with_the_schema():
+    with alone_with_the_schema():
         if is_current():
             return None
         from django.core.management import call_command
@@ -41,8 +41,8 @@ def upgrade() -> Path | None:
 
 
 @contextmanager
-def _alone_with_the_schema() -> Iterator[None]:
-    if connection.vendor == "sqlite":
+def alone_with_the_schema() -> Iterator[None]:
+    if connection.vendor == "sqlite":  # also for the first connection, whose switch to WAL cannot wait
         with locked(data_folder() / "locks" / "migrate"):
             yield
         return

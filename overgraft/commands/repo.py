@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from overgraft.bootstrap import local_user, start_django
+from overgraft.bootstrap import local_user, start_django, start_reading
 from overgraft.output import JsonFlag, report, say
 
 commands = typer.Typer(help="Add, list, fetch, trust and remove repositories.", no_args_is_help=True)
@@ -35,7 +35,7 @@ def add(
 @commands.command("list")
 def list_repositories(json: JsonFlag = False) -> None:
     """List the registered repositories."""
-    start_django()
+    start_reading()
     from apps.repos.models import Repository
 
     rows = [

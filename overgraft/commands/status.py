@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from apps.core.errors import WorkError
-from overgraft.bootstrap import database_failures, start_django
+from overgraft.bootstrap import database_failures, start_reading
 from overgraft.output import JsonFlag, report
 
 
@@ -23,12 +23,8 @@ def status(
     as_json: JsonFlag = False,
 ) -> None:
     """Show workers, queues and free disk space. Exits 1 when something needs attention."""
-    start_django(migrate=False)  # a health check must not start an upgrade
-    from apps.operations import upgrading
-
+    start_reading("apps.jobs", "apps.operations", migrate=False)  # a health check must not start an upgrade
     with database_failures():
-        if not upgrading.is_current():
-            raise WorkError("This version has not been started on this database yet.")
         if check:
             _check(check, as_json=as_json)
         else:

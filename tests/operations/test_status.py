@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 from django.utils import timezone
@@ -48,3 +49,11 @@ def test_only_an_admin_sees_the_page(client, django_user_model):
     client.force_login(django_user_model.objects.create_user("operator", is_staff=True))
 
     assert client.get("/status/").status_code == 403
+
+
+def test_the_command_fails_while_nothing_runs(overgraft):
+    result = overgraft("status", "--json")
+
+    assert result.returncode == 1
+    assert [queue["slots"] for queue in json.loads(result.stdout)["queues"]] == [0, 0, 0]
+    assert result.stderr == ""
