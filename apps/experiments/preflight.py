@@ -199,8 +199,10 @@ class Preflight:
     def _sandbox(self, target: Target) -> tuple[str, str]:
         if not target.needs_sandbox:
             return "", ""
+        if target.image and target.sandbox not in ("docker", "podman", "e2b"):
+            raise self._error(["image"], "only `sandbox: docker`, `podman` or `e2b` starts from an image")
         try:
-            sandbox = choose_sandbox(self._target.sandbox)
+            sandbox = choose_sandbox(target.sandbox, target.image)
         except InputError as error:
             raise self._error(["sandbox"], error.cause) from None
         return sandbox.name, sandbox.warning

@@ -34,7 +34,7 @@ VALID = "editable: [SKILL.md]\nevaluator:\n  command: [python3, score.py]\n"
         (VALID + "  model: openai:x\n", 2, "either `command` or `model`"),
         (VALID + "proposer: {builtin: [exmples]}\n", 4, "'examples' or 'prune'"),
         (VALID + "proposer: {model: 'local:a/b'}\n", 4, "too weak"),
-        (VALID + "sandbox: docker\n", 4, "does not have `docker`"),
+        (VALID + "image: --privileged\n", 4, "name of a container image"),
         ("editable: [SKILL.md]\n", 1, "`evaluator`: this key is missing"),
         (VALID + "goal: !!float\n", None, "cannot be read"),
         (VALID + "fixed: [*.py]\n", 4, "starts with * in quotes"),

@@ -81,7 +81,7 @@ def install_docker(folder, monkeypatch):
 
 
 def install_e2b(folder, monkeypatch):
-    """Every call is first checked against the signature of the real SDK. Returns the sandboxes as they are made."""
+    """Calls are checked against the real SDK's signatures. Returns the sandboxes, as they are made."""
     import e2b
     from e2b.sandbox_sync.commands.command import Commands
     from e2b.sandbox_sync.filesystem.filesystem import Filesystem

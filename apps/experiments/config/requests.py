@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from apps.experiments.config.schema import Target
+from apps.jobs.sandbox.container import DEFAULT_IMAGE
 from apps.providers.registry import endpoint, key_variable
 
 
@@ -25,6 +26,11 @@ def _requests(target: Target) -> Iterator[str]:
     if target.needs_sandbox:
         if target.sandbox == "worktree":
             yield "Run commands in a plain worktree, without isolation"
+        if target.sandbox in ("docker", "podman"):
+            yield f"Run commands in a container of the image {target.image or DEFAULT_IMAGE}"
+        if target.sandbox == "e2b":
+            template = target.image or "base"
+            yield f"Send the repository's files, cases, mounts and variables to E2B, template {template}"
         if target.network:
             yield "Let commands reach the network"
         yield from (f"Pass the variable {name} to commands" for name in target.env)

@@ -81,6 +81,12 @@ def _url(url: str) -> str:
     return url
 
 
+def _image(name: str) -> str:
+    if not re.fullmatch(r"(\w[\w.:/@-]*)?", name, re.ASCII):
+        raise ValueError("it must be the name of a container image or of an E2B template")
+    return name
+
+
 def _no_booleans(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("it must be a number")
@@ -253,7 +259,8 @@ class Target(Section):
     judge: JudgeConfig | None = None
     strategy: Annotated[Literal["climb"], _not_yet("tree"), Lowered] = "climb"
     budget: Budget = Budget()
-    sandbox: Annotated[Literal["auto", "bubblewrap", "worktree"], _not_yet("docker", "e2b"), Lowered] = "auto"
+    sandbox: Annotated[Literal["auto", "bubblewrap", "worktree", "docker", "podman", "e2b"], Lowered] = "auto"
+    image: Annotated[str, AfterValidator(_image)] = ""
     setup: Command = []
     env: Annotated[list[Variable], BeforeValidator(_as_list)] = []
     mounts: Annotated[list[Text], BeforeValidator(_as_list)] = []

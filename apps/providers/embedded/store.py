@@ -28,12 +28,16 @@ def converted_folder(name: str, watcher: Watcher) -> Path:
         raise ModelError(f"{name} cannot be prepared: {place}: {error.strerror or error}.") from None
 
 
+def hub_folder(name: str) -> Path:
+    return models_folder() / name.replace("/", "--")
+
+
 def _from_hub(name: str, watcher: Watcher) -> Path:
     def fetched(scratch: Path) -> Path:
         download(name, scratch / "download", watcher)
         return scratch / "download"
 
-    target = models_folder() / name.replace("/", "--")
+    target = hub_folder(name)
     _ensure(target, name, fetched, watcher)
     return target
 

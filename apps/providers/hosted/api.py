@@ -15,5 +15,8 @@ class Api(Protocol[Client]):
 
     def client(self) -> AbstractAsyncContextManager[Client]: ...
 
+    async def greet(self, client: Client) -> None:
+        """Asks for the list of models, which costs nothing. Raises as `ask` does."""
+
     async def ask(self, client: Client, instructions: str, prompt: str) -> Reply:
         """Raises one of the errors in `failures`, or ModelError when another try would not help."""

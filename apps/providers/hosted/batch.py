@@ -9,9 +9,12 @@ from typing import Generic
 from apps.core.errors import WorkError
 from apps.core.text import storable
 from apps.providers.hosted.api import Api, Client
+from apps.providers.hosted.failures import BusyError, NotFoundError
 from apps.providers.hosted.retrying import Asker, WithdrawnError
-from apps.providers.model import Finished, Reply, Watcher
+from apps.providers.model import Finished, ModelError, Reply, Watcher
 from apps.providers.waiting import POLL_SECONDS
+
+GREETING_SECONDS = 15
 
 
 class HostedModel(Generic[Client]):
@@ -36,6 +39,23 @@ class HostedModel(Generic[Client]):
         work.result()
         self._report(asker, shown, watcher)
         return [replies[position] for position in range(len(prompts))]
+
+    def check(self) -> tuple[bool, str]:
+        """Whether the endpoint is known to take the key, and a few words on it. No prompt is sent."""
+        url = self._api.endpoint.url
+        try:
+            asyncio.run(asyncio.wait_for(self._greet(), GREETING_SECONDS))
+        except NotFoundError:
+            return False, f"{url} answers, but lists no models. Check base_url if a run fails."
+        except BusyError as error:
+            raise ModelError(f"{error}. Check base_url, and that the server is running.") from None
+        except TimeoutError:
+            raise ModelError(f"{url} did not answer within {GREETING_SECONDS} s.") from None
+        return True, f"{url} answers"
+
+    async def _greet(self) -> None:
+        async with self._api.client() as client:
+            await self._api.greet(client)
 
     def _report(self, asker: Asker[Client], shown: str, watcher: Watcher) -> str:
         text = str(next(iter(asker.pauses.copy().values()), ""))

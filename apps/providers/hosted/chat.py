@@ -3,7 +3,14 @@
 import re
 
 import genai_prices
-from openai import APIConnectionError, APIStatusError, AsyncOpenAI, DefaultAsyncHttpxClient, Timeout
+from openai import (
+    APIConnectionError,
+    APIStatusError,
+    AsyncOpenAI,
+    BadRequestError,
+    DefaultAsyncHttpxClient,
+    Timeout,
+)
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from apps.core.text import storable
@@ -68,27 +75,27 @@ class ChatCompletions:
             http_client=DefaultAsyncHttpxClient(**self.endpoint.connection_settings({})),
         )
 
+    async def greet(self, client: AsyncOpenAI) -> None:
+        with failures.sorted_out(APIConnectionError, APIStatusError, self.endpoint, self.spec):
+            await client.get("/models", cast_to=str)
+
     async def ask(self, client: AsyncOpenAI, instructions: str, prompt: str) -> Reply:
         messages = [{"role": "system", "content": instructions}] if instructions.strip() else []
         messages.append({"role": "user", "content": prompt})
         wanted = {"temperature": self.spec.temperature, self._limit_name: self.spec.max_tokens}
         settings = {name: value for name, value in wanted.items() if value is not None}
         body = {"model": self.spec.model, "messages": messages, **settings}
-        try:
-            # As text, because the SDK's own parsing accepts malformed replies.
-            return self._read(await client.post("/chat/completions", body=body, cast_to=str))
-        except APIConnectionError as error:
-            raise failures.unreachable(error, self.endpoint) from None
-        except APIStatusError as error:
-            status, said = error.status_code, error.response.text
-            if status == 400 and OLD_LIMIT in settings and NEW_LIMIT in said:
-                self._limit_name = NEW_LIMIT
-                return await self.ask(client, instructions, prompt)
-            if status == 400 and FILTERED_PROMPT.search(said):
-                return Reply("", None, refused=True)
-            raise failures.from_status(
-                status, error.response.headers, said, self.endpoint, self.spec
-            ) from None
+        with failures.sorted_out(APIConnectionError, APIStatusError, self.endpoint, self.spec):
+            try:
+                # As text, because the SDK's own parsing accepts malformed replies.
+                return self._read(await client.post("/chat/completions", body=body, cast_to=str))
+            except BadRequestError as error:
+                if FILTERED_PROMPT.search(error.response.text):
+                    return Reply("", None, refused=True)
+                if OLD_LIMIT not in settings or NEW_LIMIT not in error.response.text:
+                    raise
+        self._limit_name = NEW_LIMIT
+        return await self.ask(client, instructions, prompt)
 
     def _read(self, body: str) -> Reply:
         try:

@@ -4,9 +4,10 @@ import json
 import math
 import re
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 from apps.providers.hosted.endpoint import Endpoint
 from apps.providers.model import ModelError, ModelSpec, OutageError
@@ -34,11 +35,29 @@ class BusyError(Exception):
         self.status = status  # None when nothing answered
 
 
+class NotFoundError(ModelError):
+    """The server is there, but has no such path or model."""
+
+
 class GarbledError(ModelError):
     """A reply that cannot be read. It may be an accident, or the wrong address."""
 
 
-def from_status(
+@contextmanager
+def sorted_out(
+    connection_error: type[Exception], status_error: type[Any], endpoint: Endpoint, spec: ModelSpec
+) -> Iterator[None]:
+    """The two SDKs have errors of the same shape, with no class in common."""
+    try:
+        yield
+    except connection_error as error:
+        raise _unreachable(error, endpoint) from None
+    except status_error as error:
+        answer = error.response
+        raise _from_status(answer.status_code, answer.headers, answer.text, endpoint, spec) from None
+
+
+def _from_status(
     status: int, headers: Mapping[str, str], body: str, endpoint: Endpoint, spec: ModelSpec
 ) -> Exception:
     said = endpoint.quote(_message(body))
@@ -50,10 +69,10 @@ def from_status(
         if headers.get("x-should-retry") == "false":
             return OutageError(f"{cause}, and asked not to be tried again for now.")
         return BusyError(cause, wait, status)
-    return ModelError(f"{cause}. {_fix(status, endpoint, spec)}")
+    return (NotFoundError if status in (404, 405) else ModelError)(f"{cause}. {_fix(status, endpoint, spec)}")
 
 
-def unreachable(error: BaseException, endpoint: Endpoint) -> Exception:
+def _unreachable(error: BaseException, endpoint: Endpoint) -> Exception:
     detail = endpoint.quote(str(error.__cause__ or "") or str(error))
     if "CERTIFICATE_VERIFY_FAILED" in detail:
         return ModelError(f"{endpoint.url} is not trusted ({detail}). Set SSL_CERT_FILE to its certificate.")
@@ -64,7 +83,7 @@ def unreadable(body: str, expected: str, endpoint: Endpoint, spec: ModelSpec) ->
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         # Gateways that have already sent 200 put the failure's status in the body.
         if (status := int(json.loads(body)["error"]["code"])) in range(400, 600):
-            return from_status(status, {}, body, endpoint, spec)
+            return _from_status(status, {}, body, endpoint, spec)
     return GarbledError(
         f"{endpoint.url} did not answer with {expected} ({endpoint.quote(body) or 'no text'}). "
         f"Check {ADDRESS_ADVICE[spec.provider]}."

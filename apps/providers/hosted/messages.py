@@ -55,6 +55,10 @@ class Messages:
         headers["anthropic-version"] = str(client.default_headers["anthropic-version"])
         return client
 
+    async def greet(self, client: AsyncAnthropic) -> None:
+        with failures.sorted_out(APIConnectionError, APIStatusError, self.endpoint, self.spec):
+            await client.get("/v1/models", cast_to=str)
+
     async def ask(self, client: AsyncAnthropic, instructions: str, prompt: str) -> Reply:
         if not prompt.strip():
             raise ModelError("Anthropic's models take no empty prompt. Check the template and the case.")
@@ -69,16 +73,9 @@ class Messages:
             body["system"] = instructions
         if self.spec.temperature is not None:
             body["temperature"] = self.spec.temperature
-        try:
+        with failures.sorted_out(APIConnectionError, APIStatusError, self.endpoint, self.spec):
             # As text, because the SDK's own parsing accepts malformed replies.
             return self._read(await client.post("/v1/messages", body=body, cast_to=str))
-        except APIConnectionError as error:
-            raise failures.unreachable(error, self.endpoint) from None
-        except APIStatusError as error:
-            answer = error.response
-            raise failures.from_status(
-                answer.status_code, answer.headers, answer.text, self.endpoint, self.spec
-            ) from None
 
     def _read(self, body: str) -> Reply:
         try:

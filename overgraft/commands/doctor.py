@@ -1,0 +1,42 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from overgraft import output
+from overgraft.bootstrap import local_user, start_django
+
+if TYPE_CHECKING:
+    from apps.experiments.checkup import Finding
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(doctor)
+
+
+def doctor(
+    repo: Annotated[
+        Path | None, typer.Argument(metavar="[REPO]", help="Also check what it configures.")
+    ] = None,
+    sandbox: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Try docker, podman or e2b, though not configured."),
+    ] = None,
+    as_json: output.JsonFlag = False,
+) -> None:
+    """Show which sandboxes, agents and models are usable, and how to fix the rest."""
+    start_django()
+    from apps.experiments.checkup import check_up
+    from apps.repos.registry import register_path
+
+    checkup = check_up(register_path(repo, local_user()) if repo else None, sandbox or ())
+    sections = {"Sandboxes": checkup.sandboxes, "Agents": checkup.agents, "Models": checkup.models}
+    parts = ["\n".join([title, *map(_line, findings)]) for title, findings in sections.items()]
+    output.report(asdict(checkup), "\n\n".join([*parts, *checkup.problems]), as_json=as_json)
+
+
+def _line(finding: "Finding") -> str:
+    name = f"{finding.name} (configured)" if finding.configured else finding.name
+    head = f"  {finding.state:<10} {name}{f': {finding.detail}' if finding.detail else ''}"
+    return f"{head}\n{'':13}{finding.fix}" if finding.fix else head
