@@ -64,7 +64,8 @@ class Commands:
         )
 
     def _fill(self, checkout: Checkout, commit: str, without: Sequence[str]) -> None:
-        setup = [self.target.setup, self.base_commit, self.sandbox.name] if self.target.setup else None
+        place = self.sandbox.name + self.target.image
+        setup = [self.target.setup, self.base_commit, place] if self.target.setup else None
         key = json.dumps([setup, self.target.mounts, str(self.user_root)])
         if checkout.prepared_for != key:
             checkout.forget_setup()
