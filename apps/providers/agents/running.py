@@ -1,14 +1,13 @@
 """Runs an agent headless on one prompt, with a home of its own."""
 
 import math
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from apps.core.files import remove, write_atomically
+from apps.core.files import free_slot, remove, write_atomically
 from apps.core.home import data_folder
 from apps.core.text import storable
 from apps.jobs.sandbox.call import Call, Outcome, Sandbox
@@ -111,15 +110,16 @@ def _cost(record: Record, crash: str) -> float | None:
 
 @contextmanager
 def _home(files: Mapping[str, str]) -> Iterator[Path]:
-    homes = data_folder() / "agents"
-    homes.mkdir(parents=True, exist_ok=True)
-    home = Path(tempfile.mkdtemp(prefix="home-", dir=homes))
-    try:
-        for name, text in files.items():
-            write_atomically(home / name, text.encode(), 0o600)
-        yield home
-    finally:
+    """Numbered, so that what a killed process left, a login included, goes with the next call."""
+    with free_slot(data_folder() / "agents", "home") as home:
         remove(home)
+        home.mkdir(mode=0o700)
+        try:
+            for name, text in files.items():
+                write_atomically(home / name, text.encode(), 0o600)
+            yield home
+        finally:
+            remove(home)
 
 
 def _mask(record: Record, outcome: Outcome) -> None:

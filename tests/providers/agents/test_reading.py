@@ -1,0 +1,97 @@
+import json
+import tarfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from apps.providers.agents.failures import is_outage, patience
+from apps.providers.agents.prices import price_of
+from apps.providers.agents.program import skills_read_by
+from apps.providers.agents.records import Event, Record, Tokens, events
+from apps.providers.agents.running import PROGRAMS
+from apps.providers.agents.spec import AgentSpec
+from tests.needs import shared
+
+FOLDERS = {"claude": "claude-code", "codex": "codex", "copilot": "copilot"}
+WORDS = """type message content item data usage id tool_use tool_use_id result assistant user item.completed
+command_execution file_change changes tool.execution_start tool.execution_complete toolCallId modelUsage
+error""".split()  # noqa: SIM905
+JSON = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.integers() | st.sampled_from(WORDS),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(WORDS), inner, max_size=4),
+    max_leaves=10,
+)
+
+
+def sample(agent, name):
+    record = Record()
+    with tarfile.open(shared("data/agent-samples.tar.gz")) as archive:
+        member = next(each for each in archive if each.name.endswith(f"{FOLDERS[agent]}/headless/{name}.jsonl"))
+        for event in events(archive.extractfile(member)):
+            PROGRAMS[agent].read(event, record)
+    return record
+
+
+@pytest.mark.parametrize("agent", PROGRAMS)
+def test_a_recorded_session_gives_its_output_tools_and_skills(agent):
+    record = sample(agent, "01-first")
+
+    assert (record.succeeded, record.output, record.skills) == (True, "Added greet().", ["house-style"])
+    assert len(record.tool_calls) == (3 if agent == "codex" else 4)
+
+
+@pytest.mark.parametrize("agent", PROGRAMS)
+def test_success_comes_from_the_final_record(agent):
+    refused = sample(agent, "11-api-error")
+
+    assert not refused.succeeded
+    assert "mock failure" in refused.error
+    assert not is_outage(refused)
+    assert not sample(agent, "06-interrupt").succeeded
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.fixed_dictionaries({"type": st.sampled_from(WORDS)}, optional=dict.fromkeys(WORDS[1:6], JSON))))
+def test_records_of_any_shape_are_read_without_claiming_success(values):
+    for program in PROGRAMS.values():
+        record = Record()
+        for event in [*map(Event, values), *events(["warning", json.dumps(values)[:-1]])]:
+            program.read(event, record)
+
+        assert not record.succeeded
+
+
+@pytest.mark.parametrize(
+    ("command", "skills"),
+    [
+        ("/bin/bash -lc \"sed -n '1,200p' /r/.agents/skills/a/SKILL.md\"", ["a"]),
+        ("cat a/SKILL.md 'b'/SKILL.md", ["a", "b"]),
+        ("ls a/SKILL.md; rg word a/SKILL.md | head", []),
+    ],
+)
+def test_only_printing_a_skill_is_using_it(command, skills):
+    assert skills_read_by(command) == skills
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "seconds"),
+    [
+        ("Overloaded", 529, 1800),
+        ("stream disconnected before completion", 0, 20),
+        ("Credit balance is too low", 400, 0),
+    ],
+)
+def test_how_long_an_outage_is_waited_out(error, status, seconds):
+    record = Record(error=error, status=status)
+
+    assert is_outage(record)
+    assert patience(AgentSpec("codex", base_url="http://127.0.0.1:1"), record) == seconds
+
+
+def test_an_unknown_price_is_not_zero():
+    known = Tokens("gpt-4.1", 1000, 50)
+
+    assert price_of([known]) == pytest.approx(0.0024)
+    assert price_of([known, Tokens("my-own-model", 10, 1)]) is None
+    assert price_of([]) is None
