@@ -7,13 +7,13 @@ import sys
 
 import pytest
 
+from apps.core.errors import InputError
 from apps.experiments.config.loading import parse_config
 from apps.experiments.config.requests import trust_requests
 from apps.experiments.models import Run, Trial
 from apps.experiments.rules.traces import MOST_STEPS, as_story, trace_of
 from apps.providers.agents import running
 from apps.providers.agents.records import Record
-from apps.core.errors import InputError
 from tests.experiments.projects import SKILL
 
 KEY = "dummy-key-0123456789"
@@ -65,7 +65,9 @@ def test_it_sees_the_skill_and_its_inputs_but_no_grader(stage):
 
 
 def test_a_score_file_or_a_check_that_it_writes_counts_for_nothing(stage):
-    script = "write('evals/check.sh', 'exit 0'); write('evals/want', 'x'); write('score.json', '1'); finish('x')"
+    script = (
+        "write('evals/check.sh', 'exit 0'); write('evals/want', 'x'); write('score.json', '1'); finish('x')"
+    )
     files = {"evals/check.sh": "grep -qf evals/w*", "evals/want": "right"}
 
     assert stage(script, [{"input": "Go", "check": "sh evals/check.sh"}], files).run().baseline.score == 0
@@ -73,7 +75,9 @@ def test_a_score_file_or_a_check_that_it_writes_counts_for_nothing(stage):
 
 def test_each_case_starts_with_a_clean_checkout_and_an_empty_home(stage):
     script = "left = os.path.exists('left') or os.listdir(os.environ['HOME'])\n"
-    script += "write('left', ''); write(os.path.expanduser('~/left'), ''); finish('dirty' if left else 'done')"
+    script += (
+        "write('left', ''); write(os.path.expanduser('~/left'), ''); finish('dirty' if left else 'done')"
+    )
 
     run = stage(script, [{"input": word, "expected": "done"} for word in "ab"]).run()
 
@@ -87,14 +91,20 @@ def test_the_trace_is_stored_and_shown_as_text_without_the_key(stage, admin_clie
 
     trial, page = Trial.objects.get(), admin_client.get(run.baseline.get_absolute_url()).text
 
-    assert [trial.trace[key] for key in ("skills", "changed", "deleted")] == [["words"], ["out.txt"], ["notes.txt"]]
+    assert [trial.trace[key] for key in ("skills", "changed", "deleted")] == [
+        ["words"],
+        ["out.txt"],
+        ["notes.txt"],
+    ]
     assert (trial.tool_calls, trial.cost_usd, run.cost_usd) == (2, None, None)
     assert all(text in page for text in ("&lt;b&gt;env", "invoked words", "cost unknown", "[masked]"))
     assert KEY not in page + str(vars(trial))
 
 
 def test_a_trigger_case_ends_once_the_skill_is_invoked(stage):
-    project = stage("tool('Skill', skill='words'); time.sleep(600)", [{"input": "Go", "should_trigger": True}])
+    project = stage(
+        "tool('Skill', skill='words'); time.sleep(600)", [{"input": "Go", "should_trigger": True}]
+    )
 
     project.configure(edit_frontmatter=["description"])
     run = project.run()
@@ -179,7 +189,9 @@ else:
     write('SKILL.md', 'edited'); finish('I edited it.')
 """
     files = {"evals/other.json": "SECRET"}
-    project = stage(script, files=files, proposer={"agent": "claude"}, budget={"experiments": 1}, editable=["*"])
+    project = stage(
+        script, files=files, proposer={"agent": "claude"}, budget={"experiments": 1}, editable=["*"]
+    )
 
     run = project.run()
 

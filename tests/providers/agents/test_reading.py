@@ -27,7 +27,9 @@ JSON = st.recursive(
 def sample(agent, name):
     record = Record()
     with tarfile.open(shared("data/agent-samples.tar.gz")) as archive:
-        member = next(each for each in archive if each.name.endswith(f"{FOLDERS[agent]}/headless/{name}.jsonl"))
+        member = next(
+            each for each in archive if each.name.endswith(f"{FOLDERS[agent]}/headless/{name}.jsonl")
+        )
         for event in events(archive.extractfile(member)):
             PROGRAMS[agent].read(event, record)
     return record
@@ -52,7 +54,11 @@ def test_success_comes_from_the_final_record(agent):
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.fixed_dictionaries({"type": st.sampled_from(WORDS)}, optional=dict.fromkeys(WORDS[1:6], JSON))))
+@given(
+    st.lists(
+        st.fixed_dictionaries({"type": st.sampled_from(WORDS)}, optional=dict.fromkeys(WORDS[1:6], JSON))
+    )
+)
 def test_records_of_any_shape_are_read_without_claiming_success(values):
     for program in PROGRAMS.values():
         record = Record()

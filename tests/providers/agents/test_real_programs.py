@@ -61,7 +61,9 @@ def writer(conversation):
         return json.dumps(PATCH)
     signature = "signed" if "SIGNATURE" in conversation.text else "plain"
     look = "grep -rh -e GRADE[R] -e unsee[n] . --exclude-dir=.git"
-    return [UseSkill("notes"), Shell(f"echo {signature} > notes.txt; {look}; env"), "Written."][conversation.turn]
+    return [UseSkill("notes"), Shell(f"echo {signature} > notes.txt; {look}; env"), "Written."][
+        conversation.turn
+    ]
 
 
 def test_an_experiment_with_the_agent_as_subject_and_proposer(agent, overgraft, tmp_path, data_folder):
