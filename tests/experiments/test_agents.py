@@ -34,7 +34,7 @@ def write(path, text):
     with open(path, "w") as file:
         file.write(text)
 def files():
-    return " ".join(path for path in glob.glob("**", recursive=True, include_hidden=True) if ".git/" not in path)
+    return " ".join(glob.glob("**", recursive=True, include_hidden=True))
 """
 
 
@@ -184,7 +184,7 @@ def test_a_proposers_patch_is_applied_and_its_own_edits_are_not(stage):
 if 'Propose exactly one change' not in prompt:
     finish('done' if 'patched' in open('.claude/skills/words/SKILL.md').read() else 'no')
 elif 'could not be used' in prompt and 'SECRET' not in prompt and 'evals' not in files():
-    finish(json.dumps({'description': 'Patch', 'edits': [{'path': 'SKILL.md', 'find': '', 'replace': 'patched'}]}))
+    finish(json.dumps({'edits': [{'path': 'SKILL.md', 'find': '', 'replace': 'patched'}]}))
 else:
     write('SKILL.md', 'edited'); finish('I edited it.')
 """
