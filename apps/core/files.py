@@ -6,7 +6,8 @@ import secrets
 import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 
 
@@ -45,6 +46,19 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
     with path.open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield
+
+
+@contextmanager
+def free_slot(folder: Path, name: str) -> Iterator[Path]:
+    """The first of name-1, name-2, ... that nobody holds. It may not exist yet."""
+    with ExitStack() as held:
+        for number in count(1):
+            try:
+                held.enter_context(locked(folder / f"{name}-{number}.lock", wait=False))
+            except BlockingIOError:
+                continue
+            yield folder / f"{name}-{number}"
+            return
 
 
 def remove(path: Path) -> None:

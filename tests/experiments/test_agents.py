@@ -10,8 +10,15 @@ import pytest
 from apps.core.errors import InputError
 from apps.experiments.config.loading import parse_config
 from apps.experiments.config.requests import trust_requests
+from apps.experiments.evaluators.agent import AgentEvaluator
+from apps.experiments.evaluators.base import Request
 from apps.experiments.models import Run, Trial
+from apps.experiments.records import cases_of
 from apps.experiments.rules.traces import MOST_STEPS, as_story, trace_of
+from apps.experiments.workspace.commands import Commands
+from apps.experiments.workspace.store import Store
+from apps.jobs.context import JobContext
+from apps.jobs.sandbox.worktree import Worktree
 from apps.providers.agents import running
 from apps.providers.agents.records import Record
 from tests.experiments.projects import SKILL
@@ -122,12 +129,16 @@ def test_instructions_from_elsewhere_join_the_agents_own(stage):
 def test_no_copy_stands_in_for_a_deleted_skill(stage):
     files = {"skills/words/SKILL.md": SKILL, ".claude/skills/words/SKILL.md": SKILL}
     project = stage("finish(str(len(glob.glob('.claude/skills/*'))))", files=files, editable=["/skills/"])
-    project.commit({"tools/propose.py": "import os; os.remove('skills/words/SKILL.md')"})
-    project.configure(budget={"experiments": 1})
+    run, repository = project.start(), project.repository
+    store = Store(repository.work_folder, repository.git)
+    store.take(run.base_commit)
+    commands = Commands(run.settings, store, Worktree(), project.root, run.base_commit, JobContext(run.job))
+    evaluator, cases = AgentEvaluator(run.settings.evaluator.agent_spec, commands, [], []), cases_of(run)
+    without = store.commit(run.base_commit, {"skills/words/SKILL.md": None}, "Remove")
 
-    run = project.run()
+    batches = [evaluator.evaluate(commit, [Request(cases[0], 1)]) for commit in (run.base_commit, without)]
 
-    assert [trial.output for trial in run.trials.filter(purpose="search")] == ["1", "0"]
+    assert [batch.results[0].output for batch in batches] == ["1", "0"]
 
 
 def test_a_start_that_an_outage_cut_short_is_made_again_from_scratch(stage, tmp_path, monkeypatch):

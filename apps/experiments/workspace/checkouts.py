@@ -3,12 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from itertools import count
+from contextlib import contextmanager
 from pathlib import Path
 
 from apps.core.errors import InputError, WorkError
-from apps.core.files import locked, remove, write_atomically
+from apps.core.files import free_slot, remove, write_atomically
 from apps.experiments.rules.harness import escaped
 from apps.experiments.workspace.store import Store
 from apps.repos.confined import read_blob
@@ -106,12 +105,5 @@ class Checkout:
 @contextmanager
 def borrow(store: Store, role: str) -> Iterator[Checkout]:
     """Each borrower has a checkout to itself, so parallel trials never see each other's files."""
-    folder = store.folder / "checkouts"
-    with ExitStack() as held:
-        for number in count(1):
-            try:
-                held.enter_context(locked(folder / f"{role}-{number}.lock", wait=False))
-            except BlockingIOError:
-                continue
-            yield Checkout(folder / f"{role}-{number}", store)
-            return
+    with free_slot(store.folder / "checkouts", role) as slot:
+        yield Checkout(slot, store)
