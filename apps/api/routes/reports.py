@@ -25,13 +25,15 @@ ANY_OBJECT = or_failure(dict[str, Any])
 class Selection(Schema):
     last: int = Field(20, ge=0, description="How many of the newest rows to give. The figures cover all.")
     target: str | None = None
+    metric: str | None = Field(None, description="In another tool's ledger, the column to judge by.")
+    direction: str | None = Field(None, description="maximize or minimize, in place of overgraft.yaml's.")
 
 
 @router.get("/repositories/{slug:slug}/ledger", response=ANY_OBJECT)
 def read_ledger(request: HttpRequest, slug: str, selection: Query[Selection]) -> dict[str, Any]:
     """As `overgraft ledger --json`."""
     location = in_repository(repository_or_404(slug).root)
-    summary = ledgers.read_summary(location, target=selection.target)
+    summary = ledgers.read_summary(location, **selection.model_dump(exclude={"last"}))
     ledgers.require_target(summary, selection.target)
     return ledger_report.as_json(summary, selection.last)
 
