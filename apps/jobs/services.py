@@ -87,7 +87,7 @@ def _wake(job: Job) -> bool:
 
     Job.with_parts.filter(pk=job.pk).update(woken_at=timezone.now())
     try:
-        work.apply_async([job.pk], queue=job.queue)
+        work.apply_async((job.pk,), queue=job.queue)
     except Exception:
         logger.exception("The queue did not take job %s. It will be offered again.", job.pk)
         return False

@@ -24,7 +24,7 @@ def work(job_id: int, hops: int = 0) -> None:
         if slots is None:
             runner.work(job_id)
         elif not slots.answer(job) and is_worth_passing_on(job, hops):
-            work.apply_async([job_id, hops + 1], queue=job.queue)
+            work.apply_async((job_id, hops + 1), queue=job.queue)
     finally:
         connection.close()
 

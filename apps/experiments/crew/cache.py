@@ -33,9 +33,10 @@ def is_hermetic(target: Target, sandbox: str) -> bool:
     evaluator = target.evaluator
     if target.network or target.mounts or target.env or target.setup or target.judge:
         return False
-    if evaluator.command:
-        return sandbox not in ("", "worktree")
-    return evaluator.is_embedded and not (evaluator.model or "").startswith("local:/")
+    if (evaluator.command or target.checks) and sandbox != "bubblewrap":
+        return False  # a plain worktree sees everything, and an image's tag can move
+    from_the_hub = evaluator.spec and evaluator.is_embedded and not evaluator.spec.model.startswith("/")
+    return bool(evaluator.command or from_the_hub)
 
 
 class Cache:

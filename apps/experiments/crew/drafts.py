@@ -79,7 +79,8 @@ class Drafts:
         unsent = {_key(brief): brief for brief in briefs}
         for errand in self._errands.left_behind():
             is_hopeful = _draft(errand).idea or errand.part.state == errand.part.State.RUNNING
-            if is_hopeful and unsent.pop(_key(decode(Brief, errand.request)), None):
+            if is_hopeful and (key := _key(decode(Brief, errand.request))) in unsent:
+                del unsent[key]
                 self._errands.follow([errand])
             else:
                 with self._job.transaction():

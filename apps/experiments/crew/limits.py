@@ -12,7 +12,8 @@ def evaluator_limit(target: Target, sandbox: str, *, inline: bool) -> int | None
         # For a hosted model it counts requests, and each call makes its own side by side.
         return max(1, config.concurrency // config.batch_size) if config.spec else config.concurrency
     # A whole suite's metric is often a time. Unisolated commands may share ports and files.
-    return 1 if inline or target.cases is None or (not config.spec and sandbox == "worktree") else None
+    is_unisolated = sandbox == "worktree" and (not config.spec or target.checks)
+    return 1 if inline or target.cases is None or is_unisolated else None
 
 
 def proposer_limit(target: Target, sandbox: str, *, inline: bool) -> int | None:

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,12 +19,14 @@ from apps.jobs.sandbox.choice import choose_sandbox
 from apps.providers.registry import key_variable
 
 VERSION = version("overgraft")
+HOST_SANDBOXES = ("bubblewrap", "worktree")  # the others find programs in their image
 
 
 @dataclass(frozen=True)
 class Needs:
     version: str
     sandbox: str
+    image: str
     variables: Sequence[str]  # names alone: a value never enters the database
     programs: Sequence[str]
     paths: Sequence[str]
@@ -40,11 +44,17 @@ class Needs:
         ]
         if lacking:
             return f"it lacks {', '.join(lacking)}"
-        try:
-            choose_sandbox(self.sandbox or "worktree")
-        except OvergraftError as error:
-            return str(error).rstrip(".")
-        return None
+        return _sandbox_fault(self.sandbox, self.image, minute=int(time.monotonic() // 60))
+
+
+@lru_cache(maxsize=16)
+def _sandbox_fault(name: str, image: str, minute: int) -> str | None:
+    """Asked once a minute at most, because a container engine is slow to answer."""
+    try:
+        choose_sandbox(name or "worktree", image)
+    except OvergraftError as error:
+        return str(error).rstrip(".")
+    return None
 
 
 def needs_of(run: Run, participant: Participant) -> Needs:
@@ -52,13 +62,15 @@ def needs_of(run: Run, participant: Participant) -> Needs:
     mounts = [mount_path(root, mount) for mount in target.mounts]
     specs = [each.spec for each in (participant, target.judge) if each and each.spec]
     keys = [*map(key_variable, specs), agent.key_variable if agent else None]
-    commands = [each for each in (participant.command, target.setup, [agent.name] if agent else []) if each]
-    programs = [each[0] for each in commands if "/" not in each[0]]
-    files = [Path(word) for each in commands for word in each if word.startswith("/")]
+    named = (participant.command, target.setup, [agent.name] if agent else [], *target.checks)
+    commands = [each for each in named if each and run.sandbox in HOST_SANDBOXES]
+    programs = sorted({each[0] for each in commands if "/" not in each[0]})
+    files = sorted({Path(word) for each in commands for word in each if word.startswith("/")})
     stays_here = participant.login or any(path.is_relative_to(root) for path in (*mounts, *files))
     return Needs(
         VERSION,
         run.sandbox,
+        target.image,
         [name for name in (*target.env, *keys) if name and name in os.environ],
         [name for name in programs if shutil.which(name)],
         [str(path) for path in (*mounts, *files) if os.path.exists(path)],  # noqa: PTH110

@@ -21,6 +21,7 @@ from apps.jobs.context import JobContext, Stopped
 from apps.providers.model import OutageError
 
 MOST_LOSSES = 3  # of one trial. Then the coordinator finishes the round itself, and meets any fault
+SLOW_ROUND_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Rounds:
         self._errands = Errands(run, job, store, EVALUATOR)
         self._limit = evaluator_limit(run.settings, run.sandbox, inline=job.job.inline)
         self._seconds_per_trial: float | None = None  # in one slot, as last seen
+        config = run.settings.evaluator
+        self._may_hint = self._limit == 1 and not config.concurrency and not config.spec
 
     def play(self, round_: Round) -> None:
         size, found = len(round_.backlog), len(round_.outcome.results)
@@ -62,6 +65,9 @@ class Rounds:
             raise
         if round_.outage:
             raise OutageError(round_.outage)
+        if self._may_hint and size > 1 and size * (self._seconds_per_trial or 0) > SLOW_ROUND_SECONDS:
+            self._may_hint = False
+            self._job.log("Evaluator calls run one at a time. `evaluator.concurrency` allows more at once.")
 
     def finish_left_behind(self) -> None:
         """Books the calls of an earlier coordinator. Those under way are waited for, since they are paid."""

@@ -1,5 +1,6 @@
 """A slot's side of an errand. It reads the database and its own data folder, never the user's repository."""
 
+from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache, partial
 
@@ -21,11 +22,17 @@ RECENT_RUNS = 8
 def serve(job: JobContext) -> None:
     errand = Errand.objects.filter(part=job.job)
     role, request, run_id, created_at = errand.values_list("role", "request", "run", "run__created_at").get()
-    run, sandbox = _equipped(run_id, created_at)
+    set_up = partial(_set_up, run_id, created_at, job)
     if role == EVALUATOR:
-        _evaluate(run, sandbox, decode(Call, request), job)
+        _evaluate(set_up, decode(Call, request), job)
     else:
-        _propose(run, sandbox, decode(Brief, request), job)
+        _propose(set_up, decode(Brief, request), job)
+
+
+def _set_up(run_id: int, created_at: datetime, job: JobContext, commit: str) -> Workshop:
+    workshop = Workshop(*_equipped(run_id, created_at), job)
+    parcels.receive(workshop.run, workshop.store, commit)
+    return workshop
 
 
 @lru_cache(maxsize=RECENT_RUNS)
@@ -35,11 +42,10 @@ def _equipped(run_id: int, created_at: datetime) -> tuple[Run, Sandbox]:
     return run, sandbox_of(run)
 
 
-def _evaluate(run: Run, sandbox: Sandbox, call: Call, job: JobContext) -> None:
+def _evaluate(set_up: Callable[[str], Workshop], call: Call, job: JobContext) -> None:
     try:
-        workshop = Workshop(run, sandbox, job)
-        parcels.receive(run, workshop.store, call.commit)
-        evaluator = workshop.evaluator()
+        workshop = set_up(call.commit)
+        run, evaluator = workshop.run, workshop.evaluator()
         if not run.settings.evaluator.command:  # a command's checkout is prepared as it is borrowed
             evaluator.prepare(run.base_commit)
         job.check()
@@ -49,11 +55,9 @@ def _evaluate(run: Run, sandbox: Sandbox, call: Call, job: JobContext) -> None:
     perform(evaluator, call, partial(_keep, job))
 
 
-def _propose(run: Run, sandbox: Sandbox, brief: Brief, job: JobContext) -> None:
-    workshop = Workshop(run, sandbox, job)
-    parcels.receive(run, workshop.store, brief.parent)
+def _propose(set_up: Callable[[str], Workshop], brief: Brief, job: JobContext) -> None:
     try:
-        draft = Draft(workshop.proposer().propose(brief))
+        draft = Draft(set_up(brief.parent).proposer().propose(brief))
     except OutageError as error:
         draft = Draft(outage=str(error))
     _keep(job, draft)

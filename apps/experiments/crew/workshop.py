@@ -22,26 +22,26 @@ from apps.repos.objects import Blob, list_paths
 
 def sandbox_of(run: Run) -> Sandbox:
     """By its recorded name: a run that began isolated must not resume without isolation."""
-    return choose_sandbox(run.sandbox or "worktree")
+    return choose_sandbox(run.sandbox or "worktree", run.settings.image)
 
 
 class Workshop:
     def __init__(self, run: Run, sandbox: Sandbox, watcher: Watcher) -> None:
         repository = run.repository
-        self._run, self._watcher, self.cases = run, watcher, cases_of(run)
+        self.run, self._watcher, self.cases = run, watcher, cases_of(run)
         self.store = Store(repository.work_folder, repository.git)
         self._commands = Commands(
             run.settings, self.store, sandbox, repository.root, run.base_commit, watcher
         )
 
     def evaluator(self) -> Evaluator:
-        run = self._run
+        run = self.run
         return choose_evaluator(
             run.settings, self.cases, run.cases_files, self.store, self._commands, self._watcher
         )
 
     def proposer(self) -> Proposer:
-        run = self._run
+        run = self.run
         return choose_proposer(
             run.settings, self.cases, run.cases_files, self._commands, Prune(*self.editable)
         )
@@ -49,7 +49,7 @@ class Workshop:
     @cached_property
     def editable(self) -> tuple[Surface, dict[str, Blob]]:
         """What may change, and those files as the baseline has them."""
-        run, store = self._run, self.store
+        run, store = self.run, self.store
         committed = set(list_paths(store.git, run.base_commit))
         surface = surface_of(run.settings, run.cases_files, store.git, run.base_commit, committed)
         blobs = store.read(run.base_commit, surface.files_among(committed))
