@@ -99,7 +99,7 @@ def timed_run(root: Path, helpers: Sequence[int]) -> Timing:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slots", type=int, default=16)
-    parser.add_argument("--cases", type=int, default=320)
+    parser.add_argument("--cases", type=int, default=160)
     parser.add_argument("--wait", type=float, default=1)
     options = parser.parse_args()
     whole, rest = divmod(options.slots - 1, SLOTS_PER_WORKER)
