@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 from apps.providers.agents.program import SKILL_FILE, Access, Launch
@@ -8,6 +9,7 @@ from apps.providers.agents.spec import AgentSpec
 READING = "Read,Glob,Grep"
 WORKING = f"{READING},Bash,Edit,Write,NotebookEdit,Skill,Task"
 WEB = "WebFetch,WebSearch"
+SKILL_LOADED = re.compile(r"Base directory for this skill: .*/(.+)")
 INHERITED = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**")
 SETTINGS = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # updates, telemetry and error reports
@@ -58,11 +60,17 @@ class Claude:
             case "result":
                 _end(event, record)
 
-    def count_tokens(self, home: Path, record: Record) -> None:
-        if record.dollars is None:  # it was stopped, and its output counts a reply before it is written
-            for event in transcript_events(home, ".claude/projects/**/*.jsonl"):
-                if event["type"].text == "assistant" and event["message"]["model"].text != "<synthetic>":
-                    _count(event["message"], record)
+    def read_transcripts(self, home: Path, record: Record) -> None:
+        for event in transcript_events(home, ".claude/projects/**/*.jsonl"):
+            message = event["message"]
+            # Without a final record, only here are a reply's tokens counted after it was written.
+            if event["type"].text == "assistant" and record.dollars is None:
+                if message["model"].text != "<synthetic>":
+                    _count(message, record)
+            elif event["isMeta"].value and not event["sourceToolUseID"].text:  # `/name` in the prompt
+                for block in message["content"]:
+                    if loaded := SKILL_LOADED.match(block["text"].text):
+                        record.invoke(loaded[1])
 
 
 def _finish(step: Step, block: Event, record: Record) -> None:

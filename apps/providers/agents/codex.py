@@ -73,7 +73,7 @@ class Codex:
                 record.error = event["message"].text or event["error"]["message"].text
                 record.status = int(found[1]) if (found := STATUS.search(record.error)) else 0
 
-    def count_tokens(self, home: Path, record: Record) -> None:
+    def read_transcripts(self, home: Path, record: Record) -> None:
         for event in transcript_events(home, ".codex/sessions/**/*.jsonl"):
             payload, usage = event["payload"], event["payload"]["usage"]
             if event["type"].text == "token_usage_record":

@@ -53,7 +53,7 @@ class Copilot:
             case "result":
                 record.succeeded = event["exitCode"].value == 0
 
-    def count_tokens(self, home: Path, record: Record) -> None:
+    def read_transcripts(self, home: Path, record: Record) -> None:
         for event in transcript_events(home, ".copilot/session-state/*/events.jsonl"):
             if event["type"].text == "session.usage_record":
                 usage = event["data"]["usage"]

@@ -23,6 +23,6 @@ class Lookout:
 
     def _keeps_cost(self) -> bool:
         """An unknown cost would switch off the run's dollar budget, which is worth a longer call."""
-        self._program.count_tokens(self._home, self._record)
+        self._program.read_transcripts(self._home, self._record)
         tokens = self._record.tokens.values()
         return price_of(tokens) is not None if self._program.gives_dollars else bool(tokens)

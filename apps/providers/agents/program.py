@@ -38,8 +38,8 @@ class Program(Protocol):
     def read(self, event: Event, record: Record) -> None:
         """Takes in one line of its output."""
 
-    def count_tokens(self, home: Path, record: Record) -> None:
-        """From its transcripts, which hold what the output leaves out."""
+    def read_transcripts(self, home: Path, record: Record) -> None:
+        """They hold what the output leaves out: tokens, and skills that the prompt called by name."""
 
 
 def skills_read_by(command: str) -> list[str]:

@@ -94,7 +94,7 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
         seconds, record = time.monotonic() - started, Record()
         for event in events(outcome.stdout.split("\n")):
             program.read(event, record)
-        program.count_tokens(home, record)
+        program.read_transcripts(home, record)
     _mask(record, outcome)
     ended_early = bool(lookout and lookout.has_answer and not record.succeeded)
     crash = "" if record.succeeded or ended_early else explain(spec, record, outcome)

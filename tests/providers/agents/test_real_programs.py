@@ -124,6 +124,19 @@ def test_trigger_cases_measure_real_invocations(agent, overgraft, tmp_path):
     assert report["metrics"]["cost_per_task"] > 0
 
 
+def test_a_skill_called_by_name_counts_as_invoked(agent, overgraft, tmp_path):
+    if agent == "copilot":
+        pytest.skip("headless Copilot CLI passes /name on as plain text")
+    cases = [{"query": f"{'/' if agent == 'claude' else '$'}notes for May", "should_trigger": True}]
+
+    with agent_server(lambda conversation: "Done.") as server:
+        result = overgraft(
+            "evaluate", project(tmp_path, server.settings(agent), cases).root, "--trust", "--json"
+        )
+
+    assert json.loads(result.stdout)["score"] == 1, result.stderr
+
+
 def test_the_repositorys_hooks_do_not_run(agent, overgraft, tmp_path):
     hook = {"type": "command", "command": "touch hooked", "bash": "touch hooked"}
     nested = json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}})
