@@ -30,6 +30,13 @@ def test_a_lesson_says_what_moved_and_what_the_traces_show():
     assert "Bash failed with “make: not found”" in lesson
 
 
+def test_a_failed_call_that_the_agent_got_past_is_not_blamed():
+    record = Record(steps={"1": Step("Bash", "make", "no", True), "2": Step("Bash", "just")})
+    after = {"a": Result("a", 0, failed_tool_calls=1, trace=trace_of(record, [], {}))}
+
+    assert "most often by silent_failure" in distil("Baseline", "baseline", {}, after, Direction())
+
+
 def test_lower_may_be_better():
     assert "It mended: “slow”" in distil("", "keep", trial("a", 9, "slow"), trial("a", 2), Direction(True))
 

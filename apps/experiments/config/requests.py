@@ -18,7 +18,8 @@ def _requests(target: Target) -> Iterator[str]:
         yield f"Run the {role} command{' with network' * (role == 'setup')}: {_shown(command)}"
     yield from (f"Run a case's check command: {_shown(command)}" for command in target.checks)
     for role, agent in target.agents.items():
-        may = "run any command" if role == "evaluator" else "read the repository"
+        # Codex has no way to read but its shell.
+        may = "run any command" if role == "evaluator" or agent.name == "codex" else "read the repository"
         yield f"Run {agent.title} as the {role}, with network. It may {may}"
         credential = "your subscription login" if agent.login else f"the key in {agent.key_variable}"
         address = _shown([agent.base_url]) if agent.base_url else agent.endpoint

@@ -42,7 +42,10 @@ def classify(failure: Result) -> str:
     for name, sign in SIGNS.items():
         if re.search(sign, failure.feedback, re.IGNORECASE):
             return name
-    return "environment" if failure.failed_tool_calls else "silent_failure"
+    # An agent that went on to a call that worked was not stopped by the one that failed.
+    calls = [step["failed"] for step in failure.trace.get("steps", ()) if step["tool"]]
+    was_stopped = calls[-1] if calls else failure.failed_tool_calls
+    return "environment" if was_stopped else "silent_failure"
 
 
 def diagnose(failures: Iterable[Result]) -> list[tuple[str, int]]:
