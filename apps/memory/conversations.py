@@ -23,7 +23,7 @@ TOOL_CALL = Q(name__in=("PostToolUse", "PostToolUseFailure"))
 MOST_MESSAGES, MOST_SESSIONS = 2000, 100  # the newest, after a large import
 
 
-def newest(rows: QuerySet[Message] | QuerySet[Action] | QuerySet[HookEvent]) -> int:
+def _newest(rows: QuerySet[Action] | QuerySet[HookEvent]) -> int:
     return rows.aggregate(newest=Max("pk"))["newest"] or 0
 
 
@@ -54,9 +54,10 @@ def new_facts(progress: Progress, adviser: Adviser) -> list[Fact]:
 def new_timelines(progress: Progress) -> Iterator[tuple[str, list[Moment]]]:
     """Each session with news, from its start: a skill may have been used before the last review."""
     repository = progress.repository
-    actions, events = (model.objects.filter(repository=repository) for model in (Action, HookEvent))
+    actions = Action.objects.filter(repository=repository)
+    events = HookEvent.objects.filter(repository=repository)
     since = progress.actions_read, progress.events_read
-    progress.actions_read, progress.events_read = newest(actions), newest(events)
+    progress.actions_read, progress.events_read = _newest(actions), _newest(events)
     fresh = actions.filter(pk__gt=since[0]).values("conversation")
     with_skills = repository.conversations.filter(pk__in=fresh, actions__kind=Action.Kind.SKILL).distinct()
     transcribed = set()

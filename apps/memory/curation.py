@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from apps.activity.services import opted_in
 from apps.agentfiles.memory.finding import read_stores
@@ -46,7 +46,8 @@ def waiting(repository: Repository) -> QuerySet[Proposal]:
 
 def declined_keys(repository: Repository) -> set[str]:
     turned_down = Part.objects.filter(
-        proposal__repository=repository, proposal__state__in=(State.REJECTED, State.UNDONE), included=True
+        Q(proposal__state=State.REJECTED) | Q(proposal__state=State.UNDONE, included=True),
+        proposal__repository=repository,
     )
     return set(turned_down.values_list("key", flat=True))
 
@@ -75,9 +76,9 @@ def rows_for(root: Path, draft: Draft) -> list[Part]:
 
 
 def propose(review: Review, parts: Sequence[Part], files: Files) -> Proposal | None:
-    """In place of the one that waits, unless that says the same."""
+    """In place of the one that waits, unless that says the same. Call it with the repository's lock."""
     parts = [part for part in parts if files.can(part.changes)]
-    earlier = waiting(review.repository).first()
+    earlier = waiting(review.repository).filter(intent__isnull=True).first()
     offered = {(part.key, part.included) for part in parts}
     if earlier and set(earlier.parts.values_list("key", "included")) == offered:
         earlier.parts.update(review=review)
@@ -166,8 +167,13 @@ def _split(proposal: Proposal, part_ids: Collection[int], by: str) -> Proposal:
 
 
 def _after_split(proposal: Proposal, taken: Proposal) -> None:
-    if taken != proposal:
-        _settle(proposal, _files(proposal.repository))
+    """An approved proposal's diff is what undoes it, so it must not change once an approval has begun."""
+    with proposal.repository.lock():
+        if (
+            taken != proposal
+            and waiting(proposal.repository).filter(pk=proposal.pk, intent__isnull=True).exists()
+        ):
+            _settle(proposal, _files(proposal.repository))
 
 
 @transaction.atomic

@@ -7,7 +7,7 @@ TRIGGERS = ("turns", "tool_calls", "hours", "at_end", "auto_apply")
 
 def _interval(label: str, help_text: str) -> forms.IntegerField:
     return forms.IntegerField(
-        label=label, min_value=0, max_value=100_000, help_text=f"{help_text} 0 turns it off."
+        label=label, min_value=0, max_value=100_000, help_text=f"{help_text} Zero turns it off."
     )
 
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from apps.activity.models import Conversation
+from apps.activity.models import Conversation, HookEvent
 from apps.activity.signals import activity_deleted, conversation_ended
 from apps.jobs import schedule
 from apps.jobs.context import JobContext
@@ -28,7 +28,11 @@ def note_end(conversation: Conversation, **_: Any) -> None:
 
 @receiver(activity_deleted)
 def forget_words(repository: Repository, conversations: list[Conversation], **_: Any) -> None:
-    services.forget(repository, [conversation.session_id for conversation in conversations])
+    sessions = {conversation.session_id for conversation in conversations}
+    if len(conversations) == repository.conversations.count():  # everything, so also what only hooks told
+        events = HookEvent.objects.filter(repository=repository)
+        sessions.update(events.values_list("session_id", flat=True).distinct())
+    services.forget(repository, list(sessions))
 
 
 @receiver(files_changed)

@@ -104,11 +104,13 @@ def _review_memory(
     )
     parts = curation.rows_for(root, draft)
     step("Saving the review")
-    with transaction.atomic():
+    with repository.lock(), transaction.atomic():
         row = _save(repository, draft, sorted(adviser.notes), by)
         row.proposal = curation.propose(row, parts, Files(root, stores))
         row.save(update_fields=["proposal"])
-        progress.save(update_fields=["messages_read", "prompts_read"])
+        # Facts that had no file to go to are read again.
+        if not any(store.problem for store in stores if store.kind == "index"):
+            progress.save(update_fields=["messages_read", "prompts_read"])
     outcome.review, outcome.findings = row, draft.findings
 
 

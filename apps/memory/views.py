@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from apps.accounts import audit
 from apps.accounts.access import admin_to_change
 from apps.activity.services import opted_in
 from apps.core.pages import actor, wants_fragment
@@ -72,6 +73,8 @@ def settings(request: HttpRequest, slug: str) -> HttpResponse:
         Settings.objects.update_or_create(
             repository=repository, defaults={**form.cleaned_data, "set_by": actor(request)}
         )
+        changed = ", ".join(f"{name}: {form.cleaned_data[name]}" for name in form.changed_data)
+        audit.record("settings changed", actor(request), f"Memory review. {changed}", repository=slug)
         messages.success(request, "Saved.")
         return redirect("memory:settings", slug)
     sends = stored.spec and {"url": endpoint(stored.spec), "variable": key_variable(stored.spec)}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from apps.agentfiles.frontmatter import split_frontmatter
 
 SECTION_SIGN = "§"
-BULLET = re.compile(r"[ \t]*(?:[-*+•]|\d{1,9}[.)])[ \t]+")
-HEADING = re.compile(r" {0,3}#{1,6}(?:[ \t]+(.*)|$)")
+BULLET = re.compile(r"[ \t]*(?:[-*+•]|\d{1,9}[.)])[ \t\xa0]+")
+HEADING = re.compile(r" {0,3}#{1,6}(?:[ \t\xa0]+(.*)|$)")
 _FENCE = re.compile(r"[ \t]*(`{3,}+(?=[^`]*$)|~{3,})")
 _RULER = re.compile(r" {0,3}(?:[-=*_][ \t]*){3,}$")
 _TABLE_RULER = re.compile(r"[ \t]*\|[-:| \t]+$")

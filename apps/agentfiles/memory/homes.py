@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from apps.agentfiles.filecache import read_text
 from apps.agentfiles.memory.budgets import HERMES_CHARACTERS

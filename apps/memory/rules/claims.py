@@ -9,7 +9,8 @@ from apps.corrections.rules.grammar import any_of
 Claim = Literal["plain", "hedged", "none"]
 
 _ABSENT = any_of(
-    r"\b(?:no longer|used to|formerly|previously|gone|removal|(?:re)?moved|deleted|renamed|replaced|dropped)\b",
+    r"\b(?:no longer|used to|formerly|previously|gone|removal)\b",
+    r"\b(?:(?:re)?moved|deleted|renamed|replaced|dropped)\b",
     r"\b(?:there(?: is|'s) no|no such|doesn't exist|not exist|git-?ignored?|untracked)\b",
     r"\b(?:if|unless|whether)\b[^.,;]{0,80}\b(?:exists?|present|missing|available|found)\b",
 )

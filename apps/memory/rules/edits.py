@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from apps.agentfiles.memory.stores import Store
+from apps.core.errors import InputError
 from apps.core.text import Decoded, decode
 from apps.memory.rules.findings import Step
 from apps.memory.rules.rewriting import Editor, reverted
@@ -37,8 +38,14 @@ class Files:
 
     def _file(self, path: str) -> tuple[Blob | None, Editor]:
         if path not in self._read:
-            blob = read_file(self._root, path)
-            self._read[path] = blob, Editor(Store(self._kinds.get(path, "topic"), path, _saved(blob, path)))
+            kind = self._kinds.get(path, "topic")
+            try:
+                blob = read_file(self._root, path)
+                problem = "This is a link." if blob and not blob.is_file else ""
+                store = Store(kind, path, _saved(blob, path), problem=problem)
+            except InputError as error:
+                blob, store = None, Store(kind, path, Decoded(""), problem=error.cause)
+            self._read[path] = blob, Editor(store)
         return self._read[path]
 
 

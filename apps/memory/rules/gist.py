@@ -22,7 +22,7 @@ _NEGATION = re.compile(r"not|no|never|avoid|dont|cannot|stop|\w+n't|without|inst
 _SPECIFIC = re.compile(r"[\d/_=@]|\w\.\w|^--?\w")
 _FORBIDDING = re.compile(r"(?:don'?ts?|do not|never|avoid|anti-?patterns?)\W*$", re.IGNORECASE)
 _STRICT = any_of(
-    r"(?:^|[.:;,] )\W*(?:always|never|do not|don't|avoid|prefer|make sure)\b",
+    r"(?:^|[.:;,] )\W{0,6}(?:always|never|do not|don't|avoid|prefer|make sure)\b",
     r"\b(?:must|should (?:always|never|not))\b",
     r"^\W*use\b.*\b(?:not|never|instead of|rather than)\b",
 )
@@ -52,7 +52,8 @@ class Gist:
 def gist_of(text: str, heading: str = "") -> Gist:
     text = _DATE.sub("", text.translate(PLAIN_SIGNS).lower().replace("*", ""))
     under_ban = bool(_FORBIDDING.match(heading))
-    refusing, order = under_ban, {}
+    refusing = under_ban
+    order: dict[str, None] = {}
     sides: tuple[set[str], set[str]] = (set(), set())
     for token in _TOKEN.findall(text):
         if token in (";", ",", ".", "!", "?", ":", "\n", "—", "but", "because"):
@@ -69,7 +70,7 @@ def gist_of(text: str, heading: str = "") -> Gist:
 
 def is_strict_rule(text: str) -> bool:
     """By its first sentence. A "must" further on, or in an aside, belongs to an explanation."""
-    first = re.split(r"(?<=[.!?])\W*\s+(?=\W*[A-Z])| — |\n\s*[-*] ", text, maxsplit=1)[0]
+    first = re.split(r"(?<=[.!?])\W{0,4}\s(?=\W{0,6}[A-Z])| — |\n *[-*] ", text, maxsplit=1)[0]
     return bool(_STRICT.search(re.sub(r"\([^()]*\)", "", first)))
 
 

@@ -102,7 +102,7 @@ class Judge:
         """Git takes a file that moved and changed much for a new one, so its entry may still be true."""
         namesakes = self._project.present.named(posixpath.basename(place))
         message = f"`{mention.text}` {fate}."
-        if len(namesakes) == 1 and mention.form != "link":
+        if len(namesakes) == 1 and has_extension(place) and mention.form != "link":
             new = _respelled(mention, namesakes[0], "")
             return Gone(mention, f"{message} It may now be `{namesakes[0]}`.", new, place, sure=False)
         return Gone(mention, message, "", place, sure and not namesakes)

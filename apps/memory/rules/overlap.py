@@ -31,19 +31,24 @@ class Item:
 def check_overlap(draft: Draft, merge: Merger) -> None:
     items = [Item(*pair, gist_of(pair[1].body, pair[1].heading)) for pair in draft.entries()]
     items = [item for item in items if _stands_alone(item)]
-    agreeing, told = [], {}
+    agreeing, told, disputed = [], {}, {}
     series = Counter(_without_numbers(item) for item in items)
     for first, second in candidate_pairs([item.gist for item in items]):
         one, other = items[first], items[second]
         found = relation(one.gist, other.gist) if _are_read_together(one.store, other.store) else None
         # Twenty entries that differ in a number are a list, and two are a disagreement.
         if found == "opposed" or (found == "other_number" and series[_without_numbers(one)] == 2):
-            _report_contradiction(draft, one, other)
+            if not _in_other_sections(one, other) or one.gist.terms == other.gist.terms:
+                disputed[other] = one
+                draft.hold(one.entry)
+                draft.hold(other.entry)
         elif found in ("same", "alike") and one.store.is_memory != other.store.is_memory:
             if found == "same" or one not in told:
                 told[one] = other  # memory comes first among the stores
         elif found in ("same", "alike") and (one.store.is_memory or one.gist == other.gist):
             agreeing.append((one, other))
+    for other, one in disputed.items():
+        _report_contradiction(draft, one, other)
     for item, rule in told.items():
         _report_told(draft, item, rule)
     grouped = set(told)
@@ -94,13 +99,9 @@ def _in_other_sections(one: Item, other: Item) -> bool:
 
 
 def _report_contradiction(draft: Draft, one: Item, other: Item) -> None:
-    if _in_other_sections(one, other) and one.gist.terms != other.gist.terms:
-        return
     here, there = (other, one) if one.store.is_memory == other.store.is_memory else (one, other)
     message = f"Contradiction with {there.entry.path}, line {there.entry.line}. Keep the one that is true."
     draft.report("contradiction", here.entry, message, cite(there.entry))
-    draft.hold(one.entry)
-    draft.hold(other.entry)
 
 
 def _report_told(draft: Draft, item: Item, rule: Item) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.memory.entries import Entry, markdown_entries
-from apps.corrections.rules.drafting import lesson_from
+from apps.corrections.rules.instructions import instruction_for
+from apps.corrections.rules.stance import read_stance
 from apps.experiments.rules.markers import fixed_text
 from apps.memory.rules.gist import gist_of
 from apps.memory.rules.relations import relation
@@ -43,9 +44,8 @@ def _for_failure(text: str, trouble: Trouble) -> list[Patch]:
 
 
 def _for_correction(text: str, words: str) -> list[Patch]:
-    if not (lesson := lesson_from([words], [])):
-        return []
-    rule = " ".join((*lesson.do[:1], *lesson.dont[:1]))
+    instructions = filter(None, map(instruction_for, read_stance(words).claims))
+    rule = " ".join(list(dict.fromkeys(each.text for each in instructions))[:2])
     gist = gist_of(rule)
     entries = [(entry, gist_of(entry.body, entry.heading)) for entry in markdown_entries(text, "")]
     if not gist.terms or any(

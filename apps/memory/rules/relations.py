@@ -53,13 +53,15 @@ def _take_sides(one: Gist, other: Gist, shared: frozenset[str]) -> bool:
     # All that one asks for is just what the other refuses: "Use npm" and "Use pnpm, not npm".
     if (one.wanted and one.wanted == other.refused) or (other.wanted and other.wanted == one.refused):
         return True
-    flipped = (one.wanted - one.refused) & other.refused or (other.wanted - other.refused) & one.refused
     if one.refused and other.refused:
         # Both refuse something, so only a full exchange counts: "A, not B" and "B, not A".
-        flipped = (
-            one.wanted & other.refused and other.wanted & one.refused and not one.refused & other.refused
+        exchanged = bool(one.wanted & other.refused and other.wanted & one.refused)
+        return (
+            exchanged
+            and one.refused.isdisjoint(other.refused)
+            and 2 * len(shared) >= len(one.terms | other.terms)
         )
-        return bool(flipped) and len(shared) >= 0.5 * len(one.terms | other.terms)
+    flipped = (one.wanted - one.refused) & other.refused or (other.wanted - other.refused) & one.refused
     return bool(flipped) and one.terms == other.terms
 
 

@@ -97,8 +97,8 @@ def reverted(before: str, after: str, current: str) -> str:
 
 
 def _matcher(first: Sequence[str], second: Sequence[str]) -> "SequenceMatcher[str]":
-    bare = ([row.rstrip("\r\n") for row in rows] for rows in (first, second))
-    return SequenceMatcher(None, *bare, autojunk=len(first) + len(second) > 2000)
+    one, other = ([row.rstrip("\r\n") for row in rows] for rows in (first, second))
+    return SequenceMatcher(None, one, other, autojunk=len(first) + len(second) > 2000)
 
 
 def _drop_spare_signs(rows: list[str | None]) -> None:
