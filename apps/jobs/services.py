@@ -85,7 +85,8 @@ def wake(jobs: Sequence[Job]) -> None:
 def _wake(job: Job) -> bool:
     from apps.jobs.tasks import work  # Celery is slow to import, and most commands never queue
 
-    Job.with_parts.filter(pk=job.pk).update(woken_at=timezone.now())
+    if not job.parent_id:  # a part's parent wakes it again, and a write for each would slow a round's start
+        Job.objects.filter(pk=job.pk).update(woken_at=timezone.now())
     try:
         work.apply_async((job.pk,), queue=job.queue)
     except Exception:

@@ -1,8 +1,10 @@
 """The Celery worker."""
 
 import warnings
+from contextlib import ExitStack
 
 from celery.exceptions import SecurityWarning
+from celery.signals import worker_ready
 
 from apps.jobs import leases, presence, tasks
 from apps.jobs.models import Queue, Worker
@@ -26,7 +28,9 @@ def serve_jobs(slots: int, *, evaluate_only: bool = False) -> None:
         f"--queues={','.join(queues)}",
         "--loglevel=WARNING",
     ]
-    with presence.reporting(worker):
+    with ExitStack() as ready:
+        # Its slots are offered only once it hears messages.
+        worker_ready.connect(lambda **_: ready.enter_context(presence.reporting(worker)), weak=False)
         app.worker_main(
             ["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"]
         )
