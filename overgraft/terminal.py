@@ -1,16 +1,21 @@
 """Runs a job in this process, with its log and progress on stderr."""
 
+import math
 import signal
+import time
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from apps.core.errors import WorkError
+from apps.providers.model import PAUSED
 from overgraft.output import printable
 
 if TYPE_CHECKING:
     from apps.jobs.models import Job
+
+REMINDER_SECONDS = 60
 
 
 class Terminal:
@@ -25,12 +30,18 @@ class Terminal:
             disable=not self._console.is_terminal,
         )
         self._task = self.bar.add_task("Starting", total=None)
+        self._pause_noted = -math.inf
 
     def log(self, text: str) -> None:
         self._console.print(printable(text))
 
     def progress(self, text: str, done: int, total: int) -> None:
         self.bar.update(self._task, description=printable(text), completed=done, total=total or 1)
+        # A log file has no progress bar, and a silent pause would look like a hang.
+        is_due = time.monotonic() > self._pause_noted + REMINDER_SECONDS
+        if self.bar.disable and text.startswith(PAUSED) and is_due:
+            self._pause_noted = time.monotonic()
+            self.log(text)
 
 
 def run_here(job: "Job") -> None:

@@ -9,6 +9,7 @@ from apps.core.errors import WorkError
 
 DEFAULT_CONCURRENCY = 4
 DEFAULT_OUTAGE_MINUTES = 30
+PAUSED = "Paused: "  # starts the progress text for as long as an outage is waited out
 
 
 @dataclass(frozen=True)

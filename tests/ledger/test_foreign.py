@@ -125,6 +125,11 @@ def test_a_row_whose_cells_have_moved_is_reported(read):
     assert result["best"]["commit"] == "f2"
 
 
+def test_a_row_of_totals_or_units_is_no_experiment(read):
+    result = read(AUTORESEARCH + tsv("Average|0.5|26||", "||GB||"))
+    assert (result["total"], result["best"]["commit"], len(result["problems"])) == (5, "b2c3d4e", 2)
+
+
 def test_each_segment_of_a_pi_log_has_its_own_direction(read):
     result = read(PI_LOG + '\n{"run": 6, "met')
     bests = [(each["target"], each["best"]["run"]) for each in result["targets"]]

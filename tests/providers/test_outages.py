@@ -52,7 +52,7 @@ def test_stop_ends_the_wait_and_keeps_finished_replies():
         model_server(lambda request: "done" if prompt_of(request) == "a" else limited) as server,
         pytest.raises(StoppedError),
     ):
-        ask(server, "abc", Recorder(lambda watcher: watcher.saw("Waiting")), finished, concurrency=1)
+        ask(server, "abc", Recorder(lambda watcher: watcher.saw("Paused")), finished, concurrency=1)
     assert ({key: reply.text for key, reply in finished.items()}, len(server.requests)) == ({0: "done"}, 2)
 
 
@@ -60,7 +60,7 @@ def test_a_rate_limit_holds_back_other_callers():
     with model_server(lambda _: (429, "slow down", {"Retry-After-Ms": "600000"})) as server:
         for _ in range(2):
             with pytest.raises(StoppedError):
-                ask(server, watcher=Recorder(lambda watcher: watcher.saw("Waiting")))
+                ask(server, watcher=Recorder(lambda watcher: watcher.saw("Paused")))
     assert len(server.requests) == 1
 
 

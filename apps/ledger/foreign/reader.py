@@ -15,10 +15,11 @@ from apps.ledger.foreign.table import Record, Table
 from apps.ledger.rows import Cell, Ledger, Problem, Row
 
 ALWAYS_SHOWN = ("status", "metric_after")
+JSON_START = re.compile(r'\s*+(?:(?:#|//|```).*+\s*+)*+[{\[]\s*["{]')  # also below comments or a fence
 
 
 def read_table(text: str, name: str) -> Table:
-    return read_log(text, name) if re.match(r"\s*[{\[]\s*[\"{]", text) else read_results(text, name)
+    return read_log(text, name) if JSON_START.match(text) else read_results(text, name)
 
 
 def ledger_of(table: Table, wanted_metric: str | None, name: str) -> Ledger:
@@ -49,6 +50,11 @@ def _row(record: Record, columns: tuple[str, ...], layout: Layout, metric: str) 
     values = {column: _value(record.cells.get(column, ""), column, layout) for column in columns}
     text = {role: _text(record.cells.get(column, "")) for role, column in layout.roles.items()}
     status = _status(text.get("status") or "", layout)
+    if status == OTHER and words.plain(record.cells.get(columns[0], "")) in words.TOTALS:
+        raise ValueError("this row sums up others, and is no experiment.")
+    has_figures = any(isinstance(values[column], float) for column in layout.figures)
+    if not has_figures and not any(text.values()):
+        raise ValueError("this row has no number, status or description, and is no experiment.")
     try:
         score = layout.figure(record.cells.get(metric, ""), metric)
     except ValueError:

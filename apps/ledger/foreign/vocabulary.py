@@ -30,6 +30,7 @@ OUTCOMES = {
 STATUS_OF = {word: status for status, words in OUTCOMES.items() for word in words}
 YES_OR_NO = dict.fromkeys(_words("1 true yes y"), "keep") | dict.fromkeys(_words("0 false no n"), "discard")
 YES_OR_NO_COLUMNS = _words("accepted kept keep")
+TOTALS = _words("total totals sum mean average avg")
 
 # The metrics of autoresearch and autoagent, and whether lower is better.
 DEFINED_METRICS = {"val_bpb": True, "avg_score": False}

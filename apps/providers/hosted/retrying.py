@@ -10,7 +10,7 @@ from typing import Generic
 from apps.providers.hosted.api import Api, Client
 from apps.providers.hosted.failures import BusyError, GarbledError
 from apps.providers.hosted.gate import gate_of
-from apps.providers.model import ModelError, OutageError, Reply
+from apps.providers.model import PAUSED, ModelError, OutageError, Reply
 
 FIRST_DELAY, LONGEST_DELAY = 0.5, 30.0
 LEAST_TRIES = 3
@@ -32,7 +32,7 @@ class Pause:
     def __str__(self) -> str:
         now = time.monotonic()
         return (
-            f"Waiting for the model: {self.cause}. Next try in {_span(self.next_try - now)}; "
+            f"{PAUSED}{self.cause}. Next try in {_span(self.next_try - now)}; "
             f"giving up in {_span(self.deadline - now)}."
         )
 
