@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from overgraft.bootstrap import local_user, start_django
+from overgraft.bootstrap import local_user, start_django, start_reading
 from overgraft.output import JsonFlag, note, report, say
 
 allowed = typer.Typer(help="Choose the folders under which repositories may be.", no_args_is_help=True)
@@ -32,7 +32,7 @@ def add_folder(path: Folder) -> None:
 @allowed.command("list")
 def list_folders(json: JsonFlag = False) -> None:
     """List the allowed folders."""
-    start_django()
+    start_reading()
     from apps.accounts import folders
 
     paths = folders.listed()
@@ -96,7 +96,7 @@ def show_audit(
     json: JsonFlag = False,
 ) -> None:
     """Show who trusted, started, approved or changed what, oldest first."""
-    start_django()
+    start_reading()
     from apps.accounts import audit
     from apps.core.text import one_line
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from overgraft.bootstrap import local_user, start_django
+from overgraft.bootstrap import local_user, start_django, start_reading
 from overgraft.output import JsonFlag, note, report, say
 
 users = typer.Typer(help="Add people, and set their roles and passwords.", no_args_is_help=True)
@@ -34,7 +34,7 @@ def add_user(name: Name, role: Annotated[str, typer.Option(help=ROLES)] = "viewe
 @users.command("list")
 def list_users(json: JsonFlag = False) -> None:
     """List the people and their roles."""
-    start_django()
+    start_reading()
     from django.contrib.auth.models import User
 
     from apps.accounts.roles import role_of
@@ -111,7 +111,7 @@ def add_token(
 @api_tokens.command("list")
 def list_tokens(json: JsonFlag = False) -> None:
     """List everyone's tokens."""
-    start_django()
+    start_reading()
     from apps.accounts.models import ApiToken
 
     rows = [

@@ -127,7 +127,8 @@ def test_an_expired_token_is_refused_even_beside_a_cookie():
 
 
 def test_commands_manage_people_and_tokens(monkeypatch):
-    monkeypatch.setattr("overgraft.commands.people.start_django", lambda: None)
+    for start in ("start_django", "start_reading"):
+        monkeypatch.setattr(f"overgraft.commands.people.{start}", lambda: None)
 
     def run(*arguments, typed=None):
         return CliRunner().invoke(app, arguments, input=typed, catch_exceptions=False).stdout
