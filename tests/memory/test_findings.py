@@ -58,6 +58,15 @@ def test_git_gives_the_rename_of_a_file_a_folder_and_a_script(examine, checkout)
     assert rewrites(draft) == ["- Auth is in src/session.py.", "- See `lib/b/`", "- To check, `npm run lint`"]
 
 
+def test_a_script_run_without_the_word_run_is_stale_only_if_it_once_was_one(examine, checkout):
+    checkout.commit({"package.json": json.dumps({"scripts": {"e2e": "playwright test"}})})
+    checkout.commit({"package.json": "{}"})
+
+    draft = examine({"AGENTS.md": "Run `pnpm install`, and then `pnpm e2e`.\n"})
+
+    assert stale(draft) == ["No package.json has the script `e2e`."]
+
+
 def test_a_file_that_moved_and_changed_much_keeps_its_entry(examine, checkout):
     checkout.commit({"src/auth.py": CODE})
     checkout.commit({"src/auth.py": None, "lib/auth.py": "rewritten"})

@@ -26,10 +26,14 @@ class Entry:
     heading: str = ""  # the nearest one above
 
     @property
-    def body(self) -> str:
-        """Without the list marker."""
+    def marker(self) -> str:
+        """Such as "- " or "2. ". Empty outside a list."""
         marker = BULLET.match(self.text)
-        return self.text[marker.end() if marker else 0 :].strip()
+        return marker[0] if marker else ""
+
+    @property
+    def body(self) -> str:
+        return self.text.removeprefix(self.marker).strip()
 
 
 def lines_of(text: str) -> list[str]:

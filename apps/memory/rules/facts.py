@@ -79,7 +79,7 @@ def offer_facts(draft: Draft, facts: Sequence[Fact]) -> None:
         against = [(store, entry) for store, entry, other in related if relation(other, gist) == "opposed"]
         text = one_line(fact.text)
         if outdated := next((entry for store, entry in against if store.is_memory), None):
-            change = (draft.step(outdated, outdated.text[: outdated.text.index(outdated.body)] + text),)
+            change = (draft.step(outdated, outdated.marker + text),)
             draft.offer(Part("replace", "The user has since said otherwise", change, True, fact.session_id))
             continue
         title = f"The user said this, against {against[0][1].path}" if against else "The user said this"

@@ -41,12 +41,17 @@ class Judge:
         runner, name = mention.runner, mention.text
         if runner not in self._tasks:
             self._tasks[runner] = Tasks(self._project, runner)
-        if not self._tasks[runner].lacks(name) or mention.claim != "plain":
+        tasks = self._tasks[runner]
+        if (
+            not tasks.lacks(name)
+            or mention.claim == "none"
+            or (mention.claim == "hedged" and not tasks.had(name))
+        ):
             return None
         message = f"No {FILES[runner][0]} has the {'script' if runner == 'npm' else 'target'} `{name}`."
-        if _PLAIN_NAME.fullmatch(successor := self._tasks[runner].successor(name)):
+        if _PLAIN_NAME.fullmatch(successor := tasks.successor(name)):
             return Gone(mention, f"{message} It is now `{successor}`.", successor)
-        return Gone(mention, message)
+        return Gone(mention, message, sure=mention.claim == "plain")
 
     def _path(self, store: Store, mention: Mention) -> Gone | None:
         project, path = self._project, posixpath.normpath(mention.path)

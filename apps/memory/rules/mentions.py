@@ -34,10 +34,10 @@ _HISTORY = any_of(r"\b(?:history|changelog)\b")
 _RUNNERS = ("python", "python3", "node", "bash", "sh", "source", "run", "tsx", "ruby", "cd", "&&", "$")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?]\s+(?=[A-Z*`])")
 _COMMAND = re.compile(
-    r"(?:^|&& |; )\s*(?:\$ )?(?:[A-Z_]+=\S+ )*(?:(?P<runner>npm|pnpm|yarn|bun) run|(?P<tool>make|just)) "
+    r"(?:^|&& |; )\s*(?:\$ )?(?:[A-Z_]+=\S+ )*(?:(?:npm|pnpm|yarn|bun)(?P<run> run)?|(?P<tool>make|just)) "
     r"(?P<name>\w[\w:.-]*)(?=$|[\s;])(?P<rest>[^#&;]*)"
 )
-_IN_PROSE = re.compile(r"\b(?P<runner>npm|pnpm|yarn|bun) run (?P<name>\w[\w:-]*\w)(?![\w:<{*-])")
+_IN_PROSE = re.compile(r"\b(?:npm|pnpm|yarn|bun) run (?P<name>\w[\w:-]*\w)(?![\w:<{*-])")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console")
 
 
@@ -120,7 +120,9 @@ def _in_piece(piece: re.Match[str], line: int) -> Iterator[Mention]:
 def _in_code(code: str, line: int, *, listed: bool) -> Iterator[Mention]:
     for command in _COMMAND.finditer(code):
         if not re.search(r"\s(?:-[Cfw]|--(?:prefix|workspace|filter|directory|if-present))", command["rest"]):
-            yield Mention(line, command["name"], "code", command["tool"] or "npm")
+            # `pnpm lint` runs a script, and `pnpm install` does not.
+            is_task = command["tool"] or command["run"]
+            yield Mention(line, command["name"], "code", command["tool"] or "npm", illustrates=not is_task)
     words = code.split()
     for place, word in enumerate(words):
         word = _POSITION.sub("", word.strip("\"',"))

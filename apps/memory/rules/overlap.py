@@ -80,10 +80,10 @@ def _stands_alone(item: Item) -> bool:
 
 def _are_read_together(one: Store, other: Store) -> bool:
     """Instruction files for different agents repeat each other on purpose."""
-    if one.is_memory and other.is_memory:
-        return owner_of(one) == owner_of(other) and is_about_repository(one) == is_about_repository(other)
     if one is other:
         return True
+    if one.is_memory and other.is_memory:
+        return owner_of(one) == owner_of(other) and is_about_repository(one) == is_about_repository(other)
     if one.conditional or other.conditional or one.folder != other.folder:
         return False
     return is_about_repository(one) if one.is_memory else one.agents == other.agents
@@ -137,32 +137,47 @@ def _report_group(draft: Draft, group: Sequence[Item], merge: Merger, *, is_told
     group = [item for item in group if not _POINTER.match(item.entry.body)] or group
     if len(group) < 2:
         return
-    keeper = max(group, key=lambda item: len(item.gist.terms))
-    rest = [item for item in group if item is not keeper]
-    spare = [
-        item.entry
-        for item in rest
-        if keeper.gist.covers(item.gist) and relation(keeper.gist, item.gist) == "same"
-    ]
-    cited = [cite(item.entry) for item in rest[:CITED]]
-    is_rule = any(INSTRUCTING.search(item.entry.body) for item in group)
-    if _is_promotable(keeper) and not is_told and (is_rule or len(group) >= RECURRING):
-        draft.report("promote", keeper.entry, f"This recurs {len(group)} times. Make it a rule.", *cited)
+    rules = [item for item in group if INSTRUCTING.search(item.entry.body)]
+    # The plainest wording makes the best rule.
+    best = min(rules or group, key=lambda item: (not is_strict_rule(item.entry.body), len(item.gist.terms)))
+    recurs = _is_promotable(best) and not is_told and (bool(rules) or len(group) >= RECURRING)
+    if recurs:
+        message = f"This recurs {len(group)} times. Make it a rule."
+        draft.report("promote", best.entry, message, *_cited(group, best))
         if (
-            is_rule
+            rules
             and len(group) >= RECURRING
-            and offer_promotion(draft, keeper.entry, spare, suggested=True)
+            and offer_promotion(draft, best.entry, _spare(group, best), suggested=True)
         ):
             return
-    verb = "Repeats" if len(spare) == len(rest) else "Overlaps with"
+    if not _consolidate(draft, group, merge) and recurs:
+        offer_promotion(draft, best.entry, _spare(group, best), suggested=False)
+
+
+def _consolidate(draft: Draft, group: Sequence[Item], merge: Merger) -> bool:
+    """Returns whether it has a remedy."""
+    keeper = max(group, key=lambda item: len(item.gist.terms))
+    rest, spare = [item.entry for item in group if item is not keeper], _spare(group, keeper)
+    verb = "Repeats" if spare == rest else "Overlaps with"
     message = f"{verb} {keeper.entry.path}, line {keeper.entry.line}."
-    draft.report("consolidate", rest[0].entry, message, cite(keeper.entry), *cited[1:])
+    draft.report("consolidate", rest[0], message, cite(keeper.entry), *_cited(group, keeper)[1:])
     if not keeper.store.is_memory:
-        return
-    if len(spare) < len(rest) and (merged := merge([item.entry.body for item in group])):
-        marker = keeper.entry.text[: keeper.entry.text.index(keeper.entry.body)]
-        steps = (draft.step(keeper.entry, marker + merged), *(draft.step(item.entry) for item in rest))
+        return False
+    if spare != rest and (merged := merge([item.entry.body for item in group])):
+        steps = (draft.step(keeper.entry, keeper.entry.marker + merged), *map(draft.step, rest))
         draft.offer(Part("consolidate", f"Merge {len(group)} entries that overlap", steps))
-    elif spare:
+        return True
+    if spare:
         steps = (draft.step(keeper.entry, keeper.entry.text), *map(draft.step, spare))
         draft.offer(Part("consolidate", f"Keep one of {len(spare) + 1} entries that say the same", steps))
+    return bool(spare)
+
+
+def _spare(group: Sequence[Item], keeper: Item) -> list[Entry]:
+    """Those that add nothing to the keeper."""
+    others = (item for item in group if item is not keeper and keeper.gist.covers(item.gist))
+    return [item.entry for item in others if relation(keeper.gist, item.gist) == "same"]
+
+
+def _cited(group: Sequence[Item], but: Item) -> list[str]:
+    return [cite(item.entry) for item in group[: CITED + 1] if item is not but]

@@ -55,12 +55,12 @@ def _for_correction(text: str, words: str) -> list[Patch]:
     against = [entry for entry, said in entries if relation(said, gist) == "opposed"]
     # The rule goes beside the entry on its subject, or else at the end.
     entries.sort(key=lambda pair: (len(pair[1].terms & gist.terms), pair[0].line), reverse=True)
-    replacements = [Patch(entry.text, entry.text.replace(entry.body, rule)) for entry in against]
+    replacements = [Patch(entry.text, entry.marker + rule) for entry in against]
     return replacements + [_after(entry, rule) for entry, _ in entries if not entry.text.startswith("|")]
 
 
 def _after(entry: Entry, rule: str) -> Patch:
-    marker = entry.text[: entry.text.index(entry.body)]
+    marker = entry.marker
     if marker.strip() in ("-", "*", "+"):
         return Patch(entry.text, f"{entry.text}\n{marker}{rule}")
     # Under a numbered step, so that the numbers stay.

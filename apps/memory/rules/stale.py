@@ -37,7 +37,11 @@ def _offer_remedy(draft: Draft, store: Store, entry: Entry, gone: Sequence[Gone]
     if renamed := [each for each in gone if each.successor]:
         lines = entry.text.split("\n")
         for each in renamed:
-            lead = r"(?:(?<=run )|(?<=make )|(?<=just ))" if each.mention.runner else r"(?<![\w./-])"
+            lead = (
+                r"(?:(?<=run )|(?<=make )|(?<=npm )|(?<=yarn )|(?<=bun )|(?<=just ))"
+                if each.mention.runner
+                else r"(?<![\w./-])"
+            )
             pattern = rf"{lead}{re.escape(each.mention.text)}(?![\w/-]|\.\w)"
             index = each.mention.line - entry.line
             lines[index] = re.sub(pattern, each.successor.replace("\\", r"\\"), lines[index])

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from functools import cached_property
 
 from apps.agentfiles.filecache import read_text
 from apps.core.errors import InputError
@@ -26,7 +27,6 @@ class Tasks:
         self.files = sorted((path for name in FILES[runner] for path in project.present.named(name)), key=len)
         self._bodies: dict[str, str] = {}
         self._is_complete = bool(self.files) or any(map(project.former.named, FILES[runner]))
-        self._earlier: list[dict[str, str]] | None = None
         for path in self.files:
             try:
                 inside(project.root, path)
@@ -44,10 +44,11 @@ class Tasks:
             "." in name or self._project.exists(name) or self._project.exists(f"node_modules/.bin/{name}")
         )
 
+    def had(self, name: str) -> bool:
+        return any(name in version for version in self._earlier)
+
     def successor(self, name: str) -> str:
         """The task that now does what `name` did in an earlier commit."""
-        if self._earlier is None:
-            self._earlier = self._versions(self.files[0]) if self.files else []
         earlier = next((version for version in self._earlier if name in version), {})
         body = earlier.get(name, "").strip()
         alike = [
@@ -55,7 +56,10 @@ class Tasks:
         ]
         return alike[0] if len(alike) == 1 else ""
 
-    def _versions(self, path: str) -> list[dict[str, str]]:
+    @cached_property
+    def _earlier(self) -> list[dict[str, str]]:
+        """The latest versions of the topmost file."""
+        path = self.files[0] if self.files else FILES[self._runner][0]
         git, versions = self._project.git, []
         for commit in (
             git.ask("rev-list", f"--max-count={VERSIONS_SEARCHED}", "HEAD", "--", path) or ""
