@@ -35,9 +35,10 @@ def start_reading(*further_apps: str, migrate: bool = True) -> None:
     from apps.operations import occupancy, upgrading
 
     occupancy.join()
-    with database_failures(), warnings.catch_warnings(), upgrading.alone_with_the_schema():
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Accessing the database during app initialization")
-        is_current = upgrading.is_current()
+        with database_failures(), upgrading.alone_with_the_schema():
+            is_current = upgrading.is_current()
     if is_current:
         apps.populate([*BASE_APPS, *further_apps])
     elif migrate:

@@ -46,7 +46,7 @@ class StandIn:
         }
         image = dict(re.findall(r"(OVERGRAFT_\w+)=(\S+)", DOCKERFILE))
         given = {**image, **service.get("environment", {})}
-        self.variables = {key: self._here(value) for key, value in given.items()}
+        self.variables = {key: self._here(value) for key, value in given.items() if value is not None}
         self.variables["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
     def command(self):
