@@ -22,8 +22,8 @@ def _requests(target: Target) -> Iterator[str]:
         may = "run any command" if role == "evaluator" or agent.name == "codex" else "read the repository"
         yield f"Run {agent.title} as the {role}, with network. It may {may}"
         credential = "your subscription login" if agent.login else f"the key in {agent.key_variable}"
-        address = _shown([agent.base_url]) if agent.base_url else agent.endpoint
-        yield f"Let {agent.title} send the repository's files and cases to {address}, with {credential}"
+        place = _shown([agent.base_url]) if agent.base_url else agent.endpoint
+        yield f"Let {agent.title} send the repository's files and cases to {place}, with {credential}"
     if target.needs_sandbox:
         if target.sandbox == "worktree":
             yield "Run commands in a plain worktree, without isolation"
