@@ -6,7 +6,7 @@ import shlex
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -50,7 +50,7 @@ class E2B:
 
 
 class _Visit:
-    def __init__(self, call: Call, template: str | None, returned: dict[str, IO[bytes]]) -> None:
+    def __init__(self, call: Call, template: str | None, returned: Mapping[str, IO[bytes]]) -> None:
         self._call, self._template, self._returned = call, template, returned
         self._machine: e2b.Sandbox | None = None
         self._ended = threading.Event()

@@ -33,11 +33,11 @@ def ledger_of(table: Table, wanted_metric: str | None, name: str) -> Ledger:
         except ValueError as error:
             problems.append(Problem(record.line, str(error)))
             continue
-        if row.score is not None:
+        if (score := row.score) is not None:
             if row.status != "baseline" and (before := held.get(row.target)) is not None:
-                row = replace(row, metric_before=before, delta=float(f"{row.score - before:.10g}"))
+                row = replace(row, metric_before=before, delta=float(f"{score - before:.10g}"))
             if row.status in ("baseline", "keep"):
-                held[row.target] = row.score
+                held[row.target] = score
         rows.append(row)
     columns = (*table.columns, *(column for column in ALWAYS_SHOWN if column not in table.columns))
     problems.sort(key=lambda problem: problem.line)
