@@ -1,6 +1,7 @@
 """Reads the names that eval sets give a case's parts. The case's own fields stay as they are."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +25,7 @@ def readings(fields: Mapping[str, Any], header: Mapping[str, Any], links: Links)
 
     A `fault` is kept and not raised, because to an evaluator command these names may mean anything.
     """
-    named = {key.strip().lower(): value for key, value in fields.items() if value is not None}
+    named = {plain_key(key): value for key, value in fields.items() if value is not None}
     try:
         found = [_implied(named, header)]
         if promptfoo.is_test(fields, header):
@@ -35,6 +36,11 @@ def readings(fields: Mapping[str, Any], header: Mapping[str, Any], links: Links)
         return [_news(each, fields) for each in found]
     except (ValueError, TypeError, RecursionError) as error:
         return [{"fault": str(error)}]
+
+
+def plain_key(key: object) -> str:
+    """A spreadsheet's "Should Trigger" is should_trigger."""
+    return re.sub(r"[\s-]+", "_", str(key).strip().lower())
 
 
 def _news(implied: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:

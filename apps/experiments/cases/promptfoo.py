@@ -40,7 +40,7 @@ def is_test(fields: Mapping[str, Any], header: Mapping[str, Any]) -> bool:
     return (
         in_config
         or isinstance(fields.get("vars"), dict)
-        or any(key.startswith("__expected") for key in fields)
+        or any(key.lower().startswith("__expected") for key in fields)
     )
 
 
@@ -103,7 +103,7 @@ class Test:
 
     def _own(self) -> dict[str, Any]:
         """In a CSV file the columns are variables, apart from those that start with __."""
-        special = {key[2:]: value for key, value in self.fields.items() if key.startswith("__")}
+        special = {key[2:].lower(): value for key, value in self.fields.items() if key.startswith("__")}
         if not self.is_row:
             return dict(self.fields)
         return {
@@ -177,7 +177,8 @@ def _is_choice(value: Any) -> bool:
 def input_variable(variables: Mapping[str, Any]) -> str:
     """The variable that holds the request, where that is plain."""
     others = [name for name in variables if name not in ("id", "split", "required", MODEL_WRITTEN)]
-    names = [name for name in INPUT_VARIABLES if name in variables] or others * (len(others) == 1)
+    usual_ones = [name for usual in INPUT_VARIABLES for name in variables if str(name).lower() == usual]
+    names = usual_ones or others * (len(others) == 1)
     return names[0] if names else ""
 
 

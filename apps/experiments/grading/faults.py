@@ -15,6 +15,8 @@ def case_fault(case: Case, template: str = "{input}") -> str | None:
     present = ", ".join(field for field in case.fields if field != "id")
     if absent := absent_field(template, case):
         return f"this case has no `{absent}`. Its fields are: {present}."
+    if case.should_trigger is not None and not case.input.strip():
+        return "this trigger case has no request in it."
     if not case.is_graded:
         others = "`assert`, `expectations`, `should_trigger` or `check`"
         return f"this case has no `expected`, nor {others}. Its fields are: {present}."

@@ -6,7 +6,7 @@ from typing import Any
 
 from apps.core.errors import InputError
 from apps.experiments.cases.case import MODEL_WRITTEN, Case, as_list, as_text
-from apps.experiments.cases.dialects import TRIGGER_NAMES
+from apps.experiments.cases.dialects import TRIGGER_NAMES, plain_key
 from apps.experiments.cases.formats import EXPECTATION_NAMES, INPUT_NAMES
 from apps.experiments.cases.promptfoo import input_variable
 
@@ -15,7 +15,7 @@ SYNONYMS = {"input": INPUT_NAMES, "expectations": EXPECTATION_NAMES, "should_tri
 
 def key_for(name: str, written: Mapping[str, Any]) -> str:
     """What `written`, a case as its file has it, calls one of Overgraft's fields."""
-    keys = {str(key).strip().lower(): key for key in written}
+    keys = {plain_key(key): key for key in written}
     return next((keys[each] for each in SYNONYMS.get(name, (name,)) if each in keys), name)
 
 
