@@ -62,7 +62,7 @@ def needs_of(run: Run, participant: Participant) -> Needs:
     mounts = [mount_path(root, mount) for mount in target.mounts]
     specs = [each.spec for each in (participant, target.judge) if each and each.spec]
     keys = [*map(key_variable, specs), agent.key_variable if agent else None]
-    named = (participant.command, target.setup, [agent.name] if agent else [], *target.checks)
+    named = [participant.command, target.setup, [str(agent.name)] if agent else [], *target.checks]
     commands = [each for each in named if each and run.sandbox in HOST_SANDBOXES]
     programs = sorted({each[0] for each in commands if "/" not in each[0]})
     files = sorted({Path(word) for each in commands for word in each if word.startswith("/")})

@@ -30,8 +30,9 @@ def serve(job: JobContext) -> None:
 
 
 def _set_up(run_id: int, created_at: datetime, job: JobContext, commit: str) -> Workshop:
-    workshop = Workshop(*_equipped(run_id, created_at), job)
-    parcels.receive(workshop.run, workshop.store, commit)
+    run, sandbox = _equipped(run_id, created_at)
+    workshop = Workshop(run, sandbox, job)
+    parcels.receive(run, workshop.store, commit)
     return workshop
 
 
