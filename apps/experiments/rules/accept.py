@@ -1,17 +1,22 @@
-"""The rule that keeps or discards a candidate."""
+"""The plain rule that keeps or discards a candidate, where every trial can be believed."""
 
-from collections.abc import Collection
+import statistics
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
 
 from apps.core.numbers import format_change, format_score
-from apps.experiments.rules.results import Direction, Results, mean_score
+from apps.experiments.rules.results import Direction, Result, Results, mean_score
 
 
 @dataclass(frozen=True)
 class Measured:
-    results: Results
+    scores: Mapping[str, Sequence[float]]  # of every trial, by case id
     size: int  # bytes in the editable surface
+
+    @cached_property
+    def results(self) -> Results:
+        return {case: Result(case, statistics.fmean(scores)) for case, scores in self.scores.items()}
 
     @property
     def score(self) -> float:
@@ -23,13 +28,11 @@ class Decision:
     keep: bool
     explanation: str
     at_parity: bool = False
-
-
-class AcceptRule(Protocol):
-    def criteria(self, parent: Measured, size: int) -> str:
-        """What a candidate of this size must achieve, stated before it is measured."""
-
-    def decide(self, parent: Measured, candidate: Measured) -> Decision: ...
+    before: float | None = None  # the two estimates that were compared
+    score: float | None = None
+    interval: tuple[float, float] | None = None  # of their difference, under noise
+    is_clear: bool = True  # False when the trials ran out before the answer came
+    crashed: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class BetterOrSimpler:
     required: Collection[str] = ()
 
     def criteria(self, parent: Measured, size: int) -> str:
+        """What a candidate of this size must achieve, stated before it is measured."""
         may_tie = size < parent.size and not self.direction.at_floor(parent.results)
         bounds = ("at most", "below") if self.direction.minimize else ("at least", "above")
         text = f"A score {bounds[0] if may_tie else bounds[1]} {format_score(parent.score)}"

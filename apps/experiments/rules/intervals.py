@@ -19,6 +19,36 @@ def paired_interval(before: Sequence[float], after: Sequence[float]) -> tuple[fl
     return centre - margin, centre + margin
 
 
+def noisy_interval(before: Sequence[Sequence[float]], after: Sequence[Sequence[float]]) -> tuple[float, float]:
+    """From each case's trials on both sides. It allows for the luck of the trials and the choice of cases."""
+    means = [[statistics.fmean(trials) for trials in side] for side in (before, after)]
+    groups = [*before, *after]
+    freedom = sum(len(trials) - 1 for trials in groups)
+    if not freedom:
+        return paired_interval(*means)
+    centre = statistics.fmean(means[1]) - statistics.fmean(means[0])
+    differences = [new - old for old, new in zip(*means, strict=True)]
+    if all(score in (0, 1) for trials in groups for score in trials):
+        margin = Z * math.sqrt(sum(map(_pass_rate_variance, (before, after))))
+    else:
+        variances = [statistics.variance(trials) / len(trials) for trials in groups if len(trials) > 1]
+        if len(before) == 1:
+            freedom = min(map(len, groups)) - 1 or 1  # Hsu's bound, which holds for unequal noise
+        margin = t_quantile(freedom) * math.sqrt(sum(variances)) / len(before)
+    if len(differences) > 1:
+        between = statistics.stdev(differences) / math.sqrt(len(differences))
+        margin = max(margin, t_quantile(len(differences) - 1) * between)
+    return centre - margin, centre + margin
+
+
+def _pass_rate_variance(cases: Sequence[Sequence[float]]) -> float:
+    """As in Agresti and Caffo's interval, one pass and one failure are added, shared among the cases."""
+    extra = 1 / len(cases)
+    rates = [(sum(trials) + extra) / (len(trials) + 2 * extra) for trials in cases]
+    terms = [rate * (1 - rate) / max(1, len(trials) - 1) for rate, trials in zip(rates, cases, strict=True)]
+    return sum(terms) / len(cases) ** 2
+
+
 def _pass_fail_interval(differences: Sequence[float]) -> tuple[float, float]:
     """Agresti and Min's: half a case joins each cell, so that few disagreements do not give a zero width."""
     gains, losses, count = differences.count(1) + 0.5, differences.count(-1) + 0.5, len(differences) + 2

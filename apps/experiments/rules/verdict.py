@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from apps.core.numbers import format_change
+from apps.core.numbers import format_change, format_score
 from apps.experiments.rules.accept import Measured
-from apps.experiments.rules.intervals import paired_interval
+from apps.experiments.rules.intervals import noisy_interval, paired_interval
 from apps.experiments.rules.results import Direction
 
 
@@ -16,10 +16,21 @@ class Verdict:
     baseline: float | None = None
     score: float | None = None
     interval: tuple[float, float] | None = None
+    is_worse: bool = False  # measured to be so, which is more than not being better
 
 
 def unchanged(score: float | None) -> Verdict:
     return Verdict("unchanged", "No change was kept.", score, score, None if score is None else (0.0, 0.0))
+
+
+def regressions(before: Measured, after: Measured, direction: Direction, *, noisy: bool) -> list[str]:
+    """The cases that got worse: under noise, by more than their own trials could owe to luck."""
+    lower = direction.worsened(before.results, after.results)
+    if not noisy:
+        return lower
+    repeated = [case for case in lower if min(len(before.scores[case]), len(after.scores[case])) > 1]
+    intervals = {case: noisy_interval([before.scores[case]], [after.scores[case]]) for case in repeated}
+    return [case for case, ends in intervals.items() if all(direction.gain(0, end) < 0 for end in ends)]
 
 
 def judge(
@@ -30,24 +41,32 @@ def judge(
     noisy: bool,
     required: Collection[str],
     on: str,
+    margin: float = 0.0,
 ) -> Verdict:
-    """`on` names the trials that were compared, for the explanation."""
-    pairs = [(result.score, best.results[case].score) for case, result in baseline.results.items()]
-    interval = paired_interval(*zip(*pairs, strict=True))
+    """`on` names the trials that were compared. Under noise, a loss within `margin` counts as parity."""
+    sides = [[side.scores[case] for case in baseline.scores] for side in (baseline, best)]
+    interval = noisy_interval(*sides) if noisy else paired_interval(*([each[0] for each in s] for s in sides))
     gain = direction.gain(baseline.score, best.score)
+    least, most = sorted(direction.gain(0, end) for end in interval) if noisy else (gain, gain)
     before, after = format_change(baseline.score, best.score)
     moved = f"On {on}, the score " + (f"went from {before} to {after}" if gain else f"held at {after}")
-    dropped = [case for case in direction.worsened(baseline.results, best.results) if case in required]
+    dropped = [case for case in regressions(baseline, best, direction, noisy=noisy) if case in required]
+    saved, word = baseline.size - best.size, "unconfirmed"
     if dropped:
-        word, ending = "unconfirmed", f", but a required case dropped: {', '.join(dropped[:5])}"
-    elif noisy and (len(pairs) == 1 or min(direction.gain(0, end) for end in interval) <= 0):
-        word, ending = "unconfirmed", ". The evaluator is noisy, and that is no clear gain"
-    elif gain > 0:
-        word, ending = "improved", ""
-    elif gain < 0 or best.size >= baseline.size:
-        word, ending = "unconfirmed", ", which does not bear out the search"
+        ending = f", but a required case dropped: {', '.join(dropped[:5])}"
+    elif noisy and sum(map(len, baseline.scores.values())) == 1:
+        ending, most = ". The evaluator is noisy, so one trial shows nothing", 0
+    elif least > 0:
+        word, ending = "improved", ", a gain that is clear of the noise" * noisy
+    elif most < 0:
+        ending = ", which is worse" + " by more than the noise" * noisy
+    elif saved <= 0:
+        ending = ". The evaluator is noisy, and that is no clear gain" if noisy else ", which is no gain"
     elif direction.at_floor(best.results):
-        word, ending = "unconfirmed", ", but all of them fail either way, so that shows nothing"
+        ending = ", but all of them fail either way, so that shows nothing"
+    elif least < -margin:
+        ending = f". That is no clear gain, and a loss of more than {format_score(margin)} cannot be ruled out"
     else:
-        word, ending = "simpler", f" with {baseline.size - best.size:,} bytes less editable text"
-    return Verdict(word, f"{moved}{ending}.", baseline.score, best.score, interval)
+        word, ending = "simpler", f" with {saved:,} bytes less editable text"
+        ending += f", and any loss is within {format_score(margin)}" * noisy
+    return Verdict(word, f"{moved}{ending}.", baseline.score, best.score, interval, bool(dropped) or most < 0)

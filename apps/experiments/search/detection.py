@@ -1,0 +1,62 @@
+"""Learns whether the evaluator gives one case the same score every time."""
+
+from collections.abc import Sequence
+from itertools import chain, cycle, islice, zip_longest
+
+from apps.core.errors import WorkError
+from apps.experiments.search.lab import Lab, Node, Order, Purpose
+
+ROUND = 10
+REPEATS = 30  # if none differs, fewer than one trial in ten does (the rule of three)
+RECHECKED = 4
+SUITE_RUNS = 4  # the fewest that give some idea of a metric's noise
+
+
+class CrashError(WorkError):
+    pass
+
+
+def measure_or_fail(lab: Lab, orders: Sequence[Order], purpose: Purpose, reserve: int = 0) -> None:
+    for cause in lab.measure(orders, purpose, reserve).values():
+        raise CrashError(cause)
+
+
+def probe(lab: Lab, reserve: int) -> bool:
+    """Repeats baseline trials until one differs, taking low and high scores in turn."""
+    baseline = lab.nodes[0]
+    ranked = sorted(baseline.scores, key=lambda case: baseline.scores[case][0])
+    halves = ranked[: len(ranked) // 2], ranked[len(ranked) // 2 :][::-1]
+    cases = [case for case in chain(*zip_longest(*halves)) if case is not None]
+    size = min(ROUND, len(cases))
+    # A fraction seldom repeats by chance. Passes and failures do, so they get more where there is room.
+    is_coarse = all(trials[0] == round(trials[0]) for trials in baseline.scores.values())
+    spare = (lab.trials_left() + lab.trials_spent) / 10
+    wanted = max(size, min(REPEATS, 6 * len(cases), spare)) if is_coarse else size
+    while not _differs(baseline) and (made := baseline.trials - len(cases)) + size <= wanted:
+        turn = islice(cycle(cases), made, made + size)
+        measure_or_fail(lab, [(baseline, case) for case in turn], Purpose.PROBE, reserve)
+    return _differs(baseline)
+
+
+def gauge(lab: Lab, reserve: int) -> None:
+    """Repeats enough baseline trials to tell how large the noise of a continuous score is."""
+    baseline, cases = lab.nodes[0], lab.suite.search
+    if all(score in (0, 1) for trials in baseline.scores.values() for score in trials):
+        return
+    while (made := baseline.trials - len(cases)) < max(SUITE_RUNS - 1, min(ROUND, len(cases))):
+        turn = islice(cycle(cases), made, made + min(ROUND, len(cases)))
+        measure_or_fail(lab, [(baseline, case) for case in turn], Purpose.PROBE, reserve)
+
+
+def was_luck(lab: Lab, node: Node, reserve: int) -> bool:
+    """A baseline that always fails looks steady, so the cases that the first keep changed are repeated."""
+    changed = [case for case, trials in node.scores.items() if trials[0] != lab.best.scores[case][0]]
+    sides = [side for side in (node, lab.best) if side.trials < 2 * len(side.scores)]
+    orders = [(side, case) for case in changed[:RECHECKED] for side in sides]
+    if len(orders) + reserve <= lab.trials_left():
+        lab.measure(orders, Purpose.PROBE, reserve)
+    return _differs(node) or _differs(lab.best)
+
+
+def _differs(node: Node) -> bool:
+    return any(max(trials) - min(trials) > 1e-12 * abs(trials[0]) for trials in node.scores.values())

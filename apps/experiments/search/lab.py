@@ -1,0 +1,142 @@
+"""What the search needs from the world. A run provides it with git and a database, a benchmark in memory."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol
+
+from apps.experiments.rules.accept import Decision
+from apps.experiments.rules.results import Direction
+
+Scores = dict[str, list[float]]  # every trial's score, by case id
+
+
+class BudgetSpentError(Exception):
+    pass
+
+
+class Purpose(StrEnum):
+    SEARCH = "search"
+    PROBE = "probe"
+    FINAL = "final"
+
+
+class Mode(StrEnum):
+    DRAFT = "draft"
+    IMPROVE = "improve"
+    DEBUG = "debug"
+    ABLATE = "ablate"
+
+
+@dataclass(eq=False)
+class Node:
+    """One candidate. Its status is an experiment's: measuring, baseline, keep, discard, crash or empty."""
+
+    number: int
+    parent: "Node | None"
+    size: int
+    description: str = ""
+    mode: str = Mode.IMPROVE
+    stage: int = 1
+    undoes: "Node | None" = None  # the kept change that an ablation leaves out
+    is_changed: bool = True  # False when the proposer failed, so there is nothing to debug
+
+    status: str = "measuring"
+    explanation: str = ""
+    at_parity: bool = False
+    before: float | None = None
+    score: float | None = None
+
+    scores: Scores = field(default_factory=dict)  # on search cases
+    final: Scores = field(default_factory=dict)
+
+    @property
+    def is_kept(self) -> bool:
+        return self.status in ("baseline", "keep")
+
+    @property
+    def is_proposal(self) -> bool:
+        return self.parent is not None and self.mode != Mode.ABLATE
+
+    @property
+    def trials(self) -> int:
+        return sum(map(len, self.scores.values()))
+
+    @property
+    def name(self) -> str:
+        return f"experiment {self.number}" if self.parent else "the baseline"
+
+    @property
+    def origin(self) -> "Node":
+        """Where its change began. A repair and the crash that it repairs are one change."""
+        assert self.parent
+        return self.parent.origin if self.mode == Mode.DEBUG else self.parent
+
+    def conclude(self, decision: Decision) -> None:
+        kept = "keep" if self.parent else "baseline"
+        self.status = "crash" if decision.crashed else kept if decision.keep else "discard"
+        self.explanation, self.at_parity = decision.explanation, decision.at_parity
+        self.before, self.score = decision.before, decision.score
+
+    def lineage(self) -> list["Node"]:
+        """From the baseline to this node."""
+        path = [self]
+        while parent := path[-1].parent:
+            path.append(parent)
+        return path[::-1]
+
+
+Order = tuple[Node, str]  # one more trial of a case
+
+
+@dataclass(frozen=True)
+class Suite:
+    search: Sequence[str]
+    holdout: Sequence[str] = ()
+    required: frozenset[str] = frozenset()
+    direction: Direction = Direction()  # noqa: RUF009  # frozen
+    is_whole: bool = False  # one metric for the whole suite, which is then the only case
+    margin: float | None = None  # the loss that still counts as parity
+
+
+@dataclass(frozen=True)
+class Ask:
+    parent: Node
+    mode: str = Mode.IMPROVE
+    stage: int = 1
+
+
+class Lab(Protocol):
+    suite: Suite
+    nodes: list[Node]  # oldest first
+
+    @property
+    def noisy(self) -> bool | None:
+        """None until it is known."""
+
+    @property
+    def best(self) -> Node: ...
+
+    @property
+    def trials_spent(self) -> int: ...
+
+    def trials_left(self) -> float:
+        """How many more fit every budget, at the prices seen so far."""
+
+    def trials_per_proposal(self) -> float:
+        """What a proposal takes from the budget of dollars or minutes, counted in trials."""
+
+    def share_spent(self) -> float: ...
+
+    def note_noise(self, noisy: bool) -> None: ...
+
+    def measure(self, orders: Sequence[Order], purpose: Purpose, reserve: int = 0) -> Mapping[Node, str]:
+        """Adds the scores to their nodes, and returns the causes of any crashes."""
+
+    def propose(self, asks: Sequence[Ask], criteria: Callable[[int], str]) -> None:
+        """Adds a node for each, with the criteria for its size. One that cannot be measured comes settled."""
+
+    def undo(self, change: Node) -> Node | None:
+        """Adds a node that is the best one without that change, unless later ones have overwritten it."""
+
+    def settle(self, node: Node, decision: Decision) -> None: ...

@@ -1,0 +1,87 @@
+"""A sequential test of one candidate against the reference, which picks its own next trials."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from apps.experiments.search.lab import Node, Order, Suite
+from apps.experiments.search.noisy.evidence import Evidence
+from apps.experiments.search.noisy.hypotheses import Hypotheses, Posterior
+from apps.experiments.search.noisy.model import Array
+
+Q = 0.5
+ROUND = 8  # trials between two looks at the evidence
+REFERENCE_WORTH = 1.0  # a trial of the reference also serves the races to come
+
+
+@dataclass(frozen=True)
+class Question:
+    """Is the mean gain above `bound`? The error rates set Wald's two thresholds."""
+
+    bound: float
+    false_yes: float
+    false_no: float
+
+    def answer(self, factor: float) -> bool | None:
+        if factor >= (1 - self.false_no) / self.false_yes:
+            return True
+        return False if factor <= self.false_no / (1 - self.false_yes) else None
+
+
+class Race:
+    def __init__(self, evidence: Evidence, suite: Suite, node: Node, hypotheses: Hypotheses) -> None:
+        self.node, self._evidence, self._cases, self._hypotheses = node, evidence, suite.search, hypotheses
+        self._unmeasured = Posterior(hypotheses, evidence.model.fit(evidence.belief(), evidence.tally(None)))
+        self._prior_odds: dict[float, float] = {}
+        gains = self._unmeasured.gain
+        self._typical_gain = float(np.quantile(gains[gains > 0], Q)) if gains.max() > 0 else math.inf
+        self.spent = node.trials
+        self.look()
+
+    def look(self) -> None:
+        evidence = self._evidence
+        self.fit = evidence.model.fit(evidence.belief(), evidence.tally(self.node))
+        self.posterior = Posterior(self._hypotheses, self.fit)
+
+    def prior(self, bound: float) -> float:
+        return self._unmeasured.chance_above(bound)
+
+    def factor(self, bound: float) -> float:
+        """The Bayes factor: how much likelier the trials are if the gain is above the bound than if not."""
+        if bound not in self._prior_odds:
+            self._prior_odds[bound] = self._odds(self._unmeasured, bound)
+        return self._odds(self.posterior, bound) / self._prior_odds[bound]
+
+    def orders(self, bound: float, *, with_reference: bool) -> list[Order]:
+        """The trials whose expected scores differ most between yes and no, for their noise. Best first."""
+        posterior, (yes, no) = self.posterior, self._sides(self.posterior, bound)
+        contrast, sides = yes / yes.sum() - no / no.sum(), []
+        for means, worth in (
+            (posterior.before + posterior.change, 1),
+            (posterior.before, REFERENCE_WORTH * with_reference),
+        ):
+            sides.append(worth * (means @ contrast) ** 2 / self._evidence.model.variance(means @ posterior.chances))
+        worths, count = np.concatenate(sides), len(self._cases)
+        ranked = np.argsort(-worths, kind="stable")[: max(ROUND, count // 10, self.spent // 8)]
+        return [
+            (self.node if index < count else self._evidence.reference, self._cases[index % count])
+            for index in ranked[worths[ranked] >= worths[ranked[0]] / 10].tolist()
+            if index < count or with_reference
+        ]
+
+    def _sides(self, posterior: Posterior, bound: float) -> tuple[Array, Array]:
+        """Each hypothesis's weight in the mixture for yes, and in that for no."""
+        above, expected = posterior.above(bound), self._unmeasured.gain
+        yes, no = posterior.chances * above, posterior.chances * (1 - above)
+        if bound > 0:
+            # A small gain is slow to tell from none, and cheap to miss.
+            yes *= np.clip(expected, bound, self._typical_gain)
+        elif bound < 0:
+            # The more has been let through at parity, the likelier that a loss is only just too large.
+            no *= (bound / np.minimum(expected, bound)) ** min(4, self._evidence.parity_keeps)
+        return yes + 1e-200, no + 1e-200
+
+    def _odds(self, posterior: Posterior, bound: float) -> float:
+        yes, no = self._sides(posterior, bound)
+        return float(yes.sum() / no.sum())

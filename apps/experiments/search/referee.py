@@ -1,0 +1,47 @@
+"""Who decides between a candidate and the best so far: the plain rule, or a sequential test under noise."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from apps.experiments.rules.accept import Decision
+from apps.experiments.search.lab import Lab, Node
+
+RATE_MARGIN, METRIC_MARGIN = 0.05, 0.01
+
+
+class Referee(Protocol):
+    def criteria(self, size: int) -> str:
+        """What a candidate of this size must achieve, stated before it is measured."""
+
+    def least_trials(self) -> int:
+        """With fewer than these left, another candidate is not worth proposing."""
+
+    def decide(self, nodes: Sequence[Node], reserve: int, *, patient: bool = False) -> list[Decision]:
+        """Measures each against the best so far. Be `patient` when candidates are scarcer than trials."""
+
+    def ablation_trials(self, change: Node) -> int:
+        """To set aside for asking later whether this kept change is needed."""
+
+    def can_go(self, ablated: Node, reserve: int) -> Decision:
+        """Keeps the node when the change that it leaves out does nothing."""
+
+    def separates(self, first: Decision, second: Decision) -> bool: ...
+
+    def record(self, node: Node) -> None:
+        """Called once the node is settled."""
+
+
+def margin_of(lab: Lab) -> float:
+    """The loss that counts as parity: five points of a score from 0 to 1, or 1% of any other."""
+    if lab.suite.margin is not None:
+        return lab.suite.margin
+    scores = [trials[0] for trials in lab.nodes[0].scores.values()] or [
+        trials[0] for trials in lab.nodes[0].final.values()
+    ]
+    if set(scores) <= {0, 1} or (not lab.suite.is_whole and all(0 <= score <= 1 for score in scores)):
+        return RATE_MARGIN
+    return float(f"{METRIC_MARGIN * sum(map(abs, scores)) / len(scores):.2g}")
+
+
+def crashed(cause: str) -> Decision:
+    return Decision(False, cause, crashed=True)

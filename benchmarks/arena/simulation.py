@@ -1,0 +1,122 @@
+"""Runs the product's search in memory, on a world whose true score is known."""
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from apps.experiments.cases.case import Case
+from apps.experiments.cases.split import split
+from apps.experiments.config.schema import Target
+from apps.experiments.rules.accept import Decision
+from apps.experiments.rules.results import Direction
+from apps.experiments.rules.verdict import Verdict
+from apps.experiments.search import final
+from apps.experiments.search.driver import Search, Strategy
+from apps.experiments.search.lab import Ask, BudgetSpentError, Mode, Node, Order, Purpose, Suite
+from apps.experiments.search.reverting import without_change
+from apps.experiments.search.tree import ABLATION_STAGE
+
+HOLDOUT: float = Target.model_fields["holdout"].default
+
+
+class World(Protocol):
+    @property
+    def start(self) -> str: ...
+
+    @property
+    def cases(self) -> int:
+        """One stands for a single metric of the whole suite."""
+
+    @property
+    def minimize(self) -> bool: ...
+
+    def edit(self, text: str, number: int) -> str: ...
+
+    def means(self, text: str) -> Sequence[float]: ...
+
+    def draw(self, mean: float, luck: random.Random) -> float: ...
+
+    def rules(self, text: str) -> tuple[int, int]:
+        """How many there are, and how many of them are useless."""
+
+
+def true_score(world: World, text: str) -> float:
+    return sum(world.means(text)) / world.cases
+
+
+class SimulatedLab:
+    def __init__(self, world: World, trials: int, seed: int) -> None:
+        self._world, self._budget, self._luck = world, trials, random.Random(seed)
+        cases = split([Case(str(index), {}) for index in range(world.cases)], HOLDOUT)
+        search, holdout = ([case.id for case in cases if case.held_out == side] for side in (False, True))
+        self.suite = Suite(search, holdout, direction=Direction(world.minimize), is_whole=world.cases == 1)
+        self.nodes: list[Node] = []
+        self.texts: dict[Node, str] = {}
+        self._means: dict[Node, Sequence[float]] = {}
+        self.best = self._add(world.start, None)
+        self.noisy: bool | None = None
+        self.trials_spent = self.rounds = 0
+
+    def trials_left(self) -> float:
+        return self._budget - self.trials_spent
+
+    def trials_per_proposal(self) -> float:
+        return 0
+
+    def share_spent(self) -> float:
+        return self.trials_spent / self._budget
+
+    def note_noise(self, noisy: bool) -> None:
+        self.noisy = noisy
+
+    def measure(self, orders: Sequence[Order], purpose: Purpose, reserve: int = 0) -> Mapping[Node, str]:
+        if orders and len(orders) + reserve > self.trials_left():
+            raise BudgetSpentError
+        self.trials_spent += len(orders)
+        self.rounds += bool(orders)
+        for node, case in orders:
+            scores = node.final if purpose == Purpose.FINAL else node.scores
+            scores.setdefault(case, []).append(self._world.draw(self._means[node][int(case)], self._luck))
+        return {}
+
+    def propose(self, asks: Sequence[Ask], criteria: Callable[[int], str]) -> None:
+        for ask in asks:
+            parent = self.texts[ask.parent]
+            text = self._world.edit(parent, sum(node.is_proposal for node in self.nodes) + 1)
+            node = self._add(text, ask.parent)
+            node.mode, node.stage, node.status = ask.mode, ask.stage, "empty" if text == parent else "measuring"
+
+    def undo(self, change: Node) -> Node | None:
+        text = without_change(*(self.texts[node].encode() for node in (change.origin, change, self.best)))
+        if text is None:
+            return None
+        node = self._add(text.decode(), self.best)
+        node.mode, node.stage, node.undoes = Mode.ABLATE, ABLATION_STAGE, change
+        return node
+
+    def settle(self, node: Node, decision: Decision) -> None:
+        node.conclude(decision)
+        self.best = node if decision.keep else self.best
+
+    def _add(self, text: str, parent: Node | None) -> Node:
+        node = Node(len(self.nodes), parent, len(text))
+        self.nodes.append(node)
+        self.texts[node], self._means[node] = text, self._world.means(text)
+        return node
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    verdict: Verdict
+    lab: SimulatedLab
+
+
+def search(world: World, trials: int, seed: int, strategy: Strategy | None = None) -> Finding:
+    lab = SimulatedLab(world, trials, seed)
+    driver = Search(lab, strategy or Strategy())
+    driver.explore()
+    driver.ablate()
+    verdict = final.confirm(lab)
+    return Finding(lab.texts[lab.best], verdict, lab)

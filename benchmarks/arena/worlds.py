@@ -1,0 +1,92 @@
+"""Worlds that differ from the arena's in kind, so that the method is not fitted to those four."""
+
+import random
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+HEADING = "# Rules\n"
+
+
+@dataclass(frozen=True)
+class RuleWorld:
+    """Each rule is a token with a hidden effect. The proposer adds one at random, or deletes one."""
+
+    seed: int = 0
+    cases: int = 50
+    classes: int = 5
+    base: tuple[float, ...] = (0.4,)
+    gain: float = 0.4  # for each case of the class that a helpful rule addresses
+    loss: float = 0.04  # for every case, from each harmful rule
+    helpful: float = 0.25
+    harmful: float = 0.25
+    noise: float | None = None  # the standard deviation of a continuous score, or None for pass and fail
+    minimize: bool = False
+    stacks: bool = False  # helpful rules of one class add up
+    crowding: float = 0  # what each rule costs every case, for each rule before it
+    side_effects: float = 0  # the share of helpful rules that also break the next class
+    inherited: int = 0  # rules that are there from the start
+    deletions: float = 0  # the share of proposals that delete a rule
+
+    @property
+    def start(self) -> str:
+        return HEADING + "".join(self._rule(-number) for number in range(1, self.inherited + 1))
+
+    def edit(self, text: str, number: int) -> str:
+        luck, rules = random.Random(f"{self.seed}/edit/{number}"), text.splitlines(keepends=True)[1:]
+        if luck.random() >= self.deletions:
+            return text + self._rule(number)
+        return text.replace(luck.choice(rules), "") if rules else text
+
+    def means(self, text: str) -> Sequence[float]:
+        effects = self._effects(text)
+        shifts = [-self.loss * sum(kind == "harm" for kind, _ in effects)] * self.classes
+        crowded = self.crowding * len(effects) * (len(effects) - 1) / 2
+        for index in range(self.classes):
+            fixes = sum(kind in ("fix", "trade") and place == index for kind, place in effects)
+            broken = ("trade", (index - 1) % self.classes) in effects
+            shifts[index] += self.gain * ((fixes if self.stacks else min(1, fixes)) - broken) - crowded
+        sign = -1 if self.minimize else 1
+        means = [self.base[case % len(self.base)] + sign * shifts[case % self.classes] for case in range(self.cases)]
+        return means if self.noise else [min(0.98, max(0.02, mean)) for mean in means]
+
+    def draw(self, mean: float, luck: random.Random) -> float:
+        return luck.gauss(mean, self.noise) if self.noise else float(luck.random() < mean)
+
+    def rules(self, text: str) -> tuple[int, int]:
+        effects = self._effects(text)
+        fixes = [place for kind, place in effects if kind == "fix"]
+        return len(effects), len(effects) - len(fixes if self.stacks else set(fixes))
+
+    def _rule(self, number: int) -> str:
+        return f"- Rule {random.Random(f'{self.seed}/rule/{number}').getrandbits(32):08x}\n"
+
+    def _effects(self, text: str) -> list[tuple[str, int]]:
+        effects = []
+        for token in re.findall(r"Rule (\w+)", text):
+            luck = random.Random(f"{self.seed}/effect/{token}")
+            draw = luck.random()
+            kind = "fix" if draw < self.helpful else "harm" if draw < self.helpful + self.harmful else "none"
+            is_trade = kind == "fix" and luck.random() < self.side_effects
+            effects.append(("trade" if is_trade else kind, luck.randrange(self.classes)))
+        return effects
+
+
+METRIC = RuleWorld(cases=1, classes=1, base=(3.0,), gain=0.03, loss=0.03, noise=0.02, minimize=True, stacks=True)
+CONTINUOUS = RuleWorld(base=(0.3, 0.5, 0.6), gain=0.2, loss=0.02, noise=0.15)
+WORLDS = {
+    "continuous": CONTINUOUS,
+    "continuous null": replace(CONTINUOUS, helpful=0, harmful=0),
+    "one metric": METRIC,
+    "one metric null": replace(METRIC, helpful=0, harmful=0),
+    "thin": RuleWorld(classes=1, base=(0.2, 0.4, 0.5), gain=0.05, loss=0.05, stacks=True),
+    "interacting": RuleWorld(base=(0.3, 0.45, 0.5), helpful=0.4, side_effects=0.4, crowding=0.002),
+    "deletions": RuleWorld(base=(0.5, 0.6), gain=0.45, helpful=0.35, harmful=0.15, inherited=10, deletions=0.7),
+    "small losses": RuleWorld(
+        classes=1, base=(0.55,), gain=0.02, helpful=1, harmful=0, stacks=True, inherited=20, deletions=1
+    ),
+}
+
+
+def maker(name: str) -> Callable[[int], RuleWorld]:
+    return lambda seed: replace(WORLDS[name], seed=seed)
