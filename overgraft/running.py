@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from apps.experiments.models import Run
 
 TargetOption = Annotated[str | None, typer.Option("--target", help="A named target of overgraft.yaml.")]
+SeedOption = Annotated[
+    int | None, typer.Option(min=-(2**63), max=2**63 - 1, help="Makes the run repeatable.")
+]
 TrustFlag = Annotated[bool, typer.Option("--trust", help="Accept the repository's current commands.")]
 
 

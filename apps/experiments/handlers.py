@@ -1,4 +1,7 @@
+from django.utils.module_loading import import_string
+
 from apps.core.errors import WorkError
+from apps.experiments.kinds import KINDS
 from apps.experiments.models import Parcel, Run
 from apps.jobs import schedule
 from apps.jobs.context import JobContext, Stopped
@@ -14,7 +17,7 @@ def drive_run(job: JobContext) -> None:
     # Imported here, so that processes which never run the loop start sooner.
     from apps.experiments.config.requests import trust_requests
     from apps.experiments.engine.bench import set_up
-    from apps.experiments.engine.loop import Loop
+    from apps.experiments.engine.lab import RunLab
     from apps.repos import trust
 
     run = Run.objects.get(pk=job.job.arguments["run"])
@@ -22,7 +25,7 @@ def drive_run(job: JobContext) -> None:
     for warning in run.warnings:
         job.log(f"warning: {warning}")
     job.progress("Preparing")
-    Loop(set_up(run, job)).drive()
+    import_string(KINDS[run.kind].program)(RunLab(set_up(run, job)))
     if run.stopped == "failing":
         raise WorkError(run.error)
     if run.stopped == "interrupted":

@@ -5,8 +5,8 @@ from django.urls import reverse
 
 from apps.experiments.cases.case import Case
 from apps.experiments.config.schema import Target
+from apps.experiments.kinds import KINDS
 from apps.experiments.rules.results import Result
-from apps.experiments.rules.stopping import Attempt
 from apps.jobs.models import Job
 from apps.proposals.models import Proposal
 from apps.repos.models import Repository
@@ -25,9 +25,12 @@ class Run(models.Model):
     class Kind(models.TextChoices):
         EXPERIMENT = "experiment"
         EVALUATION = "evaluation"  # a baseline on every case, and nothing more
+        COMPARISON = "comparison"  # of two given commits
+        SHED = "shed"
 
     class Phase(models.TextChoices):
         SEARCH = "search"
+        ABLATE = "ablate"
         CONFIRM = "confirm"
         FINISHED = "finished"
 
@@ -35,6 +38,7 @@ class Run(models.Model):
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="runs")
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.EXPERIMENT)
     target = models.CharField(max_length=64, blank=True)
+    title = models.TextField(blank=True)  # of a comparison
     started_by = models.CharField(max_length=150)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -44,12 +48,16 @@ class Run(models.Model):
     seed = models.BigIntegerField()
     base_commit = models.CharField(max_length=64)
     base_branch = models.TextField(blank=True)
+    other_commit = models.CharField(max_length=64, blank=True)  # what a comparison measures
+    writes_ledger = models.BooleanField(default=True)
     sandbox = models.CharField(max_length=32, blank=True)
     warnings = models.JSONField(default=list)
 
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")  # the latest
     phase = models.CharField(max_length=16, choices=Phase, default=Phase.SEARCH)
     noisy = models.BooleanField(null=True)
+    detectable_gain = models.FloatField(null=True)
+    advice = models.JSONField(default=list)  # the judge's, on each stage of a tree search
     baseline = models.ForeignKey("Experiment", models.SET_NULL, null=True, related_name="+")
     best = models.ForeignKey("Experiment", models.SET_NULL, null=True, related_name="+")
     branch = models.TextField(blank=True)
@@ -68,6 +76,7 @@ class Run(models.Model):
     baseline_score = models.FloatField(null=True)
     score = models.FloatField(null=True)
     interval = models.JSONField(null=True)
+    is_worse = models.BooleanField(default=False)
     proposal = models.OneToOneField(Proposal, models.SET_NULL, null=True, related_name="run")
 
     objects = RunManager()
@@ -76,10 +85,10 @@ class Run(models.Model):
         ordering = ("-pk",)
 
     def __str__(self) -> str:
-        return f"{'Run' if self.kind == self.Kind.EXPERIMENT else 'Evaluation'} {self.pk}"
+        return f"{KINDS[self.kind].label} {self.pk}"
 
     def get_absolute_url(self) -> str:
-        return reverse("experiments:run", args=[self.repository.slug, self.pk])
+        return reverse(KINDS[self.kind].route, args=[self.repository.slug, self.pk])
 
     @cached_property
     def settings(self) -> Target:
@@ -99,17 +108,22 @@ class Run(models.Model):
             return "stopping" if self.job.stops else self.job.state
         if self.phase != self.Phase.FINISHED:
             return "failed" if self.job and self.job.state == Job.State.FAILED else "interrupted"
-        return "failing" if self.stopped == "failing" else self.verdict or "done"
+        return "failing" if self.stopped == "failing" else self.finding or "done"
+
+    @property
+    def finding(self) -> str:
+        """A comparison also says when the change is measured to be worse."""
+        return "worse" if self.is_worse and self.kind == self.Kind.COMPARISON else self.verdict
 
     @property
     def can_resume(self) -> bool:
         is_decided = self.proposal is not None and self.proposal.state != Proposal.State.PENDING
         is_open = self.phase != self.Phase.FINISHED or self.stopped in ("budget", "interrupted", "failing")
-        return self.kind == self.Kind.EXPERIMENT and is_open and not is_decided and not self.is_active
+        return KINDS[self.kind].resumable and is_open and not is_decided and not self.is_active
 
 
 class Experiment(models.Model):
-    """The baseline, or one call of the proposer. Its plan is stored before anything is measured."""
+    """The baseline, one call of the proposer, or one ablation. Its plan is stored beforehand."""
 
     class Status(models.TextChoices):
         MEASURING = "measuring"
@@ -124,6 +138,9 @@ class Experiment(models.Model):
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
     commit = models.CharField(max_length=64)
     status = models.CharField(max_length=16, choices=Status, default=Status.MEASURING)
+    mode = models.CharField(max_length=16, default="improve")  # or draft, debug, ablate
+    stage = models.PositiveSmallIntegerField(default=1)
+    undoes = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")  # in an ablation
 
     proposer = models.CharField(max_length=32, blank=True)
     keys = models.JSONField(default=list)
@@ -135,7 +152,11 @@ class Experiment(models.Model):
     copied_cases = models.JSONField(default=list)
     size = models.PositiveBigIntegerField(default=0)
 
+    before = models.FloatField(null=True)  # the score to beat, as it was estimated at the decision
     score = models.FloatField(null=True)
+    interval = models.JSONField(null=True)  # of their difference, under noise
+    is_clear = models.BooleanField(default=True)  # False when the trials ran out before the answer came
+    lesson = models.TextField(blank=True)
     metrics = models.JSONField(default=dict)
     at_parity = models.BooleanField(default=False)
     explanation = models.TextField(blank=True)
@@ -159,15 +180,7 @@ class Experiment(models.Model):
 
     @property
     def delta(self) -> float | None:
-        if self.score is None or self.parent is None or self.parent.score is None:
-            return None
-        return round(self.score - self.parent.score, 12)
-
-    @property
-    def attempt(self) -> Attempt:
-        return Attempt(
-            self.number, self.description, self.status, self.explanation, self.score, self.proposer, self.keys
-        )
+        return None if self.score is None or self.before is None else round(self.score - self.before, 12)
 
 
 class Trial(models.Model):

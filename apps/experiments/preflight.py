@@ -1,7 +1,7 @@
 """Checks all that a run will need, before anything is stored, run or paid for."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,13 +53,20 @@ class Preflight:
         self._git, self._root, self._config, self._name = git, git.folder, config, name
         self._target = config.targets[name]
 
-    def plan(self, *, searching: bool, earlier: Mapping[str, bool] | None = None) -> Plan:
+    def plan(
+        self,
+        *,
+        searching: bool,
+        earlier: Mapping[str, bool] | None = None,
+        commit: str | None = None,
+        cases: Sequence[Case] | None = None,
+    ) -> Plan:
         """Without `searching`, every case is scored and nothing need be editable."""
-        target, commit = self._target, self._git.commit_at("HEAD")
+        target, commit = self._target, commit or self._git.commit_at("HEAD")
         if commit is None:
             raise InputError("the repository has no commits yet. A run starts from a commit.", self._root)
         committed = set(list_paths(self._git, commit))
-        cases = self._cases()
+        cases = list(cases) if cases else self._cases()
         self._check_subject(commit)
         if not target.evaluator.command:
             readiness = Readiness(target, self._git, commit, committed)

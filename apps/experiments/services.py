@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
@@ -23,6 +24,8 @@ from apps.proposals import services as proposals
 from apps.proposals.models import Proposal
 from apps.repos import trust
 from apps.repos.models import Repository
+
+WORN_AFTER = 5  # verdicts from one holdout
 
 
 def plan(repository: Repository, config: Config, name: str, kind: str = Run.Kind.EXPERIMENT) -> Plan:
@@ -45,13 +48,35 @@ def start(
 ) -> Run:
     """`overrides` replace keys of the target for this run alone."""
     planned = plan(repository, config, name, kind)
-    if grant_trust:
-        trust.grant(repository, trust_requests(config.targets.values()), by)
-    trust.require(repository, trust_requests([planned.target]))
+    require_trust(repository, config, planned.target, by, grant=grant_trust)
     uncommitted = Preflight(repository.git, config, name).uncommitted_warning(planned)
     target = planned.target.model_copy(
         update={"budget": Budget()} if kind == Run.Kind.EVALUATION else overrides
     )
+    warnings = [*filter(None, [uncommitted, _worn_holdout(repository, planned)]), *planned.warnings]
+    planned = replace(planned, target=target, warnings=warnings)
+    return create(repository, name, planned, kind, by=by, seed=seed, inline=inline)
+
+
+def require_trust(repository: Repository, config: Config, target: Target, by: str, *, grant: bool) -> None:
+    if grant:
+        trust.grant(repository, trust_requests([*config.targets.values(), target]), by)
+    trust.require(repository, trust_requests([target]))
+
+
+def create(
+    repository: Repository,
+    name: str,
+    planned: Plan,
+    kind: str,
+    *,
+    by: str,
+    seed: int | None,
+    inline: bool,
+    **fields: Any,
+) -> Run:
+    """Stores a run whose plan is checked and trusted, and queues it."""
+    target = planned.target
     with transaction.atomic():
         run = Run.objects.create(
             repository=repository,
@@ -65,7 +90,8 @@ def start(
             base_commit=planned.commit,
             base_branch=repository.git.branch() or "",
             sandbox=planned.sandbox,
-            warnings=[*filter(None, [uncommitted]), *planned.warnings, *_unset_variables(target)],
+            warnings=[*planned.warnings, *_unset_variables(target)],
+            **fields,
         )
         _submit(run, by, inline)
     return run
@@ -110,6 +136,7 @@ def resume(
         run.phase, run.proposal = Run.Phase.SEARCH, None
         run.stopped = run.error = run.verdict = run.explanation = ""
         run.baseline_score = run.score = run.interval = None
+        run.is_worse = False
         run.save()
         record_run("run resumed", run, by)
         _submit(run, by, inline)
@@ -144,6 +171,17 @@ def _earlier_split(repository: Repository, target: Target) -> dict[str, bool]:
     if last is None or last.config["holdout"] != target.holdout:
         return {}
     return {case.id: case.held_out for case in cases_of(last)}
+
+
+def _worn_holdout(repository: Repository, planned: Plan) -> str:
+    """Approving only what a holdout favours is a slow way of searching on it."""
+    held = {case.id for case in planned.cases if case.held_out}
+    judged = repository.runs.filter(kind=Run.Kind.EXPERIMENT, config__cases=planned.target.cases or "")
+    judged = judged.filter(verdict__in=("improved", "simpler", "unconfirmed"))
+    earlier = [{row[0] for row in cases if row[2]} for cases in judged.values_list("cases", flat=True)[:50]]
+    if (uses := sum(len(held & ids) > len(held) / 2 for ids in earlier)) < WORN_AFTER:
+        return ""
+    return f"This holdout has been reused: it judged {uses} earlier runs, so it may flatter. Add new cases."
 
 
 def _unset_variables(target: Target) -> Iterator[str]:

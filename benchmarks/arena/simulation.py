@@ -85,7 +85,11 @@ class SimulatedLab:
             parent = self.texts[ask.parent]
             text = self._world.edit(parent, sum(node.is_proposal for node in self.nodes) + 1)
             node = self._add(text, ask.parent)
-            node.mode, node.stage, node.status = ask.mode, ask.stage, "empty" if text == parent else "measuring"
+            node.mode, node.stage, node.status = (
+                ask.mode,
+                ask.stage,
+                "empty" if text == parent else "measuring",
+            )
 
     def undo(self, change: Node) -> Node | None:
         text = without_change(*(self.texts[node].encode() for node in (change.origin, change, self.best)))

@@ -47,7 +47,10 @@ class RuleWorld:
             broken = ("trade", (index - 1) % self.classes) in effects
             shifts[index] += self.gain * ((fixes if self.stacks else min(1, fixes)) - broken) - crowded
         sign = -1 if self.minimize else 1
-        means = [self.base[case % len(self.base)] + sign * shifts[case % self.classes] for case in range(self.cases)]
+        means = [
+            self.base[case % len(self.base)] + sign * shifts[case % self.classes]
+            for case in range(self.cases)
+        ]
         return means if self.noise else [min(0.98, max(0.02, mean)) for mean in means]
 
     def draw(self, mean: float, luck: random.Random) -> float:
@@ -72,7 +75,9 @@ class RuleWorld:
         return effects
 
 
-METRIC = RuleWorld(cases=1, classes=1, base=(3.0,), gain=0.03, loss=0.03, noise=0.02, minimize=True, stacks=True)
+METRIC = RuleWorld(
+    cases=1, classes=1, base=(3.0,), gain=0.03, loss=0.03, noise=0.02, minimize=True, stacks=True
+)
 CONTINUOUS = RuleWorld(base=(0.3, 0.5, 0.6), gain=0.2, loss=0.02, noise=0.15)
 WORLDS = {
     "continuous": CONTINUOUS,
@@ -81,7 +86,9 @@ WORLDS = {
     "one metric null": replace(METRIC, helpful=0, harmful=0),
     "thin": RuleWorld(classes=1, base=(0.2, 0.4, 0.5), gain=0.05, loss=0.05, stacks=True),
     "interacting": RuleWorld(base=(0.3, 0.45, 0.5), helpful=0.4, side_effects=0.4, crowding=0.002),
-    "deletions": RuleWorld(base=(0.5, 0.6), gain=0.45, helpful=0.35, harmful=0.15, inherited=10, deletions=0.7),
+    "deletions": RuleWorld(
+        base=(0.5, 0.6), gain=0.45, helpful=0.35, harmful=0.15, inherited=10, deletions=0.7
+    ),
     "small losses": RuleWorld(
         classes=1, base=(0.55,), gain=0.02, helpful=1, harmful=0, stacks=True, inherited=20, deletions=1
     ),

@@ -8,7 +8,7 @@ from apps.core.numbers import format_score, format_usd
 from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
 from overgraft.output import JsonFlag, note, report
-from overgraft.running import TargetOption, TrustFlag, common_keys, drive, failure_of, start
+from overgraft.running import SeedOption, TargetOption, TrustFlag, common_keys, drive, failure_of, start
 
 if TYPE_CHECKING:
     from apps.experiments.models import Run
@@ -23,9 +23,7 @@ def experiment(
     repo: Repo,
     target: TargetOption = None,
     trust: TrustFlag = False,
-    seed: Annotated[
-        int | None, typer.Option(min=-(2**63), max=2**63 - 1, help="Makes the run repeatable.")
-    ] = None,
+    seed: SeedOption = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the latest unfinished run.")] = False,
     json: JsonFlag = False,
 ) -> None:
@@ -41,6 +39,8 @@ def experiment(
         "stopped": "failing" if failure else run.stopped or "interrupted",
         "explanation": run.explanation,
         "metrics": run.best.metrics if run.best else None,
+        "noisy": run.noisy,
+        "detectable_gain": run.detectable_gain,
         "seed": run.seed,
         "error": failure or None,
         **common_keys(run),

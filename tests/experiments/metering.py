@@ -3,8 +3,9 @@
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from apps.experiments.crew.trials import Order
 from apps.experiments.engine.bench import Bench, set_up
-from apps.experiments.engine.meter import Meter, Order
+from apps.experiments.engine.meter import Meter
 from apps.experiments.models import Experiment, Run
 from apps.experiments.proposers.base import Brief
 from apps.jobs.context import JobContext

@@ -27,9 +27,9 @@ def test_costs_add_up_and_the_dollar_budget_ends_the_run(build):
 
 
 def test_a_resumed_run_reuses_the_trials_that_it_paid_for(build):
-    project = build(["add('w1')"], budget={"trials": 3})
+    project = build(["add('w1')"], budget={"trials": 6})
     first = project.run()
-    assert (first.stopped, first.baseline, len(project.spied("trials"))) == ("budget", None, 3)
+    assert (first.stopped, first.verdict, len(project.spied("trials"))) == ("budget", "unchanged", 4)
 
     project.configure(budget={"experiments": 1})
     resumed = project.resume()

@@ -26,7 +26,7 @@ def test_better_and_simpler_changes_are_kept_and_the_rest_discarded(build):
     assert [row["description"] for row in project.ledger[1:]] == ["Step 1", "Step 2", "Step 3", "Step 4"]
     assert project.ledger[3]["failure_class"] in CLASSES
     assert (run.verdict, run.baseline_score, run.score, run.stopped) == ("improved", 0.25, 0.5, "budget")
-    assert run.trials_spent == len(project.spied("trials")) == 20
+    assert run.trials_spent == len(project.spied("trials")) == 21  # one of them for the ablation
     assert project.git("show", f"{run.branch}:SKILL.md").endswith("w0\nw1")
     assert project.head == start
     assert project.status == [" M notes.txt", "?? docs/overgraft-ledger.tsv"]

@@ -4,10 +4,11 @@ from dataclasses import replace
 import pytest
 
 from apps.experiments.crew.batching import call_size, is_worth_sharing
-from apps.experiments.engine.meter import BudgetSpentError, Meter
+from apps.experiments.engine.meter import Meter
 from apps.experiments.evaluators.base import CutShortError
 from apps.experiments.models import Run, Trial
 from apps.experiments.rules.results import Result
+from apps.experiments.search.lab import BudgetSpentError
 from apps.jobs.context import Stopped
 from apps.jobs.sandbox import bubblewrap
 from apps.providers.model import OutageError

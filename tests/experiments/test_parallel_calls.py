@@ -15,9 +15,9 @@ from apps.experiments.crew.calls import Draft
 from apps.experiments.crew.limits import evaluator_limit
 from apps.experiments.crew.needs import needs_of
 from apps.experiments.crew.wire import decode, encode
-from apps.experiments.engine.meter import BudgetSpentError
 from apps.experiments.models import Errand
 from apps.experiments.proposers.base import Idea
+from apps.experiments.search.lab import BudgetSpentError
 from apps.experiments.workspace.store import Store
 from apps.jobs import leases, runner, services
 from apps.jobs.context import Released, Stopped

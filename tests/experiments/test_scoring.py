@@ -16,7 +16,7 @@ from apps.experiments.rules.verdict import judge
 
 
 def measured(scores, size=10):
-    return Measured({str(n): Result(str(n), score) for n, score in enumerate(scores)}, size)
+    return Measured({str(n): [score] for n, score in enumerate(scores)}, size)
 
 
 @pytest.mark.parametrize("score", ["NaN", "Infinity", "null", '"1"', "[1]", "1e999", "1" + "0" * 400])

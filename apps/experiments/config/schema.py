@@ -101,15 +101,6 @@ def _noisy(value: Any) -> Any:
     return choices[word]
 
 
-def _not_yet(*words: str) -> BeforeValidator:
-    def check(value: Any) -> Any:
-        if value in words:
-            raise ValueError(f"this version of Overgraft does not have `{value}`")
-        return value
-
-    return BeforeValidator(check)
-
-
 Text = Annotated[str, AfterValidator(_no_nul)]
 Command = Annotated[list[Text], BeforeValidator(_as_words)]
 Path = Annotated[Text, AfterValidator(_relative)]
@@ -237,6 +228,12 @@ class JudgeConfig(Participant):
         return self
 
 
+class TreeConfig(Section):
+    drafts: Annotated[Count, Field(gt=0, le=100)] = 3
+    debug_probability: Annotated[Number, Field(le=1)] = 0.5
+    debug_depth: Annotated[Count, Field(le=100)] = 3
+
+
 class Budget(Section):
     experiments: Count | None = None
     trials: Count | None = None
@@ -257,7 +254,9 @@ class Target(Section):
     evaluator: EvaluatorConfig
     proposer: ProposerConfig | None = None
     judge: JudgeConfig | None = None
-    strategy: Annotated[Literal["climb"], _not_yet("tree"), Lowered] = "climb"
+    strategy: Annotated[Literal["climb", "tree"], Lowered] = "climb"
+    tree: TreeConfig = TreeConfig()
+    margin: Annotated[Number, Field(gt=0)] | None = None
     budget: Budget = Budget()
     sandbox: Annotated[Literal["auto", "bubblewrap", "worktree", "docker", "podman", "e2b"], Lowered] = "auto"
     image: Annotated[str, AfterValidator(_image)] = ""

@@ -21,6 +21,8 @@ SEARCH_SETTINGS = {
     "edit_frontmatter",
     "proposer",
     "strategy",
+    "tree",
+    "margin",
     "budget",
     "holdout",
 }

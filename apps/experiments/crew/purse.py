@@ -9,10 +9,6 @@ from apps.experiments.rules.stopping import Spend, affords
 SPENDING = ("trials_spent", "known_usd", "has_unknown_cost", "seconds", "trial_usd", "trial_seconds")
 
 
-class BudgetSpentError(Exception):
-    pass
-
-
 class Purse:
     """Call `charge`, `book` and `settle` inside a job transaction. Times are by the wall clock."""
 

@@ -10,11 +10,12 @@ from apps.experiments.crew.batching import Backlog, call_size, is_worth_sharing
 from apps.experiments.crew.calls import Answer, Call, TrialKey, perform
 from apps.experiments.crew.errands import EVALUATOR, Errands, forget
 from apps.experiments.crew.limits import evaluator_limit
-from apps.experiments.crew.purse import BudgetSpentError, Purse
+from apps.experiments.crew.purse import Purse
 from apps.experiments.crew.wire import decode
 from apps.experiments.evaluators.base import Evaluator
 from apps.experiments.models import Errand, Experiment, Run, Trial
 from apps.experiments.rules.results import Result
+from apps.experiments.search.lab import BudgetSpentError
 from apps.experiments.workspace.store import Store
 from apps.jobs import leases
 from apps.jobs.context import JobContext, Stopped

@@ -11,7 +11,6 @@ from apps.experiments.evaluators.base import Evaluator
 from apps.experiments.models import Run
 from apps.experiments.proposers.base import Proposer
 from apps.experiments.proposers.rotation import Rotation
-from apps.experiments.rules.accept import AcceptRule, BetterOrSimpler
 from apps.experiments.rules.results import Direction
 from apps.experiments.rules.surface import Surface
 from apps.experiments.workspace.store import Store
@@ -27,15 +26,18 @@ class Bench:
     surface: Surface
     evaluator: Evaluator
     proposer: Proposer
-    accept: AcceptRule
     direction: Direction
     search: list[Case]
     holdout: list[Case]
     required: set[str]
     baseline_files: Mapping[str, Blob]  # the editable ones
 
+    def has_money(self) -> bool:
+        limit = self.run.settings.budget.usd
+        return limit is None or self.run.known_usd < limit
+
     def editable_files(self, commit: str) -> dict[str, Blob]:
-        """For a kept commit, whose changes are all inside the surface."""
+        """For a commit whose changes are all inside the surface."""
         changed = changed_paths(self.store.git, self.run.base_commit, commit)
         return self.store.read(commit, [*self.baseline_files, *changed])
 
@@ -55,7 +57,6 @@ def set_up(run: Run, job: JobContext) -> Bench:
         surface,
         evaluator,
         Rotation({}) if run.kind == Run.Kind.EVALUATION else proposer,
-        BetterOrSimpler(direction, required),
         direction,
         search=[case for case in cases if not case.held_out],
         holdout=[case for case in cases if case.held_out],

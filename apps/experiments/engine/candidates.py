@@ -1,122 +1,152 @@
-"""Turns a proposer's idea into a committed candidate, with its plan written down beforehand."""
+"""Turns an idea into a committed candidate, with its plan written down beforehand."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
 
 from apps.core.numbers import format_score
 from apps.core.text import one_line, shorten, storable
-from apps.documents.handoff import handoff_for
+from apps.experiments.crew.trials import clipped
 from apps.experiments.engine.bench import Bench
-from apps.experiments.engine.meter import clipped
+from apps.experiments.engine.briefs import brief_for
 from apps.experiments.models import Experiment
-from apps.experiments.proposers.base import Brief, Failure, Idea
-from apps.experiments.rules.accept import Measured
+from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.rules.diagnosis import diagnose
 from apps.experiments.rules.file_style import in_style_of
 from apps.experiments.rules.overfitting import copied_cases
-from apps.experiments.rules.results import Results
-from apps.experiments.rules.stopping import Attempt
+from apps.experiments.search.lab import Ask, Mode, Node
+from apps.experiments.search.reverting import without_change
+from apps.experiments.search.tree import ABLATION_STAGE
 from apps.repos.objects import SUBMODULE, Blob, Changes
 
 DESCRIPTION_LIMIT, PLAN_LIMIT = 1000, 2000
 Status = Experiment.Status
 
 
-@dataclass(frozen=True)
-class Incumbent:
-    """The best candidate so far, which the next one must beat."""
-
-    experiment: Experiment
-    files: Mapping[str, Blob]
-    results: Results
-
-    @property
-    def measured(self) -> Measured:
-        return Measured(self.results, self.experiment.size)
-
-
 def size_of(files: Mapping[str, Blob | None]) -> int:
     return sum(len(blob.content) for blob in files.values() if blob)
 
 
-def draft(bench: Bench, parent: Incumbent, history: Sequence[Attempt]) -> Experiment:
-    """Not yet saved. Its status is `measuring` unless there is nothing to measure."""
-    cases = {case.id: case for case in bench.search}
-    # A suite has no pass mark, and its output is all the feedback there is.
-    failed = bench.direction.failures(parent.results) if bench.run.settings.cases else parent.results.values()
-    failures = [Failure(cases[result.case_id], result) for result in failed]
-    number, commit = len(history) + 1, parent.experiment.commit
-    brief = Brief(bench.run.settings.goal, number, bench.run.seed, commit, parent.files, failures, history)
-    idea = bench.proposer.propose(replace(brief, document_classes=_document_classes(bench, brief)))
-    styled = {path: in_style_of(parent.files.get(path), blob) for path, blob in idea.changes.items()}
-    changes = {
-        path: blob for path, blob in styled.items() if path not in parent.files or blob != parent.files[path]
-    }
+class Drafter:
+    """The experiments that it returns are not yet saved."""
 
-    experiment = _planned(bench, parent, brief, idea, changes)
-    if idea.crash:
-        experiment.status, experiment.explanation = Status.CRASH, idea.crash
-    elif not changes:
-        experiment.status, experiment.explanation = Status.EMPTY, "The proposer changed nothing."
-    else:
-        recordable = {path: blob for path, blob in changes.items() if not blob or blob.mode != SUBMODULE}
-        experiment.commit = bench.store.commit(commit, recordable, _message(bench, experiment))
-        if violation := bench.surface.violation(parent.files, changes):
-            experiment.status, experiment.explanation = (
-                Status.DISCARD,
-                storable(f"Not evaluated: {violation}"),
+    def __init__(self, bench: Bench, rows: Mapping[Node, Experiment]) -> None:
+        self._bench, self._rows = bench, rows
+        self._seen: set[bytes] = set()
+
+    def briefs(self, asks: Sequence[Ask]) -> list[Brief]:
+        return [brief_for(self._bench, self._rows, ask, ahead) for ahead, ask in enumerate(asks)]
+
+    def candidate(
+        self, ask: Ask, brief: Brief, idea: Idea, criteria: Callable[[int], str]
+    ) -> tuple[Experiment, bool]:
+        """Its status is `measuring` unless there is nothing to measure. Also says whether it is a repeat."""
+        files = brief.files
+        styled = {path: in_style_of(files.get(path), blob) for path, blob in idea.changes.items()}
+        changes = {path: blob for path, blob in styled.items() if path not in files or blob != files[path]}
+        row = self._planned(ask, brief, idea, changes)
+        row.criteria = criteria(row.size)
+        if idea.crash:
+            row.status, row.explanation = Status.CRASH, idea.crash
+        elif not changes:
+            row.status, row.explanation = Status.EMPTY, "The proposer changed nothing."
+        else:
+            self._commit(
+                row, {path: blob for path, blob in changes.items() if not blob or blob.mode != SUBMODULE}
             )
-    return experiment
+            if violation := self._bench.surface.violation(files, changes):
+                row.status, row.explanation = Status.DISCARD, storable(f"Not evaluated: {violation}")
+        content = hashlib.sha256(repr(sorted({**files, **changes}.items())).encode()).digest()
+        is_repeat = content in self._seen
+        self._seen.add(content)
+        return row, is_repeat
 
+    def ablation(self, best: Node, change: Node) -> Experiment | None:
+        """None when later changes have rewritten what this one wrote."""
+        before, after, now = (
+            self._bench.editable_files(self._rows[node].commit) for node in (change.origin, change, best)
+        )
+        changes: dict[str, Blob | None] = {}
+        for path in sorted(path for path in {*before, *after} if before.get(path) != after.get(path)):
+            old, new, current = before.get(path), after.get(path), now.get(path)
+            if current == new:
+                changes[path] = old
+            elif not (old and new and current):
+                return None
+            elif (content := without_change(old.content, new.content, current.content)) is not None:
+                changes[path] = Blob(content, current.mode)
+            else:
+                return None
+        if size_of({**now, **changes}) >= best.size:
+            return None
+        return self.given(
+            best,
+            changes,
+            f"Ablate experiment {change.number}",
+            mode=Mode.ABLATE,
+            stage=ABLATION_STAGE,
+            undoes=self._rows[change],
+            reason=shorten(
+                f"Later changes may have made this one needless: {change.description}", PLAN_LIMIT
+            ),
+            expected_impact="The score falls if the change is needed.",
+            criteria="No loss without it.",
+        )
 
-def _document_classes(bench: Bench, brief: Brief) -> dict[str, str]:
-    root = bench.run.repository.root
-    documents = {
-        path: decoded.text for path, decoded in brief.texts().items() if path.lower().endswith(".md")
-    }
-    return {path: block for path, text in documents.items() if (block := handoff_for(root, path, text))}
+    def given(self, parent: Node, changes: Changes, description: str, **fields: object) -> Experiment:
+        size = size_of({**self._bench.editable_files(self._rows[parent].commit), **changes})
+        row = self._row(parent, description, size=size, **fields)
+        self._commit(row, changes)
+        return row
 
+    def _row(self, parent: Node, description: str, **fields: object) -> Experiment:
+        return Experiment(
+            run=self._bench.run,
+            number=next(reversed(list(self._rows))).number + 1,
+            parent=self._rows[parent],
+            commit=self._rows[parent].commit,
+            description=shorten(one_line(description), DESCRIPTION_LIMIT),
+            **fields,
+        )
 
-def _planned(bench: Bench, parent: Incumbent, brief: Brief, idea: Idea, changes: Changes) -> Experiment:
-    """Where the proposer gave no reason or expectation, the diagnosis supplies them."""
-    classes = diagnose(failure.result for failure in brief.failures)
-    size = size_of({**parent.files, **changes})
-    reason = f"The best so far scores {format_score(parent.measured.score)}."
-    impact = "The score improves, or holds with less text."
-    if classes and bench.run.settings.cases:
-        counts = ", ".join(f"{count} {name}" for name, count in classes)
-        reason = f"{len(brief.failures)} of {len(bench.search)} search cases fail: {counts}."
-        impact = "Fewer of those cases fail."
-    unnamed = f"Edit {', '.join(changes)}" if changes else "The proposer made no change"
-    before, after = (_joined(files, changes) for files in (parent.files, changes))
-    return Experiment(
-        run=bench.run,
-        number=brief.number,
-        parent=parent.experiment,
-        commit=brief.parent,
-        proposer=idea.proposer,
-        keys=list(idea.keys),
-        description=shorten(one_line(idea.description) or one_line(unnamed), DESCRIPTION_LIMIT),
-        reason=shorten(one_line(idea.reason), PLAN_LIMIT) or reason,
-        addresses=idea.failure_class,
-        expected_impact=shorten(one_line(idea.expected_impact), PLAN_LIMIT) or impact,
-        criteria=bench.accept.criteria(parent.measured, size),
-        copied_cases=copied_cases(before, after, bench.search),
-        size=size,
-        cost_usd=idea.cost_usd,
-        log=clipped(idea.log),
-    )
+    def _planned(self, ask: Ask, brief: Brief, idea: Idea, changes: Changes) -> Experiment:
+        """Where the proposer gave no reason or expectation, the diagnosis supplies them."""
+        bench, classes = self._bench, diagnose(failure.result for failure in brief.failures)
+        reason = f"The best so far scores {format_score(ask.parent.score)}."
+        impact = "The score improves, or holds with less text."
+        if brief.fault:
+            reason, impact = f"{ask.parent.name.capitalize()} crashed: {brief.fault}", "It can be scored."
+        elif classes and bench.run.settings.cases:
+            counts = ", ".join(f"{count} {name}" for name, count in classes)
+            reason = f"{len(brief.failures)} of {len(bench.search)} search cases fail: {counts}."
+            impact = "Fewer of those cases fail."
+        unnamed = f"Edit {', '.join(changes)}" if changes else "The proposer made no change"
+        before, after = (_joined(files, changes) for files in (brief.files, changes))
+        return self._row(
+            ask.parent,
+            one_line(idea.description) or unnamed,
+            mode=ask.mode,
+            stage=ask.stage,
+            proposer=idea.proposer,
+            keys=list(idea.keys),
+            reason=shorten(one_line(idea.reason) or reason, PLAN_LIMIT),
+            addresses=idea.failure_class,
+            expected_impact=shorten(one_line(idea.expected_impact), PLAN_LIMIT) or impact,
+            copied_cases=copied_cases(before, after, bench.search),
+            size=size_of({**brief.files, **changes}),
+            cost_usd=idea.cost_usd,
+            log=clipped(idea.log),
+        )
+
+    def _commit(self, row: Experiment, changes: Changes) -> None:
+        message = (
+            f"{row.description}\n\n"
+            f"Reason: {row.reason}\n"
+            f"Expected impact: {row.expected_impact}\n"
+            f"Acceptance criteria: {row.criteria}\n\n"
+            f"Overgraft run {row.run.pk}, experiment {row.number}"
+        )
+        row.commit = self._bench.store.commit(row.commit, changes, message)
 
 
 def _joined(files: Mapping[str, Blob | None], paths: Changes) -> str:
     return "\n".join(blob.content.decode(errors="replace") for path in paths if (blob := files.get(path)))
-
-
-def _message(bench: Bench, experiment: Experiment) -> str:
-    return (
-        f"{experiment.description}\n\n"
-        f"Reason: {experiment.reason}\n"
-        f"Expected impact: {experiment.expected_impact}\n"
-        f"Acceptance criteria: {experiment.criteria}\n\n"
-        f"Overgraft run {bench.run.pk}, experiment {experiment.number}"
-    )

@@ -1,106 +1,90 @@
-"""After the search: one comparison on trials that chose nothing, and the proposal that follows from it."""
+"""After the search: the verdict, and the proposal that follows from it."""
 
-from dataclasses import replace
+from collections.abc import Callable
 
 from apps.core.numbers import format_score
 from apps.core.text import counted
-from apps.experiments.cases.case import Case
-from apps.experiments.engine.bench import Bench
-from apps.experiments.engine.meter import BudgetSpentError, CrashError, Meter
-from apps.experiments.models import PROPOSAL_SOURCE, Experiment, Run, Trial
-from apps.experiments.records import results_of
-from apps.experiments.rules.accept import Measured
-from apps.experiments.rules.verdict import Verdict, judge, unchanged
+from apps.experiments.engine.lab import RunLab
+from apps.experiments.engine.publishing import withdraw_branch
+from apps.experiments.models import PROPOSAL_SOURCE, Run
+from apps.experiments.rules.verdict import Verdict, unchanged
+from apps.experiments.search import final
+from apps.experiments.search.detection import CrashError
+from apps.experiments.search.lab import BudgetSpentError
 from apps.jobs.context import Stopped
 from apps.proposals import services as proposals
+from apps.proposals.catalog import with_catalog_commit
 from apps.proposals.edits import edits_between
-
-SUITE_REPEATS = 5
-
-
-def final_cases(bench: Bench) -> list[Case]:
-    """Without a holdout the search scores decide, unless noise means that they were picked for their luck."""
-    if bench.holdout or not bench.run.noisy:
-        return bench.holdout
-    if bench.run.settings.cases:
-        return bench.search
-    return [
-        replace(bench.search[0], id=f"{bench.search[0].id} #{turn}") for turn in range(1, SUITE_REPEATS + 1)
-    ]
+from apps.repos.objects import changed_paths
 
 
-def reserved_trials(bench: Bench) -> int:
-    return 2 * len(final_cases(bench))
+def conclude(lab: RunLab) -> None:
+    run = lab.run
+    verdict = attempt(lab, lambda: _confirm(lab))
+    has_edits = run.best and changed_paths(lab.bench.store.git, run.base_commit, run.best.commit)
+    if not has_edits and verdict.word != "unchanged":
+        verdict = unchanged(verdict.baseline)  # keeps can cancel out
+    if not has_edits and run.branch:
+        withdraw_branch(lab.bench)
+    finish(lab, verdict, proposes=bool(has_edits))
 
 
-def conclude(bench: Bench, meter: Meter) -> None:
-    run = bench.run
+def attempt(lab: RunLab, compare: Callable[[], Verdict]) -> Verdict:
+    run = lab.run
     try:
-        verdict = _compare(bench, meter)
+        return compare()
     except Stopped:
-        run.stopped, verdict = "interrupted", _unmeasured(run, "it was stopped")
+        run.stopped, cause = "interrupted", "it was stopped"
     except BudgetSpentError:
-        run.stopped, verdict = "budget", _unmeasured(run, "the budget ran out")
+        run.stopped, cause = "budget", "the budget ran out"
     except CrashError as crash:
-        run.stopped, run.error, verdict = "failing", str(crash), _unmeasured(run, "the evaluator failed")
-    with bench.job.transaction():
-        run.phase, run.verdict, run.explanation = Run.Phase.FINISHED, verdict.word, verdict.explanation
-        run.baseline_score, run.score, run.interval = verdict.baseline, verdict.score, verdict.interval
-        _propose(bench)
-        run.save()
-        bench.job.log(f"Verdict: {run.verdict}. {run.explanation}")
-
-
-def _compare(bench: Bench, meter: Meter) -> Verdict:
-    run, cases = bench.run, final_cases(bench)
-    baseline, best = run.baseline, run.best
-    if baseline is None or best is None:
-        return Verdict("unchanged", "The baseline was not measured.")
-    on = counted(len(cases or bench.search), "holdout case" if bench.holdout else "search case")
-    if run.settings.cases is None:
-        on = f"{SUITE_REPEATS} fresh runs of the suite" if cases else "the whole suite"
-
-    def measured(subject: Experiment, name: str) -> Measured:
-        if not cases:
-            return Measured(results_of(run, subject.commit), subject.size)
-        doing = f"Scoring the {name} on {on}"
-        return Measured(meter.measure(subject, cases, Trial.Purpose.FINAL, doing=doing), subject.size)
-
-    if best == baseline:
-        if cases and run.stopped in ("interrupted", "failing"):
-            return unchanged(None)
-        return unchanged(measured(baseline, "baseline").score)
-    before, after = measured(baseline, "baseline"), measured(best, "best candidate")
-    return judge(before, after, bench.direction, noisy=bool(run.noisy), required=bench.required, on=on)
-
-
-def _unmeasured(run: Run, cause: str) -> Verdict:
-    if run.best == run.baseline:
-        return unchanged(None)
+        run.stopped, run.error, cause = "failing", str(crash), "the evaluator failed"
     return Verdict("unconfirmed", f"The last comparison was not finished, because {cause}.")
 
 
-def _propose(bench: Bench) -> None:
-    run = bench.run
-    edits = edits_between(bench.store.git, run.base_commit, run.best.commit) if run.best else []
-    if not run.best or not edits:
-        run.verdict, run.branch = "unchanged", ""  # on a noisy evaluator, keeps can cancel out
-        return
+def finish(lab: RunLab, verdict: Verdict, *, proposes: bool) -> None:
+    run = lab.run
+    with lab.job.transaction():
+        run.phase, run.verdict, run.explanation = Run.Phase.FINISHED, verdict.word, verdict.explanation
+        run.baseline_score, run.score, run.interval = verdict.baseline, verdict.score, verdict.interval
+        run.is_worse = verdict.is_worse
+        if proposes:
+            _propose(lab)
+        lab.meter.charge()
+        run.save()
+        lab.job.log(f"Verdict: {run.verdict}. {run.explanation}")
+
+
+def _confirm(lab: RunLab) -> Verdict:
+    is_cut_short = lab.run.stopped in ("interrupted", "failing")
+    if not lab.nodes[0].is_kept:
+        return Verdict("unchanged", "The baseline was not measured.")
+    if is_cut_short and not lab.best.changes() and final.final_cases(lab):
+        return unchanged(None)
+    return final.confirm(lab, hurried=is_cut_short)
+
+
+def _propose(lab: RunLab) -> None:
+    run, git = lab.run, lab.run.repository.git
+    assert run.best
+    edits = edits_between(lab.bench.store.git, run.base_commit, run.best.commit)
     scores = f", {format_score(run.baseline_score, digits=3)} → {format_score(run.score, digits=3)}"
     subject = run.target or (edits[0].path if len(edits) == 1 else counted(len(edits), "file"))
-    is_confirmed = run.verdict != "unconfirmed"
+    commit, note, caution = run.best.commit, "", ""
+    if run.verdict == "unconfirmed":
+        caution = "This change is not measured to help, so Overgraft does not recommend it."
+    else:
+        commit, note = with_catalog_commit(run.repository, run.base_commit, commit)
     run.proposal = proposals.propose(
         run.repository,
-        edits,
+        edits if commit == run.best.commit else edits_between(git, run.base_commit, commit),
         source=PROPOSAL_SOURCE,
         title=f"{run}: {subject} {run.verdict}{scores if run.verdict == 'improved' else ''}",
         by=run.started_by,
-        summary=run.explanation,
-        caution=""
-        if is_confirmed
-        else "This change is not measured to help, so Overgraft does not recommend it.",
+        summary=f"{run.explanation} {note.strip()}".strip(),
+        caution=caution,
         base_commit=run.base_commit,
         base_branch=run.base_branch,
-        commit=run.best.commit,
+        commit=commit,
         branch=run.branch,
     )

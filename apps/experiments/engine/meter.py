@@ -2,24 +2,15 @@
 
 from collections.abc import Sequence
 
-from apps.core.errors import WorkError
-from apps.experiments.cases.case import Case
 from apps.experiments.crew import trials
 from apps.experiments.crew.cache import Cache
 from apps.experiments.crew.drafts import Drafts
-from apps.experiments.crew.purse import BudgetSpentError, Purse
+from apps.experiments.crew.purse import Purse
 from apps.experiments.crew.rounds import Outcome, Round, Rounds
-from apps.experiments.crew.trials import Order, clipped
+from apps.experiments.crew.trials import Order
 from apps.experiments.engine.bench import Bench
-from apps.experiments.models import Experiment
 from apps.experiments.proposers.base import Brief, Idea
-from apps.experiments.rules.results import Result
-
-__all__ = ["BudgetSpentError", "CrashError", "Meter", "Order", "Outcome", "clipped"]
-
-
-class CrashError(WorkError):
-    pass
+from apps.experiments.search.lab import BudgetSpentError
 
 
 class Meter:
@@ -32,32 +23,23 @@ class Meter:
 
     def run(self, orders: Sequence[Order], purpose: str, *, doing: str, reserve: int = 0) -> Outcome:
         """`reserve` is the number of trials that must still fit in the budget afterwards."""
-        return self._fill(orders, purpose, doing, reserve, all_or_none=True)
-
-    def measure(
-        self,
-        subject: Experiment,
-        cases: Sequence[Case],
-        purpose: str,
-        *,
-        doing: str,
-        reserve: int = 0,
-        turn: int = 0,
-    ) -> dict[str, Result]:
-        """For one subject. It makes as many of the trials as fit, and a crash is raised."""
-        orders = [Order(subject, case, turn) for case in cases]
-        outcome = self._fill(orders, purpose, doing, reserve, all_or_none=False)
-        if outcome.crashes:
-            raise CrashError(outcome.crashes[subject.commit])
-        return {order.case.id: outcome.results[order.key] for order in orders}
+        run = self._run
+        self._drafts.tidy()
+        results = trials.stored(run, orders, purpose)
+        subjects = {order.subject.pk: order.subject for order in orders}
+        round_ = Round(subjects, purpose, doing, reserve, Outcome(results))
+        missing = [order for order in orders if order.key not in results]
+        for call in trials.wanted(run, missing, purpose, self._cache):
+            results |= trials.from_cache(run, self._job, call, subjects[call.subject], self._cache)
+            round_.backlog.add(call.without(results))
+        if round_.backlog and not self._purse.has_trials(len(round_.backlog) + reserve):
+            raise BudgetSpentError
+        self._rounds.play(round_)
+        return round_.outcome
 
     def ideas(self, briefs: Sequence[Brief]) -> list[Idea]:
         """The caller charges each idea's cost as it stores the experiment."""
         return self._drafts.ideas(briefs)
-
-    def affords(self, trials: int, *, after_proposals: int = 0, timed: bool = True) -> bool:
-        """With `after_proposals`, the number made so far, one more of them must fit too."""
-        return self._purse.affords(trials, after_proposals=after_proposals, timed=timed)
 
     def charge(self, usd: float | None = 0.0) -> None:
         """Call inside a job transaction. It also books the time since the last charge."""
@@ -70,21 +52,6 @@ class Meter:
         return self._purse.share_spent()
 
     def trials_per_proposal(self) -> float:
-        return self._purse.trials_per_proposal(self._run.experiments.filter(number__gt=0).count())
-
-    def _fill(
-        self, orders: Sequence[Order], purpose: str, doing: str, reserve: int, *, all_or_none: bool
-    ) -> Outcome:
-        run = self._run
-        self._drafts.tidy()
-        results = trials.stored(run, orders, purpose)
-        subjects = {order.subject.pk: order.subject for order in orders}
-        round_ = Round(subjects, purpose, doing, reserve, Outcome(results))
-        missing = [order for order in orders if order.key not in results]
-        for call in trials.wanted(run, missing, purpose, self._cache):
-            results |= trials.from_cache(run, self._job, call, subjects[call.subject], self._cache)
-            round_.backlog.add(call.without(results))
-        if round_.backlog and all_or_none and not self._purse.has_trials(len(round_.backlog) + reserve):
-            raise BudgetSpentError
-        self._rounds.play(round_)
-        return round_.outcome
+        return self._purse.trials_per_proposal(
+            self._run.experiments.filter(number__gt=0, undoes=None).count()
+        )

@@ -5,7 +5,6 @@ from itertools import count
 from apps.core.numbers import format_score
 from apps.experiments.engine.bench import Bench
 from apps.experiments.models import Experiment
-from apps.experiments.proposers.base import STAGE
 from apps.ledger import writer
 
 
@@ -29,13 +28,23 @@ def publish(bench: Bench, experiment: Experiment) -> None:
         bench.job.log(outcome if experiment.score is not None else f"{outcome}. {experiment.explanation}")
 
 
+def withdraw_branch(bench: Bench) -> None:
+    """For a run whose keeps came to nothing. A branch that the user has built on or checked out stays."""
+    run, git = bench.run, bench.run.repository.git
+    if run.best and git.commit_at(f"refs/heads/{run.branch}") == run.best.commit:
+        git.ask("branch", "--delete", "--force", run.branch)
+    with bench.job.transaction():
+        run.branch = ""
+        run.save(update_fields=["branch"])
+
+
 def _entry(bench: Bench, experiment: Experiment) -> writer.Entry:
     assert experiment.decided_at
     return writer.Entry(
         at=experiment.decided_at,
         commit=experiment.commit,
-        stage=STAGE if experiment.number else "baseline",
-        before=experiment.parent.score if experiment.parent else None,
+        stage=f"stage-{experiment.stage}" if experiment.number else "baseline",
+        before=experiment.before,
         after=experiment.score,
         cost_usd=experiment.cost_usd,
         status=experiment.status,
@@ -56,7 +65,7 @@ def _advance_branch(bench: Bench, kept: Experiment) -> None:
         if tip is None:
             git.run("update-ref", f"refs/heads/{name}", kept.commit, "")
             continue
-        is_ours = name == run.branch and kept.parent is not None and tip == kept.parent.commit
+        is_ours = name == run.branch and run.experiments.filter(commit=tip).exists()
         # Unlike update-ref, this refuses a branch that is checked out.
         if not is_ours or git.ask("branch", "--force", name, kept.commit) is None:
             name = next(names)

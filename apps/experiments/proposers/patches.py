@@ -1,7 +1,8 @@
 """Targeted find-and-replace edits, as a model returns them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,18 +13,20 @@ class PatchError(ValueError):
     """Worded for the model, which gets a chance to correct itself."""
 
 
-def find_answer(reply: str) -> dict[str, Any]:
-    """The first JSON object with `edits`, whatever prose or code fence surrounds it."""
+def json_objects(reply: str) -> Iterator[dict[str, Any]]:
     decoder = json.JSONDecoder(strict=False)
     start = reply.find("{")
     while start >= 0:
-        try:
-            answer = decoder.raw_decode(reply, start)[0]
-        except (ValueError, RecursionError):
-            answer = {}
-        if isinstance(answer.get("edits"), list):
-            return dict(answer)
+        with suppress(ValueError, RecursionError):
+            yield decoder.raw_decode(reply, start)[0]
         start = reply.find("{", start + 1)
+
+
+def find_answer(reply: str) -> dict[str, Any]:
+    """The first JSON object with `edits`, whatever prose or code fence surrounds it."""
+    for answer in json_objects(reply):
+        if isinstance(answer.get("edits"), list):
+            return answer
     raise PatchError("the reply holds no JSON object with a list of `edits`")
 
 

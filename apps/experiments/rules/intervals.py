@@ -19,7 +19,9 @@ def paired_interval(before: Sequence[float], after: Sequence[float]) -> tuple[fl
     return centre - margin, centre + margin
 
 
-def noisy_interval(before: Sequence[Sequence[float]], after: Sequence[Sequence[float]]) -> tuple[float, float]:
+def noisy_interval(
+    before: Sequence[Sequence[float]], after: Sequence[Sequence[float]]
+) -> tuple[float, float]:
     """From each case's trials on both sides. It allows for the luck of the trials and the choice of cases."""
     means = [[statistics.fmean(trials) for trials in side] for side in (before, after)]
     groups = [*before, *after]

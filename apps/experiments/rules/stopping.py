@@ -1,14 +1,9 @@
-"""The rules that end a search."""
+"""What a search has tried and spent, and whether its budget has room for more."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 from apps.experiments.config.schema import Budget
-
-IDLE_CALLS = 3
-SAME_CRASHES, ANY_CRASHES = 3, 5
-REFUSALS = 20
 
 
 @dataclass(frozen=True)
@@ -45,25 +40,3 @@ def affords(budget: Budget, spend: Spend, trials: int, proposals: int = 0) -> bo
         and (budget.usd is None or not usd or spend.usd + usd <= budget.usd + 1e-9)
         and (budget.minutes is None or spend.seconds + seconds < budget.minutes * 60)
     )
-
-
-def is_exhausted(attempts: Sequence[Attempt]) -> bool:
-    return len(_streak(attempts, "empty")) >= IDLE_CALLS
-
-
-def failing_cause(attempts: Sequence[Attempt], budget: Budget) -> str | None:
-    """A few crashes may be the candidates' fault. The same one again and again is not."""
-    causes = [attempt.explanation for attempt in _streak(attempts, "crash")]
-    # A budget that ends sooner must not hide that nothing ever worked.
-    enough = 2 if len(causes) == budget.experiments else SAME_CRASHES
-    if len(causes) >= ANY_CRASHES or (len(causes) >= enough and len(set(causes[:enough])) == 1):
-        return causes[0]
-    # Proposals that are never measured use no trials, so a budget of trials would never end them.
-    unmeasured = [attempt for attempt in attempts[-REFUSALS:] if attempt.score is None]
-    if budget.experiments is None and len(unmeasured) == REFUSALS:
-        return f"None of the last {REFUSALS} proposals could be measured. {unmeasured[-1].explanation}"
-    return None
-
-
-def _streak(attempts: Sequence[Attempt], status: str) -> list[Attempt]:
-    return list(takewhile(lambda attempt: attempt.status == status, reversed(attempts)))

@@ -65,7 +65,9 @@ def judge(
     elif direction.at_floor(best.results):
         ending = ", but all of them fail either way, so that shows nothing"
     elif least < -margin:
-        ending = f". That is no clear gain, and a loss of more than {format_score(margin)} cannot be ruled out"
+        ending = (
+            f". That is no clear gain, and a loss of more than {format_score(margin)} cannot be ruled out"
+        )
     else:
         word, ending = "simpler", f" with {saved:,} bytes less editable text"
         ending += f", and any loss is within {format_score(margin)}" * noisy

@@ -1,8 +1,10 @@
 """The search. Each step reads where it stands from the nodes, so it resumes after any interruption."""
 
+import math
 from dataclasses import dataclass
 
 from apps.experiments.rules.accept import Decision
+from apps.experiments.rules.verdict import Verdict
 from apps.experiments.search import detection, ending, final
 from apps.experiments.search.exact import ExactReferee, measured
 from apps.experiments.search.lab import Ask, BudgetSpentError, Lab, Mode, Node, Purpose
@@ -67,6 +69,16 @@ class Search:
         except BudgetSpentError:
             return  # the changes that are left stay in, and the verdict judges them with the rest
 
+    def compare(self, other: Node) -> Verdict:
+        """For a change that no search chose, so that every case is a fair test of it."""
+        lab = self.lab
+        if not lab.noisy:
+            missing = [(other, case) for case in lab.suite.search if case not in other.scores]
+            detection.measure_or_fail(lab, missing, Purpose.SEARCH)
+            if self.strategy.detects_noise:
+                self._finds_noise(other, 0)
+        return final.compare_on_every_case(lab, other)
+
     def settle(self, node: Node, decision: Decision) -> None:
         referee = self.referee  # built first, or it would count this node twice
         self.lab.settle(node, decision)
@@ -90,13 +102,13 @@ class Search:
         beyond_repair = [node for node in recent if not (tree and tree.may_debug(node))]
         if cause := ending.failing_cause(beyond_repair, limit):
             raise detection.CrashError(cause)
-        if ending.is_exhausted(recent):
+        if ending.is_exhausted(recent, limit):
             return "exhausted"
         if (stage := self._stage(proposals)) == ABLATION_STAGE:
             return "complete"
         asks = tree.asks(self.lab, stage) if tree else [Ask(self.lab.best)]
         each = self.referee.least_trials() + self.lab.trials_per_proposal()
-        room = min((self.lab.trials_left() - self._reserve()) / each, len(asks))
+        room = min((self.lab.trials_left() - self._reserve()) / each, len(asks)) if each < math.inf else 0
         if limit is not None:
             room = min(room, limit - len(proposals))
         if room < 1:
@@ -106,17 +118,27 @@ class Search:
 
     def _contest(self, nodes: list[Node]) -> None:
         lab, reserve = self.lab, self._reserve()
-        decisions = dict(zip(nodes, self.referee.decide(nodes, reserve, patient=self._is_patient()), strict=True))
+        decisions = dict(
+            zip(nodes, self.referee.decide(nodes, reserve, patient=self._is_patient()), strict=True)
+        )
         is_first = not any(node.status == "keep" and not node.at_parity for node in lab.nodes)
         if self.strategy.detects_noise and not lab.noisy and is_first:
-            winners = (node for node, decision in decisions.items() if decision.keep and not decision.at_parity)
-            if any(detection.was_luck(lab, node, reserve) for node in winners):
-                lab.note_noise(True)
-                self._referee = None
-                self.learn_noise()
+            winners = (
+                node for node, decision in decisions.items() if decision.keep and not decision.at_parity
+            )
+            if any(self._finds_noise(node, reserve) for node in winners):
                 return
-        for node, decision in one_winner(decisions, self.referee, lab.suite.direction, self.strategy.adviser).items():
+        for node, decision in one_winner(
+            decisions, self.referee, lab.suite.direction, self.strategy.adviser
+        ).items():
             self.settle(node, decision)
+
+    def _finds_noise(self, node: Node, reserve: int) -> bool:
+        if found := detection.was_luck(self.lab, node, reserve):
+            self.lab.note_noise(True)
+            self._referee = None
+            self.learn_noise()
+        return found
 
     def _stage(self, proposals: list[Node]) -> int:
         tree, adviser, limit = self.strategy.tree, self.strategy.adviser, self.strategy.most_experiments
@@ -130,7 +152,7 @@ class Search:
     def _is_patient(self) -> bool:
         limit, left = self.strategy.most_experiments, self.lab.trials_left() - self._reserve()
         each = left / (limit - len(self.proposals) + 1) if limit and limit >= len(self.proposals) else 0
-        return left == float("inf") or max(each, self.lab.trials_per_proposal()) > AMPLE_TRIALS
+        return left == math.inf or max(each, self.lab.trials_per_proposal()) > AMPLE_TRIALS
 
     def _reserve(self) -> int:
         ablation = sum(map(self.referee.ablation_trials, self._unproven()))
@@ -138,15 +160,7 @@ class Search:
 
     def _unproven(self) -> list[Node]:
         """Kept changes that add text, and have not been ablated since the last one was kept."""
-        path = self.lab.best.lineage()
-        dropped = {node.undoes for node in path}
-        latest = max(node.number for node in path if node.mode != Mode.ABLATE)
-        tested = {node.undoes for node in self.lab.nodes if node.number > latest and node.status != "measuring"}
-        return [
-            node
-            for node in path
-            if node.is_proposal
-            and node.status == "keep"
-            and node not in dropped | tested
-            and node.size > node.origin.size
-        ]
+        best = self.lab.best
+        latest = max(node.number for node in best.lineage() if node.mode != Mode.ABLATE)
+        tested = {node.undoes for node in self.lab.nodes[latest:] if node.status != "measuring"}
+        return [node for node in best.changes() if node not in tested and node.size > node.origin.size]

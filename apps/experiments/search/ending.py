@@ -10,8 +10,12 @@ SAME_CRASHES, ANY_CRASHES = 3, 5
 REFUSALS = 20
 
 
-def is_exhausted(proposals: Sequence[Node]) -> bool:
-    return len(_streak(proposals, "empty")) >= IDLE_CALLS
+def is_exhausted(proposals: Sequence[Node], most_experiments: int | None) -> bool:
+    # Repeats come from the cache, so a budget of trials would never end them.
+    repeats = sum(node.is_repeat for node in proposals[-REFUSALS:])
+    return len(_streak(proposals, "empty")) >= IDLE_CALLS or (
+        most_experiments is None and repeats == REFUSALS
+    )
 
 
 def failing_cause(proposals: Sequence[Node], most_experiments: int | None) -> str | None:

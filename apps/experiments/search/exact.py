@@ -16,6 +16,7 @@ class ExactReferee:
     def __init__(self, lab: Lab) -> None:
         self._lab, self._suite = lab, lab.suite
         self._rule = BetterOrSimpler(lab.suite.direction, lab.suite.required)
+        self._witnessed: dict[Node, list[str]] = {}
 
     def criteria(self, size: int) -> str:
         return self._rule.criteria(measured(self._lab.best), size)
@@ -61,8 +62,10 @@ class ExactReferee:
         return replace(decision, explanation=explanation, before=before.score, score=after.score)
 
     def _witnesses(self, change: Node) -> list[str]:
-        improved = self._suite.direction.worsened(measured(change).results, measured(change.origin).results)
-        return (improved or list(self._suite.search))[:WITNESSES]
+        if change not in self._witnessed:
+            lost = self._suite.direction.worsened(measured(change).results, measured(change.origin).results)
+            self._witnessed[change] = sorted(lost or self._suite.search)[:WITNESSES]
+        return self._witnessed[change]
 
 
 def measured(node: Node, cases: Iterable[str] | None = None) -> Measured:

@@ -10,7 +10,7 @@ from apps.experiments.rules.intervals import t_quantile
 from apps.experiments.rules.verdict import Verdict, judge, unchanged
 from apps.experiments.search.detection import measure_or_fail
 from apps.experiments.search.exact import measured
-from apps.experiments.search.lab import Lab, Node, Purpose
+from apps.experiments.search.lab import BudgetSpentError, Lab, Node, Purpose
 from apps.experiments.search.referee import margin_of
 
 SHARE = 0.15  # of the budget
@@ -49,55 +49,54 @@ def detectable_gain(lab: Lab) -> float | None:
 def confirm(lab: Lab, *, hurried: bool = False) -> Verdict:
     """`hurried` spends only what was set aside."""
     baseline, best, cases = lab.nodes[0], lab.best, final_cases(lab)
-    if best is baseline:
-        repeats = min(planned_repeats(lab), _affordable(lab, [baseline], cases)) if cases else 0
-        return unchanged(_sides(lab, [baseline], cases, repeats)[0].score)
+    if not best.changes():
+        return unchanged(_sides(lab, [baseline], cases, planned_repeats(lab), Purpose.FINAL)[0].score)
     repeats = planned_repeats(lab) if hurried else _wanted_repeats(lab, best, len(cases))
-    return compare(lab, best, cases, repeats, "holdout case" if lab.suite.holdout else "search case")
+    sides = _sides(lab, [baseline, best], cases, repeats, Purpose.FINAL)
+    return _judge(lab, sides, "holdout case" if lab.suite.holdout else "search case", "fresh ")
 
 
-def compare_whole(lab: Lab, other: Node) -> Verdict:
-    """For a change that no search chose, so that every case is a fair test of it."""
-    cases = lab.suite.search
-    return compare(lab, other, cases if lab.noisy else (), _wanted_repeats(lab, other, len(cases)), "case")
+def compare_on_every_case(lab: Lab, other: Node) -> Verdict:
+    cases = lab.suite.search if lab.noisy else ()
+    repeats = _wanted_repeats(lab, other, len(cases))
+    return _judge(lab, _sides(lab, [lab.nodes[0], other], cases, repeats, Purpose.SEARCH), "case", "")
 
 
-def compare(lab: Lab, other: Node, cases: Sequence[str], repeats: int, kind: str) -> Verdict:
-    nodes = [lab.nodes[0], other]
-    repeats = min(repeats, _affordable(lab, nodes, cases)) if cases else 1
-    before, after = _sides(lab, nodes, cases, repeats)
-    repeats = len(next(iter(after.scores.values())))
-    if lab.suite.is_whole:
-        on = f"{counted(repeats, 'fresh run')} of the suite" if cases else "the whole suite"
+def _judge(lab: Lab, sides: list[Measured], kind: str, fresh: str) -> Verdict:
+    (before, after), suite, noisy = sides, lab.suite, bool(lab.noisy)
+    repeats = min(map(len, after.scores.values()))
+    if suite.is_whole:
+        on = f"{counted(repeats, f'{fresh}run')} of the suite" if noisy else "the whole suite"
     else:
-        on = counted(len(after.scores), kind) + f", {counted(repeats, 'fresh trial')} each" * bool(lab.noisy)
-    suite, noisy = lab.suite, bool(lab.noisy)
+        on = counted(len(after.scores), kind) + f", with {counted(repeats, f'{fresh}trial')} of each" * noisy
     margin = margin_of(lab) if noisy else 0
     return judge(before, after, suite.direction, noisy=noisy, required=suite.required, on=on, margin=margin)
 
 
-def _sides(lab: Lab, nodes: list[Node], cases: Sequence[str], repeats: int) -> list[Measured]:
+def _sides(
+    lab: Lab, nodes: list[Node], cases: Sequence[str], repeats: int, purpose: Purpose
+) -> list[Measured]:
+    """As many of the repeats as the budget allows, counting those already paid for."""
     if not cases:
         return [measured(node) for node in nodes]
-    # The two sides take turns, so that a drift in the evaluator favours neither.
-    orders = [
-        (node, case)
+
+    def trials(node: Node, case: str) -> list[float]:
+        return (node.final if purpose == Purpose.FINAL else node.scores).get(case, [])
+
+    # Turn by turn, so that a drift in the evaluator favours neither side.
+    turns = [
+        [(node, case) for node in nodes for case in cases if len(trials(node, case)) <= turn]
         for turn in range(repeats)
-        for node in nodes
-        for case in cases
-        if len(node.final.get(case, ())) <= turn
     ]
-    measure_or_fail(lab, orders, Purpose.FINAL)
-    return [Measured({case: node.final[case][:repeats] for case in cases}, node.size) for node in nodes]
-
-
-def _affordable(lab: Lab, nodes: list[Node], cases: Sequence[str]) -> int:
-    """The most repeats that fit, counting those already paid for."""
-    paid = [len(node.final.get(case, ())) for node in nodes for case in cases]
-    left, repeats = lab.trials_left(), 1
-    while repeats < MOST_REPEATS_FOR_PARITY and sum(max(0, repeats + 1 - each) for each in paid) <= left:
-        repeats += 1
-    return repeats
+    while len(turns) > 1 and sum(map(len, turns)) > lab.trials_left():
+        turns.pop()
+    try:
+        measure_or_fail(lab, [order for orders in turns for order in orders], purpose)
+    except BudgetSpentError:  # prices rose, and the turns that were finished must do
+        if not all(trials(node, case) for node in nodes for case in cases):
+            raise
+    made = min(len(turns), *(len(trials(node, case)) for node in nodes for case in cases))
+    return [Measured({case: trials(node, case)[:made] for case in cases}, node.size) for node in nodes]
 
 
 def _enough(cases: int) -> int:
@@ -108,7 +107,7 @@ def _wanted_repeats(lab: Lab, best: Node, cases: int) -> int:
     """Ruling out a small loss takes far more trials than showing a gain does."""
     if not lab.noisy:
         return 1
-    has_gain = any(node.status == "keep" and not node.at_parity for node in best.lineage())
+    has_gain = any(not node.at_parity for node in best.changes())
     if has_gain or best.size >= lab.nodes[0].size:
         return _enough(cases)
     spread = (t_quantile(cases - 1 if cases > 1 else MOST_REPEATS) + 2 * POWER) ** 2 * 2 * _noise(lab)

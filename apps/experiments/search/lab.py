@@ -40,6 +40,7 @@ class Node:
     stage: int = 1
     undoes: "Node | None" = None  # the kept change that an ablation leaves out
     is_changed: bool = True  # False when the proposer failed, so there is nothing to debug
+    is_repeat: bool = False  # of an earlier candidate's content
 
     status: str = "measuring"
     explanation: str = ""
@@ -77,6 +78,12 @@ class Node:
         self.status = "crash" if decision.crashed else kept if decision.keep else "discard"
         self.explanation, self.at_parity = decision.explanation, decision.at_parity
         self.before, self.score = decision.before, decision.score
+
+    def changes(self) -> list["Node"]:
+        """The kept proposals that this node holds."""
+        path = self.lineage()
+        undone = {node.undoes for node in path}
+        return [node for node in path if node.is_proposal and node.status == "keep" and node not in undone]
 
     def lineage(self) -> list["Node"]:
         """From the baseline to this node."""

@@ -35,9 +35,7 @@ def margin_of(lab: Lab) -> float:
     """The loss that counts as parity: five points of a score from 0 to 1, or 1% of any other."""
     if lab.suite.margin is not None:
         return lab.suite.margin
-    scores = [trials[0] for trials in lab.nodes[0].scores.values()] or [
-        trials[0] for trials in lab.nodes[0].final.values()
-    ]
+    scores = [trials[0] for trials in lab.nodes[0].scores.values()]
     if set(scores) <= {0, 1} or (not lab.suite.is_whole and all(0 <= score <= 1 for score in scores)):
         return RATE_MARGIN
     return float(f"{METRIC_MARGIN * sum(map(abs, scores)) / len(scores):.2g}")

@@ -25,7 +25,13 @@ def one_winner(
 ) -> dict[Node, Decision]:
     """The winner comes last, so that the others are settled against the best that they were compared with."""
     passed = [node for node, decision in decisions.items() if decision.keep]
-    passed.sort(key=lambda node: (decisions[node].at_parity, -direction.gain(0, decisions[node].score or 0), node.size))
+    passed.sort(
+        key=lambda node: (
+            decisions[node].at_parity,
+            -direction.gain(0, decisions[node].score or 0),
+            node.size,
+        )
+    )
     if not passed:
         return dict(decisions)
     winner, note = passed[0], ""

@@ -49,7 +49,9 @@ class Tree:
         members = [node for node in lab.nodes if node.is_proposal and node.stage == stage]
         if stage == 1:
             scored = [(node.before, node.score) for node in members]
-            works = any(old is not None and new is not None and direction.gain(old, new) >= 0 for old, new in scored)
+            works = any(
+                old is not None and new is not None and direction.gain(old, new) >= 0 for old, new in scored
+            )
             return works and sum(node.status != "empty" for node in members) >= self.drafts
         if not any(node.status == "keep" and not node.at_parity for node in members):
             return False

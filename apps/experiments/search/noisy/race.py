@@ -61,9 +61,11 @@ class Race:
             (posterior.before + posterior.change, 1),
             (posterior.before, REFERENCE_WORTH * with_reference),
         ):
-            sides.append(worth * (means @ contrast) ** 2 / self._evidence.model.variance(means @ posterior.chances))
+            sides.append(
+                worth * (means @ contrast) ** 2 / self._evidence.model.variance(means @ posterior.chances)
+            )
         worths, count = np.concatenate(sides), len(self._cases)
-        ranked = np.argsort(-worths, kind="stable")[: max(ROUND, count // 10, self.spent // 8)]
+        ranked = np.argsort(-worths, kind="stable")[: max(ROUND, count // 10, self.spent // 3)]
         return [
             (self.node if index < count else self._evidence.reference, self._cases[index % count])
             for index in ranked[worths[ranked] >= worths[ranked[0]] / 10].tolist()

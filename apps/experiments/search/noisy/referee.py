@@ -12,7 +12,8 @@ from apps.experiments.search.noisy.evidence import Evidence, is_pass_fail
 from apps.experiments.search.noisy.race import ROUND, Question, Race
 from apps.experiments.search.referee import crashed, margin_of
 
-FALSE_KEEP, MISSED_GAIN, MISSED_GAIN_PATIENT = 0.08, 0.5, 0.05
+FALSE_KEEP, MISSED_GAIN, MISSED_GAIN_PATIENT = 0.08, 0.5, 0.15
+FALSE_PARITY, MISSED_PARITY = 0.05, 0.1
 FALSE_DROP, MISSED_DROP = 0.05, 0.3
 ABLATION_TRIALS = 16
 REQUIRED_TRIALS, REQUIRED_ODDS = 10, 10
@@ -102,7 +103,7 @@ class NoisyReferee:
         holds: bool | None = False
         is_near_floor = race.prior(-self._margin) > 0.98 and self._evidence.is_pass_fail
         if saved > 0 and not is_near_floor:
-            holds = yield from self._ask(race, Question(-self._margin, FALSE_KEEP, MISSED_GAIN_PATIENT), 2)
+            holds = yield from self._ask(race, Question(-self._margin, FALSE_PARITY, MISSED_PARITY), 2)
             if not holds:
                 loss = f"loss of more than {format_score(self._margin)}"
                 why = f"The trials point to a {loss}." if holds is False else f"A {loss} is not ruled out."
@@ -127,16 +128,26 @@ class NoisyReferee:
     def _try_without(self, ablated: Node) -> Trying:
         evidence = self._evidence
         effects = evidence.effects.get(ablated.undoes) if ablated.undoes else None
-        guesses = evidence.hypotheses if effects is None else hypotheses.about_an_undoing(evidence.hypotheses, effects)
+        guesses = (
+            evidence.hypotheses
+            if effects is None
+            else hypotheses.about_an_undoing(evidence.hypotheses, effects)
+        )
         race = Race(evidence, self._suite, ablated, guesses)
         holds = yield from self._ask(race, Question(-evidence.model.least_gain, FALSE_DROP, MISSED_DROP), 0.3)
         if holds and not (yield from self._dropped(race)):
             why = "The gain that this change showed does not depend on it, so it is dropped."
             return replace(self._decision(race, True, why), at_parity=True)
-        why = "It is needed: the score falls without it." if holds is False else "It may be needed, so it stays."
+        why = (
+            "It is needed: the score falls without it."
+            if holds is False
+            else "It may be needed, so it stays."
+        )
         return replace(self._decision(race, False, why), is_clear=holds is False)
 
-    def _ask(self, race: Race, question: Question, length: float) -> Generator[list[Order], bool, bool | None]:
+    def _ask(
+        self, race: Race, question: Question, length: float
+    ) -> Generator[list[Order], bool, bool | None]:
         """None when the race has run `length` times its usual limit, or the budget has ended."""
         limit = race.spent + length * self._longest
         while (answer := question.answer(race.factor(question.bound))) is None and race.spent < limit:
@@ -150,11 +161,16 @@ class NoisyReferee:
 
     def _dropped(self, race: Race) -> Generator[list[Order], bool, list[str]]:
         """Each required case is tried until its own trials clear it, or point to a large drop."""
-        required = {case: index for index, case in enumerate(self._suite.search) if case in self._suite.required}
+        required = {
+            case: index for index, case in enumerate(self._suite.search) if case in self._suite.required
+        }
         node, sizes = race.node, self._evidence.model.sizes
         while True:
             likelihood = race.fit.likelihood
-            odds = {case: likelihood[row, sizes + 2 :].mean() / likelihood[row, 0] for case, row in required.items()}
+            odds = {
+                case: likelihood[row, sizes + 2 :].mean() / likelihood[row, 0]
+                for case, row in required.items()
+            }
             tried = {case: len(node.scores.get(case, ())) for case in required}
             if clear := [case for case in required if odds[case] >= REQUIRED_ODDS]:
                 return clear
@@ -169,11 +185,14 @@ class NoisyReferee:
         if not node.scores:
             return Decision(False, f"Not measured: the budget ran out, or no trial could tell. {why}")
         before, score = map(evidence.as_score, race.posterior.scores())
-        low, high = sorted(end * (-1 if self._suite.direction.minimize else 1) for end in race.posterior.interval())
+        low, high = sorted(
+            end * (-1 if self._suite.direction.minimize else 1) for end in race.posterior.interval()
+        )
         ends = " to ".join(format_score(end, digits=3, signed=True) for end in (low, high))
+        trials = counted(node.trials, "trial")
         cases = "" if self._suite.is_whole else f" of {counted(len(node.scores), 'case')}"
         explanation = (
-            f"{why} It was compared with {evidence.reference.name} on {counted(node.trials, 'trial')}{cases}, "
+            f"{why} It was compared with {evidence.reference.name} on {trials}{cases}, "
             f"against {evidence.reference.trials:,}. The score is estimated to go from "
             f"{' to '.join(format_change(before, score))}, a difference of {ends} (95%)."
         )

@@ -1,0 +1,104 @@
+"""Starts the measurement of a change that a person, or another feature, already has."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from apps.core.errors import InputError
+from apps.core.text import one_line, shorten
+from apps.experiments import services
+from apps.experiments.cases.case import Case
+from apps.experiments.config.loading import Config
+from apps.experiments.config.schema import CONFIG_PATH
+from apps.experiments.models import Run
+from apps.experiments.preflight import Plan, Preflight
+from apps.ledger.writer import LEDGER_PATH
+from apps.repos.confined import read_blob
+from apps.repos.models import Repository
+from apps.repos.objects import Changes, changed_paths, write_commit
+
+MOST_UNCOMMITTED_BYTES = 100_000_000
+
+
+def start(
+    repository: Repository,
+    config: Config,
+    name: str,
+    *,
+    by: str,
+    base: str = "HEAD",
+    other: str | None = None,
+    base_changes: Changes | None = None,
+    other_changes: Changes | None = None,
+    title: str = "",
+    cases: Sequence[Case] | None = None,
+    propose: bool = False,
+    seed: int | None = None,
+    grant_trust: bool = False,
+    inline: bool = False,
+) -> Run:
+    """Without `other`, the working tree is measured. `cases` replace the target's own.
+
+    With `propose`, the result goes into the ledger, and into the Inbox if it is measured to help.
+    """
+    git = repository.git
+    starts = [_resolve(repository, revision) for revision in (base, other or "HEAD")]
+    services.require_trust(repository, config, config.targets[name], by, grant=grant_trust)
+    if other is None:
+        other_changes = {**_uncommitted(repository), **(other_changes or {})}
+    title = shorten(one_line(title or f"{other or 'The working tree'} against {base}"), 200)
+    base_commit, other_commit = (
+        _with_changes(repository, start, changes, title)
+        for start, changes in zip(starts, (base_changes, other_changes), strict=True)
+    )
+    plan = Preflight(git, config, name).plan(searching=False, commit=other_commit, cases=cases)
+    services.require_trust(repository, config, plan.target, by, grant=grant_trust)
+    changed = [path for path in changed_paths(git, base_commit, other_commit) if path != LEDGER_PATH]
+    if base_commit == other_commit:  # each side needs a commit of its own, which its trials are stored by
+        other_commit = write_commit(git, [other_commit], {}, message=title, time=int(time.time()))
+    plan = replace(plan, commit=base_commit, warnings=[*_warnings(plan, changed), *plan.warnings])
+    fields = {"title": title, "other_commit": other_commit, "writes_ledger": propose}
+    return services.create(
+        repository, name, plan, Run.Kind.COMPARISON, by=by, seed=seed, inline=inline, **fields
+    )
+
+
+def _resolve(repository: Repository, revision: str) -> str:
+    commit = repository.git.commit_at(revision) if revision.isprintable() else None
+    if commit is None:
+        raise InputError(f"{repository.name} has no branch, tag or commit called {revision!r}.")
+    return commit
+
+
+def _uncommitted(repository: Repository) -> Changes:
+    root = repository.root
+    # A name that ends in a slash is another repository.
+    paths = [path for path in repository.git.uncommitted() if path != LEDGER_PATH and not path.endswith("/")]
+    sizes = {path: (root / path).lstat().st_size for path in paths if (root / path).is_file()}
+    if sum(sizes.values()) > MOST_UNCOMMITTED_BYTES:
+        largest = max(sizes, key=sizes.__getitem__)
+        raise InputError(
+            f"Over 100 MB is uncommitted, most of all in {largest}. Commit it, or have git ignore it."
+        )
+    return {
+        path: read_blob(root, path)
+        for path in paths
+        if not (root / path).is_dir() or (root / path).is_symlink()
+    }
+
+
+def _with_changes(repository: Repository, commit: str, changes: Changes | None, title: str) -> str:
+    """No branch, index or file of the user's is touched."""
+    if not changes:
+        return commit
+    return write_commit(repository.git, [commit], changes, message=title, time=int(time.time()))
+
+
+def _warnings(plan: Plan, changed: list[str]) -> list[str]:
+    if not changed:
+        return ["The two sides hold the same files, so any difference is noise."]
+    harness = [path for path in changed if path not in (*plan.cases_files, CONFIG_PATH)]
+    harness = [path for path in harness if plan.surface.concerns(path) and not plan.surface.lists(path)]
+    if not harness:
+        return []
+    return [f"The evaluator itself differs between the two sides, in {', '.join(harness[:5])}."]

@@ -1,0 +1,43 @@
+"""Measures one given commit against another, on every case."""
+
+from dataclasses import replace
+
+from apps.experiments.engine import confirmation
+from apps.experiments.engine.candidates import size_of
+from apps.experiments.engine.lab import RunLab
+from apps.experiments.engine.loop import prepare, search_of
+from apps.experiments.models import Run
+from apps.experiments.rules.accept import Decision
+from apps.experiments.rules.verdict import Verdict
+from apps.experiments.search.lab import Node
+from apps.repos.objects import list_paths
+
+
+def comparison(lab: RunLab) -> None:
+    run = lab.run
+    if run.phase == Run.Phase.FINISHED:
+        return
+    other = lab.nodes[1] if lab.nodes[1:] else _adopt(lab)
+    run.stopped = "complete"
+    verdict = confirmation.attempt(lab, lambda: _measure(lab, other))
+    if other.status == "measuring" and (verdict.score is not None or run.error):
+        helps = verdict.word in ("improved", "simpler")
+        decision = Decision(
+            helps, verdict.explanation, verdict.word == "simpler", verdict.baseline, verdict.score
+        )
+        crash = Decision(False, run.error, crashed=True)
+        lab.settle(other, crash if run.error else replace(decision, interval=verdict.interval))
+    confirmation.finish(lab, verdict, proposes=run.writes_ledger and other.is_kept)
+
+
+def _measure(lab: RunLab, other: Node) -> Verdict:
+    search = search_of(lab)
+    prepare(search)
+    return search.compare(other)
+
+
+def _adopt(lab: RunLab) -> Node:
+    bench, commit = lab.bench, lab.run.other_commit
+    bench.store.take(commit)
+    files = bench.store.read(commit, bench.surface.files_among(set(list_paths(bench.store.git, commit))))
+    return lab.adopt(commit, lab.run.title, size_of(files))

@@ -1,0 +1,50 @@
+"""Writes a decision onto its experiment, with what the trials say beyond the score."""
+
+from django.utils import timezone
+
+from apps.experiments.engine.bench import Bench
+from apps.experiments.models import Experiment, Run
+from apps.experiments.proposers.lessons import lesson_for
+from apps.experiments.records import latest_results
+from apps.experiments.rules.accept import Decision
+from apps.experiments.rules.diagnosis import diagnose
+from apps.experiments.rules.results import Results, system_metrics, total_cost
+from apps.experiments.search.lab import Node
+
+
+def fill_in(bench: Bench, row: Experiment, node: Node, decision: Decision, best: Experiment) -> float | None:
+    """Returns what its lesson cost."""
+    run = bench.run
+    row.status, row.explanation, row.decided_at = node.status, decision.explanation, timezone.now()
+    row.before, row.score, row.interval = decision.before, decision.score, decision.interval
+    row.at_parity, row.is_clear = decision.at_parity, decision.is_clear
+    row.before = best.score if row.before is None and node.parent else row.before
+    after = {} if decision.crashed else latest_results(run, [row.commit])
+    before = latest_results(run, [best.commit]) if node.parent and after else {}
+    row.failure_class = row.failure_class or failure_class(bench, row, before, after)
+    if len(after) == len(bench.search):
+        row.metrics = {**row.metrics, **system_metrics(after, bench.direction)}
+    elif after and decision.score is not None:
+        # The cases were picked for being in doubt, so their plain average would mislead.
+        row.metrics = {**row.metrics, **system_metrics(after, bench.direction), "task_pass_rate": None}
+    if "avg_score" in row.metrics and run.noisy and node.parent:
+        is_pass_fail = all(result.score in (0, 1) for result in after.values())
+        passing = is_pass_fail and not bench.direction.minimize
+        row.metrics |= {"avg_score": decision.score} | ({"task_pass_rate": decision.score} if passing else {})
+    if run.kind != Run.Kind.EXPERIMENT or not node.is_proposal:
+        return 0.0
+    judge = run.settings.judge.spec if run.settings.judge and bench.has_money() else None
+    lesson = lesson_for(row.description, row.status, before, after, bench.direction, judge, bench.job)
+    row.lesson, row.cost_usd = lesson.text, total_cost([row.cost_usd, lesson.cost_usd])
+    return lesson.cost_usd
+
+
+def failure_class(bench: Bench, row: Experiment, before: Results, after: Results) -> str:
+    """The proposer's own word, else the class of the cases that it broke, else of those that it left."""
+    if row.status == Experiment.Status.CRASH:
+        return "environment"
+    if row.status != Experiment.Status.DISCARD:
+        return ""
+    broken = [after[case] for case in bench.direction.worsened(before, after)]
+    classes = diagnose(broken or bench.direction.failures(after))
+    return row.addresses or (classes[0][0] if classes else "bad_strategy")

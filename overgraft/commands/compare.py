@@ -1,0 +1,58 @@
+from typing import Annotated
+
+import typer
+
+from apps.core.errors import WorkError
+from apps.core.numbers import format_score, format_usd
+from overgraft.arguments import Repo
+from overgraft.bootstrap import local_user
+from overgraft.output import JsonFlag, report
+from overgraft.running import SeedOption, TargetOption, TrustFlag, common_keys, config_at, drive, failure_of
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(compare)
+
+
+def compare(
+    repo: Repo,
+    base: Annotated[str, typer.Argument(help="The branch, tag or commit to compare with.")],
+    other: Annotated[
+        str | None, typer.Argument(help="The one to measure. Without it, the working tree.")
+    ] = None,
+    target: TargetOption = None,
+    trust: TrustFlag = False,
+    seed: SeedOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Measure a change of your own on every case. Nothing is written to your files."""
+    config = config_at(repo)
+    from apps.experiments import comparisons
+    from apps.repos.registry import register_path
+
+    name, by = config.choose(target), local_user()
+    repository = register_path(repo, by)
+    run = drive(
+        comparisons.start(
+            repository, config, name, by=by, base=base, other=other, seed=seed, grant_trust=trust, inline=True
+        )
+    )
+    if run.score is None:
+        raise WorkError(failure_of(run) or run.explanation or "The comparison was stopped.")
+    result = {
+        "baseline": run.baseline_score,
+        "score": run.score,
+        "interval": run.interval,
+        "verdict": run.finding,
+        "explanation": run.explanation,
+        "noisy": run.noisy,
+        "seed": run.seed,
+        **common_keys(run),
+    }
+    low, high = (format_score(end, digits=3, signed=True) for end in run.interval or ())
+    lines = [
+        f"{run.title}: {run.finding}. {run.explanation}",
+        f"95% interval of the difference: {low} to {high}",
+        f"Trials: {run.trials_spent:,}. Cost: {format_usd(run.cost_usd)}.",
+    ]
+    report(result, "\n".join(lines), as_json=json)
