@@ -4,11 +4,15 @@ import json
 import sys
 
 import pytest
+from django.urls import reverse
 
 from apps.core.errors import InputError
 from apps.experiments import services, starter
 from apps.experiments.cases.discovery import best_for, eval_sets
 from apps.experiments.config.loading import load_config
+from apps.experiments.models import Run
+from apps.jobs import leases, runner
+from apps.jobs.context import JobContext
 from apps.repos.trust import UntrustedError
 from tests.experiments.projects import Project
 from tests.model_server import model_server
@@ -171,3 +175,31 @@ def test_init_gives_tasks_an_agent_and_a_trigger_set_a_target(overgraft, tmp_pat
     )
     assert (tasks.edit_frontmatter, triggers.edit_frontmatter) == ([], ["description"])
     assert triggers.cases == "skills/greet/evals/trigger-eval.json"
+
+
+def test_one_click_compares_the_skill_with_none_and_keeps_the_eval_files(project, admin_client):
+    project.commit(
+        {
+            "skills/greet/notes.md": "More",
+            ".claude/skills/greet/SKILL.md": SKILL,
+            "skills/other/SKILL.md": "Other",
+        }
+    )
+    slug = project.repository.slug
+    shown = admin_client.get(reverse("cases:index", args=[slug])).context["untrusted"]
+
+    refused = admin_client.post(
+        reverse("cases:compare", args=[slug]) + "?target=triggers", {"trusted": shown}
+    )
+    admin_client.post(reverse("cases:compare", args=[slug]))
+    run = Run.objects.get()
+    runner.run(JobContext(leases.claim(run.job.pk)))
+
+    run.refresh_from_db()
+    assert "Compare on task cases" in refused.text
+    assert (run.baseline_score, run.score) == (0.25, 0.5)
+    assert project.git("diff", "--name-only", run.base_commit, "HEAD").split() == [
+        ".claude/skills/greet/SKILL.md",
+        SKILL_PATH,
+        "skills/greet/notes.md",
+    ]

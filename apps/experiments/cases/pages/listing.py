@@ -20,6 +20,7 @@ from apps.experiments.cases.standing import ALWAYS_FAILS, ALWAYS_PASSES, FLAKY, 
 from apps.experiments.cases.subject import subject_file
 from apps.experiments.config.schema import CONFIG_PATH
 from apps.experiments.grading.faults import case_fault
+from apps.experiments.grading.skills import is_skill
 from apps.repos.pages import repository_or_404
 
 PAGE_SIZE, MOST_DRAFTS = 50, 100
@@ -73,7 +74,7 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
             context["place"] = place = place_of(request, slug)
             if place.target.cases:
                 cases = cases_so_far(repository.root, place.target.cases)
-                context |= _table(request, place, cases) | _drafting(place, cases)
+                context |= _table(request, place, cases) | _actions(place, cases)
         except InputError as error:
             context["problem"] = str(error)
     return render(request, "cases/index.html", context)
@@ -103,11 +104,13 @@ def _table(request: HttpRequest, place: Place, cases: list[Case]) -> dict[str, A
     }
 
 
-def _drafting(place: Place, cases: list[Case]) -> dict[str, Any]:
+def _actions(place: Place, cases: list[Case]) -> dict[str, Any]:
     file, drafter = subject_file(place.repository.root, place.target), drafting.drafter_of(place.target)
     kinds = drafting.kinds_for(place.target, file, cases) if file and drafter else []
     return {
         "file": file,
+        "is_skill": is_skill(file),
+        "comparable": len(cases) if place.target.evaluator.command else sum(case.is_task for case in cases),
         "drafter": drafter and drafting.name_of(drafter),
         "draft_form": DraftForm(kinds=kinds) if kinds else None,
         "drafts": place.repository.draft_cases.filter(target=place.name)[:MOST_DRAFTS],

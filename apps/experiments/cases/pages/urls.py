@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.experiments.cases.pages import drafts, editing, listing
+from apps.experiments.cases.pages import comparing, drafts, editing, listing
 
 app_name = "cases"
 urlpatterns = [
@@ -8,6 +8,7 @@ urlpatterns = [
     path("add/", editing.add, name="add"),
     path("edit/", editing.edit, name="edit"),
     path("remove/", editing.remove, name="remove"),
+    path("compare/", comparing.against_no_skill, name="compare"),
     path("draft/", drafts.start, name="draft"),
     path("drafts/", drafts.decide, name="decide"),
     path("drafts/progress/", drafts.progress, name="progress"),
