@@ -120,7 +120,15 @@ def test_a_promptfoo_configuration_is_read_with_its_prompts_defaults_and_files(t
     assert graded_by(france) == [("llm-rubric", "Is kind"), ("not-icontains", "sorry"), ("latency", None)]
     assert (peru.id, peru.get("threshold")) == (f"{france.id}.2", 0.5)
     assert (graded_by(chile)[1:], chile.answers) == ([("equals", "Santiago"), ("contains-any", "a, b")], [])
-    assert grader_files(cases) == ["e/banned.txt", "e/more/a.csv"]
+    assert (france.implied["linked"], grader_files(cases)) == (["e/banned.txt"], ["e/more/a.csv"])
+
+
+def test_a_command_s_own_record_with_vars_stays_one_case():
+    record = {"id": "a", "input": "Hi", "vars": {"names": ["x", "y"]}}
+
+    (case,) = read([record])
+
+    assert (case.fields, case.input) == (record, "Hi")
 
 
 @pytest.mark.parametrize(

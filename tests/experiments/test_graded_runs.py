@@ -158,6 +158,19 @@ def test_a_case_s_files_must_be_committed_and_are_fixed(project, server):
     assert "skills/greet/evals/guests.txt" not in plan.editable
 
 
+def test_linked_answers_are_hidden_and_a_link_to_the_skill_is_refused(project, server):
+    test = {"vars": {"input": "a"}, "assert": [{"type": "equals", "value": "file://skills/answer.txt"}]}
+    project.commit({"tests.json": json.dumps([test]), "skills/answer.txt": "b"})
+    configure(project, server, cases="tests.json")
+    plan = services.plan(project.repository, load_config(project.root), "", "evaluation")
+    project.write({"tests.json": json.dumps([{**test, "vars": {"input": f"file://{SKILL_PATH}"}}])})
+
+    with pytest.raises(InputError, match=f"pastes in {SKILL_PATH}"):
+        project.start(kind="evaluation")
+
+    assert plan.cases_files == ["skills/answer.txt", "tests.json"]
+
+
 def test_init_gives_tasks_an_agent_and_a_trigger_set_a_target(overgraft, tmp_path):
     root = Project.create(
         tmp_path / "project", FILES | {"skills/alpha/SKILL.md": SKILL.replace("greet", "alpha")}

@@ -63,7 +63,7 @@ class Test:
     fields: Mapping[str, Any]
     header: Mapping[str, Any]
     links: Links
-    included: list[str] = field(default_factory=list)
+    linked: list[str] = field(default_factory=list)
 
     @property
     def is_row(self) -> bool:
@@ -79,16 +79,15 @@ class Test:
             raise ValueError(f"promptfoo's `{key}` is not supported.")
         shared = [] if options.get("disableDefaultAsserts") else as_list(default.get("assert"))
         given = self._map(default.get("vars"), "vars") | self._map(own.get("vars"), "vars")
-        expands = not options.get("disableVarExpansion")
+        # Outside a configuration, a record may be an evaluator command's own, and stays one case.
+        expands = "tests" in self.header and not options.get("disableVarExpansion")
         choices = [value if expands and _is_choice(value) else [value] for value in given.values()]
         if math.prod(map(len, choices)) > MOST_COMBINATIONS:
             raise ValueError(f"its variables make more than {MOST_COMBINATIONS:,} combinations.")
         found = []
         for prompt, values in itertools.product(self._prompts() or [""], itertools.product(*choices)):
             variables = {name: self._loaded(value) for name, value in zip(given, values, strict=True)}
-            asked = (
-                _rendered(prompt, variables) if prompt else as_text(variables.get(input_variable(variables)))
-            )
+            asked = _rendered(prompt, variables) if prompt else self._input(variables)
             reading = {
                 "input": asked and as_text(options.get("prefix")) + asked + as_text(options.get("suffix")),
                 "vars": variables,
@@ -96,10 +95,14 @@ class Test:
                     self._assertion(each, variables) for each in (*shared, *as_list(own.get("assert")))
                 ],
                 "threshold": own.get("threshold", default.get("threshold")),
-                "included": sorted({*self.included}),
+                "linked": sorted({*self.linked}),
             }
             found.append({key: value for key, value in reading.items() if value})
         return found
+
+    def _input(self, variables: Mapping[str, Any]) -> str:
+        own = None if self.is_row else self.fields.get("input")
+        return as_text(own or variables.get(input_variable(variables)))
 
     def _own(self) -> dict[str, Any]:
         """In a CSV file the columns are variables, apart from those that start with __."""
@@ -127,7 +130,7 @@ class Test:
                     raise ValueError("a prompt must be text. Chat messages are not supported.")
                 if OTHER_SYNTAX.search(content):
                     prompts += content.split("\n---\n") if path.endswith(".txt") else [content]
-                    self.included += filter(None, [path])
+                    self.linked += filter(None, [path])
         return prompts
 
     def _assertion(self, raw: Any, variables: Mapping[str, Any], depth: int = 0) -> Any:
@@ -160,7 +163,7 @@ class Test:
         path, *others = self.links.matches(value)
         if others:
             raise ValueError(f"{value!r:.100} names several files where one value is needed.")
-        self.included.append(path)
+        self.linked.append(path)
         return self.links.value(path)
 
     def _map(self, value: Any, key: str) -> dict[str, Any]:

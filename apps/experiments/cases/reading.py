@@ -59,7 +59,7 @@ def parse_cases(
                 cause = f"the id {case_id!r} is already used on line {cases[case_id].line}."
                 raise InputError(cause, file, record.line)
             if file != name:
-                implied["included"] = [*implied.get("included", ()), file]
+                implied["included"] = [file]
             cases[case_id] = Case(case_id, {**fields, "id": case_id}, False, record.line, implied, origin)
     if not cases:
         raise NoCasesError("it holds no cases.", name)

@@ -61,6 +61,10 @@ class Readiness:
         return self._target.model_copy(update=changes)
 
     def _check_subject(self, case: Case) -> None:
+        own = {self._target.evaluator.instructions, *(skill.path for skill in self._editable)}
+        if pasted := own.intersection(case.implied.get("linked", ())):
+            cause = "which would hide any change to it. Remove the link: the subject is given that file"
+            raise ValueError(f"this test pastes in {pasted.pop()}, {cause}.")
         subject, types = self._target.evaluator, {each.type for each in leaves(assertions_of(case))}
         if "llm-rubric" in types and subject.is_embedded and not self._target.judge:
             raise ValueError("a model must grade this case. Add `judge: {model: ...}` to overgraft.yaml.")
@@ -82,6 +86,7 @@ class Readiness:
         check_files = [path for path in self._run_by(case.check) if path not in given]
         ties = {
             "sources": sources,
+            "included": [*case.implied.get("included", ()), *case.implied.get("linked", ())],
             "announced": [*case.files] if self._target.evaluator.agent else None,
             "check_files": check_files,
             "skill_scripts": [path for path in check_files if self._is_skill_script(path)],
