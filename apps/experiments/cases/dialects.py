@@ -7,7 +7,7 @@ from typing import Any
 
 from apps.experiments.cases import promptfoo
 from apps.experiments.cases.case import as_list, as_text
-from apps.experiments.cases.formats import EXPECTATION_NAMES, INPUT_NAMES
+from apps.experiments.cases.formats import EXPECTATION_NAMES, INPUT_NAMES, KNOWN_FIELDS
 from apps.experiments.cases.links import Links
 
 TRUTHS = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
@@ -25,6 +25,8 @@ def readings(fields: Mapping[str, Any], header: Mapping[str, Any], links: Links)
 
     A `fault` is kept and not raised, because to an evaluator command these names may mean anything.
     """
+    if not header and fields.keys() <= {*KNOWN_FIELDS}:
+        return [{}]  # the usual kind in a large file
     named = {plain_key(key): value for key, value in fields.items() if value is not None}
     try:
         found = [_implied(named, header)]
