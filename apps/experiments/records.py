@@ -14,7 +14,7 @@ def frozen(cases: Sequence[Case]) -> list[Any]:
 
 
 def cases_of(run: Run) -> list[Case]:
-    return [Case(*row[:3], implied=row[3] if row[3:] else {}) for row in run.cases]
+    return [Case(row[0], row[1], row[2], implied=row[3] if row[3:] else {}) for row in run.cases]
 
 
 def results_of(

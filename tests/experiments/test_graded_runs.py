@@ -106,7 +106,7 @@ def test_a_trigger_set_improves_the_description_alone_and_within_its_limit(proje
 
     run = project.run()
 
-    body, length, kept = run.experiments.filter(number__gt=0)
+    body, length, kept = run.experiments.filter(number__gt=0)[:3]
     assert "changes its body" in body.explanation
     assert "limit is 1,024" in length.explanation
     assert (kept.status, run.baseline_score, run.score) == ("keep", 0.5, 1)

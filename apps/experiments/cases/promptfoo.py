@@ -124,7 +124,7 @@ class Test:
             is_file = is_link(text) or re.fullmatch(
                 r"[\w./*-]+\.(?:txt|md|json|ya?ml|j2|py|js)", as_text(text)
             )
-            for path in self.links.matches(text) if is_file else [""]:
+            for path in self.links.matches(str(text)) if is_file else [""]:
                 content = self.links.value(path) if path else text
                 if not isinstance(content, str):
                     raise ValueError("a prompt must be text. Chat messages are not supported.")

@@ -82,7 +82,7 @@ def _open_judge(commands: Commands) -> Model | None:
     judge = commands.target.judge or commands.target.evaluator
     if judge.agent_spec:
         return AgentModel(judge.agent_spec, commands.sandbox)
-    return judge.spec and open_model(judge.spec, commands.watcher)
+    return open_model(judge.spec, commands.watcher) if judge.spec else None
 
 
 def rubrics_of(case: Case) -> list[str]:

@@ -80,7 +80,7 @@ class SetupForm(forms.Form):
         cases: starter.Upload | str | None = data.get("existing")
         if cases == ITS_OWN:
             own = best_for(data["file"], self.sets)
-            cases = own and own.path
+            cases = own.path if own else None
         if data["upload"] and data["pasted"].strip():
             raise InputError("Paste the cases or upload them, not both.")
         if data["upload"]:

@@ -65,12 +65,9 @@ class YamlText:
 
 
 def as_yaml(value: Any) -> str:
-    writer, stream = YAML(typ="safe", pure=True), io.StringIO()
-    writer.default_flow_style, writer.width, writer.sort_base_mapping_type_on_output = (
-        False,
-        sys.maxsize,
-        False,
-    )  # type: ignore[assignment]
+    writer: Any = YAML(typ="safe", pure=True)
+    writer.default_flow_style, writer.width, stream = False, sys.maxsize, io.StringIO()
+    writer.sort_base_mapping_type_on_output = False
     writer.Representer = _Representer
     writer.indent(mapping=2, sequence=2, offset=0)
     writer.dump(value, stream)
