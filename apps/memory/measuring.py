@@ -1,9 +1,48 @@
 """Runs a skill's patch as an experiment, where the repository has cases for that skill."""
 
+from pathspec import GitIgnoreSpec
+
+from apps.core.errors import InputError
+from apps.experiments import comparisons
+from apps.experiments.config.loading import load_config
+from apps.experiments.config.schema import CONFIG_PATH, Target
 from apps.experiments.models import Run
-from apps.proposals.edits import Edit
+from apps.memory.rules.patches import Patch, patched
 from apps.repos.models import Repository
+from apps.repos.objects import read_blobs
+from apps.repos.trust import UntrustedError
+
+NO_CASES = "the skill has no cases."
 
 
-def measure(repository: Repository, edit: Edit, *, title: str, by: str) -> tuple[Run | None, str]:
-    return None, "the skill has no cases."
+def measure(repository: Repository, path: str, patch: Patch, *, title: str, by: str) -> Run:
+    """Raises InputError with the reason why it cannot be measured. It never grants trust."""
+    if not (repository.root / CONFIG_PATH).exists():
+        raise InputError(NO_CASES)
+    config = load_config(repository.root)
+    name = next((name for name, target in config.targets.items() if _exercises(target, path)), None)
+    if name is None:
+        raise InputError(NO_CASES)
+    edit = patched(read_blobs(repository.git, "HEAD", [path]).get(path), path, patch)
+    if edit is None:
+        raise InputError("the text to change is not committed.")
+    try:
+        return comparisons.start(
+            repository,
+            config,
+            name,
+            by=by,
+            other="HEAD",
+            other_changes={path: edit.after},
+            title=title,
+            propose=True,
+        )
+    except UntrustedError:
+        raise InputError(f"nobody has trusted what {CONFIG_PATH} asks for.") from None
+
+
+def _exercises(target: Target, path: str) -> bool:
+    editable, fixed = (
+        GitIgnoreSpec.from_lines(each).match_file(path) for each in (target.editable, target.fixed)
+    )
+    return bool(target.cases) and editable and not fixed

@@ -44,7 +44,7 @@ def as_text(outcome: Outcome) -> str:
 def as_log(outcome: Outcome) -> str:
     """Without anyone's words: a job's log would outlast deleted activity."""
     patches = (
-        f"A patch for {each.path} {'is being measured' if each.run_id else 'is in the Inbox, unmeasured'}."
+        f"A patch for {each.path} {'is queued to be measured' if each.run_id else 'is in the Inbox'}."
         for each in outcome.patches
     )
     found = [f"{findings_tally(outcome.review.counts)}."] if outcome.review else []

@@ -1,14 +1,13 @@
 """The skill review: a trouble becomes a patch, which is measured where it can be."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from django.db import transaction
 from django.utils import timezone
 
 from apps.activity.excerpting import key_of
 from apps.agentfiles.inventory import find_skills
-from apps.core.errors import InputError
+from apps.core.errors import InputError, OvergraftError
 from apps.core.text import decode, one_line, shorten, unix_newlines
 from apps.ledger import writer
 from apps.memory.adviser import Adviser
@@ -17,7 +16,7 @@ from apps.memory.measuring import measure
 from apps.memory.models import Progress, SkillPatch
 from apps.memory.rules.draft import Rejection
 from apps.memory.rules.findings import quote
-from apps.memory.rules.patches import Patch, patch_for
+from apps.memory.rules.patches import Patch, patch_for, patched
 from apps.memory.rules.safety import objection
 from apps.memory.rules.troubles import Trouble, troubles_in
 from apps.proposals import services as proposals
@@ -26,7 +25,6 @@ from apps.proposals.edits import Edit
 from apps.proposals.models import Proposal
 from apps.repos.confined import read_blob
 from apps.repos.models import Repository
-from apps.repos.objects import Blob
 
 SOURCE = "skill-patch"
 MOST_PATCHES = 10  # in one review
@@ -47,13 +45,6 @@ def review_skills(progress: Progress, adviser: Adviser, by: str) -> list[SkillPa
             _put_forward(row, edit, by)
             made.append(row)
     return made
-
-
-def patched(blob: Blob | None, path: str, patch: Patch) -> Edit | None:
-    saved = blob and decode(blob.content, path)
-    if not blob or not saved or not (text := patch.applied_to(unix_newlines(saved.text))):
-        return None
-    return Edit(path, blob, replace(blob, content=saved.encode(text.replace("\n", saved.newline))))
 
 
 def refresh(proposal: Proposal) -> None:
@@ -112,20 +103,14 @@ def _draft(row: SkillPatch, trouble: Trouble, adviser: Adviser) -> Edit | None:
     return None if same.exists() else patched(blob, row.path, patch)
 
 
+@transaction.atomic
 def _put_forward(row: SkillPatch, edit: Edit, by: str) -> None:
-    title = f"Patch the skill {row.skill}"
-    with transaction.atomic():
-        row.run, row.note = measure(row.repository, edit, title=title, by=by)
-        if not row.run:
-            caution = f"Not measured: {row.note}"
-            edits, _ = with_catalog_edits(row.repository, [edit])
-            row.proposal = proposals.propose(
-                row.repository,
-                edits,
-                source=SOURCE,
-                title=title,
-                by=by,
-                summary=row.evidence,
-                caution=caution,
-            )
-        row.save()
+    repository, title = row.repository, f"Patch the skill {row.skill}"
+    try:
+        row.run = measure(repository, row.path, Patch(row.find, row.replace), title=title, by=by)
+    except OvergraftError as error:
+        row.note = str(error)
+        edits, _ = with_catalog_edits(repository, [edit])
+        details = {"summary": row.evidence, "caution": f"Not measured: {error}"}
+        row.proposal = proposals.propose(repository, edits, source=SOURCE, title=title, by=by, **details)
+    row.save()

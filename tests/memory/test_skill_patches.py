@@ -1,8 +1,16 @@
+import json
+import sys
+
 import pytest
 
 from apps.activity import services as activity
+from apps.experiments.config.loading import load_config
+from apps.experiments.config.requests import trust_requests
+from apps.jobs import runner
+from apps.jobs.models import Job
 from apps.memory.rules.patches import Patch
 from apps.proposals import services as proposals
+from apps.repos import trust
 from tests.activity.transcripts import Turn, write_transcript
 
 PATH = ".claude/skills/release/SKILL.md"
@@ -14,6 +22,10 @@ description: Cuts a release.
 
 - Write the changelog.
 - Run `npm run build-all`.
+"""
+SCORE = f"""import json, sys
+for case in map(json.loads, sys.stdin):
+    print(json.dumps({{"id": case["id"], "score": int(case["word"] in open("{PATH}").read())}}))
 """
 
 
@@ -77,3 +89,44 @@ def test_a_patch_names_one_place_that_may_change(find):
     text = SKILL + "<!-- overgraft:fixed -->\nKeep this\n<!-- /overgraft:fixed -->\n"
 
     assert Patch(find, "other").applied_to(text) is None
+
+
+@pytest.fixture
+def with_cases(used, checkout, hear):
+    """The cases pass once the skill says the word that they name."""
+
+    def prepare(word):
+        cases = "".join(json.dumps({"id": number, "word": word}) + "\n" for number in range(20))
+        config = {
+            "editable": [PATH],
+            "cases": "cases.jsonl",
+            "evaluator": {"command": [sys.executable, "score.py"]},
+        }
+        checkout.commit({"cases.jsonl": cases, "score.py": SCORE, "overgraft.yaml": json.dumps(config)})
+        hear(prompt="No, don't put commit hashes in the changelog.")
+
+    return prepare
+
+
+def test_a_review_never_grants_trust(with_cases, review, repository):
+    with_cases("hashes")
+
+    (patch,) = review().patches
+
+    assert (patch.run, repository.grants.count()) == (None, 0)
+    assert "nobody has trusted" in patch.proposal.caution
+
+
+@pytest.mark.parametrize(("word", "status", "proposed"), [("hashes", "keep", 1), ("other", "discard", 0)])
+def test_a_patch_is_proposed_only_if_its_cases_show_that_it_helps(
+    with_cases, review, repository, checkout, word, status, proposed
+):
+    with_cases(word)
+    trust.grant(repository, trust_requests(load_config(checkout.root).targets.values()), "tester")
+
+    (patch,) = review().patches
+    runner.work(Job.objects.get().pk)
+
+    assert (patch.proposal, Job.objects.get().error) == (None, "")
+    assert f"\t{status}\t" in checkout.read("docs/overgraft-ledger.tsv")
+    assert (repository.proposals.count(), checkout.read(PATH)) == (proposed, SKILL)

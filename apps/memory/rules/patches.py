@@ -1,16 +1,19 @@
 """Targeted find-and-replace changes to a skill's body."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.memory.entries import Entry, markdown_entries
+from apps.core.text import decode, unix_newlines
 from apps.corrections.rules.instructions import instruction_for
 from apps.corrections.rules.stance import read_stance
 from apps.experiments.rules.markers import fixed_text
 from apps.memory.rules.gist import gist_of
 from apps.memory.rules.relations import relation
 from apps.memory.rules.troubles import Trouble
+from apps.proposals.edits import Edit
+from apps.repos.objects import Blob
 
 LONGEST_FIND = 1000  # a patch is no rewrite
 
@@ -27,6 +30,13 @@ class Patch:
         patched = text.replace(self.find, self.replace)
         keeps_head = split_frontmatter(patched).head == split_frontmatter(text).head
         return patched if keeps_head and fixed_text(patched) == fixed_text(text) else None
+
+
+def patched(blob: Blob | None, path: str, patch: Patch) -> Edit | None:
+    saved = blob and decode(blob.content, path)
+    if not blob or not saved or not (text := patch.applied_to(unix_newlines(saved.text))):
+        return None
+    return Edit(path, blob, replace(blob, content=saved.encode(text.replace("\n", saved.newline))))
 
 
 def patch_for(text: str, trouble: Trouble) -> Patch | None:
