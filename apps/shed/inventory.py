@@ -16,9 +16,10 @@ from apps.agentfiles.filecache import read_text
 from apps.agentfiles.inventory import AgentFile, inventory
 from apps.agentfiles.memory.entries import Entry, markdown_entries
 from apps.agentfiles.memory.finding import read_stores
+from apps.agentfiles.names import visible
 from apps.agentfiles.tokens import estimate_tokens
 from apps.core.errors import InputError
-from apps.core.text import one_line, shorten
+from apps.core.text import counted, one_line, shorten
 from apps.repos.confined import inside
 from apps.repos.models import Repository
 from apps.shed import observing
@@ -26,6 +27,8 @@ from apps.shed.ages import Ages
 from apps.shed.rules.flags import Flag, conflicts, duplicates
 from apps.shed.rules.mentions import Mentions
 from apps.shed.rules.usage import IDLE, OLD_MEMORY
+
+USES = {"skill": "invocation", "hook": "firing"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,14 @@ class Item:
     line: int = 0
     age_days: int | None = None
     flags: tuple[Flag, ...] = ()
+
+    @property
+    def place(self) -> str:
+        return visible(self.path) + f":{self.line}" * bool(self.line)
+
+    @property
+    def use(self) -> str:
+        return "no data" if self.uses is None else counted(self.uses, USES.get(self.kind, "reference"))
 
 
 def skill_names(skill: AgentFile) -> set[str]:
@@ -91,7 +102,7 @@ class Inventory:
             age = self._now - self._ages.written(entry.path, entry.text)
             is_topic = PurePosixPath(entry.path).name.lower() not in ("memory.md", "user.md")
             uses = len(said.about(entry.body) | (said.naming(entry.path) if is_topic else set()))
-            reason = f"{age.days} days old, and no observed conversation of the last {OLD_MEMORY.days} refers to it."
+            reason = f"{age.days} days old, and not referred to in the last {OLD_MEMORY.days} days."
             flag = Flag("unreferenced", entry.path, reason, entry.text, entry.line)
             yield Item(
                 "memory",

@@ -4,11 +4,8 @@ from apps.proposals import services as proposals
 
 def test_promotion_lists_the_skill_in_the_catalog(repository, checkout):
     checkout.commit({"library.yaml": "library:\n  skills: []\n"})
-    checkout.write(
-        {
-            ".omp/self-evolve/drafts/quotes/SKILL.md": "---\nname: learned-quotes\ndescription: Quotes.\n---\nBody.\n"
-        }
-    )
+    draft = "---\nname: learned-quotes\ndescription: Quotes.\n---\nBody.\n"
+    checkout.write({".omp/self-evolve/drafts/quotes/SKILL.md": draft})
     version = drafts.read_draft(repository, "quotes").version
 
     proposals.approve(drafts.promote(repository, "quotes", ".claude/skills", version, "tester"), "tester")

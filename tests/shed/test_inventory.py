@@ -18,7 +18,7 @@ HOOKS = {
 FILES = {
     **skill("deploy", STEPS),
     **skill("fax", "Send the invoice by fax."),
-    ".agents/skills/codex-only/SKILL.md": "---\nname: codex-only\ndescription: Other.\n---\nSomething else.\n",
+    ".agents/skills/codex-only/SKILL.md": "---\nname: codex-only\ndescription: Other.\n---\nElse.\n",
     ".claude/settings.json": json.dumps({"hooks": HOOKS}),
     ".claude/rules/indent.md": "- Use tabs for indentation.\n- Write tests first.\n",
     "CLAUDE.md": "See .claude/rules/indent.md.\n",

@@ -24,7 +24,7 @@ class Candidate:
 
 
 def candidates(files: Mapping[str, Blob], flags: Sequence[Flag], not_editable: str) -> list[Candidate]:
-    """`files` are the editable ones. Whole files come first; among equals, the most flagged and the largest."""
+    """`files` are the editable ones. Whole files come first, and then the most flagged and the largest."""
     flagged: dict[Component, list[Flag]] = {
         component: [] for path, blob in files.items() for component in components_of(path, blob)
     }

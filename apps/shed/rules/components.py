@@ -49,18 +49,19 @@ def components_of(path: str, blob: Blob) -> list[Component]:
     text = saved.text if saved else ""
     whole = [] if any(fixed_text(text)) else [Component(path, text=unix_newlines(text))]
     sections = sections_of(path, text)
-    return whole if whole and len(sections) < 2 else whole + sections
+    return whole if whole and len(sections) < 2 else [*whole, *sections]
 
 
-def sections_of(path: str, text: str) -> list[Component]:
+@lru_cache(maxsize=2_000)
+def sections_of(path: str, text: str) -> tuple[Component, ...]:
     if not PurePosixPath(path).name.lower().endswith(MARKDOWN):
-        return []  # half of a script is only a crash
+        return ()  # half of a script is only a crash
     outline, found = Outline(text), []
     for section in outline.sections:
         lines = [index for index in range(section.body, section.end) if index in outline.free]
         if any(outline.lines[index].strip() for index in lines):
             found.append(_part(path, SECTION, section.title, outline, lines))
-    return found
+    return tuple(found)
 
 
 def entries_in(path: str, blob: Blob, quote: str) -> Iterator[Component]:

@@ -4,10 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from apps.shed.rules.mentions import CODE
+
 ALIKE = 0.7  # the share of three-word runs that two texts have in common
 MOST_COMPARED = 50  # for one run of words: more texts than this share only a template
 WORD = re.compile(r"\w+(?:['’]\w+)?")
-# One of these turns a rule into another rule, however much else is the same.
+# One of these, or other code, turns a rule into another rule, however much else is the same.
 DECISIVE = re.compile(r"not?|never|avoid|without|cannot|\w+n['’]t|\d+")
 
 
@@ -17,7 +19,10 @@ def twins(texts: Sequence[str]) -> dict[int, int]:
     runs = [
         {tuple(each[at : at + 3]) for at in range(max(1, len(each) - 2))} if each else set() for each in words
     ]
-    decisive = [Counter(filter(DECISIVE.fullmatch, each)) for each in words]
+    decisive = [
+        Counter([*filter(DECISIVE.fullmatch, each), *CODE.findall(text)])
+        for each, text in zip(words, texts, strict=True)
+    ]
     holders: dict[tuple[str, ...], list[int]] = defaultdict(list)
     found: dict[int, int] = {}
     for index, own in enumerate(runs):

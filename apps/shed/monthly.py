@@ -1,0 +1,53 @@
+"""Shedding once a month. It runs only what a person has already trusted."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.core.errors import OvergraftError, WorkError
+from apps.experiments.config.loading import load_config
+from apps.jobs.context import JobContext
+from apps.jobs.services import submit
+from apps.repos.models import Repository
+from apps.shed import services
+from apps.shed.models import Monthly
+
+KIND, BY = "shed.monthly", "the schedule"
+MONTH = timedelta(days=30)
+
+
+def switch(repository: Repository, by: str, *, on: bool) -> None:
+    if on:
+        Monthly.objects.get_or_create(
+            repository=repository, defaults={"by": by, "due_at": timezone.now() + MONTH}
+        )
+    else:
+        Monthly.objects.filter(repository=repository).delete()
+
+
+def submit_due() -> None:
+    """After a long time switched off, the server makes up for one month only."""
+    now = timezone.now()
+    due = Monthly.objects.filter(due_at__lte=now, repository__removed_at=None)
+    for monthly in due.select_related("repository"):
+        with transaction.atomic():
+            if due.filter(pk=monthly.pk).update(due_at=now + MONTH):
+                monthly.job = submit(KIND, monthly.repository, title="Start the monthly shed", by=BY)
+                monthly.save(update_fields=["job"])
+
+
+def start_all(context: JobContext) -> None:
+    """One target that cannot start does not hold up the others."""
+    repository, problems = context.job.repository, []
+    config = load_config(repository.root)
+    started = services.runs_of(repository).filter(created_at__gte=context.job.created_at)
+    for name in config.targets:
+        context.check()
+        if not started.filter(target=name).exists():  # the job may be repeating after a crash
+            try:
+                context.log(f"{services.start(repository, config, name, by=BY)} is queued.")
+            except OvergraftError as error:
+                problems.append(f"{name}: {error}" if name else str(error))
+    if problems:
+        raise WorkError("\n".join(problems))
