@@ -1,0 +1,15 @@
+from django.apps import AppConfig
+
+from apps.core.navigation import Section, register
+
+
+class ShedConfig(AppConfig):
+    name = "apps.shed"
+
+    def ready(self) -> None:
+        from apps.proposals import inbox
+        from apps.shed.models import PROPOSAL_SOURCE
+        from apps.shed.views.runs import evidence
+
+        register(Section(87, "Shed", "shed:index"))
+        inbox.panels[PROPOSAL_SOURCE] = evidence

@@ -1,0 +1,61 @@
+"""Listing candidates, and starting a shed run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import QuerySet
+
+from apps.core.errors import InputError
+from apps.core.text import storable
+from apps.experiments import services as experiments
+from apps.experiments.config.loading import Config
+from apps.experiments.config.schema import CONFIG_PATH, Target
+from apps.experiments.models import Run
+from apps.experiments.preflight import Plan
+from apps.repos.confined import inside
+from apps.repos.models import Repository
+from apps.repos.objects import Blob, read_blobs
+from apps.shed.inventory import Inventory
+from apps.shed.rules.candidates import Candidate, candidates
+
+KIND = "shed"
+
+
+def runs_of(repository: Repository) -> QuerySet[Run]:
+    return repository.runs.filter(kind=KIND)
+
+
+def plan(repository: Repository, config: Config, name: str) -> Plan:
+    for index, path in enumerate(config.targets[name].standards):
+        if not inside(repository.root, path).is_file():
+            raise config.error(name, ["standards", index], f"there is no file {path}")
+    return experiments.plan(repository, config, name, KIND)
+
+
+def start(repository: Repository, config: Config, name: str, **options: Any) -> Run:
+    """Takes the options of an experiment's start. Trust is granted only when they say so."""
+    plan(repository, config, name)
+    if active := next((run for run in runs_of(repository).filter(target=name)[:1] if run.is_active), None):
+        if not options.get("inline"):
+            raise InputError(f"{active} is still running. Stop it first, or let it finish.")
+    return experiments.start(repository, config, name, kind=KIND, **options)
+
+
+def survey(repository: Repository, config: Config | None, name: str) -> tuple[Inventory, list[Candidate]]:
+    """What a run would try. Nothing is run, so it needs no trust, and not even a configuration."""
+    if config is None:
+        inventory = Inventory(repository)
+        return inventory, candidates({}, inventory.flags, f"There is no {CONFIG_PATH} to measure it with.")
+    planned = plan(repository, config, name)
+    inventory = Inventory(repository, planned.target.standards)
+    files = read_blobs(repository.git, planned.commit, planned.editable)
+    return inventory, candidates_among(files, planned.target, inventory)
+
+
+def candidates_among(editable: Mapping[str, Blob], target: Target, inventory: Inventory) -> list[Candidate]:
+    files = {
+        path: blob
+        for path, blob in editable.items()
+        if blob.is_file and path not in target.standards and storable(path) == path
+    }
+    return candidates(files, inventory.flags, "It is outside this target's `editable`, or is not committed.")

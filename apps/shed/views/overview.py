@@ -1,0 +1,103 @@
+"""The inventory, and the form that starts a run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from apps.core.errors import InputError
+from apps.core.pages import actor
+from apps.experiments.config.loading import load_config
+from apps.experiments.config.requests import trust_requests
+from apps.experiments.config.schema import CONFIG_PATH
+from apps.experiments.views.starting import StartForm, chosen_target, digest_of, require_seen
+from apps.repos import trust
+from apps.repos.models import Repository
+from apps.repos.pages import repository_or_404
+from apps.shed import monthly, services
+from apps.shed.inventory import Inventory, Item
+from apps.shed.models import Monthly
+from apps.shed.rules.usage import IDLE
+
+TABS = {
+    "all": "All",
+    "flagged": "Flagged",
+    "skill": "Skills",
+    "memory": "Memory",
+    "rule": "Rules",
+    "hook": "Hooks",
+    "instructions": "Instructions",
+}
+
+
+@dataclass(frozen=True)
+class Tab:
+    key: str
+    label: str
+    count: int
+
+
+def index(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    panel = _start_panel(request, repository)
+    inventory = panel.get("inventory") or Inventory(repository)
+    show = request.GET.get("show", "all")
+    context = {
+        "repository": repository,
+        "monthly": Monthly.objects.filter(repository=repository).select_related("job").first(),
+        "runs": services.runs_of(repository)[:5],
+        "total": len(inventory.items),
+        "observed": inventory.history.sessions_in(timezone.now(), IDLE),
+        "show": show,
+        "tabs": [Tab(key, label, len(_shown(inventory, key))) for key, label in TABS.items()],
+        "page": Paginator(_shown(inventory, show), 50).get_page(request.GET.get("page")),
+    }
+    return render(request, "shed/index.html", {**context, **panel})
+
+
+@require_POST
+def start(request: HttpRequest, slug: str) -> HttpResponse:
+    repository, form = repository_or_404(slug), StartForm(request.POST)
+    if not form.is_valid():
+        raise InputError("Each limit of the budget must be a number from 0 up, or empty.")
+    config = load_config(repository.root)
+    require_seen(repository, config, form)
+    options = {"overrides": {"budget": form.budget}, "grant_trust": "trust" in request.POST}
+    return redirect(services.start(repository, config, chosen_target(request, config), by=actor(request), **options))
+
+
+@require_POST
+def switch_monthly(request: HttpRequest, slug: str) -> HttpResponse:
+    monthly.switch(repository_or_404(slug), actor(request), on="on" in request.POST)
+    return redirect("shed:index", slug)
+
+
+def _shown(inventory: Inventory, tab: str) -> list[Item]:
+    return [item for item in inventory.items if tab in ("all", item.kind) or (tab == "flagged" and item.flags)]
+
+
+def _start_panel(request: HttpRequest, repository: Repository) -> dict[str, Any]:
+    panel: dict[str, Any] = {}
+    if not (repository.root / CONFIG_PATH).exists():
+        return {"needs_setup": True}
+    try:
+        config = load_config(repository.root)
+        name = chosen_target(request, config)
+        panel |= {"targets": list(config.targets), "name": name}
+        inventory, candidates = services.survey(repository, config, name)
+    except InputError as error:
+        return {**panel, "problem": str(error)}
+    requests, testable = trust_requests(config.targets.values()), [each for each in candidates if not each.obstacle]
+    return {
+        **panel,
+        "inventory": inventory,
+        "testable": len(testable),
+        "files": sorted({each.component.path for each in testable}),
+        "out_of_reach": len(candidates) - len(testable),
+        "form": StartForm(initial={"requests_seen": digest_of(requests), **config.targets[name].budget.model_dump()}),
+        "untrusted": trust.missing(repository, requests),
+    }

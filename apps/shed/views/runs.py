@@ -1,0 +1,55 @@
+"""A shed run with its contribution map, and the removals of its proposal."""
+
+from collections import Counter
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_POST
+
+from apps.core.pages import actor, render_live
+from apps.experiments.models import Run
+from apps.proposals.models import Proposal
+from apps.repos.pages import repository_or_404
+from apps.shed import proposing, services
+from apps.shed.contribution import contribution_map
+from apps.shed.tally import tally
+
+
+def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    run = get_object_or_404(services.runs_of(repository_or_404(slug)), pk=pk)
+    removals = run.removals.select_related("experiment").defer("experiment__log")
+    parts = Counter(removals.filter(is_testable=True).values_list("path", flat=True))
+    path = request.GET["file"] if request.GET.get("file") in parts else max(parts, key=parts.__getitem__, default="")
+    context = {
+        "run": run,
+        "counts": tally(run),
+        "page": Paginator(removals.order_by("outcome", "path", "pk"), 50).get_page(request.GET.get("page")),
+        "paths": sorted(parts),
+        "path": path,
+        "bands": contribution_map(run, path, list(removals.filter(path=path))) if path and not run.is_active else [],
+    }
+    return render_live(request, "shed/run.html", context, live=run.is_active)
+
+
+def evidence(request: HttpRequest, proposal: Proposal) -> str:
+    run = Run.objects.filter(proposal=proposal).first()
+    if run is None:
+        return ""
+    context = {
+        "run": run,
+        "proposal": proposal,
+        "removals": proposing.confirmed(run),
+        "open": proposal.state == Proposal.State.PENDING,
+    }
+    return render_to_string("shed/evidence.html", context, request)
+
+
+@require_POST
+def choose(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    proposal = get_object_or_404(repository_or_404(slug).proposals, pk=pk)
+    chosen = proposing.choose(proposal, request.POST.getlist("removal"), actor(request))
+    messages.success(request, "The proposal now holds the ticked removals.")
+    return redirect(chosen)
