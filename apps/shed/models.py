@@ -1,9 +1,11 @@
 from django.db import models
 
+from apps.core.text import storable
 from apps.experiments.models import Experiment, Run
 from apps.jobs.models import Job
 from apps.repos.models import Repository
 from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, UNTESTED
+from apps.shed.rules.candidates import Candidate
 from apps.shed.rules.components import Component
 
 PROPOSAL_SOURCE = "shed"
@@ -43,6 +45,24 @@ class Removal(models.Model):
 
     def __str__(self) -> str:
         return self.component.name
+
+    @classmethod
+    def of(cls, candidate: Candidate) -> "Removal":
+        """Not saved, and not yet of any run."""
+        component = candidate.component
+        return cls(
+            path=storable(component.path),
+            kind=component.kind,
+            title=component.title,
+            lines=list(component.lines),
+            text=component.text,
+            tokens=component.tokens,
+            reason=storable(candidate.reason),
+            flags=[flag.kind for flag in candidate.flags],
+            is_testable=not candidate.obstacle,
+            explanation=candidate.obstacle,
+            prohibits=component.prohibits,
+        )
 
     @property
     def component(self) -> Component:

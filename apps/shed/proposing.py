@@ -60,7 +60,9 @@ def choose(proposal: Proposal, ticked: Collection[str], by: str) -> Proposal:
     with proposal.repository.lock(), transaction.atomic():
         run = Run.objects.filter(proposal=proposal, proposal__state=Proposal.State.PENDING).first()
         if run is None or run.best is None:
-            raise InputError("This proposal has been decided or replaced. Open the run to see where it stands.")
+            raise InputError(
+                "This proposal has been decided or replaced. Open the run to see where it stands."
+            )
         everything = confirmed(run)
         chosen = [each for each in everything if str(each.pk) in ticked]
         if not chosen:
@@ -88,7 +90,9 @@ def _branch_with(run: Run, chosen: Sequence[Removal]) -> tuple[str, str]:
     files = read_blobs(git, run.base_commit, {each.path for each in chosen})
     changes = removal(files, (each.component for each in chosen))
     message = f"Shed {counted(len(chosen), 'component')}\n\n" + "\n".join(f"- {each}" for each in chosen)
-    commit = write_commit(git, [run.base_commit], changes, message=message, time=int(run.created_at.timestamp()))
+    commit = write_commit(
+        git, [run.base_commit], changes, message=message, time=int(run.created_at.timestamp())
+    )
     branch = f"{run.branch}-{commit[:7]}"
     if git.commit_at(f"refs/heads/{branch}") is None:
         git.run("update-ref", f"refs/heads/{branch}", commit, "")

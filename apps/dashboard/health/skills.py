@@ -9,7 +9,6 @@ from apps.agentfiles.inventory import AgentFile, find_skills
 from apps.dashboard.health.gauges import Point
 from apps.repos.git import Git
 from apps.repos.models import Repository
-from apps.shed import observing
 from apps.shed.inventory import skill_names
 from apps.shed.rules.usage import IDLE, History
 
@@ -18,8 +17,8 @@ PATCH_SESSIONS, NEW_SKILL_SESSIONS = 20, 50
 MOST_PATHS = 2_000  # on git's command line
 
 
-def skill_points(repository: Repository) -> list[Point]:
-    skills, history, now = find_skills(repository.root), observing.history(repository), timezone.now()
+def skill_points(repository: Repository, history: History) -> list[Point]:
+    skills, now = find_skills(repository.root), timezone.now()
     commits = _commits(repository.git, [skill.path for skill in skills])
     born = {path: times[0] for path, times in commits.items()}
     patches = [at for times in commits.values() for at in times[1:]]

@@ -23,7 +23,7 @@ def check_all(repository: Repository, config: Config, by: str, *, grant_trust: b
 
 
 def pooled(runs: Sequence[Run]) -> tuple[float | None, dict[str, float | None]]:
-    """The score and the system metrics over all tasks. Scores that run in opposite directions have no mean."""
+    """The score and the system metrics over all tasks. Scores in opposite directions have no mean."""
     directions = {run.pk: Direction(run.settings.minimize) for run in runs}
     trials = list(Trial.objects.filter(run__in=runs))
     metrics = system_metrics({str(trial.pk): trial.result for trial in trials}, Direction())

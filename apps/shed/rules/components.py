@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
 
+from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.memory.entries import SECTION_SIGN, has_section_signs
 from apps.agentfiles.tokens import estimate_tokens
 from apps.core.errors import InputError
 from apps.core.text import Decoded, decode, one_line, shorten, unix_newlines
+from apps.experiments.proposers.passages import PROHIBITION
 from apps.experiments.rules.markers import fixed_text
 from apps.repos.objects import Blob, Changes
 from apps.shed.rules.outline import Outline
@@ -38,6 +40,11 @@ class Component:
     @property
     def name(self) -> str:
         return f"“{shorten(self.title, 60)}” in {self.path}" if self.lines else self.path
+
+    @property
+    def prohibits(self) -> bool:
+        """No case may put a safety rule to the test, so a steady score says little about one."""
+        return any(map(PROHIBITION.search, (self.title, *split_frontmatter(self.text).body.split("\n"))))
 
     def holds(self, other: "Component") -> bool:
         return self.path == other.path and (not self.lines or set() < set(other.lines) <= set(self.lines))

@@ -67,7 +67,9 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
     config = load_config(repository.root)
     require_seen(repository, config, form)
     options = {"overrides": {"budget": form.budget}, "grant_trust": "trust" in request.POST}
-    return redirect(services.start(repository, config, chosen_target(request, config), by=actor(request), **options))
+    return redirect(
+        services.start(repository, config, chosen_target(request, config), by=actor(request), **options)
+    )
 
 
 @require_POST
@@ -77,7 +79,9 @@ def switch_monthly(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _shown(inventory: Inventory, tab: str) -> list[Item]:
-    return [item for item in inventory.items if tab in ("all", item.kind) or (tab == "flagged" and item.flags)]
+    return [
+        item for item in inventory.items if tab in ("all", item.kind) or (tab == "flagged" and item.flags)
+    ]
 
 
 def _start_panel(request: HttpRequest, repository: Repository) -> dict[str, Any]:
@@ -91,13 +95,18 @@ def _start_panel(request: HttpRequest, repository: Repository) -> dict[str, Any]
         inventory, candidates = services.survey(repository, config, name)
     except InputError as error:
         return {**panel, "problem": str(error)}
-    requests, testable = trust_requests(config.targets.values()), [each for each in candidates if not each.obstacle]
+    requests, testable = (
+        trust_requests(config.targets.values()),
+        [each for each in candidates if not each.obstacle],
+    )
     return {
         **panel,
         "inventory": inventory,
         "testable": len(testable),
         "files": sorted({each.component.path for each in testable}),
         "out_of_reach": len(candidates) - len(testable),
-        "form": StartForm(initial={"requests_seen": digest_of(requests), **config.targets[name].budget.model_dump()}),
+        "form": StartForm(
+            initial={"requests_seen": digest_of(requests), **config.targets[name].budget.model_dump()}
+        ),
         "untrusted": trust.missing(repository, requests),
     }

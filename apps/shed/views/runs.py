@@ -22,14 +22,20 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run = get_object_or_404(services.runs_of(repository_or_404(slug)), pk=pk)
     removals = run.removals.select_related("experiment").defer("experiment__log")
     parts = Counter(removals.filter(is_testable=True).values_list("path", flat=True))
-    path = request.GET["file"] if request.GET.get("file") in parts else max(parts, key=parts.__getitem__, default="")
+    path = (
+        request.GET["file"]
+        if request.GET.get("file") in parts
+        else max(parts, key=parts.__getitem__, default="")
+    )
     context = {
         "run": run,
         "counts": tally(run),
         "page": Paginator(removals.order_by("outcome", "path", "pk"), 50).get_page(request.GET.get("page")),
         "paths": sorted(parts),
         "path": path,
-        "bands": contribution_map(run, path, list(removals.filter(path=path))) if path and not run.is_active else [],
+        "bands": contribution_map(run, path, list(removals.filter(path=path)))
+        if path and not run.is_active
+        else [],
     }
     return render_live(request, "shed/run.html", context, live=run.is_active)
 

@@ -1,0 +1,107 @@
+"""Gathers the four groups of metrics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from apps.dashboard.health import definitions
+from apps.dashboard.health.gauges import Gauge
+from apps.dashboard.health.runs import exploration_gauges, system_gauges
+from apps.dashboard.health.skills import skill_points
+from apps.memory import metrics as memory
+from apps.memory.models import Part
+from apps.proposals.models import Proposal
+from apps.repos.models import Repository
+from apps.shed import observing
+from apps.shed.rules.usage import History
+
+PROMOTION_SESSIONS = 10
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    source: str
+    action: str  # what gives it more data
+    route: str
+    gauges: Sequence[Gauge]
+
+
+@dataclass(frozen=True)
+class Health:
+    targets: Sequence[str]
+    target: str
+    groups: Sequence[Group]
+
+    @property
+    def healthy(self) -> int:
+        return self._count(state=True)
+
+    @property
+    def unhealthy(self) -> int:
+        return self._count(state=False)
+
+    @property
+    def unknown(self) -> int:
+        return self._count(state=None)
+
+    def _count(self, *, state: bool | None) -> int:
+        return sum(gauge.is_healthy is state for group in self.groups for gauge in group.gauges)
+
+
+def health_of(repository: Repository, wanted: str | None) -> Health:
+    """The system and exploration metrics are for one target: `wanted`, or else the one that ran last."""
+    targets = list(dict.fromkeys(repository.runs.values_list("target", flat=True)))
+    target = wanted if wanted is not None and wanted in targets else next(iter(targets), "")
+    history = observing.history(repository)
+    skills = skill_points(repository, history)
+    groups = [
+        Group(
+            "System",
+            "Your files as each run found them, and as each approved change left them.",
+            "Evaluate them",
+            "experiments:index",
+            system_gauges(repository, target),
+        ),
+        Group(
+            "Memory",
+            "One point for each review.",
+            "Review memory",
+            "memory:index",
+            _memory(repository, history),
+        ),
+        Group(
+            "Skills",
+            "One point for each 30 days of observed conversations.",
+            "Connect your agents",
+            "activity:sources",
+            [definition.read(skills) for definition in definitions.SKILLS],
+        ),
+        Group(
+            "Exploration",
+            "One point for each search.",
+            "Start a run",
+            "experiments:index",
+            exploration_gauges(repository, target),
+        ),
+    ]
+    return Health(sorted(targets), target, groups)
+
+
+def _memory(repository: Repository, history: History) -> list[Gauge]:
+    points = [figures for _, figures in memory.history(repository)[:-1]] + [memory.current(repository)]
+    gauges = [definition.read(points) for definition in definitions.MEMORY]
+    starts = sorted(session.started for session in history.sessions)[-PROMOTION_SESSIONS:]
+    if len(starts) < PROMOTION_SESSIONS:
+        promoted_lately = any(each.name == "promotion_rate" and each.value for each in gauges) or None
+    else:
+        applied = Part.objects.filter(
+            included=True, proposal__state=Proposal.State.APPROVED, action="promote"
+        )
+        promoted_lately = applied.filter(review__repository=repository, review__at__gte=starts[0]).exists()
+    # The rate is over all reviews, but its range asks about the latest sessions.
+    return [
+        replace(each, is_healthy=promoted_lately)
+        if each.name == "promotion_rate" and each.value is not None
+        else each
+        for each in gauges
+    ]
