@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from django.db.models import F
-
 from apps.core.text import unix_newlines
 from apps.experiments.models import Run
 from apps.repos.models import Repository
@@ -43,7 +41,7 @@ def latest_contribution(repository: Repository, path: str) -> Removal | None:
     measured = Removal.objects.filter(
         run__repository=repository, path=path, kind=FILE, contribution__isnull=False
     )
-    return measured.select_related("run__repository", "experiment").order_by(F("run").desc()).first()
+    return measured.select_related("run__repository").order_by("-run_id").first()
 
 
 def contribution_map(run: Run, path: str, removals: Sequence[Removal]) -> list[Band]:

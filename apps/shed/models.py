@@ -36,6 +36,7 @@ class Removal(models.Model):
     interval = models.JSONField(null=True)  # of the contribution, at 95%
     experiment = models.ForeignKey(Experiment, models.SET_NULL, null=True, related_name="+")
     goes_with = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    is_harmful = models.BooleanField(default=False)  # the score is better without it
     is_exercised = models.BooleanField(default=True)
     prohibits = models.BooleanField(default=False)
     is_proposed = models.BooleanField(default=False)
@@ -47,10 +48,11 @@ class Removal(models.Model):
         return self.component.name
 
     @classmethod
-    def of(cls, candidate: Candidate) -> "Removal":
-        """Not saved, and not yet of any run."""
+    def of(cls, candidate: Candidate, run: Run | None = None) -> "Removal":
+        """Not saved."""
         component = candidate.component
         return cls(
+            run_id=run.pk if run else None,
             path=storable(component.path),
             kind=component.kind,
             title=component.title,
@@ -72,7 +74,7 @@ class Removal(models.Model):
     def tone(self) -> str:
         """The colour of its measured effect."""
         if self.outcome == DEAD_WEIGHT:
-            return "bad" if self.experiment and not self.experiment.at_parity else "warn"
+            return "bad" if self.is_harmful else "warn"
         return "good" if self.outcome == NEEDED else "plain"
 
 

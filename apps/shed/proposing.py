@@ -18,7 +18,7 @@ from apps.shed.rules.components import removal, tokens_saved
 
 
 def confirmed(run: Run) -> list[Removal]:
-    return list(run.removals.filter(outcome=DEAD_WEIGHT, goes_with=None).select_related("experiment"))
+    return list(run.removals.filter(outcome=DEAD_WEIGHT, goes_with=None))
 
 
 def saving(run: Run, removals: Sequence[Removal]) -> int:
@@ -102,7 +102,7 @@ def _branch_with(run: Run, chosen: Sequence[Removal]) -> tuple[str, str]:
 def _caution(run: Run, removals: Sequence[Removal]) -> str:
     if run.verdict == "unconfirmed":
         return "The last comparison did not confirm these removals, so Overgraft does not recommend them."
-    if risky := [str(each) for each in removals if each.prohibits and each.tone != "bad"]:
+    if risky := [str(each) for each in removals if each.prohibits and not each.is_harmful]:
         listed = ", ".join(risky[:3]) + f" and {len(risky) - 3} more" * (len(risky) > 3)
         return f"This removes prohibitions that had no effect on these cases, but may on others: {listed}."
     return ""

@@ -18,7 +18,7 @@ from apps.repos.objects import Blob, read_blobs
 from apps.shed.inventory import Inventory
 from apps.shed.rules.candidates import Candidate, candidates
 
-KIND = "shed"
+KIND = Run.Kind.SHED
 
 
 def runs_of(repository: Repository) -> QuerySet[Run]:

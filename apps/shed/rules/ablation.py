@@ -14,19 +14,22 @@ Removed = tuple[Component, ...]
 class Finding:
     outcome: str
     explanation: str
-    gain: float | None = None  # from the removal; positive is better, whichever way the score runs
-    interval: tuple[float, float] | None = None  # of the gain, at 95%
-    helps: bool = False  # the gain is clear of any noise
-    removed: Removed = ()  # all that was left out when this was measured
+    contribution: float | None = None  # how much better the score was before the removal
+    interval: tuple[float, float] | None = None  # of the contribution, at 95%
+    is_harmful: bool = False  # the removal improved the score, by more than any noise
+    experiment: int | None = None
     goes_with: Component | None = None  # the larger removal that takes this one along
+    was_covered: bool = False  # it could go alone, because something else did its work
 
 
 class Scale(Protocol):
-    def weigh(self, removed: Removed, against: Removed = (), *, alone: bool = False) -> Finding:
-        """Compares the repository without `removed` to the repository without `against`.
+    """Asked again, it gives the same answer at no cost."""
 
-        Asked again, it gives the same answer at no cost. `alone` leaves budget for the later steps.
-        """
+    def alone(self, component: Component) -> Finding:
+        """Compares the repository without the component to the baseline."""
+
+    def together(self, removed: Removed) -> Finding:
+        """Compares these removals to the best so far, and makes them the best if they lose nothing."""
 
 
 class Ablation:
@@ -37,52 +40,49 @@ class Ablation:
     ) -> None:
         self._components, self._scale, self._report = components, scale, report
         self.findings: dict[Component, Finding] = {}
-        self.confirmed: Removed = ()
-        self._best: Removed = ()
+        self._confirmed: Removed = ()
 
     def run(self) -> None:
-        alone: dict[Component, Finding] = {}
+        spare: dict[Component, Finding] = {}
         for component in self._components:
-            if not any(each.holds(component) for each in alone):
-                finding = self._scale.weigh((component,), alone=True)
-                self._note(component, finding)
+            if not any(each.holds(component) for each in spare):
+                self._note(component, finding := self._scale.alone(component))
                 if finding.outcome == DEAD_WEIGHT:
-                    alone[component] = finding
-        # Harmful text goes first and raises the bar, so that its gain cannot hide the loss of something else.
-        for component in sorted(
-            (each for each in alone if alone[each].helps), key=lambda c: -(alone[c].gain or 0)
-        ):
+                    spare[component] = finding
+        # Harmful text goes first and raises the bar, so that its gain cannot hide another's loss.
+        harmful = [each for each in spare if spare[each].is_harmful]
+        for component in sorted(harmful, key=lambda each: spare[each].contribution or 0):
             self._admit((component,))
-            self._best = self.confirmed
-        self._admit(tuple(each for each in alone if not alone[each].helps))
+        self._admit(tuple(each for each in spare if not spare[each].is_harmful))
         for component in self._components:
             if component not in self.findings:
                 self._settle_part(component)
 
     def _admit(self, group: Removed) -> None:
-        """Halves a group that fails, so that one needed duplicate among many costs only a few comparisons."""
+        """Halves a group that fails, so that one needed duplicate among many costs few comparisons."""
         if not group:
             return
-        finding = self._scale.weigh(self.confirmed + group, self._best)
+        finding = self._scale.together(self._confirmed + group)
         if finding.outcome == DEAD_WEIGHT:
-            self.confirmed += group
+            self._confirmed += group
         elif len(group) > 1:
             self._admit(group[: len(group) // 2])
             self._admit(group[len(group) // 2 :])
         else:
-            explanation = f"It could go alone, but not with the other removals. {finding.explanation}"
-            self._note(group[0], replace(finding, explanation=explanation))
+            is_needed = finding.outcome == NEEDED
+            rest = "but not with the other removals" if is_needed else "but was not settled with the others"
+            explanation = f"It could go alone, {rest}. {finding.explanation}"
+            self._note(group[0], replace(finding, explanation=explanation, was_covered=is_needed))
 
     def _settle_part(self, component: Component) -> None:
         """It was passed over because what holds it could go alone. That may since have proved needed."""
-        if whole := next((each for each in self.confirmed if each.holds(component)), None):
+        if whole := next((each for each in self._confirmed if each.holds(component)), None):
             explanation = f"It goes with its {whole.kind}."
             self._note(component, replace(self.findings[whole], explanation=explanation, goes_with=whole))
             return
-        finding = self._scale.weigh((*self.confirmed, component), self._best)
-        self._note(component, finding)
+        self._note(component, finding := self._scale.together((*self._confirmed, component)))
         if finding.outcome == DEAD_WEIGHT:
-            self.confirmed += (component,)
+            self._confirmed += (component,)
 
     def _note(self, component: Component, finding: Finding) -> None:
         self.findings[component] = finding

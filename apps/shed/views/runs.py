@@ -20,7 +20,7 @@ from apps.shed.tally import tally
 
 def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run = get_object_or_404(services.runs_of(repository_or_404(slug)), pk=pk)
-    removals = run.removals.select_related("experiment").defer("experiment__log")
+    removals = run.removals.all()
     parts = Counter(removals.filter(is_testable=True).values_list("path", flat=True))
     path = (
         request.GET["file"]

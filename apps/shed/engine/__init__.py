@@ -1,0 +1,1 @@
+"""A shed run on the experiment engine."""

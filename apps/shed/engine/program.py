@@ -1,0 +1,141 @@
+"""Lists the candidates, ablates them, confirms the result, ledgers it and proposes it. Each step can repeat."""
+
+from dataclasses import replace
+
+from apps.core.numbers import format_score
+from apps.core.text import counted
+from apps.experiments.engine import confirmation
+from apps.experiments.engine.lab import RunLab
+from apps.experiments.engine.loop import enter, prepare, search_of, stopped_by
+from apps.experiments.engine.publishing import publish
+from apps.experiments.models import Experiment, Run
+from apps.experiments.rules.verdict import Verdict
+from apps.experiments.search import final
+from apps.experiments.search.detection import CrashError
+from apps.experiments.search.lab import BudgetSpentError
+from apps.jobs.context import Stopped
+from apps.shed import proposing, services
+from apps.shed.engine.exercise import note_exercise
+from apps.shed.engine.scale import RefereeScale
+from apps.shed.inventory import Inventory
+from apps.shed.models import Removal
+from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED, Ablation, Finding
+from apps.shed.rules.components import Component
+from apps.shed.tally import tally
+
+
+def shed(lab: RunLab) -> None:
+    if lab.run.phase == Run.Phase.SEARCH:
+        _list_candidates(lab)
+        try:
+            enter(lab, Run.Phase.CONFIRM, _ablate(lab))
+        except (Stopped, BudgetSpentError, CrashError) as ending:
+            enter(lab, Run.Phase.CONFIRM, *stopped_by(ending))
+    if lab.run.phase == Run.Phase.CONFIRM:
+        verdict = _confirm(lab)
+        _write_ledger(lab)
+        with lab.job.transaction():
+            confirmation.finish(lab, replace(verdict, explanation=_summary(lab, verdict)), proposes=False)
+            if removals := proposing.confirmed(run := lab.run):
+                proposing.propose(
+                    run, removals, lab.rows[lab.best].commit, run.branch, run.explanation, run.started_by
+                )
+                proposing.withdraw_earlier(run)
+
+
+def _list_candidates(lab: RunLab) -> None:
+    run = lab.run
+    if not run.removals.exists():
+        inventory = Inventory(run.repository, run.settings.standards)
+        found = services.candidates_among(lab.bench.baseline_files, run.settings, inventory)
+        with lab.job.transaction():
+            Removal.objects.bulk_create(Removal.of(candidate, run) for candidate in found)
+
+
+def _ablate(lab: RunLab) -> str:
+    """Returns why it stopped."""
+    rows = {row.component: row for row in lab.run.removals.filter(is_testable=True)}
+    if not rows:
+        return "complete"
+
+    def store(component: Component, finding: Finding) -> None:
+        row = rows[component]
+        for name in ("outcome", "explanation", "contribution", "interval", "is_harmful"):
+            setattr(row, name, getattr(finding, name))
+        row.experiment_id = finding.experiment
+        row.goes_with = rows[finding.goes_with] if finding.goes_with else None
+        with lab.job.transaction():
+            row.save()
+        if finding.experiment and not finding.goes_with:
+            lab.job.log(f"{row}: {row.get_outcome_display()}")
+
+    prepare(search_of(lab))
+    scale = RefereeScale(lab, list(rows))
+    ablation = Ablation(list(rows), scale, store)
+    ablation.run()
+    note_exercise(
+        lab, covered=[component for component, each in ablation.findings.items() if each.was_covered]
+    )
+    return scale.stopped
+
+
+def _confirm(lab: RunLab) -> Verdict:
+    """Takes back what the evaluator's failure left half done, or what the last comparison refutes."""
+    run, baseline = lab.run, lab.nodes[0]
+    verdict = Verdict("unchanged", "", baseline.score, baseline.score)
+    if run.stopped == "failing":
+        return _take_back(
+            lab, replace(verdict, explanation="The evaluator failed before the removals were settled.")
+        )
+    if lab.best is baseline:
+        return verdict
+    measured = confirmation.attempt(lab, lambda: final.confirm(lab, hurried=run.stopped == "interrupted"))
+    if measured.is_worse:
+        return _take_back(
+            lab, replace(verdict, explanation=f"The removals failed together. {measured.explanation}")
+        )
+    return measured
+
+
+def _take_back(lab: RunLab, verdict: Verdict) -> Verdict:
+    run = lab.run
+    with lab.job.transaction():
+        run.removals.filter(outcome=DEAD_WEIGHT).update(outcome=UNTESTED, explanation=verdict.explanation)
+        run.experiments.filter(failure_class=DEAD_WEIGHT).update(
+            status=Experiment.Status.DISCARD, failure_class=""
+        )
+        run.best, lab.best = run.baseline, lab.nodes[0]
+        run.save(update_fields=["best"])
+    return verdict
+
+
+def _write_ledger(lab: RunLab) -> None:
+    """A row for each measured candidate, and last the removals together, which takes the branch with it."""
+    run, direction = lab.run, lab.suite.direction
+    measured = run.removals.filter(goes_with=None).exclude(experiment=None)
+    outcomes = dict(measured.values_list("experiment", "outcome"))
+    best = run.best_id if run.best_id != run.baseline_id else None
+    rows = list(run.experiments.filter(pk__in=[*outcomes, *filter(None, [best])], ledger_id=""))
+    # In order of score, or the ledger would take one removal after another for a regression.
+    for row in sorted(rows, key=lambda row: (row.pk == best, direction.gain(0, row.score or 0))):
+        if outcomes.get(row.pk) == DEAD_WEIGHT:
+            row.status = Experiment.Status.KEEP
+        elif row.failure_class == DEAD_WEIGHT:
+            row.failure_class = ""
+        row.owes_row = True
+        with lab.job.transaction():
+            row.save()
+        publish(lab.bench, row)
+
+
+def _summary(lab: RunLab, verdict: Verdict) -> str:
+    found = tally(lab.run)
+    rest = f"{found.needed:,} needed, {found.untested:,} untested. {verdict.explanation}".strip()
+    if not found.dead_weight:
+        return f"Nothing to shed: {rest}"
+    impact = "not confirmed"
+    if verdict.score is not None and verdict.baseline is not None and verdict.word != "unconfirmed":
+        change = format_score(verdict.score - verdict.baseline, digits=3, signed=True)
+        impact = change if verdict.word == "improved" else "neutral"
+    saving = f"{counted(found.dead_weight, 'component')}, about {counted(found.tokens, 'token')}"
+    return f"Shed {saving}. Score impact: {impact}. {rest}"
