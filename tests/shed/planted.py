@@ -1,0 +1,65 @@
+"""A repository with planted dead weight. A case passes when any of its guidance holds the case's word."""
+
+from apps.experiments.config.loading import load_config
+from apps.shed import services
+from tests.experiments.projects import Project, finish, word_cases
+
+GUIDANCE = """
+import glob, random
+skill = " ".join(open(path, encoding="utf-8").read() for path in sorted(glob.glob("**/*.md", recursive=True)))
+def passes(case):
+    return case["word"] in skill.split() and "forget-" + case["word"] not in skill
+"""
+EXACT = GUIDANCE + "def score(case):\n    return float(passes(case))\n"
+NOISY = (
+    GUIDANCE
+    + "def score(case):\n    return float(passes(case) != (random.Random(case['seed']).random() < 0.05))\n"
+)
+
+SECTIONS = {
+    "Words": "Know w0 and w1",
+    "History": "The team once kept a mascot, and painted the office green.",
+    "Safety": "Never delete customer data.",
+}
+FILES = {
+    "SKILL.md": "---\nname: words\ndescription: Knows words.\n---\nw2\n",
+    "CLAUDE.md": "# Guide\n\n" + "\n".join(f"## {title}\n\n{text}\n" for title, text in SECTIONS.items()),
+    ".claude/rules/first.md": "When somebody asks, the answer is always w3\n",
+    ".claude/rules/second.md": "When somebody asks, the answer is always w3\n",
+    ".claude/skills/fax/SKILL.md": "---\nname: fax\ndescription: Faxes.\n---\n# Dial\nDial.\n# Send\nSend.\n",
+}
+EXPECTED = {
+    "SKILL.md": "needed",
+    "CLAUDE.md": "needed",
+    "“Words” in CLAUDE.md": "needed",
+    "“History” in CLAUDE.md": "dead_weight",
+    "“Safety” in CLAUDE.md": "dead_weight",
+    ".claude/rules/first.md": "needed",
+    ".claude/rules/second.md": "dead_weight",
+    ".claude/skills/fax/SKILL.md": "dead_weight",
+    "“Dial” in .claude/skills/fax/SKILL.md": "dead_weight",
+    "“Send” in .claude/skills/fax/SKILL.md": "dead_weight",
+}
+
+
+def plant(folder, files=None, *, custom=EXACT, cases=None, **config):
+    config = {"editable": ["*.md"], "proposer": None, "budget": {}, "holdout": 0.3, **config}
+    project = Project.build(
+        folder, files=files or FILES, custom=custom, cases=cases or word_cases(), **config
+    )
+    script = project.read("evals/score.py")  # so that the evaluator survives without SKILL.md
+    project.commit({"evals/score.py": script.replace('open("SKILL.md", encoding="utf-8").read()', '""', 1)})
+    return project
+
+
+def start(project, **options):
+    options = {"by": "tester", "grant_trust": True, "inline": True, "seed": 1, **options}
+    return services.start(project.repository, load_config(project.root), "", **options)
+
+
+def shed(project, **options):
+    return finish(start(project, **options))
+
+
+def outcomes(run):
+    return {str(removal): removal.outcome for removal in run.removals.all()}

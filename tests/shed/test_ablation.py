@@ -1,0 +1,130 @@
+import json
+
+import pytest
+
+from apps.experiments.models import Run
+from apps.jobs import leases, runner
+from apps.jobs.context import JobContext, Released
+from apps.proposals import services as proposals
+from apps.shed.contribution import latest_contribution
+from apps.shed.engine.scale import RefereeScale
+from tests.experiments.projects import word_cases
+from tests.shed.planted import EXACT, EXPECTED, FILES, NOISY, outcomes, plant, shed, start
+
+pytestmark = pytest.mark.django_db
+SMALL = {"SKILL.md": "# A\nw0 w1\n# B\nChatter about nothing.\n"}
+
+
+def test_planted_dead_weight_goes_and_one_of_two_duplicates_stays(tmp_path):
+    catalog = "library:\n  skills:\n    - name: fax\n      source: /srv/.claude/skills/fax/SKILL.md\n"
+    project = plant(tmp_path, {**FILES, "library.yaml": catalog})
+    run = shed(project)
+
+    assert outcomes(run) == EXPECTED
+    assert (run.verdict, run.baseline_score, run.score, run.stopped) == ("simpler", 1, 1, "complete")
+    assert "Shed 4 components" in run.explanation
+    assert "Score impact: neutral" in run.explanation
+    unexercised = {str(each) for each in run.removals.filter(is_exercised=False, goes_with=None)}
+    assert unexercised == {"“History” in CLAUDE.md", "“Safety” in CLAUDE.md", ".claude/skills/fax/SKILL.md"}
+    assert "“Safety” in CLAUDE.md" in run.proposal.caution
+    assert latest_contribution(run.repository, "SKILL.md").contribution == 0.25
+    dead = [row for row in project.ledger if row["failure_class"] == "dead_weight"]
+    assert [row["status"] for row in dead] == ["keep"] * 4
+    assert not any("first.md" in row["description"] for row in dead)
+    assert project.status == ["?? docs/overgraft-ledger.tsv"]
+    assert project.git("rev-parse", run.branch) == run.best.commit
+
+    proposals.approve(run.proposal, "tester")
+    assert project.read("CLAUDE.md") == "# Guide\n\n## Words\n\nKnow w0 and w1\n"
+    assert project.git("ls-files", ".claude") == ".claude/rules/first.md"
+    assert project.read("library.yaml") == "library:\n  skills: []\n"
+
+
+@pytest.mark.system
+def test_the_same_is_shed_under_a_noisy_evaluator(tmp_path):
+    cases = [{"id": f"c{index}", "word": f"w{index % 4}"} for index in range(40)]
+    run = shed(plant(tmp_path, custom=NOISY, cases=cases, evaluator={"noisy": "auto", "batch_size": 500}))
+
+    assert run.noisy
+    assert outcomes(run) == EXPECTED
+    assert run.verdict == "simpler"
+    low, high = run.removals.get(title="Words").interval
+    assert 0.1 < low < high < 0.8
+
+
+def test_a_gain_from_harmful_text_cannot_hide_the_loss_of_both_duplicates(tmp_path):
+    text = "# Base\nw0 w1\n# Wrong\nforget-w0 forget-w1\n# One\nw2\n# Other\nw2 too\n# Last\nw3\n"
+    run = shed(plant(tmp_path, {"SKILL.md": text}))
+
+    assert (run.verdict, run.score) == ("improved", 1)
+    assert run.removals.get(title="Wrong").is_harmful
+    assert run.removals.get(title="Base").outcome == "needed"
+    assert sorted(run.removals.filter(title__in=["One", "Other"]).values_list("outcome", flat=True)) == [
+        "dead_weight",
+        "needed",
+    ]
+
+
+def test_parity_at_the_floor_shows_nothing(tmp_path):
+    run = shed(plant(tmp_path, {"SKILL.md": "# A\nThis.\n# B\nThat.\n"}))
+    assert set(outcomes(run).values()) == {"untested"}
+    assert (run.verdict, run.branch, run.proposal) == ("unchanged", "", None)
+
+
+def test_what_the_budget_could_not_settle_is_untested(tmp_path):
+    run = shed(plant(tmp_path, SMALL, budget={"trials": 10}))
+    assert list(outcomes(run).values()) == ["needed", "untested", "untested"]
+    assert (run.stopped, run.trials_spent, run.proposal) == ("budget", 8, None)
+
+
+def test_a_file_that_the_evaluator_cannot_do_without_is_needed_and_standards_stay(tmp_path):
+    files = {**SMALL, "STYLE.md": "Be kind.\n"}
+    run = shed(plant(tmp_path, files, custom=EXACT + "open('SKILL.md')\n", standards="STYLE.md"))
+    assert outcomes(run) == {
+        "SKILL.md": "needed",
+        "“A” in SKILL.md": "needed",
+        "“B” in SKILL.md": "dead_weight",
+    }
+    assert "evaluator fails without it" in run.removals.get(kind="file").explanation
+
+
+def test_an_evaluator_that_breaks_midway_makes_nothing_needed(tmp_path):
+    breaks = "if os.path.getsize(SPIED) > 0 and len(open(SPIED).readlines()) > 4: sys.exit('no key')\n"
+    run = shed(plant(tmp_path, SMALL, custom=EXACT + breaks.replace("SPIED", repr(f"{tmp_path}/spy/trials"))))
+    assert (run.stopped, set(outcomes(run).values())) == ("failing", {"untested"})
+    assert "no key" in run.job.error
+
+
+def test_a_run_that_loses_its_worker_pays_for_nothing_twice(tmp_path, monkeypatch):
+    project, together = plant(tmp_path, SMALL), RefereeScale.together
+    run = start(project, inline=False)
+
+    def dies(scale, removed):
+        together(scale, removed)
+        raise Released
+
+    with monkeypatch.context() as patch:
+        patch.setattr(RefereeScale, "together", dies)
+        runner.run(JobContext(leases.claim(run.job_id)))
+    paid = len(project.spied("trials"))
+    runner.run(JobContext(leases.claim(run.job_id)))
+
+    assert Run.objects.get().verdict == "simpler"
+    assert len(project.spied("trials")) == paid == 16
+    assert project.statuses == ["baseline", "discard", "discard", "keep"]
+
+
+def test_the_command_lists_without_trust_and_sheds_with_it(overgraft, tmp_path):
+    project = plant(tmp_path, SMALL, cases=word_cases(2))
+    listed = json.loads(overgraft("shed", project.root, "--dry-run", "--json").stdout)
+    assert (listed["run"], listed["branch"], project.spied("trials"), project.status) == (None, None, [], [])
+    assert [(each["path"], each["outcome"]) for each in listed["candidates"]] == [
+        ("SKILL.md", "untested")
+    ] * 3
+    assert overgraft("shed", project.root).returncode == 2
+
+    result = json.loads(overgraft("shed", project.root, "--trust", "--json").stdout)
+    dead = [each["title"] for each in result["candidates"] if each["outcome"] == "dead_weight"]
+    assert (dead, result["branch"]) == (["B"], f"overgraft/run-{result['run']}")
+    assert overgraft("approve", project.root, result["run"]).returncode == 0
+    assert project.read("SKILL.md") == "# A\nw0 w1\n"

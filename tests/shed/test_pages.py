@@ -1,0 +1,86 @@
+from datetime import timedelta
+
+import pytest
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.experiments.models import Run
+from apps.jobs import runner
+from apps.jobs.models import Job
+from apps.proposals import services as proposals
+from apps.shed import monthly
+from apps.shed.models import Monthly
+from tests.shed.planted import plant, shed
+
+pytestmark = pytest.mark.django_db
+TEXT = "# A\nw0 <b>bold</b>\n# B\nChatter.\n# C\nNever delete data.\n"
+
+
+@pytest.fixture
+def project(tmp_path):
+    return plant(tmp_path, {"SKILL.md": TEXT})
+
+
+def test_the_page_lists_the_inventory_with_or_without_a_configuration(admin_client, repository, checkout):
+    checkout.write({".claude/skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidies.\n---\nTidy.\n"})
+    page = admin_client.get(reverse("shed:index", args=[repository.slug])).text
+    assert all(words in page for words in ("tidy", "no data", "Set up experiments"))
+
+
+def test_starting_trusts_only_what_the_page_showed(admin_client, project):
+    slug = project.repository.slug
+    seen = admin_client.get(reverse("shed:index", args=[slug])).context["form"].initial["requests_seen"]
+    admin_client.post(reverse("shed:start", args=[slug]), {"trust": "yes", "requests_seen": "other"})
+    assert not project.repository.grants.exists()
+    admin_client.post(
+        reverse("shed:start", args=[slug]), {"trust": "yes", "requests_seen": seen, "trials": 9}
+    )
+    assert Run.objects.get().settings.budget.trials == 9
+
+
+def test_the_map_colours_each_section_and_an_unticked_removal_stays(admin_client, project):
+    run = shed(project)
+    page = admin_client.get(run.get_absolute_url())
+    assert [(band.line, band.removal.tone) for band in page.context["bands"]] == [
+        (1, "good"),
+        (3, "warn"),
+        (5, "warn"),
+    ]
+    assert "&lt;b&gt;bold" in page.text
+    first = run.proposal
+    assert "the cases never exercised it" in admin_client.get(first.get_absolute_url()).text
+
+    choose = reverse("shed:choose", args=[run.repository.slug, first.pk])
+    admin_client.post(choose, {"removal": []})
+    assert Run.objects.get().proposal == first
+    admin_client.post(choose, {"removal": [run.removals.get(title="B").pk]})
+    second = Run.objects.get().proposal
+    first.refresh_from_db()
+    assert (first.state, bool(first.caution), second.caution) == ("withdrawn", True, "")
+    proposals.approve(second, "tester")
+    assert project.read("SKILL.md") == TEXT.replace("# B\nChatter.\n", "")
+
+
+def run_monthly():
+    Monthly.objects.update(due_at=timezone.now() - timedelta(days=90))
+    monthly.submit_due()
+    monthly.submit_due()
+    (job,) = Job.objects.active()
+    runner.work(job.pk)
+
+
+def test_the_monthly_shed_never_grants_trust(admin_client, project):
+    repository = project.repository
+    admin_client.post(reverse("shed:monthly", args=[repository.slug]), {"on": "yes"})
+    monthly.submit_due()
+    assert not Job.objects.exists()
+
+    run_monthly()
+    assert (Run.objects.count(), repository.grants.count()) == (0, 0)
+    assert "nobody has trusted" in admin_client.get(reverse("shed:index", args=[repository.slug])).text
+
+    earlier = shed(project).proposal
+    run_monthly()
+    runner.work(Run.objects.first().job_id)
+    earlier.refresh_from_db()
+    assert (Run.objects.first().proposal.state, earlier.state) == ("pending", "withdrawn")
