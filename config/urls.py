@@ -16,5 +16,6 @@ urlpatterns = [
     path("r/<slug:slug>/vetting/", include("apps.vetting.urls")),
     path("r/<slug:slug>/corrections/", include("apps.corrections.urls")),
     path("r/<slug:slug>/memory/", include("apps.memory.urls")),
+    path("r/<slug:slug>/shed/", include("apps.shed.urls")),
     path("", include("apps.activity.urls")),
 ]

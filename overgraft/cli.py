@@ -27,6 +27,7 @@ from overgraft.commands import (
     review,
     roles,
     serve,
+    shed,
     status,
     vet,
 )
@@ -52,6 +53,7 @@ for _module in (
     activity,
     evolve,
     review,
+    shed,
     roles,
     status,
     backup,

@@ -8,4 +8,5 @@ class DashboardConfig(AppConfig):
 
     def ready(self) -> None:
         register(Section(0, "Overview", "repository"))
+        register(Section(90, "Health", "repository-health"))
         register(Section(100, "Settings", "repository-settings"))

@@ -1,6 +1,7 @@
 from django.urls import path
 
 from apps.dashboard import allowed_folders, repositories, views
+from apps.dashboard.health.views import health
 
 urlpatterns = [
     path("", views.home, name="home"),
@@ -10,6 +11,7 @@ urlpatterns = [
     path("folders/remove/", allowed_folders.remove, name="folder-remove"),
     path("repositories/add/", repositories.add, name="repository-add"),
     path("r/<slug:slug>/", views.overview, name="repository"),
+    path("r/<slug:slug>/health/", health, name="repository-health"),
     path("r/<slug:slug>/settings/", repositories.settings, name="repository-settings"),
     path("r/<slug:slug>/fetch/", repositories.fetch, name="repository-fetch"),
     path("r/<slug:slug>/revoke/", repositories.revoke, name="repository-revoke"),

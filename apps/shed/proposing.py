@@ -14,27 +14,22 @@ from apps.proposals.models import Proposal
 from apps.repos.objects import read_blobs, write_commit
 from apps.shed.models import PROPOSAL_SOURCE, Removal
 from apps.shed.rules.ablation import DEAD_WEIGHT
-from apps.shed.rules.components import removal, tokens_saved
+from apps.shed.rules.components import removal
 
 
 def confirmed(run: Run) -> list[Removal]:
     return list(run.removals.filter(outcome=DEAD_WEIGHT, goes_with=None))
 
 
-def saving(run: Run, removals: Sequence[Removal]) -> int:
-    files = read_blobs(run.repository.git, run.base_commit, {each.path for each in removals})
-    return tokens_saved(files, removal(files, (each.component for each in removals)))
-
-
 def propose(run: Run, removals: Sequence[Removal], commit: str, branch: str, summary: str, by: str) -> None:
     """Call inside a transaction."""
-    repository = run.repository
+    repository, saving = run.repository, counted(sum(each.tokens for each in removals), "token")
     commit, catalog_note = with_catalog_commit(repository, run.base_commit, commit)
     run.proposal = proposals.propose(
         repository,
         edits_between(repository.git, run.base_commit, commit),
         source=PROPOSAL_SOURCE,
-        title=f"{run}: remove {counted(len(removals), 'component')}, saving {counted(saving(run, removals), 'token')}",
+        title=f"{run}: remove {counted(len(removals), 'component')}, saving {saving}",
         by=by,
         summary=summary + catalog_note,
         caution=_caution(run, removals),
@@ -60,9 +55,7 @@ def choose(proposal: Proposal, ticked: Collection[str], by: str) -> Proposal:
     with proposal.repository.lock(), transaction.atomic():
         run = Run.objects.filter(proposal=proposal, proposal__state=Proposal.State.PENDING).first()
         if run is None or run.best is None:
-            raise InputError(
-                "This proposal has been decided or replaced. Open the run to see where it stands."
-            )
+            raise InputError("This proposal has been decided or replaced. Open its run.")
         everything = confirmed(run)
         chosen = [each for each in everything if str(each.pk) in ticked]
         if not chosen:

@@ -35,9 +35,9 @@ def plan(repository: Repository, config: Config, name: str) -> Plan:
 def start(repository: Repository, config: Config, name: str, **options: Any) -> Run:
     """Takes the options of an experiment's start. Trust is granted only when they say so."""
     plan(repository, config, name)
-    if active := next((run for run in runs_of(repository).filter(target=name)[:1] if run.is_active), None):
-        if not options.get("inline"):
-            raise InputError(f"{active} is still running. Stop it first, or let it finish.")
+    latest = runs_of(repository).filter(target=name).first()
+    if latest and latest.is_active and not options.get("inline"):  # a double click, or a slow month
+        raise InputError(f"{latest} is still running. Stop it first, or let it finish.")
     return experiments.start(repository, config, name, kind=KIND, **options)
 
 

@@ -1,5 +1,6 @@
 import pytest
 from django.urls import reverse
+from django.utils.html import escape
 
 from apps.dashboard.health.report import health_of
 from apps.proposals import services as proposals
@@ -19,7 +20,7 @@ def test_a_new_repository_shows_every_metric_with_no_data(admin_client, reposito
     found = gauges(repository)
     assert len(found) == 19
     assert {(gauge.shown, gauge.is_healthy) for gauge in found.values()} == {("no data", None)}
-    assert all(name in page and gauge.formula in page for name, gauge in found.items())
+    assert all(name in page and escape(gauge.formula) in page for name, gauge in found.items())
 
 
 def test_a_gain_counts_once_it_is_approved(admin_client, tmp_path):

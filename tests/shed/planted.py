@@ -6,7 +6,8 @@ from tests.experiments.projects import Project, finish, word_cases
 
 GUIDANCE = """
 import glob, random
-skill = " ".join(open(path, encoding="utf-8").read() for path in sorted(glob.glob("**/*.md", recursive=True)))
+paths = glob.glob("**/*.md", recursive=True, include_hidden=True)
+skill = " ".join(open(path, encoding="utf-8").read() for path in sorted(paths))
 def passes(case):
     return case["word"] in skill.split() and "forget-" + case["word"] not in skill
 """

@@ -114,6 +114,7 @@ def test_a_run_that_loses_its_worker_pays_for_nothing_twice(tmp_path, monkeypatc
     assert project.statuses == ["baseline", "discard", "discard", "keep"]
 
 
+@pytest.mark.system
 def test_the_command_lists_without_trust_and_sheds_with_it(overgraft, tmp_path):
     project = plant(tmp_path, SMALL, cases=word_cases(2))
     listed = json.loads(overgraft("shed", project.root, "--dry-run", "--json").stdout)

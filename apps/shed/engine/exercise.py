@@ -13,7 +13,7 @@ from apps.shed.rules.mentions import Mentions
 
 
 def note_exercise(lab: RunLab, covered: Sequence[Component]) -> None:
-    """It was exercised if its removal changed an answer, or if the cases or a needed duplicate speak of it."""
+    """They did if its removal changed an answer, or if a case or a needed duplicate speaks of it."""
     run, commits = lab.run, {row.pk: row.commit for row in lab.rows.values()}
     before = latest_results(run, [run.base_commit])
     asked = [

@@ -1,4 +1,4 @@
-"""Lists the candidates, ablates them, confirms the result, ledgers it and proposes it. Each step can repeat."""
+"""Lists the candidates, ablates them, then confirms, ledgers and proposes. Each step can repeat."""
 
 from dataclasses import replace
 

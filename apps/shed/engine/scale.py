@@ -58,7 +58,7 @@ class RefereeScale:
             if not node and lab.trials_left() - reserve < self._search.referee.least_trials():
                 raise BudgetSpentError
             node = node or self._commit(removed)
-            decision = self._strict(node, self._search.referee.decide([node], reserve)[0])
+            decision = self._strict(node, self._search.referee.decide([node], reserve, patient=True)[0])
             if decision.crashed:  # it is the removal's fault only if the baseline still works
                 measure_or_fail(lab, [(lab.nodes[0], lab.suite.search[0])], Purpose.PROBE)
         except BudgetSpentError:

@@ -35,7 +35,7 @@ class Component:
 
     @property
     def tokens(self) -> int:
-        return estimate_tokens(self.text)
+        return estimate_tokens(f"## {self.title}\n\n{self.text}" if self.kind == SECTION else self.text)
 
     @property
     def name(self) -> str:
@@ -99,10 +99,6 @@ def removal(files: Mapping[str, Blob], components: Iterable[Component]) -> Chang
     return changes
 
 
-def tokens_saved(files: Mapping[str, Blob], changes: Changes) -> int:
-    return sum(_tokens(files[path]) - _tokens(after) for path, after in changes.items())
-
-
 def readable(blob: Blob) -> Decoded | None:
     try:
         return decode(blob.content, "")
@@ -115,11 +111,6 @@ def _outline_of(blob: Blob) -> tuple[Outline, list[str]]:
     saved = readable(blob)
     outline = Outline(saved.text if saved else "")
     return outline, [line.rstrip("\r\n") for line in outline.lines]
-
-
-def _tokens(blob: Blob | None) -> int:
-    saved = readable(blob) if blob else None
-    return estimate_tokens(unix_newlines(saved.text)) if saved else 0
 
 
 def _part(path: str, kind: str, title: str, outline: Outline, lines: list[int]) -> Component:
