@@ -14,7 +14,6 @@ from apps.experiments.records import cases_of
 from apps.repos.models import Repository
 
 MOST_RUNS = 10
-MEANING = ("input", "assert", "vars")  # what promptfoo's prompts and defaults can change from outside a case
 
 
 def standings(
@@ -47,4 +46,5 @@ def standings(
 
 
 def _content(case: Case) -> list[object]:
-    return [case.fields, *map(case.implied.get, MEANING)]
+    """promptfoo's prompts and defaults can change a case from outside its own fields."""
+    return [case.fields, case.input, case.assertions, case.should_trigger, case.get("vars")]

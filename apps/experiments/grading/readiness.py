@@ -70,6 +70,8 @@ class Readiness:
             raise ValueError("a model must grade this case. Add `judge: {model: ...}` to overgraft.yaml.")
         if subject.agent:
             return
+        if "latency" in types and subject.is_embedded:
+            raise ValueError("the embedded model answers cases together, so one has no `latency` of its own.")
         if "trajectory:tool-used" in types:
             raise ValueError("a model as the subject calls no tools. Use `evaluator: {agent: ...}`.")
         if case.should_trigger is not None or "skill-used" in types:

@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from apps.accounts.access import operator_only
 from apps.core.errors import InputError
 from apps.core.text import unix_newlines
 from apps.experiments import starter
@@ -110,6 +111,7 @@ def _offered(sets: Sequence[EvalSet], files: Sequence[str]) -> list[tuple[str, s
     ]
 
 
+@operator_only
 def setup(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     if (repository.root / CONFIG_PATH).exists():

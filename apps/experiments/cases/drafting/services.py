@@ -130,6 +130,6 @@ def _text_of(root: Path, file: str) -> str:
 
 def _open(drafter: Participant, target: Target, job: JobContext) -> Model:
     if drafter.agent_spec:
-        return AgentModel(drafter.agent_spec, choose_sandbox(target.sandbox))
+        return AgentModel(drafter.agent_spec, choose_sandbox(target.sandbox, target.image))
     assert drafter.spec is not None
     return open_model(drafter.spec, job)

@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from apps.accounts.access import operator_only
 from apps.core.errors import InputError
 from apps.experiments.cases import services
 from apps.experiments.cases.pages.form import CaseForm
@@ -12,6 +13,7 @@ from apps.experiments.cases.pages.place import place_of
 from apps.experiments.grading.faults import case_fault
 
 
+@operator_only
 def add(request: HttpRequest, slug: str) -> HttpResponse:
     place, form = place_of(request, slug), CaseForm({}, request.POST or None)
     if form.is_valid():
