@@ -1,0 +1,39 @@
+"""A commit's agent files in a temporary folder. No checkout runs, so no filter or hook does."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from apps.core.errors import InputError
+from apps.repos.confined import inside
+from apps.repos.git import Git
+from apps.repos.objects import LINK, SUBMODULE, load_entries
+
+ALWAYS_TAKEN = (".md", ".mdc", "plugin.json", "config.yaml")
+
+
+@contextmanager
+def snapshot(git: Git, commit: str, folders: Collection[str]) -> Iterator[Path]:
+    """Holds the Markdown, the links, and everything in `folders`."""
+    within = tuple(f"{folder}/" if folder else "" for folder in folders)
+    entries = {}
+    for row in git.names("ls-tree", "-r", "-z", "--full-tree", commit):
+        facts, path = row.split("\t", 1)
+        mode, _, name = facts.split()
+        is_wanted = mode == LINK or path.lower().endswith(ALWAYS_TAKEN) or path.startswith(within)
+        if is_wanted and mode != SUBMODULE:
+            entries[path] = (mode, name)
+    with tempfile.TemporaryDirectory(prefix="overgraft-base-") as temporary:
+        root = Path(temporary).resolve() / git.folder.name
+        root.mkdir()
+        for path, blob in load_entries(git, entries).items():
+            with suppress(InputError, FileExistsError):  # a path that git would not check out either
+                file = inside(root, path)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                if blob.mode == LINK:
+                    file.symlink_to(os.fsdecode(blob.content))
+                else:
+                    file.write_bytes(blob.content)
+        yield root

@@ -1,0 +1,128 @@
+"""A check as Markdown for a pull request, and as JSON."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from apps.core.numbers import format_score, format_usd
+from apps.core.text import counted, one_line, shorten
+from apps.dashboard.check.faults import Fault
+from apps.dashboard.check.measuring import Measurement
+from apps.dashboard.check.services import Check
+from apps.vetting.exports import spelled_out
+
+KINDS = {"invalid": "Invalid skill", "risk": "Blocked for risk", "overflow": "Memory overflow"}
+RESULTS = {"worse": "**worse**", "improved": "improved", "simpler": "as good, and shorter"}
+# GitHub refuses a comment of over 65,536 characters.
+MOST_LISTED, LONGEST_QUOTE = 25, 400
+
+
+def as_markdown(check: Check) -> str:
+    return "\n".join(_lines(check))
+
+
+def as_json(check: Check) -> dict[str, Any]:
+    base = check.base
+    return {
+        "passed": check.passed,
+        "base": base and {"name": base.name, "commit": base.commit, "is_merge_base": base.is_merge_base},
+        "problems": [
+            {
+                "kind": each.kind,
+                "path": each.path,
+                "line": each.line,
+                "message": each.message,
+                "new": each.is_new,
+            }
+            for each in check.faults
+        ],
+        "targets": [
+            {
+                "target": each.target,
+                "run": each.run.pk,
+                "verdict": each.run.finding if each.outcome == "measured" else each.outcome,
+                "baseline": each.run.baseline_score,
+                "score": each.run.score,
+                "interval": each.run.interval,
+                "explanation": each.cause,
+                "trials": each.run.trials_spent,
+                "cost_usd": each.run.cost_usd,
+                "warnings": each.run.warnings,
+            }
+            for each in check.measurements
+        ],
+        "not_measured": [f"{gap.cause} {gap.subject}".strip() for gap in check.gaps],
+        "markdown": as_markdown(check),
+    }
+
+
+def quoted(text: str) -> str:
+    """A code span: nothing in it becomes a link, an image, a mention or HTML."""
+    text = shorten(spelled_out(one_line(text)), LONGEST_QUOTE) or " "
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _lines(check: Check) -> Iterator[str]:
+    base = check.base
+    yield f"## Overgraft check: {'passed' if check.passed else 'failed'}\n"
+    read = (
+        f"Checked {counted(check.skills, 'skill')} and {counted(check.stores, 'memory or instruction file')}"
+    )
+    if base and check.has_branch:
+        yield f"{read} against {quoted(base.name)} at {quoted(base.commit[:10])}."
+    else:
+        yield f"{read}. There is no branch to compare, so every problem counts."
+    new = [each for each in check.faults if each.is_new]
+    yield from _section("Brought by this branch" if check.has_branch else "Problems", [*map(_fault, new)])
+    failed = [each for each in check.measurements if each.outcome == "failed"]
+    yield from _section("Could not be measured", [f"{_name(each)}: {quoted(each.cause)}" for each in failed])
+    if measured := [each for each in check.measurements if each.outcome == "measured"]:
+        yield "\n### Scores\n"
+        yield "| target | result | base | branch | 95% interval of the difference | trials | cost |"
+        yield "|---|---|--:|--:|--:|--:|--:|"
+        yield from map(_row, measured)
+        yield ""
+        for each in measured:
+            yield f"- {_name(each)}: {quoted(each.run.explanation)}"
+            yield from (f"  - {quoted(warning)}" for warning in each.run.warnings)
+    old = [_fault(each) for each in check.faults if not each.is_new]
+    yield from _section("Already on the base (these do not fail the check)", old)
+    gaps = [f"{gap.cause} {quoted(gap.subject)}" if gap.subject else gap.cause for gap in check.gaps]
+    gaps += [
+        f"{_name(each)} runs on the branch, but not on the base: {quoted(each.cause)}"
+        for each in check.measurements
+        if each.outcome == "base failed"
+    ]
+    yield from _section("Not measured", gaps)
+
+
+def _section(title: str, items: Sequence[str]) -> Iterator[str]:
+    if items:
+        yield f"\n### {title}\n"
+        yield from (f"- {item}" for item in items[:MOST_LISTED])
+    if len(items) > MOST_LISTED:
+        yield f"- And {len(items) - MOST_LISTED:,} more, which `--json` lists."
+
+
+def _fault(fault: Fault) -> str:
+    return f"**{KINDS[fault.kind]}** {quoted(f'{fault.path}:{fault.line}')}: {quoted(fault.message)}"
+
+
+def _name(measurement: Measurement) -> str:
+    """A target's name cannot hold a bar, so it is safe in a table too."""
+    return quoted(measurement.target or "default")
+
+
+def _row(measurement: Measurement) -> str:
+    run = measurement.run
+    cells = (
+        _name(measurement),
+        RESULTS.get(run.finding, "no measured change"),
+        format_score(run.baseline_score, digits=3),
+        format_score(run.score, digits=3),
+        " to ".join(format_score(end, digits=3, signed=True) for end in run.interval or ()),
+        f"{run.trials_spent:,}",
+        format_usd(run.cost_usd),
+    )
+    return f"| {' | '.join(cells)} |"
