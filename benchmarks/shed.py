@@ -1,7 +1,7 @@
 """Sheds the banking skill with added filler, on the embedded model: python -m benchmarks.shed.
 
-The skill's worked examples are the first messages of each queue in ../shared/data/banking-cases.jsonl, and the
-cases are the messages that follow them. The baseline is the skill with all of its filler.
+The skill's worked examples are the first messages of each queue in ../shared/data/banking-cases.jsonl, and
+the cases are the messages that follow them. The baseline is the skill with all of its filler.
 """
 
 import argparse
@@ -40,7 +40,9 @@ def build(root: Path, cases_per_queue: int) -> None:
     examples = [case for turn in turns[:EXAMPLES_PER_QUEUE] for case in turn]
     cases = [case for turn in turns[EXAMPLES_PER_QUEUE:][:cases_per_queue] for case in turn]
     worked = "\n\n".join(f"Message: {case['input']}\nQueue: {case['expected']}" for case in examples)
-    sections = "".join(f"\n## {title}\n\n{text}\n" for title, text in {**FILLER, "Worked examples": worked}.items())
+    sections = "".join(
+        f"\n## {title}\n\n{text}\n" for title, text in {**FILLER, "Worked examples": worked}.items()
+    )
     (root / "skills" / "triage").mkdir(parents=True)
     (root / "skills" / "triage" / "SKILL.md").write_text(SKILL + sections)
     (root / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
@@ -50,7 +52,9 @@ def build(root: Path, cases_per_queue: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=48, help="Rounded down to the same number for each queue.")
+    parser.add_argument(
+        "--cases", type=int, default=48, help="Rounded down to the same number for each queue."
+    )
     cases = parser.parse_args().cases
     with scratch_folder() as folder:
         build(folder / "bank", max(1, cases // 4))
@@ -60,8 +64,8 @@ def main() -> None:
     shed = {each["title"] for each in result["candidates"] if each["outcome"] == "dead_weight"}
     for each in result["candidates"]:
         print(f"{each['outcome']:13}{each['title'] or 'the whole file':18}{each['contribution']:+.3f}")
-    print(f"filler removed: {len(shed & FILLER.keys())} of {len(FILLER)}; tokens saved: {result['tokens_saved']}")
-    print(f"score {result['baseline']:.3f} to {result['score']:.3f}; verdict: {result['verdict']}")
+    print(f"filler removed: {len(shed & FILLER.keys())} of {len(FILLER)}")
+    print(f"score {result['baseline']:.3f} to {result['score']:.3f}; {result['tokens_saved']} tokens saved")
     print(f"{result['trials']} trials in {time.monotonic() - started:.0f} s")
 
 

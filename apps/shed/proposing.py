@@ -69,8 +69,8 @@ def choose(proposal: Proposal, ticked: Collection[str], by: str) -> Proposal:
             propose(run, chosen, run.best.commit, run.branch, run.explanation, by)
         else:
             summary = (
-                f"{len(chosen)} of the {len(everything)} confirmed removals. This choice was not measured as a "
-                f"whole. With all of them: {run.explanation}"
+                f"{len(chosen)} of the {len(everything)} confirmed removals. This choice was not measured "
+                f"as a whole. With all of them: {run.explanation}"
             )
             propose(run, chosen, *_branch_with(run, chosen), summary, by)
     assert run.proposal

@@ -7,7 +7,7 @@ from apps.jobs import leases, runner
 from apps.jobs.context import JobContext, Released
 from apps.proposals import services as proposals
 from apps.shed.contribution import latest_contribution
-from apps.shed.engine.scale import RefereeScale
+from apps.shed.engine.scale import RunScale
 from tests.experiments.projects import word_cases
 from tests.shed.planted import EXACT, EXPECTED, FILES, NOISY, outcomes, plant, shed, start
 
@@ -96,7 +96,7 @@ def test_an_evaluator_that_breaks_midway_makes_nothing_needed(tmp_path):
 
 
 def test_a_run_that_loses_its_worker_pays_for_nothing_twice(tmp_path, monkeypatch):
-    project, together = plant(tmp_path, SMALL), RefereeScale.together
+    project, together = plant(tmp_path, SMALL), RunScale.together
     run = start(project, inline=False)
 
     def dies(scale, removed):
@@ -104,7 +104,7 @@ def test_a_run_that_loses_its_worker_pays_for_nothing_twice(tmp_path, monkeypatc
         raise Released
 
     with monkeypatch.context() as patch:
-        patch.setattr(RefereeScale, "together", dies)
+        patch.setattr(RunScale, "together", dies)
         runner.run(JobContext(leases.claim(run.job_id)))
     paid = len(project.spied("trials"))
     runner.run(JobContext(leases.claim(run.job_id)))

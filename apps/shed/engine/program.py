@@ -16,7 +16,7 @@ from apps.experiments.search.lab import BudgetSpentError
 from apps.jobs.context import Stopped
 from apps.shed import proposing, services
 from apps.shed.engine.exercise import note_exercise
-from apps.shed.engine.scale import RefereeScale
+from apps.shed.engine.scale import RunScale
 from apps.shed.inventory import Inventory
 from apps.shed.models import Removal
 from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED, Ablation, Finding
@@ -70,7 +70,7 @@ def _ablate(lab: RunLab) -> str:
             lab.job.log(f"{row}: {row.get_outcome_display()}")
 
     prepare(search_of(lab))
-    scale = RefereeScale(lab, list(rows))
+    scale = RunScale(lab, list(rows))
     ablation = Ablation(list(rows), scale, store)
     ablation.run()
     note_exercise(

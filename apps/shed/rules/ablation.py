@@ -17,6 +17,7 @@ class Finding:
     contribution: float | None = None  # how much better the score was before the removal
     interval: tuple[float, float] | None = None  # of the contribution, at 95%
     is_harmful: bool = False  # the removal improved the score, by more than any noise
+    is_doubtful: bool = False  # it seems needed, by no more than any edit might cost
     experiment: int | None = None
     goes_with: Component | None = None  # the larger removal that takes this one along
     was_covered: bool = False  # it could go alone, because something else did its work
@@ -57,6 +58,7 @@ class Ablation:
         for component in self._components:
             if component not in self.findings:
                 self._settle_part(component)
+        self._reconsider()
 
     def _admit(self, group: Removed) -> None:
         """Halves a group that fails, so that one needed duplicate among many costs few comparisons."""
@@ -83,6 +85,29 @@ class Ablation:
         self._note(component, finding := self._scale.together((*self._confirmed, component)))
         if finding.outcome == DEAD_WEIGHT:
             self._confirmed += (component,)
+
+    def _reconsider(self) -> None:
+        """Tries the doubtful ones as a group, then without the costliest, and so on. The bar is the same."""
+        doubtful = [
+            component
+            for component, finding in self.findings.items()
+            if finding.is_doubtful
+            and not any(component.holds(each) for each in self.findings if each != component)
+        ]
+        doubtful.sort(key=lambda component: self.findings[component].contribution or 0)
+        for count in range(len(doubtful), 0, -1):
+            group = tuple(doubtful[:count])
+            finding = self._scale.together(self._confirmed + group)
+            if finding.outcome == DEAD_WEIGHT:
+                self._confirmed += group
+                for component in group:
+                    alone = self.findings[component]
+                    explanation = f"Alone it costs a little, but not with the others. {finding.explanation}"
+                    spare = replace(
+                        alone, outcome=DEAD_WEIGHT, explanation=explanation, experiment=finding.experiment
+                    )
+                    self._note(component, spare)
+                return
 
     def _note(self, component: Component, finding: Finding) -> None:
         self.findings[component] = finding
