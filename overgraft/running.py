@@ -7,6 +7,7 @@ import typer
 
 from apps.core.errors import InputError
 from overgraft.bootstrap import local_user, start_django
+from overgraft.output import note
 
 if TYPE_CHECKING:
     from apps.experiments.config.loading import Config
@@ -38,6 +39,15 @@ def start(repo: Path, target: str | None, **options: Any) -> "Run":
     )
 
 
+def resumed(repo: Path, target: str | None, *, grant_trust: bool, kind: str = "experiment") -> "Run":
+    config = config_at(repo)
+    from apps.experiments import services
+    from apps.repos.registry import register_path
+
+    unfinished = services.latest_unfinished(register_path(repo, local_user()), config.choose(target), kind)
+    return services.resume(unfinished, by=local_user(), grant_trust=grant_trust, inline=True)
+
+
 def _own_root(repo: Path, root: Path) -> Path:
     if repo.resolve() != root and (repo / "overgraft.yaml").exists():
         cause = (
@@ -48,9 +58,14 @@ def _own_root(repo: Path, root: Path) -> Path:
 
 
 def drive(run: "Run") -> "Run":
+    from apps.experiments.forecast import forecast
+    from apps.experiments.records import cases_of
     from overgraft.terminal import run_here
 
     assert run.job
+    if run.kind != run.Kind.SHED and not run.trials_spent:
+        commit = run.other_commit or run.base_commit
+        note(str(forecast(run.repository, run.target, run.settings, cases_of(run), commit, run.kind)))
     run_here(run.job)
     return type(run).objects.get(pk=run.pk)
 

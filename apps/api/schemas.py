@@ -40,19 +40,28 @@ class RunRecord(BaseModel):
     id: int
     repository: str
     target: str
-    kind: str
-    state: str = Field(description="queued, running or stopping; then the verdict, or how it ended.")
+    kind: str = Field(description="experiment, evaluation, comparison or shed.")
+    title: str = Field(description="What a comparison compares.")
+    strategy: str
+    state: str = Field(
+        description="queued, running or stopping; then the verdict, worse, paused or another ending."
+    )
     active: bool = Field(description="Poll until this is false.")
     progress: Progress | None
     verdict: str | None
+    is_worse: bool = Field(description="Measured to be worse, which is more than unconfirmed.")
+    resumable: bool
     explanation: str
     stopped: str | None
     error: str | None
     baseline: float | None
     score: float | None
     interval: list[float] | None = Field(description="The 95% interval of score minus baseline.")
+    noisy: bool | None
+    detectable_gain: float | None
     branch: str | None
     base_commit: str
+    other_commit: str | None = Field(description="What a comparison measures against `base_commit`.")
     trials: int
     cost_usd: float | None
     seed: int
@@ -74,16 +83,23 @@ class RunRecord(BaseModel):
             repository=run.repository.slug,
             target=run.target,
             kind=run.kind,
+            title=run.title,
+            strategy=run.settings.strategy,
             state=run.state,
             active=run.is_active,
             progress=progress,
             verdict=run.verdict or None,
+            is_worse=run.is_worse,
+            resumable=run.can_resume,
             explanation=run.explanation,
             stopped=run.stopped or None,
             error=run.error or (job.error if job else "") or None,
             baseline=run.baseline_score,
             score=score,
             interval=run.interval,
+            noisy=run.noisy,
+            detectable_gain=run.detectable_gain,
+            other_commit=run.other_commit or None,
             branch=run.branch or None,
             base_commit=run.base_commit,
             trials=run.trials_spent,
@@ -113,11 +129,18 @@ class ExperimentRecord(Row):
     id: int
     number: int = Field(description="0 is the baseline.")
     parent_id: int | None
-    status: str
+    status: str = Field(description="baseline, keep, discard, crash, or measuring until it is settled.")
+    mode: str = Field(description="draft, improve, debug or ablate.")
+    stage: int
+    undoes_id: int | None = Field(description="The kept change that an ablation leaves out.")
     commit: str
     description: str
+    before: float | None = Field(description="The score to beat. Under noise, both are estimates.")
     score: float | None
     delta: float | None
+    interval: list[float] | None = Field(description="Of `delta`, under noise.")
+    is_clear: bool = Field(description="False when the trials ran out before the answer came.")
+    lesson: str
     metrics: dict[str, float | None]
     explanation: str
     failure_class: str

@@ -1,6 +1,7 @@
 from django.utils.module_loading import import_string
 
-from apps.core.errors import WorkError
+from apps.core.errors import OutageError, WorkError
+from apps.core.text import storable
 from apps.experiments.kinds import KINDS
 from apps.experiments.models import Parcel, Run
 from apps.jobs import schedule
@@ -25,7 +26,13 @@ def drive_run(job: JobContext) -> None:
     for warning in run.warnings:
         job.log(f"warning: {warning}")
     job.progress("Preparing")
-    import_string(KINDS[run.kind].program)(RunLab(set_up(run, job)))
+    try:
+        import_string(KINDS[run.kind].program)(RunLab(set_up(run, job)))
+    except OutageError as outage:  # no verdict can be had now, so the run stays in its phase
+        with job.transaction():
+            run.stopped, run.error = "interrupted", storable(str(outage))
+            run.save(update_fields=["stopped", "error"])
+        raise
     if run.stopped == "failing":
         raise WorkError(run.error)
     if run.stopped == "interrupted":

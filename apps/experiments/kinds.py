@@ -14,5 +14,5 @@ class RunKind:
 KINDS = {
     "experiment": RunKind("Run", "apps.experiments.engine.loop.experiment", resumable=True),
     "evaluation": RunKind("Evaluation", "apps.experiments.engine.loop.evaluation"),
-    "comparison": RunKind("Comparison", "apps.experiments.engine.comparison.comparison"),
+    "comparison": RunKind("Comparison", "apps.experiments.engine.comparison.comparison", resumable=True),
 }

@@ -106,9 +106,16 @@ class Run(models.Model):
     def state(self) -> str:
         if self.job and self.job.is_active:
             return "stopping" if self.job.stops else self.job.state
+        if self.met_outage:
+            return "paused" if self.can_resume else "interrupted"
         if self.phase != self.Phase.FINISHED:
             return "failed" if self.job and self.job.state == Job.State.FAILED else "interrupted"
         return "failing" if self.stopped == "failing" else self.finding or "done"
+
+    @property
+    def met_outage(self) -> bool:
+        """A provider or a sandbox stayed away, and `error` says which."""
+        return self.phase != self.Phase.FINISHED and self.stopped == "interrupted" and bool(self.error)
 
     @property
     def finding(self) -> str:
@@ -119,6 +126,8 @@ class Run(models.Model):
     def can_resume(self) -> bool:
         is_decided = self.proposal is not None and self.proposal.state != Proposal.State.PENDING
         is_open = self.phase != self.Phase.FINISHED or self.stopped in ("budget", "interrupted", "failing")
+        if self.kind == self.Kind.COMPARISON and self.stopped == "failing":
+            return False  # the crash is its result
         return KINDS[self.kind].resumable and is_open and not is_decided and not self.is_active
 
 

@@ -97,9 +97,9 @@ def create(
     return run
 
 
-def latest_unfinished(repository: Repository, name: str) -> Run:
+def latest_unfinished(repository: Repository, name: str, kind: str = Run.Kind.EXPERIMENT) -> Run:
     leases.recover()
-    for run in repository.runs.filter(target=name, kind=Run.Kind.EXPERIMENT):
+    for run in repository.runs.filter(target=name, kind=kind):
         if run.job and run.job.state == run.job.State.QUEUED:
             leases.cancel(run.job)  # its worker is gone, or has not come
             run.job.refresh_from_db()
@@ -131,7 +131,8 @@ def resume(
             proposals.withdraw(run.proposal, by, "The run was resumed.")
         run.config = {**run.config, "budget": budget.model_dump()}
         moved = f"HEAD has moved on, but this run still measures from {run.base_commit[:10]}."
-        if repository.git.commit_at("HEAD") != run.base_commit and moved not in run.warnings:
+        has_moved = run.kind == Run.Kind.EXPERIMENT and repository.git.commit_at("HEAD") != run.base_commit
+        if has_moved and moved not in run.warnings:
             run.warnings.append(moved)
         run.phase, run.proposal = Run.Phase.SEARCH, None
         run.stopped = run.error = run.verdict = run.explanation = ""

@@ -2,12 +2,21 @@ from typing import Annotated
 
 import typer
 
-from apps.core.errors import WorkError
+from apps.core.errors import InputError, WorkError
 from apps.core.numbers import format_score, format_usd
 from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user
 from overgraft.output import JsonFlag, report
-from overgraft.running import SeedOption, TargetOption, TrustFlag, common_keys, config_at, drive, failure_of
+from overgraft.running import (
+    SeedOption,
+    TargetOption,
+    TrustFlag,
+    common_keys,
+    config_at,
+    drive,
+    failure_of,
+    resumed,
+)
 
 
 def register(app: typer.Typer) -> None:
@@ -16,16 +25,19 @@ def register(app: typer.Typer) -> None:
 
 def compare(
     repo: Repo,
-    base: Annotated[str, typer.Argument(help="The branch, tag or commit to compare with.")],
+    base: Annotated[str | None, typer.Argument(help="The branch, tag or commit to compare with.")] = None,
     other: Annotated[
         str | None, typer.Argument(help="The one to measure. Without it, the working tree.")
     ] = None,
     target: TargetOption = None,
     trust: TrustFlag = False,
     seed: SeedOption = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the latest unfinished one.")] = False,
     json: JsonFlag = False,
 ) -> None:
     """Measure a change of your own on every case. Nothing is written to your files."""
+    if resume == (base is not None):
+        raise InputError("Give a BASE to compare with, or --resume, but not both.")
     config = config_at(repo)
     from apps.experiments import comparisons
     from apps.repos.registry import register_path
@@ -33,12 +45,15 @@ def compare(
     name, by = config.choose(target), local_user()
     repository = register_path(repo, by)
     run = drive(
-        comparisons.start(
+        resumed(repo, target, grant_trust=trust, kind="comparison")
+        if base is None
+        else comparisons.start(
             repository, config, name, by=by, base=base, other=other, seed=seed, grant_trust=trust, inline=True
         )
     )
     if run.score is None:
-        raise WorkError(failure_of(run) or run.explanation or "The comparison was stopped.")
+        cause = failure_of(run) or run.explanation or "The comparison was stopped."
+        raise WorkError(cause + " `--resume` continues it." * run.can_resume)
     result = {
         "baseline": run.baseline_score,
         "score": run.score,

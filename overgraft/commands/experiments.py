@@ -1,5 +1,4 @@
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -8,7 +7,16 @@ from apps.core.numbers import format_score, format_usd
 from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
 from overgraft.output import JsonFlag, note, report
-from overgraft.running import SeedOption, TargetOption, TrustFlag, common_keys, drive, failure_of, start
+from overgraft.running import (
+    SeedOption,
+    TargetOption,
+    TrustFlag,
+    common_keys,
+    drive,
+    failure_of,
+    resumed,
+    start,
+)
 
 if TYPE_CHECKING:
     from apps.experiments.models import Run
@@ -28,7 +36,11 @@ def experiment(
     json: JsonFlag = False,
 ) -> None:
     """Try changes one at a time until the budget ends. Ctrl-C ends the search and gives the verdict."""
-    run = drive(_resume(repo, target, trust) if resume else start(repo, target, grant_trust=trust, seed=seed))
+    run = drive(
+        resumed(repo, target, grant_trust=trust)
+        if resume
+        else start(repo, target, grant_trust=trust, seed=seed)
+    )
     failure = failure_of(run)
     result = {
         "branch": run.branch or None,
@@ -36,7 +48,7 @@ def experiment(
         "baseline": run.baseline_score,
         "score": run.score,
         "interval": run.interval,
-        "stopped": "failing" if failure else run.stopped or "interrupted",
+        "stopped": "failing" if failure and not run.met_outage else run.stopped or "interrupted",
         "explanation": run.explanation,
         "metrics": run.best.metrics if run.best else None,
         "noisy": run.noisy,
@@ -48,6 +60,8 @@ def experiment(
     report(result, _summary(run, result), as_json=json)
     if failure:
         note(f"error: {failure}")
+        if run.met_outage:
+            note(f"{run} is paused, and nothing is lost. `--resume` continues it.")
         raise typer.Exit(1)
 
 
@@ -86,17 +100,6 @@ def approve(
         f"{proposal.branch} {'was already' if was_approved else 'is'} merged, as {proposal.merged_as[:10]}."
     )
     report(result, f"{text}\n{proposal.pull_request}".strip(), as_json=json)
-
-
-def _resume(repo: Path, target: str | None, trust: bool) -> "Run":
-    start_django()
-    from apps.experiments import services
-    from apps.experiments.config.loading import load_config
-    from apps.repos.registry import register_path
-
-    repository = register_path(repo, local_user())
-    unfinished = services.latest_unfinished(repository, load_config(repository.root).choose(target))
-    return services.resume(unfinished, by=local_user(), grant_trust=trust, inline=True)
 
 
 def _summary(run: "Run", result: dict[str, Any]) -> str:

@@ -14,8 +14,8 @@ register = template.Library()
 # The colour of a badge follows its word, so one outcome looks the same on every page.
 TONES = {
     "good": ("keep", "improved", "simpler", "approved", "done", "improving", "pass"),
-    "bad": ("crash", "failed", "failing", "declining", "fail"),
-    "warn": ("unconfirmed", "undone", "interrupted", "stopping"),
+    "bad": ("crash", "failed", "failing", "worse", "declining", "fail"),
+    "warn": ("unconfirmed", "undone", "interrupted", "paused", "not settled", "stopping"),
     "info": ("running", "queued", "pending", "baseline", "measuring"),
 }
 

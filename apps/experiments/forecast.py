@@ -1,0 +1,151 @@
+"""What a run is likely to cost, before it starts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from apps.agentfiles.tokens import estimate_tokens
+from apps.core.text import counted
+from apps.experiments.cases.case import Case
+from apps.experiments.config.schema import Target
+from apps.experiments.models import Run
+from apps.providers.registry import endpoint
+from apps.repos.models import Repository
+from apps.repos.objects import read_blobs
+
+RECENT_RUNS = 20
+ASSUMED_REPLY_TOKENS = 300  # where a case has no answer to measure
+
+
+@dataclass(frozen=True)
+class Price:
+    """Of one trial or one proposal. None is unknown."""
+
+    usd: float | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    trials: int
+    usd: float | None
+    seconds: float | None
+    basis: str
+    is_endless: bool = False  # then the figures are for each experiment
+
+    @property
+    def amounts(self) -> str:
+        usd = "dollars unknown" if self.usd is None else _dollars(self.usd)
+        time = "time unknown" if self.seconds is None else _span(self.seconds)
+        amounts = f"about {counted(self.trials, 'trial')}, {usd}, {time}"
+        return f"{amounts} for each experiment, with no known end" if self.is_endless else amounts
+
+    def __str__(self) -> str:
+        return f"Likely cost: {self.amounts}. {self.basis}"
+
+
+def forecast(
+    repository: Repository, name: str, target: Target, cases: Sequence[Case], commit: str, kind: str
+) -> Forecast:
+    paid = repository.runs.filter(target=name, trials_spent__gt=0)[:RECENT_RUNS]
+    earlier = [run for run in paid if _subject(run.settings) == _subject(target)]
+    if earlier:
+        trial = _trial_price(earlier)
+        basis = f"From {counted(len(earlier), 'earlier run')} of this target."
+    else:
+        trial, basis = _list_price(repository, target, cases, commit)
+    if kind == Run.Kind.EXPERIMENT:
+        return _of_search(target, cases, earlier, trial, basis)
+    trials = len(cases)
+    if kind == Run.Kind.COMPARISON:
+        alike = (run for run in earlier if run.kind == kind and run.noisy and run.score is not None)
+        like = next(alike, None)
+        trials = like.trials_spent if like else 2 * trials
+        basis += (
+            "" if like or target.evaluator.noisy is False else " A noisy evaluator needs several times that."
+        )
+    trials = trials if target.budget.trials is None else min(trials, target.budget.trials)
+    return Forecast(trials, _total((trials, trial.usd)), _total((trials, trial.seconds)), basis)
+
+
+def _of_search(
+    target: Target, cases: Sequence[Case], earlier: list[Run], trial: Price, basis: str
+) -> Forecast:
+    budget, held = target.budget, sum(case.held_out for case in cases)
+    fixed, each, proposal = len(cases) + held, float(len(cases) - held), Price(0, 0)
+    searches = (run for run in earlier if run.kind == Run.Kind.EXPERIMENT)
+    last = next((run for run in searches if run.settings.proposer == target.proposer), None)
+    if last and (made := last.experiments.filter(number__gt=0, undoes=None).count()):
+        spent = (last.known_usd - last.trial_usd, last.seconds - last.trial_seconds)
+        proposal = Price(*(max(0, amount) / made for amount in spent))
+        each = max(1, (last.trials_spent - fixed) / made) if last.noisy else each
+    elif target.proposer and not target.proposer.builtin and trial != Price():
+        basis += " The proposer's calls come on top."
+    steps = [math.inf if budget.experiments is None else budget.experiments]
+    for limit, of_trial, of_proposal in (
+        (budget.trials, 1, 0),
+        (budget.usd, trial.usd, proposal.usd),
+        (budget.minutes and budget.minutes * 60, trial.seconds, proposal.seconds),
+    ):
+        if limit is not None and of_trial is not None and (step := each * of_trial + (of_proposal or 0)):
+            steps.append(max(0, (limit - fixed * of_trial) / step))
+    is_endless = min(steps) == math.inf
+    count, trials = (1, each) if is_endless else (min(steps), fixed + min(steps) * each)
+    trials = trials if budget.trials is None else min(trials, budget.trials)
+    usd = _total((trials, trial.usd), (count, proposal.usd))
+    return Forecast(
+        round(trials), usd, _total((trials, trial.seconds), (count, proposal.seconds)), basis, is_endless
+    )
+
+
+def _subject(target: Target) -> tuple[object, ...]:
+    """What a trial's price depends on."""
+    evaluator = target.evaluator
+    return evaluator.command, evaluator.model, evaluator.agent, evaluator.base_url, target.cases
+
+
+def _trial_price(runs: list[Run]) -> Price:
+    priced = [run for run in runs if not run.has_unknown_cost]
+    usd = sum(run.trial_usd for run in priced) / sum(run.trials_spent for run in priced) if priced else None
+    return Price(usd, sum(run.trial_seconds for run in runs) / sum(run.trials_spent for run in runs))
+
+
+def _list_price(
+    repository: Repository, target: Target, cases: Sequence[Case], commit: str
+) -> tuple[Price, str]:
+    evaluator, advice = target.evaluator, "One evaluation would measure a trial's price and time."
+    if evaluator.is_embedded and not target.judge:
+        return Price(0), f"The embedded model is free. {advice}"
+    if not (spec := evaluator.spec) or not (url := endpoint(spec)):
+        return Price(), advice
+    # Imported here, because the price list takes a while to load.
+    from genai_prices import Usage
+
+    from apps.providers.hosted.prices import price
+
+    files = read_blobs(repository.git, commit, [evaluator.instructions or ""]).values()
+    fixed = "".join(blob.content.decode(errors="replace") for blob in files) + evaluator.template
+    asked = estimate_tokens(fixed) + sum(estimate_tokens(case.input) for case in cases) // len(cases)
+    replies = [estimate_tokens(case.answers[0]) if case.answers else ASSUMED_REPLY_TOKENS for case in cases]
+    usage = Usage(input_tokens=asked, output_tokens=math.ceil(sum(replies) / len(cases)))
+    if (usd := price(usage, [spec.model], url, spec.provider)) is None:
+        return Price(), f"{spec.name} has no known price."
+    return Price(
+        usd
+    ), f"From the list price of {spec.name} and the cases' tokens, less any reasoning or grading."
+
+
+def _total(*parts: tuple[float, float | None]) -> float | None:
+    if any(price is None for _, price in parts):
+        return None
+    return sum(count * (price or 0) for count, price in parts)
+
+
+def _dollars(usd: float) -> str:
+    return "under $0.01" if 0 < usd < 0.01 else f"${usd:,.2f}"
+
+
+def _span(seconds: float) -> str:
+    if seconds < 90:
+        return f"{math.ceil(seconds)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
