@@ -24,18 +24,18 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         "frame": {
             "repositories": repositories,
             "repository": current,
-            "sections": _sections(current, request.path) if current else [],
+            "groups": _groups(current, request.path) if current else [],
             "waiting": inbox.count(),
         }
     }
 
 
-def _sections(repository: Repository, path: str) -> list[dict[str, Any]]:
-    urls = {
-        section.label: reverse(section.route, args=[repository.slug]) for section in navigation.sections()
-    }
+def _groups(repository: Repository, path: str) -> list[dict[str, Any]]:
     overview = repository.get_absolute_url()  # every page lies below it
-    return [
-        {"label": label, "url": url, "current": path == url or (url != overview and path.startswith(url))}
-        for label, url in urls.items()
-    ]
+
+    def link(section: navigation.Section) -> dict[str, Any]:
+        url = reverse(section.route, args=[repository.slug])
+        is_current = path == url or (url != overview and path.startswith(url))
+        return {"label": section.label, "url": url, "current": is_current}
+
+    return [{"group": group, "links": [*map(link, sections)]} for group, sections in navigation.groups()]

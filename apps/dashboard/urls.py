@@ -5,6 +5,7 @@ from apps.dashboard.health.views import health
 
 urlpatterns = [
     path("", views.home, name="home"),
+    path("search/", views.search, name="search"),
     path("arrival/", views.arrival, name="arrival"),
     path("healthz", views.healthz, name="healthz"),
     path("folders/", allowed_folders.index, name="folders"),

@@ -1,0 +1,149 @@
+"""One search over every repository, in one query for each source."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import urlencode
+
+from django.db.models import Case, Q, TextField, When
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.functions import Concat
+from django.urls import reverse
+
+from apps.core.text import one_line, storable
+from apps.dashboard.models import Passage
+from apps.documents.models import Document
+from apps.documents.scanning import search_words
+from apps.experiments.models import Experiment, Run
+from apps.repos.models import Repository
+
+GLIMPSE, PAGE_SIZE = 5, 50
+MOST_WORDS, LONGEST_QUERY = 8, 200
+BEFORE, AFTER = 60, 160  # characters around a match
+
+
+@dataclass(frozen=True)
+class Hit:
+    title: str
+    url: str
+    repository: Repository
+    place: str
+    excerpt: Sequence[str] = ()  # plain and matched stretches by turns
+
+
+@dataclass(frozen=True)
+class Group:
+    kind: str
+    label: str
+    hits: Sequence[Hit]
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class Query:
+    typed: Sequence[str]
+    folded: Sequence[str]
+    repositories: Sequence[int]
+
+    @classmethod
+    def of(cls, text: str, repositories: Sequence[Repository]) -> "Query":
+        typed = one_line(storable(text[:LONGEST_QUERY])).split()[:MOST_WORDS]
+        return cls(typed, search_words(" ".join(typed)), [each.pk for each in repositories])
+
+    def in_folded(self, field: str) -> Q:
+        return Q(*(Q(**{f"{field}__contains": word}) for word in self.folded))
+
+    def in_any(self, *fields: str) -> Q:
+        """SQLite folds ASCII alone, so the usual spellings of other words are tried too."""
+        found = Q()
+        for word in self.typed:
+            forms = {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
+            found &= Q(*((f"{field}__icontains", each) for field in fields for each in forms), _connector=Q.OR)
+        return found
+
+
+def search(query: Query, kind: str, page: int) -> list[Group]:
+    """A glimpse of every kind, or one page of `kind`."""
+    size, start = (PAGE_SIZE, (page - 1) * PAGE_SIZE) if kind else (GLIMPSE, 0)
+    groups = []
+    for name, (label, find) in SOURCES.items():
+        if query.typed and kind in ("", name) and (hits := find(query, slice(start, start + size + 1))):
+            groups.append(Group(name, label, hits[:size], len(hits) > size))
+    return groups
+
+
+def excerpt(text: str, words: Sequence[str]) -> list[str]:
+    pattern = re.compile(f"({'|'.join(map(re.escape, sorted(words, key=len, reverse=True)))})", re.IGNORECASE)
+    match = pattern.search(text)
+    start = max(0, match.start() - BEFORE) if match else 0
+    end = start + BEFORE + AFTER
+    return pattern.split("…" * bool(start) + one_line(text[start:end]) + "…" * (end < len(text)))
+
+
+def _passages(kind: str, query: Query, window: slice) -> list[Hit]:
+    found = Passage.objects.filter(query.in_folded("words"), kind=kind, repository__in=query.repositories)
+    ranked = found.order_by(Case(When(query.in_folded("title_words"), then=0), default=1), "title", "pk")
+    # Only ids are sorted: a common word matches every row, and their texts are long.
+    ids = list(ranked.values_list("pk", flat=True)[window])
+    rows = Passage.objects.select_related("repository").defer("words").in_bulk(ids)
+    return [
+        Hit(row.title, row.url, row.repository, row.place, excerpt(row.text, query.typed))
+        for row in filter(None, map(rows.get, ids))
+    ]
+
+
+def _documents(query: Query, window: slice) -> list[Hit]:
+    found = Document.objects.filter(query.in_folded("words__text"), repository__in=query.repositories)
+    ranked = found.order_by(Case(When(query.in_any("title", "path"), then=0), default=1), "path", "pk")
+    return [
+        Hit(
+            row.title or row.path,
+            f"{reverse('documents:document', args=[row.repository.slug])}?{urlencode({'path': row.path})}",
+            row.repository,
+            row.path,
+        )
+        for row in ranked.select_related("repository")[window]
+    ]
+
+
+def _runs(query: Query, window: slice) -> list[Hit]:
+    found = Run.objects.alias(goal=KeyTextTransform("goal", "config")).filter(
+        query.in_any("goal", "title", "target", "verdict"), repository__in=query.repositories
+    )
+    return [
+        Hit(
+            f"{run} of {run.target}" if run.target else str(run),
+            run.get_absolute_url(),
+            run.repository,
+            run.state,
+            excerpt(run.title or run.config.get("goal") or "", query.typed),
+        )
+        for run in found[window]
+    ]
+
+
+def _experiments(query: Query, window: slice) -> list[Hit]:
+    found = Experiment.objects.filter(
+        query.in_any("description", "ledger_id"), run__repository__in=query.repositories
+    ).exclude(status=Experiment.Status.EMPTY)
+    return [
+        Hit(
+            f"{row} of {row.run}",
+            row.get_absolute_url(),
+            row.run.repository,
+            f"{row.ledger_id} {row.status}".strip(),
+            excerpt(row.description, query.typed),
+        )
+        for row in found.select_related("run__repository").defer("log", "run__cases").order_by("-pk")[window]
+    ]
+
+
+SOURCES: dict[str, tuple[str, Callable[[Query, slice], list[Hit]]]] = {
+    "skills": ("Skills and instructions", partial(_passages, Passage.Kind.SKILL)),
+    "overlays": ("Overlays", partial(_passages, Passage.Kind.OVERLAY)),
+    "corrections": ("Corrections", partial(_passages, Passage.Kind.CORRECTION)),
+    "documents": ("Documents", _documents),
+    "runs": ("Runs", _runs),
+    "experiments": ("Experiments", _experiments),
+}

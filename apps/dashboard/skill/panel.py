@@ -1,0 +1,50 @@
+"""The part of a skill's page that joins what the other features know of it."""
+
+import posixpath
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from apps.agentfiles.inventory import AgentFile
+from apps.core.text import storable
+from apps.dashboard.skill import history, measures
+from apps.repos.models import Repository
+from apps.shed import observing
+from apps.shed.inventory import skill_names
+from apps.vetting.services import latest_report
+
+PAGE_SIZE = 15
+
+
+def history_panel(request: HttpRequest, repository: Repository, skill: AgentFile) -> str:
+    folder = storable(posixpath.dirname(skill.path)) or "."
+    runs, commits = measures.runs_of(repository, skill), history.commits(repository, skill)
+    moments = [
+        *history.decisions(repository, skill),
+        *history.trials(runs),
+        *history.vettings(repository, folder),
+        *history.lessons(repository, skill),
+        *commits,
+    ]
+    moments.sort(key=lambda each: each.at, reverse=True)
+    seen, names = observing.history(repository), skill_names(skill)
+    uses = [at for name in names for at in seen.skill_uses.get(name, ())]
+    context = {
+        "repository": repository,
+        "file": skill,
+        "folder": folder,
+        "creation": history.creation(repository, skill),
+        "first_commit": commits[-1] if commits else None,
+        "report": latest_report(repository, folder),
+        "contribution": measures.contribution(repository, skill, runs),
+        "runs": runs,
+        "spent": sum(run.known_usd for run in runs),
+        "has_unknown_cost": any(run.has_unknown_cost for run in runs),
+        "recent_uses": seen.invocations(names, skill.agents, timezone.now()),
+        "uses": len(uses),
+        "last_use": max(uses, default=None),
+        "page": Paginator(moments, PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+    return render_to_string("dashboard/skill_history.html", context, request)

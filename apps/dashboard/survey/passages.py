@@ -1,0 +1,66 @@
+"""The searchable parts of a repository's files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from urllib.parse import urlencode
+
+from django.urls import NoReverseMatch, reverse
+
+from apps.agentfiles.inventory import AgentFile
+from apps.agentfiles.names import visible
+from apps.agentfiles.overview import source_lines
+from apps.core.text import storable
+from apps.corrections import ledger
+from apps.dashboard.models import Passage
+from apps.documents.scanning import search_words
+from apps.overlays.listing import list_overlays
+from apps.repos.models import Repository
+
+SEARCHED = 50_000  # characters of one passage
+
+
+def of_agent_files(repository: Repository, files: Sequence[AgentFile]) -> Iterator[Passage]:
+    root, page = repository.root, reverse("agentfiles:file", args=[repository.slug])
+    for file in files:
+        # Hooks live in settings files, which can hold keys.
+        lines = [] if file.kind == "hook" else source_lines(root, file)
+        text, path = "\n".join([file.description, *(line.text for line in lines)]), visible(file.path)
+        yield _passage(repository, Passage.Kind.SKILL, file.name, path, text, f"{page}?{urlencode({'path': path})}")
+
+
+def of_overlays(repository: Repository) -> Iterator[Passage]:
+    page, kind = reverse("overlays:overlay", args=[repository.slug]), Passage.Kind.OVERLAY
+    for overlay in list_overlays(repository.root).overlays:
+        path = visible(overlay.path)
+        url = f"{page}?{urlencode({'path': path})}"
+        for lesson in overlay.lessons:
+            yield _passage(repository, kind, lesson.title, path, lesson.text, f"{url}#L{lesson.line}")
+        first = min((lesson.line for lesson in overlay.lessons), default=None)
+        opening = "\n".join(overlay.text.split("\n")[: first and first - 1])
+        yield _passage(repository, kind, overlay.name, path, opening, url)
+
+
+def of_corrections(repository: Repository) -> Iterator[Passage]:
+    """From the log file, which also has teammates' lines. One passage for each topic."""
+    read = ledger.read(repository)
+    for topic, entries in read.log.topics().items():
+        url = reverse("corrections:ledger", args=[repository.slug])
+        with suppress(NoReverseMatch):  # another tool's label can hold a slash
+            url = reverse("corrections:topic", args=[repository.slug, topic])
+        said = (text for entry in reversed(entries) for text in (read.wording(entry), entry.summary))
+        areas = ", ".join(dict.fromkeys(entry.area for entry in entries))
+        yield _passage(repository, Passage.Kind.CORRECTION, topic, areas, "\n".join(dict.fromkeys(said)), url)
+
+
+def _passage(repository: Repository, kind: str, title: str, place: str, text: str, url: str) -> Passage:
+    title, place, text = storable(title[:300]), storable(place[:300]), storable(text[:SEARCHED])
+    return Passage(
+        repository=repository,
+        kind=kind,
+        url=url,
+        place=place,
+        title=title,
+        title_words=" ".join(search_words(title)),
+        words=" ".join(search_words(f"{title} {place} {text}")),
+        text=text,
+    )
