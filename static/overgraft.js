@@ -28,6 +28,18 @@ document.addEventListener("keydown", (event) => {
   closeMenus(null);
 });
 
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, textarea, select")) return;
+  event.preventDefault();
+  document.querySelector("[role=search] input")?.focus();
+});
+
+// At phone width the sections are one scrolling row. Open it at the current one.
+document.addEventListener("DOMContentLoaded", () => {
+  const current = document.querySelector(".sections [aria-current]");
+  if (current) current.closest(".sections").scrollLeft = current.offsetLeft - innerWidth / 3;
+});
+
 // A live panel is replaced every second. Keep the reader's place in it: focus, scroll, selection.
 let place = { link: null, scrolls: [] };
 const scrollers = (panel) => [...panel.querySelectorAll(".table, .log")];

@@ -1,17 +1,21 @@
 from collections import Counter
+from collections.abc import Callable
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from apps.agentfiles import overview
-from apps.agentfiles.inventory import inventory
+from apps.agentfiles.inventory import AgentFile, inventory
 from apps.agentfiles.names import visible
 from apps.agentfiles.places import KINDS
+from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
 
 PAGE_SIZE = 50
 TABS = dict(zip(KINDS, ("Instructions", "Rules", "Skills", "Agents", "Hooks"), strict=True))
+# Higher apps add what they know of a skill to its page, as rendered HTML.
+skill_panels: list[Callable[[HttpRequest, Repository, AgentFile], str]] = []
 
 
 def index(request: HttpRequest, slug: str) -> HttpResponse:
@@ -51,6 +55,7 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
         "repository": repository,
         "file": file,
         "overlay": overview.existing_overlay(root, file),
+        "panels": [panel(request, repository, file) for panel in skill_panels if file.kind == "skill"],
         "lines": lines,
         "is_cut": len(lines) == overview.MOST_LINES_SHOWN,
     }

@@ -7,6 +7,15 @@ class DashboardConfig(AppConfig):
     name = "apps.dashboard"
 
     def ready(self) -> None:
+        from apps.activity.signals import activity_deleted
+        from apps.agentfiles.views import skill_panels
+        from apps.dashboard.skill.panel import history_panel
+        from apps.dashboard.survey import services as surveys
+        from apps.proposals.signals import files_changed
+
+        skill_panels.append(history_panel)
+        files_changed.connect(surveys.on_files_changed)
+        activity_deleted.connect(surveys.on_activity_deleted)
         register(Section(0, "Overview", "repository"))
         register(Section(90, "Health", "repository-health"))
         register(Section(100, "Settings", "repository-settings"))

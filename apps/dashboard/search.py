@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from urllib.parse import urlencode
 
-from django.db.models import Case, Q, TextField, When
+from django.db.models import Case, Q, When
 from django.db.models.fields.json import KeyTextTransform
-from django.db.models.functions import Concat
 from django.urls import reverse
 
 from apps.core.text import one_line, storable
@@ -59,7 +58,9 @@ class Query:
         found = Q()
         for word in self.typed:
             forms = {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
-            found &= Q(*((f"{field}__icontains", each) for field in fields for each in forms), _connector=Q.OR)
+            found &= Q(
+                *((f"{field}__icontains", each) for field in fields for each in forms), _connector=Q.OR
+            )
         return found
 
 

@@ -1,7 +1,7 @@
 import re
 
-from django.core.paginator import Paginator
 from django.contrib.auth.decorators import login_not_required
+from django.core.paginator import Paginator
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -27,7 +27,9 @@ def home(request: HttpRequest) -> HttpResponse:
         "items": items[:RECENT],
         "more_items": len(items) > RECENT,
         "running": running,
-        "page": Paginator(attention.standings(repositories, items), PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": Paginator(attention.standings(repositories, items), PAGE_SIZE).get_page(
+            request.GET.get("page")
+        ),
         "runs": ended.select_related("proposal")[:RECENT],
         "unread": unread,
     }
@@ -49,7 +51,9 @@ def search(request: HttpRequest) -> HttpResponse:
         "number": number,
         "repositories": repositories,
         "unread": unread,
-        "incomplete": [each for each in chosen or repositories if hasattr(each, "survey") and each.survey.error],
+        "incomplete": [
+            each for each in chosen or repositories if hasattr(each, "survey") and each.survey.error
+        ],
     }
     return render_live(request, "dashboard/search.html", context, live=bool(unread))
 

@@ -145,9 +145,12 @@ def test_each_target_is_measured(repository, checkout, on_base, on_branch, verdi
     with pytest.raises(UntrustedError):
         measured(repository, trust=False)
 
+    refs = checkout.git("for-each-ref")
+
     result = summary.as_json(measured(repository))
 
     assert (result["targets"][0]["verdict"], result["passed"]) == (verdict, passed)
+    assert (checkout.git("for-each-ref"), checkout.status) == (refs, [])
 
 
 def test_the_command_fails_on_a_regression_and_writes_nothing(overgraft, checkout):

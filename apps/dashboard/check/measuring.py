@@ -38,18 +38,16 @@ def measure(
     repository: Repository, config: Config, name: str, base: str, by: str, drive: Drive, *, grant_trust: bool
 ) -> Measurement:
     def compare(commit: str, title: str) -> Run:
-        return drive(
-            comparisons.start(
-                repository,
-                config,
-                name,
-                by=by,
-                base=commit,
-                title=title,
-                grant_trust=grant_trust,
-                inline=True,
-            )
+        git, pinned = repository.git, _pins(repository.git)
+        run = comparisons.start(
+            repository, config, name, by=by, base=commit, title=title, grant_trust=grant_trust, inline=True
         )
+        try:
+            return drive(run)
+        finally:  # a run pins its commits for the ledger's sake, and a check has no rows there
+            for ref in _pins(git) - pinned:
+                if ref.endswith((run.base_commit, run.other_commit)):
+                    git.ask("update-ref", "-d", ref)
 
     run = compare(base, f"Check of {repository.git.branch() or 'HEAD'} against {base[:10]}")
     if run.score is not None:
@@ -68,3 +66,7 @@ def dropped_targets(git: Git, base: str, kept: Collection[str]) -> list[str]:
     except InputError:
         return []
     return [name for name in earlier if name not in kept]
+
+
+def _pins(git: Git) -> set[str]:
+    return set(git.text("for-each-ref", "--format=%(refname)", "refs/overgraft/ledger").split())

@@ -38,7 +38,12 @@ def commits(repository: Repository, skill: AgentFile) -> list[Moment]:
     options = ("--follow", "--no-show-signature", "-z", "--format=%ct%x01%h%x01%an%x01%s")
     rows = (repository.git.ask("log", *options, "--", skill.path) or "").split("\0")
     return [
-        Moment(datetime.fromtimestamp(int(stamp), UTC), "commit", one_line(subject), f"{name} by {one_line(author)}")
+        Moment(
+            datetime.fromtimestamp(int(stamp), UTC),
+            "commit",
+            one_line(subject),
+            f"{name} by {one_line(author)}",
+        )
         for stamp, name, author, subject in (row.split("\x01", 3) for row in rows if row)
     ]
 
@@ -54,7 +59,9 @@ def decisions(repository: Repository, skill: AgentFile) -> Iterator[Moment]:
     if folder := posixpath.dirname(storable(skill.path)):
         own |= Q(path__startswith=f"{folder}/")
     changes = FileChange.objects.filter(own, proposal__repository=repository)
-    events = Event.objects.filter(proposal__in=changes.values("proposal")).select_related("proposal__repository")
+    events = Event.objects.filter(proposal__in=changes.values("proposal")).select_related(
+        "proposal__repository"
+    )
     for event in events.order_by("-pk")[:MOST]:
         proposal, detail = event.proposal, f"{event}. {event.note}".strip()
         yield Moment(event.at, "proposal", proposal.title, detail, proposal.get_absolute_url())
@@ -83,5 +90,3 @@ def trials(runs: Sequence[Run]) -> Iterator[Moment]:
     for run in runs:
         title = f"{run}: {run.title}" if run.title else str(run)
         yield Moment(run.created_at, "run", title, run.explanation, run.get_absolute_url(), run.state)
-
-

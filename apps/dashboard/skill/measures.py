@@ -13,8 +13,9 @@ from apps.repos.confined import read_blob
 from apps.repos.models import Repository
 from apps.repos.objects import read_blobs
 from apps.shed.contribution import latest_contribution
+from apps.shed.inventory import skill_names
 
-MOST_RUNS = 500
+MOST_RUNS, MOST_COMPARISONS = 500, 30
 
 
 @dataclass(frozen=True)
@@ -41,21 +42,35 @@ def runs_of(repository: Repository, skill: AgentFile) -> list[Run]:
     ]
 
 
-def contribution(repository: Repository, skill: AgentFile, runs: Sequence[Run]) -> Contribution | None:
+def contribution(repository: Repository, skill: AgentFile) -> Contribution | None:
     """From the newer of a shed run and a comparison with no skill."""
     removal = latest_contribution(repository, storable(skill.path))
-    title = f"With {skill.path} against without it"
-    versus = next((run for run in runs if run.title == title and run.score is not None), None)
-    if versus and versus.score is not None and versus.baseline_score is not None:
-        if removal is None or versus.pk > removal.run_id:
-            sign = -1 if versus.settings.minimize else 1
-            interval = sorted(sign * end for end in versus.interval or ())
-            value = sign * (versus.score - versus.baseline_score)
-            return Contribution(value, interval, versus, _is_current(repository, skill, versus.other_commit))
+    newer = repository.runs.filter(kind=Run.Kind.COMPARISON, pk__gt=removal.run_id if removal else 0)
+    for run in newer.filter(score__isnull=False)[:MOST_COMPARISONS]:
+        if run.score is not None and run.baseline_score is not None and _adds_only(repository, run, skill):
+            sign = -1 if run.settings.minimize else 1
+            value, interval = (
+                sign * (run.score - run.baseline_score),
+                [sign * end for end in run.interval or ()],
+            )
+            return Contribution(
+                value, sorted(interval), run, _is_current(repository, skill, run.other_commit)
+            )
     if removal is None or removal.contribution is None:
         return None
     is_current = _is_current(repository, skill, removal.run.base_commit)
     return Contribution(removal.contribution, removal.interval or (), removal.run, is_current)
+
+
+def _adds_only(repository: Repository, run: Run, skill: AgentFile) -> bool:
+    """Whether the two sides differ by the skill and nothing else, whoever started the comparison."""
+    listed = repository.git.ask("diff-tree", "-r", "-z", "--name-status", run.base_commit, run.other_commit)
+    fields = (listed or "").split("\0")
+    changes, names = dict(zip(fields[1::2], fields[::2], strict=False)), skill_names(skill)
+    return changes.get(skill.path) == "A" and all(
+        status == "A" and ("/" not in skill.path or not names.isdisjoint(path.split("/")))
+        for path, status in changes.items()
+    )
 
 
 def _is_current(repository: Repository, skill: AgentFile, commit: str) -> bool:

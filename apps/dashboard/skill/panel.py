@@ -38,7 +38,7 @@ def history_panel(request: HttpRequest, repository: Repository, skill: AgentFile
         "creation": history.creation(repository, skill),
         "first_commit": commits[-1] if commits else None,
         "report": latest_report(repository, folder),
-        "contribution": measures.contribution(repository, skill, runs),
+        "contribution": measures.contribution(repository, skill),
         "runs": runs,
         "spent": sum(run.known_usd for run in runs),
         "has_unknown_cost": any(run.has_unknown_cost for run in runs),

@@ -25,7 +25,9 @@ def of_agent_files(repository: Repository, files: Sequence[AgentFile]) -> Iterat
         # Hooks live in settings files, which can hold keys.
         lines = [] if file.kind == "hook" else source_lines(root, file)
         text, path = "\n".join([file.description, *(line.text for line in lines)]), visible(file.path)
-        yield _passage(repository, Passage.Kind.SKILL, file.name, path, text, f"{page}?{urlencode({'path': path})}")
+        yield _passage(
+            repository, Passage.Kind.SKILL, file.name, path, text, f"{page}?{urlencode({'path': path})}"
+        )
 
 
 def of_overlays(repository: Repository) -> Iterator[Passage]:

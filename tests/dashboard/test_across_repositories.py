@@ -1,0 +1,128 @@
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from apps.activity import services as activity
+from apps.dashboard.demo import install_demo
+from apps.dashboard.models import Passage
+from apps.dashboard.survey import services as surveys
+from apps.experiments.models import Experiment, Run
+from apps.overlays.services import propose_lesson
+from apps.overlays.writing import NewLesson
+from apps.proposals.services import approve
+from apps.repos import registry
+from tests.repositories import Checkout
+
+FILES = {
+    ".claude/skills/tidy/SKILL.md": "---\nname: tidy\n---\nÉclairs go <b>last</b>.\n",
+    ".ievo/evolution/project.md": "## 2026-01-02 — Count éclairs\nTwice.\n",
+    ".omp/self-evolve/log.md": "- 2026-01-02 | pastry | kitchen | Never freeze ÉCLAIRS\n",
+    "docs/menu.md": "# Menu\n\nWe sell éclairs.\n",
+    "MEMORY.md": "- A fact\n" * 201,
+}
+
+
+def add_run(repository):
+    run = Run.objects.create(repository=repository, config={"goal": "Sell éclairs"}, cases=[], seed=1)
+    Experiment.objects.create(run=run, number=1, status="keep", description="Éclairs first")
+
+
+def found(client, words, **more):
+    groups = client.get("/search/", {"q": words, **more}).context["groups"]
+    return {group.kind: group.hits for group in groups}
+
+
+@pytest.fixture
+def bakery(repository, checkout):
+    checkout.commit(FILES)
+    add_run(repository)
+    surveys.take(repository)
+    return repository
+
+
+def test_one_search_finds_every_kind_whatever_the_case(bakery, admin_client):
+    hits = found(admin_client, "ÉCLAIRS")
+
+    assert list(hits) == ["skills", "overlays", "corrections", "documents", "runs", "experiments"]
+    for kind in ("skills", "overlays", "corrections", "documents"):
+        assert admin_client.get(hits[kind][0].url).status_code == 200
+
+
+@pytest.mark.parametrize("words", ["%", "éclairs absent", "\0", "((", "x" * 5000])
+def test_odd_words_are_only_text(bakery, admin_client, words):
+    assert found(admin_client, words, page="-1", kind="nothing") == {}
+
+
+def test_excerpts_mark_the_match_and_escape_the_rest(bakery, admin_client):
+    page = admin_client.get("/search/", {"q": "last"}).text
+
+    assert "&lt;b&gt;<mark>last</mark>&lt;/b&gt;" in page
+
+
+def test_a_removed_repository_is_not_searched(bakery, admin_client):
+    registry.remove(bakery, "tester")
+
+    assert found(admin_client, "éclairs") == {}
+
+
+def test_home_reads_a_new_repository_by_polling_and_then_stops(repository, checkout, admin_client):
+    checkout.commit(FILES)
+    assert "hx-get" in admin_client.get("/").text
+
+    poll = admin_client.get("/", headers={"HX-Request": "true"})
+
+    assert poll.status_code == 286
+    assert "1 invalid skill<" in poll.text
+    assert "1 file over budget" in poll.text
+
+
+def test_a_repository_that_is_gone_is_named_and_spoils_nothing(bakery, checkout, admin_client):
+    checkout.root.rename(checkout.root.with_name("moved"))
+
+    surveys.take(bakery)
+
+    assert "no longer there" in admin_client.get("/").text
+    assert list(found(admin_client, "éclairs", kind="runs")) == ["runs"]
+
+
+def test_an_approved_change_makes_the_survey_due(bakery, django_capture_on_commit_callbacks):
+    proposal = propose_lesson(bakery, ".ievo/evolution/project.md", NewLesson("Glaze them."), by="tester")
+    assert surveys.due(surveys.surveyed()) == []
+
+    with django_capture_on_commit_callbacks(execute=True):
+        approve(proposal, "tester")
+
+    assert surveys.due(surveys.surveyed()) == [bakery]
+
+
+def test_deleting_conversations_takes_their_words_out_of_search(bakery):
+    activity.delete_all(bakery)
+
+    assert not Passage.objects.filter(text__contains="freeze").exists()
+
+
+@pytest.mark.parametrize("address", ["/", "/search/?q=éclairs"])
+def test_more_repositories_need_no_more_queries(bakery, admin_client, tmp_path, address):
+    def queries():
+        with CaptureQueriesContext(connection) as made:
+            assert admin_client.get(address).status_code == 200
+        return len(made)
+
+    few = queries()
+    for number in range(3):
+        other = registry.register_path(Checkout.create(tmp_path / f"other{number}", FILES).root, "tester")
+        add_run(other)
+        surveys.take(other)
+
+    assert queries() == few
+
+
+def test_every_page_of_the_sidebar_opens_in_the_demo(db, admin_client):
+    page = admin_client.get(install_demo("tester").get_absolute_url())
+    groups = page.context["frame"]["groups"]
+
+    assert re.findall(r'<ul aria-label="(\w+)">', page.text) == ["Measure", "Inspect", "Learn", "Maintain"]
+    for link in (link for group in groups for link in group["links"]):
+        assert admin_client.get(link["url"]).status_code == 200, link

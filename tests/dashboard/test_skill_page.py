@@ -1,0 +1,47 @@
+from apps.experiments.cases import no_skill
+from apps.experiments.config.loading import load_config
+from apps.experiments.services import require_trust
+from apps.proposals.edits import Edit
+from apps.proposals.services import approve, propose
+from apps.repos.objects import Blob
+from apps.vetting.services import vet_skill
+from tests.dashboard.test_check import MEASURED, SKILL, VALID, drive
+
+SCORER = f"""import json, os, sys
+for case in map(json.loads, sys.stdin):
+    print(json.dumps({{"id": case["id"], "score": 0.75 if os.path.exists("{SKILL}") else 0.25}}))
+"""
+
+
+def page_of(client, repository):
+    return client.get(f"/r/{repository.slug}/skills/file/", {"path": SKILL}).text
+
+
+def test_the_page_joins_commits_lessons_vetting_and_the_measured_contribution(
+    repository, checkout, admin_client
+):
+    files = {
+        "overgraft.yaml": MEASURED["overgraft.yaml"].replace("words.txt", SKILL),
+        "score.py": SCORER,
+        ".ievo/evolution/skills/tidy.md": "## 2026-01-02 — Newest first\nAlways.\n",
+    }
+    checkout.commit({**MEASURED, **files, SKILL: VALID}, "Add <tidy>")
+    vet_skill(repository, ".claude/skills/tidy", "tester")
+    config = load_config(repository.root)
+    require_trust(repository, config, config.targets[""], "tester", grant=True)
+    drive(no_skill.start(repository, config, "", by="tester", inline=True))
+
+    page = page_of(admin_client, repository)
+
+    for expected in ("+0.5<small>", "Add &lt;tidy&gt;", "by Tester", "Newest first", "BLOCKED", "No data."):
+        assert expected in page
+    assert "has changed since" not in page
+    checkout.write({SKILL: VALID + "More.\n"})
+    assert "</a>. The skill has changed since." in page_of(admin_client, repository)
+
+
+def test_a_skill_names_the_proposal_that_it_came_from(repository, admin_client):
+    edits = [Edit(SKILL, None, Blob(VALID.encode()))]
+    approve(propose(repository, edits, source="corrections", title="Promote tidy", by="tester"), "tester")
+
+    assert "Promote tidy</a>, a draft learned from" in page_of(admin_client, repository)
