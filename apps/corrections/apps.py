@@ -7,8 +7,11 @@ class CorrectionsConfig(AppConfig):
     name = "apps.corrections"
 
     def ready(self) -> None:
-        from apps.corrections.views import doubts
+        from apps.corrections.drafts import SOURCE
+        from apps.corrections.views import doubts, proving
+        from apps.overlays.services import SOURCE as OVERLAYS
         from apps.proposals import inbox
 
         register(Section(80, "Corrections", "corrections:topics"))
         inbox.register(inbox.Source(lambda: doubts.waiting().count(), doubts.inbox_items))
+        inbox.panels.update({SOURCE: proving.promotion_panel, OVERLAYS: proving.lesson_panel})

@@ -4,28 +4,21 @@ import hashlib
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from apps.agentfiles.fields import read_fields
 from apps.agentfiles.inventory import find_skills
 from apps.agentfiles.specification import Violation, check_skill
 from apps.core.errors import InputError
 from apps.core.files import remove, write_atomically
-from apps.core.text import counted, decode, storable, unix_newlines
+from apps.core.text import decode, storable, unix_newlines
 from apps.corrections import ledger
 from apps.corrections.folder import DRAFT_BYTES, DRAFTS, Folder, draft_name
-from apps.corrections.rules.drafting import promoted
 from apps.proposals import services as proposals
-from apps.proposals.catalog import with_catalog_edits
-from apps.proposals.edits import Edit
 from apps.proposals.models import Proposal
-from apps.repos import confined
 from apps.repos.models import Repository
-from apps.repos.objects import Blob
 from apps.vetting.services import vet_skill
 
 SOURCE = "corrections"
-MOST_FILES = 200
 DEFAULT_DESTINATION = ".github/skills"
 DESTINATIONS = {DEFAULT_DESTINATION: "Copilot", ".claude/skills": "Claude Code", ".agents/skills": "Codex"}
 AGENT_FOLDERS = {"copilot": DEFAULT_DESTINATION, "claude": ".claude/skills", "codex": ".agents/skills"}
@@ -81,23 +74,23 @@ def save(repository: Repository, slug: str, text: str, version: str, by: str) ->
     if not text.strip():
         raise InputError("The draft would be empty. To remove it, use Discard.")
     with ledger.lock(repository):
-        draft = _unchanged(repository, slug, version)
+        draft = unchanged(repository, slug, version)
         saved = folder.read_draft(slug)
         content = saved.encode(unix_newlines(storable(text)).replace("\n", saved.newline))
         if len(content) > DRAFT_BYTES:
             raise InputError(f"The draft would be larger than the limit of {DRAFT_BYTES:,} bytes.")
         write_atomically(folder.path(draft_name(slug)), content)
     if content != saved.encode(saved.text):
-        _withdraw(repository, draft, by, "The draft was edited.")
+        withdraw_promotion(repository, draft, by, "The draft was edited.")
     vet_skill(repository, draft.folder, by)
     return replace(draft, text=decode(content, slug).text)
 
 
 def discard(repository: Repository, slug: str, version: str, by: str) -> None:
     with ledger.lock(repository):
-        draft = _unchanged(repository, slug, version)
+        draft = unchanged(repository, slug, version)
         remove(Folder(repository.root).path(f"{DRAFTS}/{slug}"))
-    _withdraw(repository, draft, by, "The draft was discarded.")
+    withdraw_promotion(repository, draft, by, "The draft was discarded.")
 
 
 def usual_destination(repository: Repository) -> str:
@@ -115,51 +108,10 @@ def pending_promotion(repository: Repository, draft: Draft) -> Proposal | None:
     return waiting.filter(files__path=f"{draft.folder}/SKILL.md").first()
 
 
-def promote(repository: Repository, slug: str, destination: str, version: str, by: str) -> Proposal:
-    """Proposes moving the draft's folder. Nothing is written until a person approves."""
+def checked_destination(destination: str) -> str:
     if destination not in DESTINATIONS:
         raise InputError(f"A skill can be promoted to {', '.join(DESTINATIONS)}.")
-    with ledger.lock(repository):
-        draft = _unchanged(repository, slug, version)
-        target = f"{destination}/{draft.name}"
-        if confined.inside(repository.root, target).exists():
-            raise InputError(
-                "this skill exists already. Merge the draft into it, or discard the draft.", target
-            )
-        if error := next((each for each in draft.violations if each.severity == "error"), None):
-            raise InputError(f"{error.message} Edit the draft first.", f"{draft.folder}/SKILL.md", error.line)
-        edits, catalog_note = with_catalog_edits(repository, _moves(repository.root, draft, target))
-        risks = vet_skill(repository, draft.folder, by).assessment.risks_found
-        _withdraw(repository, draft, by, "The draft was proposed again.")
-        return proposals.propose(
-            repository,
-            edits,
-            source=SOURCE,
-            title=f"Promote {draft.name}",
-            by=by,
-            summary=f"Moves the draft to {target}/, where {DESTINATIONS[destination]} loads it. "
-            f"Its effect has not been measured.{catalog_note}",
-            caution=f"Vetting found {counted(len(risks), 'risk')}: {', '.join(risks).replace('_', ' ')}."
-            if risks
-            else "",
-        )
-
-
-def _moves(root: Path, draft: Draft, target: str) -> list[Edit]:
-    source = root / draft.folder
-    names = sorted(
-        path.relative_to(source).as_posix()
-        for path in source.rglob("*")
-        if path.is_symlink() or not path.is_dir()
-    )
-    if len(names) > MOST_FILES:
-        raise InputError(f"the draft has more than the limit of {MOST_FILES} files.", draft.folder)
-    edits = []
-    for name in names:
-        blob = confined.read_blob(root, f"{draft.folder}/{name}")
-        live = Blob(promoted(draft.text).encode()) if name == "SKILL.md" else blob
-        edits += [Edit(f"{target}/{name}", None, live), Edit(f"{draft.folder}/{name}", blob, None)]
-    return edits
+    return destination
 
 
 def _read(folder: Folder, slug: str) -> Draft:
@@ -170,7 +122,7 @@ def _read(folder: Folder, slug: str) -> Draft:
         return Draft(slug, place, "", str(error))
 
 
-def _unchanged(repository: Repository, slug: str, version: str) -> Draft:
+def unchanged(repository: Repository, slug: str, version: str) -> Draft:
     draft = read_draft(repository, slug)
     if draft.problem:
         raise InputError(draft.problem)
@@ -179,6 +131,6 @@ def _unchanged(repository: Repository, slug: str, version: str) -> Draft:
     return draft
 
 
-def _withdraw(repository: Repository, draft: Draft, by: str, note: str) -> None:
+def withdraw_promotion(repository: Repository, draft: Draft, by: str, note: str) -> None:
     if proposal := pending_promotion(repository, draft):
         proposals.withdraw(proposal, by, note)

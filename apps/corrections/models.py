@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 
 from apps.activity.models import Conversation, Message
+from apps.experiments.models import Run
 from apps.providers.model import ModelSpec
 from apps.repos.models import Repository
 
@@ -66,3 +67,33 @@ class Refiner(models.Model):
         return ModelSpec(
             self.name, self.base_url or None, self.api_key_env or None, max_tokens=800, timeout=60
         )
+
+
+class Proof(models.Model):
+    """A comparison of one version of a draft or a lesson with its absence."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="+")
+    key = models.TextField()  # names the draft or the lesson
+    version = models.CharField(max_length=64)
+    delivery = models.TextField()  # how it reached the subject
+
+    class Meta:
+        ordering = ("-pk",)
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.run}"
+
+
+class Override(models.Model):
+    """A person's decision to go on with one version, although vetting blocked it for risk."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="risk_overrides")
+    key = models.TextField()
+    version = models.CharField(max_length=64)
+    risks = models.JSONField()
+    reason = models.TextField()
+    by = models.CharField(max_length=150)
+    at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.by} overrode the block: {self.reason}"

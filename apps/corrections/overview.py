@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from pathlib import PurePosixPath
 
 from apps.agentfiles.inventory import find_skills
 from apps.corrections import ledger
@@ -37,6 +38,10 @@ class Topic:
     @property
     def is_vague(self) -> bool:
         return self.label == UNSPECIFIED
+
+    @property
+    def skill_name(self) -> str:
+        return PurePosixPath(self.live_at).parent.name
 
     @property
     def is_due(self) -> bool:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.corrections.views import doubts, drafts, entries, frame, refiner, topics
+from apps.corrections.views import cases, doubts, drafts, entries, frame, proving, refiner, topics
 
 app_name = "corrections"
 urlpatterns = [
@@ -22,5 +22,9 @@ urlpatterns = [
     path("drafts/<str:name>/", drafts.detail, name="draft"),
     path("drafts/<str:name>/vet/", drafts.vet, name="vet"),
     path("drafts/<str:name>/discard/", drafts.discard, name="discard"),
+    path("<int:pk>/case/", cases.make, name="case"),
+    path("proofs/<int:pk>/", proving.progress, name="proof"),
+    path("lesson/", proving.lesson, name="lesson"),
+    path("proposals/<int:pk>/prove/", proving.proposed_lesson, name="prove-proposed"),
     path("model/", refiner.edit, name="refiner"),
 ]

@@ -1,4 +1,4 @@
-from apps.corrections import drafts
+from apps.corrections import drafts, promotion
 from apps.proposals import services as proposals
 
 
@@ -8,7 +8,7 @@ def test_promotion_lists_the_skill_in_the_catalog(repository, checkout):
     checkout.write({".omp/self-evolve/drafts/quotes/SKILL.md": draft})
     version = drafts.read_draft(repository, "quotes").version
 
-    proposals.approve(drafts.promote(repository, "quotes", ".claude/skills", version, "tester"), "tester")
+    proposals.approve(promotion.promote(repository, "quotes", ".claude/skills", version, "tester"), "tester")
 
     assert checkout.read("library.yaml") == (
         "library:\n  skills:\n    - name: learned-quotes\n      description: Quotes.\n"

@@ -5,8 +5,10 @@ from django.views.decorators.http import require_POST
 
 from apps.core.errors import InputError
 from apps.core.pages import actor
-from apps.corrections import drafts, overview
+from apps.corrections import drafts, overview, promotion
+from apps.corrections.views import proving
 from apps.corrections.views.frame import render_tab
+from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
 from apps.vetting.services import latest_report, vet_skill
 
@@ -24,12 +26,14 @@ def detail(request: HttpRequest, slug: str, name: str) -> HttpResponse:
         except InputError as error:  # shown above the typed text, which a redirect would lose
             messages.error(request, str(error))
         else:
-            if "promote" in request.POST:
-                destination = request.POST.get("destination", drafts.DEFAULT_DESTINATION)
-                return redirect(drafts.promote(repository, name, destination, saved.version, actor(request)))
-            messages.success(request, "Saved and vetted.")
-            return redirect("corrections:draft", slug, name)
+            return _after_saving(request, repository, saved)
     draft = drafts.read_draft(repository, name)
+    report, card = latest_report(repository, draft.folder), {}
+    try:
+        if not draft.problem:
+            card = proving.card(request, repository, promotion.as_candidate(repository, draft, report))
+    except InputError as error:
+        messages.error(request, str(error))
     return render_tab(
         request,
         repository,
@@ -38,11 +42,32 @@ def detail(request: HttpRequest, slug: str, name: str) -> HttpResponse:
         draft=draft,
         unsaved=text,
         topic=next((topic for topic in overview.topics(repository) if topic.draft == name), None),
-        report=latest_report(repository, draft.folder),
+        report=report,
         proposal=drafts.pending_promotion(repository, draft),
         destinations=drafts.DESTINATIONS,
         usual=drafts.usual_destination(repository),
+        **card,
     )
+
+
+def _after_saving(request: HttpRequest, repository: Repository, draft: drafts.Draft) -> HttpResponse:
+    by, sent = actor(request), request.POST
+    try:
+        if "promote" in sent:
+            destination, override = (
+                sent.get("destination", drafts.DEFAULT_DESTINATION),
+                sent.get("override", ""),
+            )
+            return redirect(
+                promotion.promote(repository, draft.slug, destination, draft.version, by, override)
+            )
+        if "prove" in sent:
+            proving.start(request, repository, promotion.vetted(repository, draft, by))
+        else:
+            messages.success(request, "Saved and vetted.")
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect(request.get_full_path())
 
 
 @require_POST

@@ -1,5 +1,9 @@
+from collections.abc import Iterable
+from typing import Any
+
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import prefetch_related_objects
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -7,10 +11,13 @@ from django.views.decorators.http import require_POST
 from apps.core.errors import InputError
 from apps.core.pages import actor
 from apps.corrections import ledger, overview
+from apps.corrections.cases.suite import is_configured, mark, open_suite
+from apps.corrections.effect import effect_of
 from apps.corrections.folder import Folder
 from apps.corrections.handlers import submit_draft_if_due, submit_search
 from apps.corrections.rules.log import THRESHOLD
 from apps.corrections.views.frame import PER_PAGE, decided, render_tab
+from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
 
 
@@ -28,7 +35,23 @@ def detail(request: HttpRequest, slug: str, label: str) -> HttpResponse:
         raise Http404
     others = sorted(each.label for each in topics if each is not topic and not each.is_vague)
     page = Paginator(topic.rows, PER_PAGE).get_page(request.GET.get("page"))
-    return render_tab(request, repository, "topic", "topics", topic=topic, labels=others, page=page)
+    context = {"topic": topic, "labels": others, "page": page, "effect": effect_of(repository, topic)}
+    return render_tab(request, repository, "topic", "topics", **context, **_cases(request, repository, page))
+
+
+def _cases(request: HttpRequest, repository: Repository, rows: Iterable[overview.Row]) -> dict[str, Any]:
+    """Each row with its case, if it has one. A fault in the configuration must not hide the topic."""
+    suite, problem = None, ""
+    try:
+        suite = open_suite(repository, request.GET.get("target")) if is_configured(repository) else None
+    except InputError as error:
+        problem = str(error)
+    cases = suite.from_corrections if suite else {}
+    prefetch_related_objects(
+        [row.correction for row in rows if row.correction], "message__conversation__repository"
+    )
+    paired = [(row, cases.get(mark(row.correction)) if row.correction else None) for row in rows]
+    return {"rows": paired, "suite": suite, "problem": problem}
 
 
 @require_POST

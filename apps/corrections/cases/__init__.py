@@ -1,0 +1,1 @@
+"""From a correction to a regression case."""

@@ -1,0 +1,125 @@
+"""A draft as it would go live: to be measured, and to be proposed."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+
+from apps.agentfiles.frontmatter import split_frontmatter
+from apps.core.errors import InputError
+from apps.core.text import counted
+from apps.corrections import drafts, ledger
+from apps.corrections.drafts import DESTINATIONS, SOURCE, Draft
+from apps.corrections.folder import DRAFTS
+from apps.corrections.models import Override
+from apps.corrections.proving.candidate import Candidate
+from apps.corrections.proving.overrides import require_clearance
+from apps.corrections.proving.services import Standing, standing
+from apps.corrections.rules.drafting import promoted
+from apps.proposals import services as proposals
+from apps.proposals.catalog import with_catalog_edits
+from apps.proposals.edits import Edit
+from apps.proposals.models import Proposal
+from apps.repos import confined
+from apps.repos.models import Repository
+from apps.repos.objects import Blob
+from apps.vetting.models import Report
+from apps.vetting.services import vet_skill
+
+MOST_FILES = 200
+
+
+def as_candidate(repository: Repository, draft: Draft, report: Report | None) -> Candidate:
+    files, live = _files(repository.root, draft), promoted(draft.text)
+    current = report if report and not report.out_of_date else None
+    return Candidate(
+        draft.name,
+        _version(files),
+        draft.name,
+        split_frontmatter(live).body,
+        current.assessment.risks_found if current else [],
+        bool(current and current.blocked_for_risk),
+        skill={**files, "SKILL.md": Blob(live.encode())},
+    )
+
+
+def vetted(repository: Repository, draft: Draft, by: str) -> Candidate:
+    """Refuses a draft that an agent would not load."""
+    if error := next((each for each in draft.violations if each.severity == "error"), None):
+        raise InputError(f"{error.message} Edit the draft first.", f"{draft.folder}/SKILL.md", error.line)
+    report = vet_skill(repository, draft.folder, by)
+    candidate = as_candidate(repository, draft, report)
+    if report.out_of_date:
+        raise InputError("The draft changed while it was being vetted. Try again.")
+    return candidate
+
+
+def promote(
+    repository: Repository, slug: str, destination: str, version: str, by: str, override: str = ""
+) -> Proposal:
+    """Proposes moving the draft's folder. Nothing is written until a person approves."""
+    drafts.checked_destination(destination)
+    with ledger.lock(repository):
+        draft = drafts.unchanged(repository, slug, version)
+        target = f"{destination}/{draft.name}"
+        if confined.inside(repository.root, target).exists():
+            raise InputError(
+                "this skill exists already. Merge the draft into it, or discard the draft.", target
+            )
+        candidate = vetted(repository, draft, by)
+        overridden = require_clearance(repository, candidate, by, override)
+        moves = [Edit(f"{target}/{name}", None, blob) for name, blob in candidate.skill.items()]
+        own = _files(repository.root, draft)
+        moves += [Edit(f"{draft.folder}/{name}", blob, None) for name, blob in own.items()]
+        edits, catalog_note = with_catalog_edits(repository, moves)
+        proof = standing(repository, candidate.key, candidate.version)
+        drafts.withdraw_promotion(repository, draft, by, "The draft was proposed again.")
+        return proposals.propose(
+            repository,
+            edits,
+            source=SOURCE,
+            title=f"Promote {draft.name}",
+            by=by,
+            summary=f"Moves the draft to {target}/, where {DESTINATIONS[destination]} loads it. "
+            f"{_measurement(proof)}{catalog_note}",
+            caution=_caution(candidate, overridden, proof),
+        )
+
+
+def promoted_version(proposal: Proposal) -> tuple[str, str]:
+    """The key and version of the draft that a promotion moves, which may be gone by now."""
+    slug, files = "", {}
+    for edit in proposals.edits_of(proposal):
+        inside = edit.path.partition(f"/self-evolve/{DRAFTS}/")[2]
+        if inside and edit.before:
+            slug, *rest = PurePosixPath(inside).parts
+            files["/".join(rest)] = edit.before
+    return drafts.skill_name(slug), _version(files)
+
+
+def _measurement(proof: Standing | None) -> str:
+    if proof and proof.finding:
+        return proof.run.explanation
+    return "This version had not been measured when it was proposed."
+
+
+def _caution(candidate: Candidate, override: Override | None, proof: Standing | None) -> str:
+    risks = f"Vetting found {counted(len(candidate.risks), 'risk')}: {candidate.named_risks}."
+    parts = (proof and proof.caution, candidate.risks and risks, override)
+    return " ".join(str(part) for part in parts if part)
+
+
+def _files(root: Path, draft: Draft) -> dict[str, Blob]:
+    source = root / draft.folder
+    names = sorted(
+        path.relative_to(source).as_posix()
+        for path in source.rglob("*")
+        if path.is_symlink() or not path.is_dir()
+    )
+    if len(names) > MOST_FILES:
+        raise InputError(f"the draft has more than the limit of {MOST_FILES} files.", draft.folder)
+    return {name: blob for name in names if (blob := confined.read_blob(root, f"{draft.folder}/{name}"))}
+
+
+def _version(files: Mapping[str, Blob]) -> str:
+    digests = [(name, blob.mode, hashlib.sha256(blob.content).hexdigest()) for name, blob in files.items()]
+    return hashlib.sha256(ascii(sorted(digests)).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Measures a draft skill or an overlay lesson, with it and without."""

@@ -1,0 +1,56 @@
+"""What a correction says that the answer should have been, as tests that need no judge."""
+
+import re
+from collections.abc import Collection
+
+from apps.corrections.rules.stance import read_stance
+from apps.corrections.rules.vocabulary import named_terms
+from apps.experiments.grading.matchers import plain_answer
+
+TOKEN = r"""(?:`[^`]+`|"[^"]+"|“[^”]+”|'[^']+'|[\w@./+#-]*[\w+#])"""
+ENDS = r"(?= (?:here|for|in|please|again|instead)\b|[,.;:!]*(?:$|\s*not\b)|[,.;:!] )"
+# Each names text itself. "Use single quotes" describes text, and only a judge can check that.
+ANSWER = re.compile(rf"\b(?:answer (?:is|was)|(?:it|that|answer) should (?:be|say)) ({TOKEN}){ENDS}", re.I)
+CONTRAST = re.compile(
+    rf"\b(?:use|say|write|is|it's|be) ({TOKEN}),? (?:not|instead of|rather than) ({TOKEN}){ENDS}", re.I
+)
+BANNED = re.compile(
+    rf"\b(?:don't|do not|never|stop) (?:say|write|mention)\w* (?:the word )?({TOKEN}){ENDS}", re.I
+)
+NEGATION = r"(?:\b(?:not|never|stop|instead of|rather than)\b|n['’]t\b)[^,.;:!?]*"  # to the end of its clause
+POINTERS = frozenset({"it", "that", "this", "them", "those", "these", "so", "wrong", "incorrect", "right"})
+
+
+def label_wanted(words: str, labels: Collection[str], answered: str) -> str | None:
+    """The one label that the correction asks for. `answered` is the reply that it corrects."""
+    named = [label for label in labels if re.search(_pattern(label), words)]
+    claims = read_stance(words).claims
+    refused = [claim.terms for claim in claims if not claim.wanted]
+    wanted = [
+        label
+        for label in named
+        if plain_answer(label) != plain_answer(answered)
+        and not any((terms := named_terms(label).keys()) and terms <= each for each in refused)
+        and not re.search(rf"{NEGATION}\b{re.escape(label)}\b", words, re.I)
+    ]
+    return wanted[0] if len(wanted) == 1 else None
+
+
+def assertions_for(words: str) -> list[dict[str, str]]:
+    words = words.replace("’", "'")
+    contrasts = CONTRAST.findall(words)
+    sides = {
+        "regex": [*ANSWER.findall(words), *(wanted for wanted, _ in contrasts)],
+        "not-regex": [*BANNED.findall(words), *(refused for _, refused in contrasts)],
+    }
+    return [
+        {"type": kind, "value": _pattern(text)}
+        for kind, tokens in sides.items()
+        for text in dict.fromkeys(token.strip("`\"“”'") for token in tokens)
+        if text and text.lower() not in POINTERS
+    ]
+
+
+def _pattern(text: str) -> str:
+    """As a whole word, since "pnpm" contains "npm"."""
+    return rf"(?i)(?<!\w){re.escape(text)}(?!\w)"

@@ -1,0 +1,116 @@
+"""The "Prove it" card: on a draft's page, on a lesson's, and above a proposal's diff."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_POST
+
+from apps.core.errors import InputError
+from apps.core.pages import actor, render_live, wants_fragment
+from apps.corrections import drafts, promotion
+from apps.corrections.cases.suite import is_configured, open_suite
+from apps.corrections.models import Proof
+from apps.corrections.proving import delivery, lessons, services
+from apps.corrections.proving.candidate import Candidate
+from apps.corrections.proving.overrides import override_of
+from apps.experiments.records import cases_of
+from apps.overlays.listing import list_overlays
+from apps.proposals.models import Proposal
+from apps.repos.models import Repository
+from apps.repos.pages import repository_or_404
+
+
+def card(request: HttpRequest, repository: Repository, candidate: Candidate) -> dict[str, Any]:
+    """The context of corrections/prove.html."""
+    standing = services.standing(repository, candidate.key, candidate.version)
+    context: dict[str, Any] = {
+        "candidate": candidate,
+        "standing": standing,
+        "override": override_of(repository, candidate) if candidate.is_blocked else None,
+    }
+    if not is_configured(repository):
+        return context
+    try:
+        suite = open_suite(repository, request.GET.get("target"))
+    except InputError as error:
+        return {**context, "problem": str(error)}
+    run = standing.run if standing and standing.finding else None
+    measured = [case.fields for case in cases_of(run)] if run and suite.cases else None
+    return {
+        **context,
+        "suite": suite,
+        "routes": delivery.routes(suite.place, candidate, drafts.usual_destination(repository)),
+        "has_other_cases": measured is not None and measured != [case.fields for case in suite.cases],
+    }
+
+
+def start(request: HttpRequest, repository: Repository, candidate: Candidate) -> None:
+    """A refusal is shown above the card, where it can be put right."""
+    sent = request.POST
+    try:
+        suite = open_suite(repository, sent.get("target"))
+        suite.place.trust_what_was_shown(request)
+        services.prove(
+            suite,
+            candidate,
+            by=actor(request),
+            destination=drafts.checked_destination(sent.get("destination", drafts.DEFAULT_DESTINATION)),
+            route=sent.get("route", ""),
+            override=sent.get("override", ""),
+        )
+    except InputError as error:
+        messages.error(request, str(error))
+
+
+def progress(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    repository = repository_or_404(slug)
+    proof = get_object_or_404(Proof, run__repository=repository, pk=pk)
+    context = {"repository": repository, "standing": services.Standing(proof, is_stale=False)}
+    if not wants_fragment(request):
+        return redirect(proof.run)
+    return render_live(request, "corrections/verdict.html", context, live=proof.run.is_active)
+
+
+def lesson(request: HttpRequest, slug: str) -> HttpResponse:
+    repository, line = repository_or_404(slug), request.GET.get("line", "")
+    overlays = list_overlays(repository.root).overlays
+    overlay = next((each for each in overlays if each.path == request.GET.get("path")), None)
+    found = next((each for each in overlay.lessons if str(each.line) == line), None) if overlay else None
+    if overlay is None or found is None:
+        raise Http404
+    candidate = lessons.live_lesson(repository, overlay.path, found.line)
+    if request.method != "POST":
+        context = {"repository": repository, "overlay": overlay, "lesson": found}
+        return render(request, "corrections/lesson.html", context | card(request, repository, candidate))
+    if request.POST.get("version") != candidate.version:
+        raise InputError("The lesson has changed since this page was loaded. Look at it again.")
+    start(request, repository, candidate)
+    return redirect(request.get_full_path())
+
+
+@require_POST
+def proposed_lesson(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    proposal = get_object_or_404(repository_or_404(slug).proposals, pk=pk)
+    candidate = lessons.proposed_lesson(proposal)
+    if candidate is None:
+        raise Http404
+    start(request, proposal.repository, candidate)
+    return redirect(proposal)
+
+
+def lesson_panel(request: HttpRequest, proposal: Proposal) -> str:
+    candidate = lessons.proposed_lesson(proposal)
+    if candidate is None or not proposal.repository.exists:
+        return ""
+    context = card(request, proposal.repository, candidate)
+    context |= {"repository": proposal.repository, "proposal": proposal}
+    return render_to_string("corrections/lesson_panel.html", context, request)
+
+
+def promotion_panel(request: HttpRequest, proposal: Proposal) -> str:
+    standing = services.standing(proposal.repository, *promotion.promoted_version(proposal))
+    context = {"repository": proposal.repository, "standing": standing, "proposal": proposal}
+    return render_to_string("corrections/promotion_panel.html", context, request) if standing else ""
