@@ -1,26 +1,27 @@
 """A run, live or finished."""
 
+from typing import Any
+
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from apps.core.errors import InputError
 from apps.core.pages import actor, render_live
 from apps.experiments import services
 from apps.experiments.models import Experiment, Run
-from apps.experiments.views.changes import diffs_of
+from apps.experiments.report import export
+from apps.experiments.report.case_rows import case_rows, verdict_sides
+from apps.experiments.report.changes import diffs_of, result_diffs
+from apps.experiments.report.story import Story
+from apps.experiments.views.case_table import case_table
 from apps.experiments.views.starting import BudgetForm
-from apps.ledger.plot import Plot, Point, progress_plot
 from apps.repos.pages import repository_or_404
 
 Status = Experiment.Status
-STOPPED_BECAUSE = {
-    "budget": "The search ended at its budget.",
-    "exhausted": "The search ended when the proposer had nothing more to try.",
-    "interrupted": "The search was stopped.",
-    "failing": "The search ended because calls kept failing.",
-}
+ABLATION = "ablation"
 
 
 def find_run(slug: str, pk: int) -> Run:
@@ -29,28 +30,11 @@ def find_run(slug: str, pk: int) -> Run:
 
 def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run = find_run(slug, pk)
-    experiments = (
-        run.experiments.exclude(status=Status.EMPTY).select_related("parent").defer("log", "parent__log")
-    )
-    outcomes = list(
-        experiments.exclude(status=Status.MEASURING).values_list("pk", "number", "status", "score")
-    )
-    shown = experiments.filter(status=request.GET["status"]) if request.GET.get("status") else experiments
-    last_keep = experiments.filter(status=Status.KEEP).last()
     context = {
         "run": run,
         "job": run.job,
-        "stopped_because": STOPPED_BECAUSE.get(run.stopped, ""),
-        "baseline_score": run.baseline.score if run.baseline else None,
-        "best_score": run.best.score if run.best else None,
-        "tried": sum(number > 0 for _, number, _, _ in outcomes),
-        "kept": sum(status == Status.KEEP for _, _, status, _ in outcomes),
-        "plot": _plot(run, outcomes),
-        "page": Paginator(shown.order_by("-pk"), 25).get_page(request.GET.get("page")),
-        "statuses": (Status.KEEP, Status.DISCARD, Status.CRASH),
-        "last_keep": last_keep,
-        "diffs": diffs_of(last_keep) if last_keep else [],
         "budget_form": BudgetForm(initial=run.settings.budget.model_dump()),
+        **(_comparison if run.kind == Run.Kind.COMPARISON else _search)(request, run),
     }
     return render_live(request, "experiments/run.html", context, live=run.is_active)
 
@@ -63,10 +47,29 @@ def resume(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     return redirect(services.resume(find_run(slug, pk), by=actor(request), budget=form.budget))
 
 
-def _plot(run: Run, outcomes: list[tuple[int, int, str, float | None]]) -> Plot:
-    address = run.get_absolute_url()
-    points = [
-        Point(str(number), score, status, f"Experiment {number}" if number else "Baseline", f"{address}{pk}/")
-        for pk, number, status, score in outcomes
-    ]
-    return progress_plot(points, minimize=run.settings.minimize)
+def report(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    run = find_run(slug, pk)
+    response = HttpResponse(export.html_report(run))
+    response["Content-Disposition"] = content_disposition_header(True, export.file_name(run)) or ""
+    return response
+
+
+def _search(request: HttpRequest, run: Run) -> dict[str, Any]:
+    story, wanted = Story(run), request.GET.get("status")
+    listed = [row for row in reversed(story.rows.values()) if row.status != Status.EMPTY]
+    shown = [row for row in listed if not wanted or wanted == (ABLATION if row.undoes_id else row.status)]
+    has_ablations = any(row.undoes_id for row in listed)
+    last_keep = story.kept[-1].experiment if story.kept else None
+    return {
+        "story": story,
+        "page": Paginator(shown, 25).get_page(request.GET.get("page")),
+        "statuses": [*map(str, (Status.KEEP, Status.DISCARD, Status.CRASH)), *[ABLATION] * has_ablations],
+        "last_keep": last_keep,
+        "diffs": diffs_of(last_keep) if last_keep else [],
+    }
+
+
+def _comparison(request: HttpRequest, run: Run) -> dict[str, Any]:
+    if run.is_active:
+        return {}
+    return {"diffs": result_diffs(run), **case_table(request, case_rows(run, *verdict_sides(run)))}

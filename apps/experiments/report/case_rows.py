@@ -1,0 +1,72 @@
+"""Two candidates case by case, with every trial of each."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from apps.experiments.cases.case import Case
+from apps.experiments.models import Run, Trial
+from apps.experiments.records import cases_of
+from apps.experiments.rules.diagnosis import classify
+from apps.experiments.rules.results import Direction, Result
+
+
+@dataclass(frozen=True)
+class Side:
+    """One candidate's trials of one case, oldest first."""
+
+    trials: Sequence[Result]
+    worst: Result
+
+    @property
+    def score(self) -> float:
+        return statistics.fmean(trial.score for trial in self.trials)
+
+
+@dataclass(frozen=True)
+class Row:
+    case: Case
+    before: Side | None
+    after: Side | None
+    gain: float
+    failure_class: str
+
+
+Sides = dict[str, Side]
+
+
+def sides_of(run: Run, commit: str, *, final: bool = False) -> Sides:
+    trials = run.trials.filter(commit=commit)
+    trials = (trials.filter if final else trials.exclude)(purpose=Trial.Purpose.FINAL)
+    by_case = defaultdict(list)
+    for fields in trials.values(*Result.__dataclass_fields__):
+        by_case[fields["case_id"]].append(Result(**fields))
+    worst = max if run.settings.minimize else min
+    return {case: Side(each, worst(each, key=lambda trial: trial.score)) for case, each in by_case.items()}
+
+
+def verdict_sides(run: Run) -> tuple[Sides, Sides]:
+    """The trials that the verdict rests on. A comparison has no search, so all of its trials count."""
+    if run.kind == Run.Kind.COMPARISON:
+        return sides_of(run, run.base_commit), sides_of(run, run.other_commit)
+    best = run.best.commit if run.best else run.base_commit
+    return sides_of(run, run.base_commit, final=True), sides_of(run, best, final=True)
+
+
+def case_rows(run: Run, before: Sides, after: Sides, *, either: bool = False) -> list[Row]:
+    """Losses first, then gains. With `either`, also the cases that only `before` was tried on."""
+    direction = Direction(run.settings.minimize)
+    failures = direction.failures({case: side.worst for case, side in after.items()})
+    classes = {result.case_id: classify(result) for result in failures}
+    rows = []
+    for case in cases_of(run):
+        old, new = before.get(case.id), after.get(case.id)
+        if new or (old and either):
+            gain = direction.gain(old.score, new.score) if old and new else 0
+            rows.append(Row(case, old, new, gain, classes.get(case.id, "")))
+    return sorted(rows, key=lambda row: (row.gain == 0, row.gain > 0, not row.case.required, not row.after))
+
+
+def failure_classes(rows: Sequence[Row]) -> list[tuple[str, int]]:
+    return Counter(row.failure_class for row in rows if row.failure_class).most_common()

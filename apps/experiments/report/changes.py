@@ -1,0 +1,32 @@
+from apps.experiments.models import Experiment, Run
+from apps.experiments.workspace.store import store_git
+from apps.proposals.diffs import FileDiff, file_diff
+from apps.proposals.edits import edits_between
+from apps.repos.git import GitError
+
+
+def diffs_between(run: Run, old: str, new: str) -> list[FileDiff]:
+    """Read from Overgraft's own store, so that a run can be read after its repository has moved."""
+    git = store_git(run.repository.work_folder)
+    try:
+        return [file_diff(edit) for edit in edits_between(git, old, new)]
+    except GitError:
+        return [FileDiff(f"git diff {old[:10]} {new[:10]}", ["not in the data folder"], [])]
+
+
+def origin_of(experiment: Experiment) -> Experiment | None:
+    """Where its change began. A repair and the crash that it repairs are one change."""
+    while experiment.mode == "debug" and experiment.parent:
+        experiment = experiment.parent
+    return experiment.parent
+
+
+def diffs_of(experiment: Experiment) -> list[FileDiff]:
+    origin = origin_of(experiment)
+    return diffs_between(experiment.run, origin.commit, experiment.commit) if origin else []
+
+
+def result_diffs(run: Run) -> list[FileDiff]:
+    """All that the verdict is about."""
+    commit = run.other_commit or (run.best.commit if run.best else "")
+    return diffs_between(run, run.base_commit, commit) if commit else []

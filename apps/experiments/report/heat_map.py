@@ -1,0 +1,55 @@
+"""Each case's mean score for each of some candidates."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Avg, Count
+
+from apps.experiments.models import Experiment, Run, Trial
+
+SHADES = 5
+
+
+@dataclass(frozen=True)
+class Cell:
+    experiment: Experiment
+    mean: float | None = None  # None where it was not tried
+    trials: int = 0
+    shade: int = 0  # from the worst to the best
+
+
+class HeatMap:
+    def __init__(self, run: Run, columns: Sequence[Experiment]) -> None:
+        self._columns, self._minimize = columns, run.settings.minimize
+        trials = run.trials.filter(commit__in=[each.commit for each in columns])
+        grouped = trials.exclude(purpose=Trial.Purpose.FINAL).order_by().values_list("case_id", "commit")
+        self._cases: dict[str, dict[str, tuple[float, int]]] = defaultdict(dict)
+        for case, commit, mean, count in grouped.annotate(Avg("score"), Count("pk")):
+            self._cases[case][commit] = (mean, count)
+        self._means = {case: [mean for mean, _ in cells.values()] for case, cells in self._cases.items()}
+        low = min(map(min, self._means.values()), default=0)
+        high = max(map(max, self._means.values()), default=1)
+        self.low, self.high = (0.0, 1.0) if 0 <= low <= high <= 1 else (low, high)
+
+    def cases(self, order: str) -> list[str]:
+        """The weakest first, or else those on which the candidates differ most."""
+
+        def rank(case: str) -> tuple[float, int, str]:
+            means = self._means[case]
+            mean = sum(means) / len(means)
+            spread = sum(abs(each - mean) for each in means) / len(means)
+            return (-mean if self._minimize else mean) if order == "weakest" else -spread, len(case), case
+
+        return sorted(self._cases, key=rank)
+
+    def row(self, case: str) -> list[Cell]:
+        found = (self._cases[case].get(column.commit) for column in self._columns)
+        return [
+            Cell(column, *cell, self._shade(cell[0])) if cell else Cell(column)
+            for column, cell in zip(self._columns, found, strict=True)
+        ]
+
+    def _shade(self, mean: float) -> int:
+        share = (mean - self.low) / (self.high - self.low) if self.high > self.low else 0.5
+        return round((1 - share if self._minimize else share) * (SHADES - 1))
