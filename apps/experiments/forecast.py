@@ -61,9 +61,8 @@ def forecast(
         alike = (run for run in earlier if run.kind == kind and run.noisy and run.score is not None)
         like = next(alike, None)
         trials = like.trials_spent if like else 2 * trials
-        basis += (
-            "" if like or target.evaluator.noisy is False else " A noisy evaluator needs several times that."
-        )
+        if not like and target.evaluator.noisy is not False:
+            basis += " A noisy evaluator needs several times as many trials."
     trials = trials if target.budget.trials is None else min(trials, target.budget.trials)
     return Forecast(trials, _total((trials, trial.usd)), _total((trials, trial.seconds)), basis)
 

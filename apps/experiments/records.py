@@ -17,13 +17,6 @@ def cases_of(run: Run) -> list[Case]:
     return [Case(row[0], row[1], row[2], implied=row[3] if row[3:] else {}) for row in run.cases]
 
 
-def results_of(
-    run: Run, commit: str, purpose: str = Trial.Purpose.SEARCH, turn: int = 0
-) -> dict[str, Result]:
-    trials = Trial.objects.filter(run=run, commit=commit, purpose=purpose, turn=turn)
-    return {trial.case_id: trial.result for trial in trials}
-
-
 def latest_results(run: Run, commits: Sequence[str]) -> dict[str, Result]:
     """Each search case's last trial, at the last of these commits that has one."""
     trials = Trial.objects.filter(run=run, commit__in=commits, purpose=Trial.Purpose.SEARCH)

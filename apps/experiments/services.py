@@ -144,12 +144,17 @@ def resume(
     return run
 
 
-def proposal_of(repository: Repository, number_or_branch: str) -> Proposal:
+def run_called(repository: Repository, number_or_branch: str) -> Run:
     is_number = re.fullmatch(r"[0-9]{1,18}", number_or_branch)
     runs = repository.runs.filter(**{"pk" if is_number else "branch": number_or_branch or None})
     run = runs.first()
     if run is None:
         raise InputError(f"{repository.name} has no run {number_or_branch}.")
+    return run
+
+
+def proposal_of(repository: Repository, number_or_branch: str) -> Proposal:
+    run = run_called(repository, number_or_branch)
     if run.proposal:
         return run.proposal
     if run.phase == Run.Phase.FINISHED:

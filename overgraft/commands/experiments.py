@@ -1,8 +1,10 @@
 import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from apps.core.errors import InputError
 from apps.core.numbers import format_score, format_usd
 from overgraft.arguments import Repo
 from overgraft.bootstrap import local_user, start_django
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def register(app: typer.Typer) -> None:
-    for command in (experiment, approve):
+    for command in (experiment, approve, export):
         app.command()(command)
 
 
@@ -100,6 +102,27 @@ def approve(
         f"{proposal.branch} {'was already' if was_approved else 'is'} merged, as {proposal.merged_as[:10]}."
     )
     report(result, f"{text}\n{proposal.pull_request}".strip(), as_json=json)
+
+
+def export(
+    repo: Repo,
+    run: Annotated[str, typer.Argument(help="The run's number, or its branch.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A file or a folder.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Write a run as one self-contained HTML report."""
+    start_django()
+    from apps.core.files import write_atomically
+    from apps.experiments.report.export import file_name, html_report
+    from apps.experiments.services import run_called
+    from apps.repos.registry import register_path
+
+    found, path = run_called(register_path(repo, local_user()), run), (output or Path()).absolute()
+    path = path / file_name(found) if path.is_dir() else path
+    if not path.parent.is_dir():
+        raise InputError("there is no such folder.", path.parent)
+    write_atomically(path, html_report(found).encode(errors="replace"))
+    report({"run": found.pk, "path": str(path)}, f"Wrote {path}", as_json=json)
 
 
 def _summary(run: "Run", result: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from apps.experiments.models import Experiment, Run
 from apps.experiments.records import nodes_of
-from apps.experiments.report.tree_chart import TreeChart, tree_chart
+from apps.experiments.report.tree_chart import Mark, TreeChart, tree_chart
 from apps.experiments.search.exploration import Metric, exploration
 from apps.experiments.search.lab import Mode, Node
 from apps.experiments.search.tree import ABLATION_STAGE, STAGES
@@ -53,6 +53,14 @@ class Story:
         found = (node for node, row in self.rows.items() if row.pk == self.run.best_id)
         return next(found, self.nodes[0] if self.nodes else None)
 
+    @property
+    def baseline_score(self) -> float | None:
+        return self.nodes[0].score if self.nodes else None
+
+    @property
+    def best_score(self) -> float | None:
+        return self.best.score if self.best else None
+
     @cached_property
     def tried(self) -> list[Node]:
         return [node for node in self.nodes if node.is_proposal and node.status not in ("empty", "measuring")]
@@ -70,7 +78,9 @@ class Story:
         """Ablations test earlier changes, and are no step of the search."""
         shown = [node for node in self.nodes[:1] if node.is_kept] + self.tried
         points = [
-            Point(str(node.number), node.score, node.status, str(self.rows[node]), self._link(self.rows[node]))
+            Point(
+                str(node.number), node.score, node.status, str(self.rows[node]), self._link(self.rows[node])
+            )
             for node in shown
         ]
         return progress_plot(points, minimize=self.run.settings.minimize)
@@ -80,7 +90,7 @@ class Story:
         return tree_chart(self.nodes, self.best) if self.best else None
 
     @property
-    def linked_marks(self) -> list[tuple[object, str]]:
+    def linked_marks(self) -> list[tuple[Mark, str]]:
         return [(mark, self._link(self.rows[mark.node])) for mark in self.chart.marks] if self.chart else []
 
     @property
@@ -94,10 +104,14 @@ class Story:
             return []
         # Ablation also follows a search that ends early, so it does not show that stage 3 was met.
         is_complete = run.stopped == "complete"
-        reached = ABLATION_STAGE if is_complete else max((n.stage for n in self.nodes if n.is_proposal), default=1)
+        reached = (
+            ABLATION_STAGE if is_complete else max((n.stage for n in self.nodes if n.is_proposal), default=1)
+        )
         stages = []
         for number, (name, criteria) in STAGES.items():
-            members = [n for n in self.nodes[1:] if n.stage == number and n.status not in ("empty", "measuring")]
+            members = [
+                n for n in self.nodes[1:] if n.stage == number and n.status not in ("empty", "measuring")
+            ]
             state = "met" if number < reached else "not reached" if number > reached else "not met"
             if number == ABLATION_STAGE and (members or is_complete):
                 is_proven = all(change.fate in ("needed", "") for change in self.kept)

@@ -83,7 +83,10 @@ def likely_cost(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def start_panel(
-    request: HttpRequest, repository: Repository, form: StartForm | None = None, kind: str = Run.Kind.EXPERIMENT
+    request: HttpRequest,
+    repository: Repository,
+    form: StartForm | None = None,
+    kind: str = Run.Kind.EXPERIMENT,
 ) -> dict[str, Any]:
     """For templates/experiments/start.html."""
     context: dict[str, Any] = {"repository": repository}
