@@ -24,3 +24,17 @@ proposer:
 
 budget:
   experiments: 8
+
+# Each target overrides the keys above. Choose one with --target, or with the tabs above the Start button.
+targets:
+  urgency:
+    goal: Tell urgent messages from routine ones.
+    editable: [skills/urgency/SKILL.md]
+    cases: skills/urgency/evals/cases.jsonl
+    evaluator:
+      instructions: skills/urgency/SKILL.md
+      template: "Message: {input}\nLabel:"
+    # Follows several lines of edits at once, where the default climbs along one.
+    strategy: tree
+    budget:
+      experiments: 12

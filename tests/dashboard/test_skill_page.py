@@ -33,7 +33,7 @@ def test_the_page_joins_commits_lessons_vetting_and_the_measured_contribution(
 
     page = page_of(admin_client, repository)
 
-    for expected in ("+0.5<small>", "Add &lt;tidy&gt;", "by Tester", "Newest first", "BLOCKED", "No data."):
+    for expected in ("+0.50<small>", "Add &lt;tidy&gt;", "by Tester", "Newest first", "BLOCKED", "No data."):
         assert expected in page
     assert "has changed since" not in page
     checkout.write({SKILL: VALID + "More.\n"})
