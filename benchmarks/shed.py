@@ -1,17 +1,20 @@
-"""Sheds the banking skill with added filler, on the embedded model: python -m benchmarks.shed.
+"""Shedding: python -m benchmarks.shed [banking | noise].
 
-The skill's worked examples are the first messages of each queue in ../shared/data/banking-cases.jsonl, and
-the cases are the messages that follow them. The baseline is the skill with all of its filler.
+`banking` sheds the banking skill with added filler, on the embedded model. Its worked examples are the first
+messages of each queue in ../shared/data/banking-cases.jsonl, and the cases are the messages that follow.
+`noise` counts the outcomes for removals of known effect, on a simulated evaluator.
 """
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
+from benchmarks.coins import Coins
 from benchmarks.main_job import SKILL
 from benchmarks.scratch import SHARED, commit_all, scratch_folder
 
@@ -50,12 +53,7 @@ def build(root: Path, cases_per_queue: int) -> None:
     commit_all(root)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--cases", type=int, default=48, help="Rounded down to the same number for each queue."
-    )
-    cases = parser.parse_args().cases
+def banking(cases: int) -> None:
     with scratch_folder() as folder:
         build(folder / "bank", max(1, cases // 4))
         started = time.monotonic()
@@ -67,6 +65,25 @@ def main() -> None:
     print(f"filler removed: {len(shed & FILLER.keys())} of {len(FILLER)}")
     print(f"score {result['baseline']:.3f} to {result['score']:.3f}; {result['tokens_saved']} tokens saved")
     print(f"{result['trials']} trials in {time.monotonic() - started:.0f} s")
+
+
+def noise() -> None:
+    for before, after in ((0.9, 0.9), (0.9, 0.85), (0.9, 0.8), (0.6, 0.6), (0.6, 0.5)):
+        labs = [Coins([before] * 20, [after] * 20, seed) for seed in range(100)]
+        outcomes = dict(Counter(lab.outcome() for lab in labs))
+        trials = statistics.median(lab.trials_spent for lab in labs)
+        print(f"{before} to {after}: {outcomes}, median {trials:,.0f} trials")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=["banking", "noise"], nargs="?", default="banking")
+    parser.add_argument("--cases", type=int, default=24, help="Shared equally among the four queues.")
+    arguments = parser.parse_args()
+    if arguments.job == "noise":
+        noise()
+    else:
+        banking(arguments.cases)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,8 @@ def plan(repository: Repository, config: Config, name: str) -> Plan:
 
 def start(repository: Repository, config: Config, name: str, **options: Any) -> Run:
     """Takes the options of an experiment's start. Trust is granted only when they say so."""
-    plan(repository, config, name)
+    if not plan(repository, config, name).editable:
+        raise config.error(name, ["editable"], "it leaves no committed file to remove anything from")
     latest = runs_of(repository).filter(target=name).first()
     if latest and latest.is_active and not options.get("inline"):  # a double click, or a slow month
         raise InputError(f"{latest} is still running. Stop it first, or let it finish.")

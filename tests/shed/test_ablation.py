@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from apps.core.errors import InputError
 from apps.experiments.models import Run
 from apps.jobs import leases, runner
 from apps.jobs.context import JobContext, Released
@@ -93,6 +94,30 @@ def test_an_evaluator_that_breaks_midway_makes_nothing_needed(tmp_path):
     run = shed(plant(tmp_path, SMALL, custom=EXACT + breaks.replace("SPIED", repr(f"{tmp_path}/spy/trials"))))
     assert (run.stopped, set(outcomes(run).values())) == ("failing", {"untested"})
     assert "no key" in run.job.error
+
+
+def test_what_was_found_before_a_stop_is_still_proposed(tmp_path, monkeypatch):
+    run = start(plant(tmp_path, {"SKILL.md": "# A\nw0\n# B\nChatter about nothing.\n# C\nMore talk.\n"}))
+    context, alone = JobContext(run.job), RunScale.alone
+
+    def stops_after_b(scale, component):
+        finding = alone(scale, component)
+        if component.title == "B":
+            context.signal_stop()
+        return finding
+
+    monkeypatch.setattr(RunScale, "alone", stops_after_b)
+    runner.run(context)
+
+    run = Run.objects.get()
+    assert list(outcomes(run).values()) == ["needed", "dead_weight", "untested", "untested"]
+    assert (run.stopped, run.verdict, run.proposal.state) == ("interrupted", "simpler", "pending")
+
+
+@pytest.mark.parametrize("config", [{"editable": ["absent.md"]}, {"standards": "absent.md"}])
+def test_a_configuration_that_names_no_file_is_refused(tmp_path, config):
+    with pytest.raises(InputError, match=f"line .*`{next(iter(config))}`"):
+        start(plant(tmp_path, SMALL, **config))
 
 
 def test_a_run_that_loses_its_worker_pays_for_nothing_twice(tmp_path, monkeypatch):

@@ -36,6 +36,7 @@ def test_starting_trusts_only_what_the_page_showed(admin_client, project):
         reverse("shed:start", args=[slug]), {"trust": "yes", "requests_seen": seen, "trials": 9}
     )
     assert Run.objects.get().settings.budget.trials == 9
+    assert "Waiting for a worker" in admin_client.get(Run.objects.get().get_absolute_url()).text
 
 
 def test_the_map_colours_each_section_and_an_unticked_removal_stays(admin_client, project):
@@ -47,6 +48,7 @@ def test_the_map_colours_each_section_and_an_unticked_removal_stays(admin_client
         (5, "warn"),
     ]
     assert "&lt;b&gt;bold" in page.text
+    assert "Remove “B”" in admin_client.get(run.removals.get(title="B").experiment.get_absolute_url()).text
     first = run.proposal
     assert "the cases never exercised it" in admin_client.get(first.get_absolute_url()).text
 

@@ -1,44 +1,23 @@
 """The protocol and its test of parity, on an evaluator in memory."""
 
-import random
 from collections import Counter
 
 import pytest
 
-from apps.experiments.search.lab import Node, Suite
 from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, Ablation, Finding
 from apps.shed.rules.components import Component
-from apps.shed.rules.parity import weigh
+from benchmarks.coins import Coins
 
 
-class Coins:
-    """Each side passes each case with its own chance."""
-
-    noisy = True
-
-    def __init__(self, before, after, seed):
-        self.suite, self.trials_spent = Suite([str(case) for case in range(len(before))]), 0
-        self.nodes = [baseline := Node(0, None, 2), Node(1, baseline, 1)]
-        self._chances, self._random = dict(zip(self.nodes, (before, after), strict=True)), random.Random(seed)
-
-    def measure(self, orders, purpose):
-        for node, case in orders:
-            node.scores.setdefault(case, []).append(
-                int(self._random.random() < self._chances[node][int(case)])
-            )
-        self.trials_spent += len(orders)
-        return {}
-
-
-def answers(before, after, room=float("inf"), seeds=40):
-    labs = [Coins(before, after, seed) for seed in range(seeds)]
-    decisions = [weigh(lab, *lab.nodes, room) for lab in labs]
+def answers(before, after, room=float("inf")):
+    labs = [Coins(before, after, seed) for seed in range(40)]
+    found = Counter(lab.outcome(room) for lab in labs)
     assert all(lab.trials_spent <= room for lab in labs)
-    return Counter("goes" if each.keep else "needed" if each.is_clear else "untested" for each in decisions)
+    return found
 
 
 def test_text_that_does_nothing_can_go():
-    assert answers([0.9] * 20, [0.9] * 20)["goes"] >= 38
+    assert answers([0.9] * 20, [0.9] * 20)["dead_weight"] >= 38
 
 
 @pytest.mark.parametrize(("before", "after"), [([0.9] * 20, [0.75] * 20), ([0.9] * 4, [0.1, 0.9, 0.9, 0.9])])

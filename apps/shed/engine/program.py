@@ -23,6 +23,8 @@ from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED, Ablation, Finding
 from apps.shed.rules.components import Component
 from apps.shed.tally import tally
 
+CUT_SHORT = {"budget": " when the budget ran out", "interrupted": " when it was stopped"}
+
 
 def shed(lab: RunLab) -> None:
     if lab.run.phase == Run.Phase.SEARCH:
@@ -130,7 +132,8 @@ def _write_ledger(lab: RunLab) -> None:
 
 def _summary(lab: RunLab, verdict: Verdict) -> str:
     found = tally(lab.run)
-    rest = f"{found.needed:,} needed, {found.untested:,} untested. {verdict.explanation}".strip()
+    ending = CUT_SHORT.get(lab.run.stopped, "")
+    rest = f"{found.needed:,} needed, {found.untested:,} untested{ending}. {verdict.explanation}".strip()
     if not found.dead_weight:
         return f"Nothing to shed: {rest}"
     impact = "not confirmed"

@@ -1,0 +1,31 @@
+"""A noisy evaluator in memory, for the test of whether a removal loses anything."""
+
+import random
+from collections.abc import Mapping, Sequence
+from typing import cast
+
+from apps.experiments.search.lab import Lab, Node, Order, Purpose, Suite
+from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, UNTESTED
+from apps.shed.rules.parity import weigh
+
+
+class Coins:
+    """Each side passes each case with its own chance."""
+
+    noisy = True
+
+    def __init__(self, before: Sequence[float], after: Sequence[float], seed: int) -> None:
+        self.suite, self.trials_spent = Suite([str(case) for case in range(len(before))]), 0
+        self.nodes = [baseline := Node(0, None, 2), Node(1, baseline, 1)]
+        self._chances, self._random = dict(zip(self.nodes, (before, after), strict=True)), random.Random(seed)
+
+    def measure(self, orders: Sequence[Order], purpose: Purpose) -> Mapping[Node, str]:
+        for node, case in orders:
+            passed = self._random.random() < self._chances[node][int(case)]
+            node.scores.setdefault(case, []).append(int(passed))
+        self.trials_spent += len(orders)
+        return {}
+
+    def outcome(self, room: float = float("inf")) -> str:
+        decision = weigh(cast(Lab, self), self.nodes[0], self.nodes[1], room)
+        return DEAD_WEIGHT if decision.keep else NEEDED if decision.is_clear else UNTESTED
