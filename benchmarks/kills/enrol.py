@@ -1,0 +1,27 @@
+"""Registers and trusts repositories: python -m benchmarks.kills.enrol URL PATH... Prints the ways in."""
+
+import json
+import sys
+
+from overgraft.bootstrap import start_django
+
+
+def main(url: str, *paths: str) -> None:
+    start_django()
+    from apps.accounts import links, tokens
+    from apps.accounts.roles import Role
+    from apps.experiments.config.loading import load_config
+    from apps.experiments.config.requests import trust_requests
+    from apps.repos import registry, trust
+
+    for path in paths:
+        repository = registry.register_path(path, "owner")
+        trust.grant(repository, trust_requests(list(load_config(repository.root).targets.values())), "owner")
+    admin = links.redeem(links.issue(url).partition("token=")[2])
+    assert admin
+    _, token = tokens.issue(admin, "faults", Role.OPERATOR, None, "owner")
+    print(json.dumps({"token": token, "link": links.issue(url)}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,48 @@
+"""Holds a thread of a real process just before a chosen write. site/sitecustomize.py is the other end."""
+
+import fcntl
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+SITE = Path(__file__).with_name("site")
+
+
+@dataclass(frozen=True)
+class Write:
+    pid: int
+    write: str  # a step and an action, such as "branch: git update-ref"
+    at: float
+
+    @property
+    def step(self) -> str:
+        return self.write.partition(":")[0]
+
+
+class Tripwire:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir()
+        self._armed, self._held, self._writes = folder / "armed", folder / "held", folder / "writes"
+        self._writes.touch()
+        self.variables = {"TRIPWIRE": str(folder), "PYTHONPATH": str(SITE)}
+
+    def arm(self, pattern: str, skip: int = 0) -> None:
+        with self._writes.open() as writes:
+            fcntl.flock(writes, fcntl.LOCK_EX)
+            self._armed.write_text(json.dumps({"pattern": pattern, "skip": skip}))
+
+    def disarm(self) -> None:
+        with self._writes.open() as writes:
+            fcntl.flock(writes, fcntl.LOCK_EX)
+            self._armed.unlink(missing_ok=True)
+        self.release()
+
+    def held(self) -> Write | None:
+        return Write(**json.loads(self._held.read_text())) if self._held.exists() else None
+
+    def release(self) -> None:
+        self._held.unlink(missing_ok=True)
+
+    def writes(self) -> list[Write]:
+        rows = (line.split("\t") for line in self._writes.read_text().split("\n")[:-1])
+        return [Write(int(pid), write, float(at)) for at, pid, write in rows]
