@@ -10,13 +10,18 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
+from apps.core.errors import OutageError
+
+LEAST_FREE_BYTES = 1_000_000
+DRAFT_PREFIX = ".overgraft-"
+
 
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
     """Readers see the old file or the new one. Without `mode`, an existing file keeps its own."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if mode is None and path.is_file():
         mode = stat.S_IMODE(path.stat().st_mode)
-    draft = path.with_name(f".overgraft-{secrets.token_hex(6)}")
+    draft = path.with_name(DRAFT_PREFIX + secrets.token_hex(6))
     try:
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode is None else 0o600)
         with os.fdopen(descriptor, "wb") as file:
@@ -29,6 +34,18 @@ def write_atomically(path: Path, content: bytes, mode: int | None = None) -> Non
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a killed `write_atomically` left. Call while nothing else writes there."""
+    for draft in folder.glob(DRAFT_PREFIX + "[0-9a-f]" * 12):
+        draft.unlink(missing_ok=True)
+
+
+def require_room(folder: Path) -> None:
+    disk = shutil.disk_usage(folder)
+    if disk.total and disk.free < LEAST_FREE_BYTES:  # some network file systems report no size
+        raise OutageError(f"The disk that holds {folder} is full. Make room, and try again.")
 
 
 def sync_folder(folder: Path) -> None:

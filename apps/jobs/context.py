@@ -78,6 +78,12 @@ class JobContext:
         if self._display:
             self._display.log(text)
 
+    def note_headway(self) -> None:
+        """Call inside a transaction that stores work. Only deaths in a row, with none stored, end a job."""
+        if self.job.lost_leases:
+            leases.held(self.job).update(lost_leases=0)
+            self.job.lost_leases = 0
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commits only while the job is still ours, so a worker that wakes late changes nothing."""
@@ -98,20 +104,24 @@ class JobContext:
     def _begin(self) -> ExitStack:
         with ExitStack() as opened:
             opened.enter_context(transaction.atomic())
+            leases.limit_idle_transaction()
             if not leases.renew(self.job):
                 raise Released
             return opened.pop_all()
 
     def _beat(self, finished: threading.Event) -> None:
-        renewed = time.monotonic()
+        renewed, is_failing = time.monotonic(), False
         while not finished.wait(PULSE_SECONDS):
             try:
                 if time.monotonic() - renewed > RENEW_SECONDS:
                     leases.renew(self.job)
                     renewed = time.monotonic()
                 self._exchange()
+                is_failing = False
             except Error:
-                logger.exception("A heartbeat of job %s failed", self.job.pk)
+                if not is_failing:
+                    logger.exception("A heartbeat of job %s failed", self.job.pk)
+                is_failing = True
                 connection.close()
         connection.close()
 

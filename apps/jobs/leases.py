@@ -6,13 +6,14 @@ import socket
 from datetime import timedelta
 
 import psutil
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from apps.jobs.models import SILENCE, Job, LogLine, Worker
 
 LEASE = timedelta(seconds=20)
+GRACE_AFTER_RESTART = timedelta(seconds=8)
 MOST_LOST_LEASES = 5  # a job that keeps killing its worker must not come back for ever
 
 
@@ -31,6 +32,13 @@ def held(job: Job) -> QuerySet[Job]:
 
 def renew(job: Job) -> bool:
     return bool(held(job).update(lease_until=timezone.now() + LEASE))
+
+
+def limit_idle_transaction() -> None:
+    """A holder that is paused or cut off inside one would keep its row locked against recovery."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{LEASE.seconds}s'")
 
 
 def finish(job: Job, state: str, error: str = "") -> None:
@@ -53,7 +61,8 @@ def cancel(job: Job) -> bool:
 def recover() -> None:
     """Takes jobs from holders that died or stopped renewing."""
     for seen in Job.with_parts.filter(state=Job.State.RUNNING):
-        if _has_died(seen.holder) or (seen.lease_until and seen.lease_until < timezone.now()):
+        has_lapsed = seen.lease_until and seen.lease_until < timezone.now()
+        if _has_died(seen.holder) or (has_lapsed and not _database_has_just_started(seen)):
             _take_from_holder(seen)
 
 
@@ -69,6 +78,8 @@ def this_process() -> str:
 
 @transaction.atomic
 def _take_from_holder(seen: Job) -> None:
+    if not held(seen).select_for_update(skip_locked=True).exists():
+        return  # waiting for its holder's transaction would hold up every other duty
     if not held(seen).filter(lease_until=seen.lease_until).update(lost_leases=F("lost_leases") + 1):
         return  # renewed or finished meanwhile
     if seen.inline:
@@ -81,6 +92,16 @@ def _take_from_holder(seen: Job) -> None:
     else:
         LogLine.objects.create(job=seen, text="The worker stopped answering. The job is queued again.")
         give_back(seen)
+
+
+def _database_has_just_started(seen: Job) -> bool:
+    """Nobody could renew while it was away, so the holders from before then get time to."""
+    if connection.vendor != "postgresql":
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_postmaster_start_time()")
+        started = cursor.fetchone()[0]
+    return bool(seen.created_at < started > timezone.now() - GRACE_AFTER_RESTART)
 
 
 def _place() -> str:

@@ -46,11 +46,18 @@ def check_appendable(root: Path) -> None:
         _inspect(read_bytes(path, LEDGER_PATH, limit=LARGEST_FILE))
 
 
-def append(root: Path, entry: Entry, *, reserved: str = "", reserve: Callable[[str], None]) -> str:
+def append(
+    root: Path,
+    entry: Entry,
+    *,
+    reserved: str = "",
+    reserve: Callable[[str], None],
+    waiting: Callable[[], None] = lambda: None,
+) -> str:
     """Returns the row's id, which `reserve` hears first. After a crash, pass that id as `reserved`."""
     path = _writable_path(root)
     try:
-        with locked_for_append(path) as file:
+        with locked_for_append(path, waiting) as file:
             saved, header = _inspect(file.readall())
             if header and reserved and _has_row(saved.text, header, _cells(entry, reserved)):
                 os.fsync(file.fileno())  # the crash may have come between the write and its sync

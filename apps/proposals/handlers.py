@@ -8,7 +8,7 @@ from apps.proposals import services
 from apps.proposals.models import Event, Proposal
 from apps.repos import remotes, sync
 
-schedule.every(10, services.finish_interrupted_decisions)
+schedule.every(2, services.finish_interrupted_decisions)
 
 
 def submit_push(proposal: Proposal, by: str, *, inline: bool = False) -> Job:

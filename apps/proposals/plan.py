@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from apps.core.errors import WorkError
+from apps.core.files import remove_drafts
 from apps.proposals.edits import Edit
 from apps.proposals.live import read_file, write_file
 from apps.repos.git import Git
@@ -40,31 +41,54 @@ class Plan:
         return cls(files, staged, stored["move"] and Move(*stored["move"]))
 
 
+class HalfDoneError(WorkError):
+    """The plan could be neither finished nor taken back."""
+
+
 def carry_out(root: Path, plan: Plan) -> None:
     git = Git(root)
     if plan.move:
         git.run("update-ref", "-m", "overgraft", plan.move.ref, plan.move.new, plan.move.old)
+    is_staged = False
     try:
         _stage(git, plan.staged)
+        is_staged = True
         if moved_on := _write(root, plan.files):
             raise WorkError(f"{moved_on[0]} was changed at that very moment. Nothing was changed; try again.")
-    except (WorkError, OSError):
-        _write(root, [edit.reversed() for edit in plan.files])
-        if plan.move:
-            git.run("update-ref", "-m", "overgraft: roll back", plan.move.ref, plan.move.old, plan.move.new)
-        _stage(git, [edit.reversed() for edit in plan.staged])
+    except (WorkError, OSError) as error:
+        try:
+            _write(root, [edit.reversed() for edit in plan.files])
+            _stage(git, [edit.reversed() for edit in plan.staged] if is_staged else ())
+            if move := plan.move:  # last, since it tells `finish_interrupted` that the plan stands
+                git.run("update-ref", "-m", "overgraft: roll back", move.ref, move.old, move.new)
+        except (WorkError, OSError):
+            raise HalfDoneError(
+                f"The files were only partly written. Overgraft finishes them as soon as it can: {error}"
+            ) from error
         raise
 
 
 def finish_interrupted(root: Path, plan: Plan) -> bool:
-    """Completes a plan that had begun, and says whether it had. Files edited since are left alone."""
+    """Completes a plan, and says whether it could. Files edited since are left alone."""
     git = Git(root)
+    for edit in plan.files:
+        remove_drafts((root / edit.path).parent)
+    if plan.move and _is_as_planned(root, plan, plan.move):
+        # Git outlives a killed parent, so it may be about to make this move. Only one of the two can.
+        git.ask("update-ref", "-m", "overgraft", plan.move.ref, plan.move.new, plan.move.old)
     if plan.move and not git.is_ancestor(plan.move.new, plan.move.ref):
         return False
     if plan.move is None or git.commit_at("HEAD") == plan.move.new:
         _stage(git, plan.staged)
         _write(root, plan.files)
     return True
+
+
+def _is_as_planned(root: Path, plan: Plan, move: Move) -> bool:
+    git = Git(root)
+    place = git.ask("symbolic-ref", "--quiet", "HEAD") or "HEAD", git.commit_at("HEAD")
+    is_untouched = all(read_file(root, edit.path) == edit.before for edit in plan.files)
+    return is_untouched and place == (move.ref, move.old)
 
 
 def _write(root: Path, edits: Sequence[Edit]) -> list[str]:
@@ -74,7 +98,8 @@ def _write(root: Path, edits: Sequence[Edit]) -> list[str]:
         current = read_file(root, edit.path)
         if current == edit.after:
             continue
-        if current == edit.before:
+        # A file's mode is set after its content, and a kill can come between the two.
+        if current == edit.before or (current and edit.after and current.content == edit.after.content):
             write_file(root, edit.path, edit.after)
         else:
             moved_on.append(edit.path)

@@ -1,21 +1,24 @@
 """The one way that a suggested change reaches a user's files."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from django.db import transaction
 
 from apps.accounts import audit
-from apps.core.errors import InputError, WorkError
+from apps.core.errors import InputError, OvergraftError, WorkError
 from apps.core.text import storable
 from apps.proposals import planning, signals
 from apps.proposals.edits import Edit, edits_between
 from apps.proposals.live import followers
 from apps.proposals.models import Event, FileChange, Proposal
-from apps.proposals.plan import Plan, carry_out, finish_interrupted
+from apps.proposals.plan import HalfDoneError, Plan, carry_out, finish_interrupted
 from apps.repos import confined
 from apps.repos.models import Repository
 from apps.repos.objects import FILE
+
+logger = logging.getLogger(__name__)
 
 State = Proposal.State
 
@@ -95,9 +98,15 @@ def withdraw(proposal: Proposal, by: str, note: str) -> None:
 
 def finish_interrupted_decisions() -> None:
     for proposal in Proposal.objects.filter(intent__isnull=False).select_related("repository"):
-        if proposal.repository.exists:
-            with proposal.repository.lock():
+        if not proposal.repository.exists:
+            continue
+        try:
+            with proposal.repository.lock(wait=False):
                 _catch_up(proposal)
+        except BlockingIOError:
+            continue  # its process is alive, and leases must be recovered meanwhile
+        except (OvergraftError, OSError) as error:
+            logger.warning("Proposal %s cannot be finished yet: %s", proposal.pk, error)
 
 
 @transaction.atomic
@@ -156,6 +165,8 @@ def _decide(proposal: Proposal, plan: Plan, state: str, by: str) -> None:
         raise InputError("Someone else has just decided this proposal.")
     try:
         carry_out(proposal.repository.root, plan)
+    except HalfDoneError:
+        raise  # its intent stays, for the scheduler
     except (WorkError, OSError) as error:
         unchanged.update(intent=None)
         raise WorkError(f"The files could not be written, so nothing was changed: {error}") from error

@@ -14,6 +14,8 @@ SAFE_SETTINGS = (
     "gc.auto=0",
     "maintenance.auto=false",
     "protocol.ext.allow=never",
+    "core.filesRefLockTimeout=5000",  # ms. Another run, or the owner, may be writing the same ref
+    "core.packedRefsTimeout=5000",
 )
 # How to reach a remote, and who the user is. Other GIT_ variables could point at another repository.
 INHERITED = ("GIT_SSH", "GIT_SSL", "GIT_ASKPASS", "GIT_CONFIG_", "GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_EXEC")
@@ -31,6 +33,8 @@ class Git:
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         result = self.call(*arguments, stdin=stdin)
+        if result.returncode and not self.folder.exists():
+            raise GitError(f"{self.folder}: the folder is no longer there. Move it back, and try again.")
         if result.returncode:
             raise GitError(f"git {arguments[0]} failed in {self.folder}: {complaint(result.stderr)}")
         return result.stdout

@@ -44,6 +44,10 @@ class Repository(models.Model):
 
     @property
     def root(self) -> Path:
+        self.require_present()
+        return Path(self.path)
+
+    def require_present(self) -> None:
         if self.url and not self.exists:
             raise InputError("it is not cloned yet. Press Clone on its overview page.", self.location)
         if not self.exists:
@@ -52,7 +56,6 @@ class Repository(models.Model):
             )
         if Path(self.path).resolve() != Path(self.path):  # a link has been put in its way since
             folders.require(self.path)
-        return Path(self.path)
 
     @property
     def git(self) -> Git:
@@ -66,9 +69,9 @@ class Repository(models.Model):
     def work_folder(self) -> Path:
         return data_folder() / "work" / str(self.pk)
 
-    def lock(self) -> AbstractContextManager[None]:
+    def lock(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """Held while the user's branch, index or files are written."""
-        return locked(data_folder() / "locks" / f"repository-{self.pk}")
+        return locked(data_folder() / "locks" / f"repository-{self.pk}", wait=wait)
 
 
 class Grant(models.Model):

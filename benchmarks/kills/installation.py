@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPException
 from http.cookiejar import CookieJar
@@ -57,12 +58,10 @@ class Installation:
             time.sleep(0.05)
         return result
 
-    def reach(self, run: int) -> Write:
-        """Waits for the write that the wire is armed for."""
+    def next_held(self, run: int) -> Write | None:
+        """Waits for the write that the wire is armed for. None when the run ends first."""
         self.until(lambda: self.wire.held() or not self.is_active(run))
-        held = self.wire.held()
-        assert held, f"The run ended before that step: {self.job(run)}"
-        return held
+        return self.wire.held()
 
     def answers(self) -> bool:
         try:
@@ -77,18 +76,18 @@ class Installation:
     def resume(self, run: int) -> None:
         self._call(f"/runs/{run}/resume", {})
 
-    def press(self, project: Project, proposal: int, button: str) -> str:
-        """The page that follows, or nothing when the server died."""
-        page = f"{self.url}/r/{project.root.name}/proposals/{proposal}/"
-        token = next(cookie.value or "" for cookie in self._cookies if "csrf" in cookie.name)
-        request = Request(f"{page}{button}/", b"", {"X-CSRFToken": token, "Referer": page})
-        try:
-            with self._browser.open(request, timeout=PATIENCE_SECONDS) as answer:
-                return str(answer.read().decode())
-        except HTTPError:
-            raise
-        except (OSError, HTTPException):
-            return ""
+    def press(self, project: Project, proposal: int, button: str, on_held: Callable[[Write], object]) -> str:
+        """The page that follows, or nothing when the server died. `on_held` acts if the wire trips."""
+        self.until(self.answers)
+        with ThreadPoolExecutor(1) as pool:
+            page = pool.submit(self._post, f"{self.url}/r/{project.root.name}/proposals/{proposal}/", button)
+            try:
+                self.until(lambda: self.wire.held() or page.done())
+                if held := self.wire.held():
+                    on_held(held)
+            finally:
+                self.wire.disarm()
+        return page.result()
 
     def is_active(self, run: int) -> bool:
         return self.job(run)["state"] in ("queued", "running")
@@ -110,6 +109,17 @@ class Installation:
             cursor = connection.execute(statement)
             names = [column[0] for column in cursor.description or ()]
             return [dict(zip(names, row, strict=True)) for row in (cursor.fetchall() if names else ())]
+
+    def _post(self, page: str, button: str) -> str:
+        token = next(cookie.value or "" for cookie in self._cookies if "csrf" in cookie.name)
+        request = Request(f"{page}{button}/", b"", {"X-CSRFToken": token, "Referer": page})
+        try:
+            with self._browser.open(request, timeout=PATIENCE_SECONDS) as answer:
+                return str(answer.read().decode())
+        except HTTPError:
+            raise
+        except (OSError, HTTPException):
+            return ""
 
     def _call(self, route: str, body: Mapping[str, Any]) -> Any:
         self.until(self.answers)

@@ -12,7 +12,6 @@ from benchmarks.kills.installation import Installation
 from benchmarks.kills.processes import is_alive
 from benchmarks.kills.project import LEDGER, OWNERS_WORK, Project
 
-RESUME_SECONDS = 30
 ENDING_SECONDS = 30  # for a sandbox's processes to go
 
 
@@ -57,7 +56,9 @@ class Audit:
         paid, trials = self.project.paid("trials"), self._rows("trial")
         if again := [seed for seed, times in self._finished.items() if paid[seed] > times]:
             yield f"{len(again)} finished trials were paid for again."
-        if len({(row["commit"], row["purpose"], row["case_id"], row["turn"]) for row in trials}) < len(trials):
+        if len({(row["commit"], row["purpose"], row["case_id"], row["turn"]) for row in trials}) < len(
+            trials
+        ):
             yield "A trial is stored twice."
         made = sum(paid[trial["seed"]] for trial in trials if not trial["cached"])
         if made > self.row["trials_spent"]:
@@ -65,7 +66,9 @@ class Audit:
 
     def _branch(self) -> Iterator[str]:
         run, name = self.row, f"overgraft/run-{self.run}"
-        kept = [row["commit"] for row in self._rows("experiment") if row["id"] == run["best_id"] and row["number"]]
+        kept = [
+            row["commit"] for row in self._rows("experiment") if row["id"] == run["best_id"] and row["number"]
+        ]
         listing = ("for-each-ref", "--format=%(objectname)", f"refs/heads/{name}", f"refs/heads/{name}-*")
         if (tips := self.project.git(*listing).split()) != kept:
             yield f"The run's branches are at {tips}, and its best commit is {kept}."
@@ -84,8 +87,12 @@ def ledger(installation: Installation, project: Project) -> Iterator[str]:
     if len({row.get("experiment_id") for row in rows}) < len(rows):
         yield "Two ledger rows have one id."
     runs = "SELECT r.id FROM experiments_run r JOIN repos_repository p ON p.id = r.repository_id"
-    own = installation.rows(f"experiments_experiment WHERE run_id IN ({runs} AND p.slug = '{project.root.name}')")
-    owed = Counter((row["ledger_id"], row["commit"][:10], row["status"]) for row in own if _has_row(project, row))
+    own = installation.rows(
+        f"experiments_experiment WHERE run_id IN ({runs} AND p.slug = '{project.root.name}')"
+    )
+    owed = Counter(
+        (row["ledger_id"], row["commit"][:10], row["status"]) for row in own if _has_row(project, row)
+    )
     found = Counter((row.get("experiment_id"), row.get("commit"), row.get("status")) for row in rows)
     if found != owed:
         yield f"The ledger lacks {list(owed - found)}, and should not have {list(found - owed)}."
@@ -124,7 +131,11 @@ def survivors(project: Project) -> Iterator[str]:
 
 def daemons(project: Project) -> list[psutil.Process]:
     """Those that the project's own evaluator and proposer started."""
-    named = (each for each in psutil.process_iter(["cmdline"]) if str(project.record) in (each.info["cmdline"] or ()))
+    named = (
+        each
+        for each in psutil.process_iter(["cmdline"])
+        if str(project.record) in (each.info["cmdline"] or ())
+    )
     return list(filter(is_alive, named))
 
 

@@ -59,9 +59,10 @@ class Processes:
             return tops + [child for each in tops if role == "web" for child in _pythons(each)]
         return []
 
-    def role_of(self, pid: int) -> str:
+    def role_of(self, pid: int) -> str | None:
+        """None for one that is on its way out."""
         roles = ("worker", "web", "serve") if self.roles == list(ALONE) else self.roles
-        return next(role for role in roles if pid in [process.pid for process in self.family(role)])
+        return next((role for role in roles if pid in [process.pid for process in self.family(role)]), None)
 
     def end(self) -> None:
         for role in list(self._running):
@@ -85,6 +86,7 @@ class Processes:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                start_new_session=True,
             )
 
 

@@ -2,8 +2,12 @@
 
 import fcntl
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from benchmarks.scratch import PROJECT
 
 SITE = Path(__file__).with_name("site")
 
@@ -24,25 +28,32 @@ class Tripwire:
         folder.mkdir()
         self._armed, self._held, self._writes = folder / "armed", folder / "held", folder / "writes"
         self._writes.touch()
-        self.variables = {"TRIPWIRE": str(folder), "PYTHONPATH": str(SITE)}
+        self.variables = {"TRIPWIRE": str(folder), "PYTHONPATH": f"{SITE}:{PROJECT}"}
 
     def arm(self, pattern: str, skip: int = 0) -> None:
-        with self._writes.open() as writes:
-            fcntl.flock(writes, fcntl.LOCK_EX)
+        with self._locked():
             self._armed.write_text(json.dumps({"pattern": pattern, "skip": skip}))
 
     def disarm(self) -> None:
-        with self._writes.open() as writes:
-            fcntl.flock(writes, fcntl.LOCK_EX)
+        with self._locked():
             self._armed.unlink(missing_ok=True)
-        self.release()
+            self._held.unlink(missing_ok=True)
 
     def held(self) -> Write | None:
         return Write(**json.loads(self._held.read_text())) if self._held.exists() else None
 
-    def release(self) -> None:
-        self._held.unlink(missing_ok=True)
+    def release(self, held: Write) -> None:
+        """Leaves a later write held."""
+        with self._locked():
+            if held == self.held():
+                self._held.unlink(missing_ok=True)
 
     def writes(self) -> list[Write]:
         rows = (line.split("\t") for line in self._writes.read_text().split("\n")[:-1])
         return [Write(int(pid), write, float(at)) for at, pid, write in rows]
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with self._writes.open() as writes:
+            fcntl.flock(writes, fcntl.LOCK_EX)
+            yield

@@ -30,13 +30,12 @@ class Drafts:
         config = self._run.settings.proposer
         if config is None or config.builtin:
             return [self._proposer.propose(brief) for brief in briefs]
-        self.tidy()
         ended: list[Errand] = []
         try:
             self._send_for(self._adopt(briefs), config, ended)
             made = {_key(decode(Brief, errand.request)): _draft(errand).idea for errand in ended}
             # What was lost is asked for here, where a fault that comes back ends the run with its cause.
-            ideas = [made.get(_key(brief)) or self._proposer.propose(brief) for brief in briefs]
+            ideas = [made.get(_key(brief)) or self._ask_here(brief, ended) for brief in briefs]
         except (Stopped, OutageError):
             self._set_charged(ended + self._errands.recall(), charged=True)
             raise
@@ -44,11 +43,16 @@ class Drafts:
         self._delivered = ended
         return ideas
 
-    def tidy(self) -> None:
+    def forget_delivered(self) -> None:
         if self._delivered:
-            with self._job.transaction():
-                forget(self._delivered)
+            forget(self._delivered)
             self._delivered = []
+
+    def _ask_here(self, brief: Brief, ended: list[Errand]) -> Idea:
+        idea = self._proposer.propose(brief)
+        with self._job.transaction():
+            ended.append(self._errands.record(brief, Draft(idea)))
+        return idea
 
     def _send_for(self, unsent: list[Brief], config: ProposerConfig, ended: list[Errand]) -> None:
         if len(unsent) == 1 and not self._errands:

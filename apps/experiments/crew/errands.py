@@ -64,6 +64,16 @@ class Errands:
         ]
         self.follow(Errand.objects.bulk_create(errands))
 
+    def record(self, request: object, answer: object) -> Errand:
+        """A call that the coordinator made itself. Call inside a job transaction."""
+        job = self._job.job
+        part = Job.with_parts.create(
+            kind=CALL, queue=Queue.CALLS, parent=job, repository_id=job.repository_id, state=Job.State.DONE
+        )
+        return self._run.errands.create(
+            part=part, role=self._role, request=encode(request), answer=encode(answer)
+        )
+
     def left_behind(self) -> list[Errand]:
         """By a coordinator that was killed, or gave the run back."""
         return list(self._run.errands.filter(role=self._role).select_related("part"))

@@ -141,6 +141,8 @@ class Rounds:
         outcome = round_.outcome
         outcome.results.update(trials.record(self._run, call, answer, round_.subjects[call.subject]))
         self._purse.settle(len(call.tickets), answer.unmade(call), answer.cost)
+        if answer.results:
+            self._job.note_headway()
         round_.outage = round_.outage or answer.outage
         if answer.batch.crash:
             outcome.crashes.setdefault(call.commit, answer.batch.crash)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from apps.experiments.config.boundaries import surface_of
 from apps.experiments.evaluators.base import Evaluator
@@ -17,6 +18,7 @@ from apps.experiments.workspace.store import Store
 from apps.jobs.sandbox.call import Sandbox
 from apps.jobs.sandbox.choice import choose_sandbox
 from apps.providers.model import Watcher
+from apps.repos.git import Git
 from apps.repos.objects import Blob, list_paths
 
 
@@ -27,12 +29,10 @@ def sandbox_of(run: Run) -> Sandbox:
 
 class Workshop:
     def __init__(self, run: Run, sandbox: Sandbox, watcher: Watcher) -> None:
-        repository = run.repository
+        root = Path(run.repository.path)  # which a worker on another machine does not have
         self.run, self._watcher, self.cases = run, watcher, cases_of(run)
-        self.store = Store(repository.work_folder, repository.git)
-        self._commands = Commands(
-            run.settings, self.store, sandbox, repository.root, run.base_commit, watcher
-        )
+        self.store = Store(run.repository.work_folder, Git(root))
+        self._commands = Commands(run.settings, self.store, sandbox, root, run.base_commit, watcher)
 
     def evaluator(self) -> Evaluator:
         run = self.run

@@ -43,6 +43,7 @@ class Bench:
 
 
 def set_up(run: Run, job: JobContext) -> Bench:
+    run.repository.require_present()
     workshop = Workshop(run, sandbox_of(run), job)
     target, cases, store = run.settings, workshop.cases, workshop.store
     store.take(run.base_commit)

@@ -37,13 +37,14 @@ class Drafter:
         return [brief_for(self._bench, self._rows, ask, ahead) for ahead, ask in enumerate(asks)]
 
     def candidate(
-        self, ask: Ask, brief: Brief, idea: Idea, criteria: Callable[[int], str]
+        self, ask: Ask, brief: Brief, idea: Idea, criteria: Callable[[int], str], ahead: int
     ) -> tuple[Experiment, bool]:
         """Its status is `measuring` unless there is nothing to measure. Also says whether it is a repeat."""
         files = brief.files
         styled = {path: in_style_of(files.get(path), blob) for path, blob in idea.changes.items()}
         changes = {path: blob for path, blob in styled.items() if path not in files or blob != files[path]}
         row = self._planned(ask, brief, idea, changes)
+        row.number += ahead  # of the drafts before it in its batch, which are not stored yet
         row.criteria = criteria(row.size)
         if idea.crash:
             row.status, row.explanation = Status.CRASH, idea.crash

@@ -31,7 +31,7 @@ class RunLab:
         search, holdout = ([case.id for case in cases] for cases in (bench.search, bench.holdout))
         required, is_whole = frozenset(bench.required), target.cases is None
         self.suite = Suite(search, holdout, required, bench.direction, is_whole, target.margin)
-        for experiment in run.experiments.filter(owes_row=True):
+        for experiment in run.experiments.filter(owes_row=True).order_by("decided_at"):
             publish(bench, experiment)
         if not run.experiments.filter(number=0).exclude(status=Status.CRASH).exists():
             size = candidates.size_of(bench.baseline_files)
@@ -43,6 +43,7 @@ class RunLab:
         self._turns: dict[tuple[Node, str, str], set[int]] = defaultdict(set)
         self._load(self.nodes)
         self._drafter = candidates.Drafter(bench, self.rows)
+        self._settled: list[tuple[Experiment, float | None]] = []  # with their cost, until they are stored
 
     @cached_property
     def meter(self) -> Meter:
@@ -99,9 +100,16 @@ class RunLab:
         self.job.check()
         self.job.progress(f"Experiment {self.nodes[-1].number + 1}: proposing {counted(len(asks), 'change')}")
         briefs = self._drafter.briefs(asks)
-        for ask, brief, idea in zip(asks, briefs, self.meter.ideas(briefs), strict=True):
-            row, is_repeat = self._drafter.candidate(ask, brief, idea, criteria)
-            self._open(row, ask.parent).is_repeat = is_repeat
+        answers = enumerate(zip(asks, briefs, self.meter.ideas(briefs), strict=True))
+        drafts = [self._drafter.candidate(*answer, criteria, ahead) for ahead, answer in answers]
+        with self.job.transaction():  # together, or a resumed run would judge the first without its rivals
+            for row, _ in drafts:
+                self._save(self._settled_if_unmeasurable(row), row.cost_usd)
+            self.meter.forget_ideas()
+        for ask, (row, is_repeat) in zip(asks, drafts, strict=True):
+            if row.owes_row:
+                publish(self.bench, row)
+            self._track(row, ask.parent).is_repeat = is_repeat
 
     def undo(self, change: Node) -> Node | None:
         for node in [each for each in self.nodes if each.undoes is change and each.status == "measuring"]:
@@ -128,30 +136,47 @@ class RunLab:
         # A climb's ablation is part of its verdict, and reaches the ledger only when it changes the result.
         is_check = node.mode == Mode.ABLATE and not decision.keep and self.run.settings.strategy == "climb"
         row.owes_row = ledgered and self.run.writes_ledger and not is_check
-        self._store(row, lesson_cost)
+        self._settled.append((row, lesson_cost))
         self.best = node if node.is_kept else self.best
+        # Rival drafts are stored with their winner, or a resumed run could choose another.
+        rivals = (each for each in self.nodes if each.mode == Mode.DRAFT and each.status == "measuring")
+        if node.mode != Mode.DRAFT or not any(rivals):
+            settled, self._settled = self._settled, []
+            self._store(settled)
 
     def _open(self, row: Experiment, parent: Node, undoes: Node | None = None) -> Node:
+        self._store([(row, row.cost_usd)])
+        return self._track(row, parent, undoes)
+
+    def _settled_if_unmeasurable(self, row: Experiment) -> Experiment:
         if row.status != Status.MEASURING:
             row.owes_row, row.decided_at = row.status != Status.EMPTY, timezone.now()
             row.before = self.best.score
             row.failure_class = outcomes.failure_class(self.bench, row, {}, {})
-        self._store(row, row.cost_usd)
+        return row
+
+    def _track(self, row: Experiment, parent: Node, undoes: Node | None = None) -> Node:
         node = node_of(row, parent, undoes)
         self.rows[node] = row
         self.nodes.append(node)
         return node
 
-    def _store(self, row: Experiment, cost: float | None) -> None:
+    def _store(self, rows: Sequence[tuple[Experiment, float | None]]) -> None:
         with self.job.transaction():
-            row.save()
-            if cost != 0:
-                self.meter.charge(cost)
-            if row.status in (Status.BASELINE, Status.KEEP):
-                self.run.best, self.run.baseline = row, self.run.baseline or row
-                self.run.save(update_fields=["best", "baseline"])
-        if row.owes_row:
-            publish(self.bench, row)
+            for row, cost in rows:
+                self._save(row, cost)
+        for row, _ in rows:
+            if row.owes_row:
+                publish(self.bench, row)
+
+    def _save(self, row: Experiment, cost: float | None) -> None:
+        row.save()
+        if cost != 0:
+            self.meter.charge(cost)
+        if row.status in (Status.BASELINE, Status.KEEP):
+            self.run.best, self.run.baseline = row, self.run.baseline or row
+            self.run.save(update_fields=["best", "baseline"])
+        self.job.note_headway()
 
     def _load(self, nodes: Sequence[Node]) -> None:
         own = {self.rows[node].commit: node for node in reversed(nodes) if node.is_changed}

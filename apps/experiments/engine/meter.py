@@ -24,7 +24,6 @@ class Meter:
     def run(self, orders: Sequence[Order], purpose: str, *, doing: str, reserve: int = 0) -> Outcome:
         """`reserve` is the number of trials that must still fit in the budget afterwards."""
         run = self._run
-        self._drafts.tidy()
         results = trials.stored(run, orders, purpose)
         subjects = {order.subject.pk: order.subject for order in orders}
         round_ = Round(subjects, purpose, doing, reserve, Outcome(results))
@@ -40,6 +39,10 @@ class Meter:
     def ideas(self, briefs: Sequence[Brief]) -> list[Idea]:
         """The caller charges each idea's cost as it stores the experiment."""
         return self._drafts.ideas(briefs)
+
+    def forget_ideas(self) -> None:
+        """Call inside the job transaction that stores their experiments."""
+        self._drafts.forget_delivered()
 
     def charge(self, usd: float | None = 0.0) -> None:
         """Call inside a job transaction. It also books the time since the last charge."""

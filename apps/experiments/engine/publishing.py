@@ -18,8 +18,12 @@ def publish(bench: Bench, experiment: Experiment) -> None:
             experiment.ledger_id = ledger_id
             experiment.save(update_fields=["ledger_id"])
 
-    root = bench.run.repository.root
-    writer.append(root, _entry(bench, experiment), reserved=experiment.ledger_id, reserve=reserve)
+    def waiting() -> None:
+        bench.job.progress(f"Waiting for another process to unlock {writer.LEDGER_PATH}")
+        bench.job.check()
+
+    root, entry = bench.run.repository.root, _entry(bench, experiment)
+    writer.append(root, entry, reserved=experiment.ledger_id, reserve=reserve, waiting=waiting)
     with bench.job.transaction():
         experiment.owes_row = False
         experiment.save(update_fields=["owes_row"])
@@ -62,13 +66,14 @@ def _advance_branch(bench: Bench, kept: Experiment) -> None:
     names = (f"{folder}/run-{run.pk}" + f"-{number}" * (number > 1) for number in count(1))
     name = run.branch or next(names)
     while (tip := git.commit_at(f"refs/heads/{name}")) != kept.commit:
-        if tip is None:
-            git.run("update-ref", f"refs/heads/{name}", kept.commit, "")
-            continue
-        is_ours = name == run.branch and run.experiments.filter(commit=tip).exists()
-        # Unlike update-ref, this refuses a branch that is checked out.
-        if not is_ours or git.ask("branch", "--force", name, kept.commit) is None:
+        # Asked after the tip is read, and the move names that tip, so a worker that wakes late moves nothing.
+        with bench.job.transaction():
+            is_ours = name == run.branch and run.experiments.filter(commit=tip).exists()
+        ref = f"refs/heads/{name}"
+        if tip is not None and (not is_ours or git.text("for-each-ref", "--format=%(worktreepath)", ref)):
             name = next(names)
+        elif git.ask("update-ref", ref, kept.commit, tip or "") is None and git.commit_at(ref) == tip:
+            git.run("update-ref", ref, kept.commit, tip or "")  # for its cause: nobody else had moved it
     if name != run.branch:
         with bench.job.transaction():
             run.branch = name

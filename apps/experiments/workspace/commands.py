@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from apps.core.errors import InputError, WorkError
-from apps.core.files import remove
+from apps.core.files import remove, require_room
 from apps.core.home import data_folder
 from apps.experiments.config.schema import Target
 from apps.experiments.workspace.checkouts import Checkout, borrow
@@ -37,6 +37,7 @@ class Commands:
     @contextmanager
     def checkout(self, role: str, commit: str, *, without: Sequence[str] = ()) -> Iterator[Checkout]:
         with borrow(self.store, role) as checkout:
+            require_room(self.store.folder)
             try:
                 self._fill(checkout, commit, without)
             except (GitError, OSError):
@@ -44,6 +45,8 @@ class Commands:
                 checkout.wipe()
                 self._fill(checkout, commit, without)
             yield checkout
+            # What a command did on a full disk says nothing about its candidate.
+            require_room(self.store.folder)
 
     def run(
         self, command: Sequence[str], checkout: Checkout, stdin: str, timeout: float, *, network: bool = False

@@ -34,7 +34,8 @@ class Store:
         with locked(self.folder / "store.lock"):
             self._create(commit)
             if self.git.commit_at(_ledger_ref(commit)) is None:
-                (self.git.folder / "shallow.lock").unlink(missing_ok=True)  # left by a killed fetch
+                for stale in ("shallow.lock", f"{_ledger_ref(commit)}.lock"):  # left by a killed fetch
+                    (self.git.folder / stale).unlink(missing_ok=True)
                 source, ref = str(self._user.folder), _ledger_ref(commit)
                 # The user's settings may be what lets git read their repository (safe.directory).
                 fetcher = Git(self.git.folder, {"GIT_DIR": str(self.git.folder)})

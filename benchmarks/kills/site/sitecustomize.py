@@ -68,9 +68,10 @@ def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
         words = [str(word) for word in arguments[1]]
         rest = [word for word in words[3:] if word != "-c" and "=" not in word]
         note(f"git {rest[0]}" if words[0] == "git" else "command")
-    elif event == "os.rename" and not str(arguments[1]).startswith(os.environ["OVERGRAFT_HOME"]):
-        if Path(arguments[1]).parent != FOLDER:
-            note("replace a file")
+    elif event == "os.rename" and not str(arguments[1]).startswith(
+        (str(FOLDER), os.environ["OVERGRAFT_HOME"])
+    ):
+        note("replace a file")
 
 
 def on_query(execute: Callable[..., Any], statement: str, *rest: Any) -> Any:
@@ -89,6 +90,15 @@ def noting_fsync(descriptor: Any, fsync: Callable[[Any], None] = os.fsync) -> No
     fsync(descriptor)
 
 
+def double_messages() -> None:
+    from kombu import Producer
+
+    publish: Any = Producer.publish
+    Producer.publish = lambda *given, **named: [publish(*given, **named) for _ in range(2)][-1]  # type: ignore[method-assign]
+
+
+if os.environ.get("TRIPWIRE_DOUBLES_MESSAGES"):
+    double_messages()
 sys.addaudithook(on_audit)
 connection_created.connect(on_connection)
 os.fsync = noting_fsync  # type: ignore[assignment]
