@@ -118,7 +118,7 @@ def test_ablation_drops_a_superseded_change_and_the_approval_says_so(build, admi
 
 
 def test_the_approval_names_a_change_that_ablation_could_not_test(build, admin_client):
-    run = build(["add('w1')", "swap('w1', 'w1 w2')"]).run()
+    run = build(["add('w1')", "swap('w1', 'w2 w3')"]).run()
 
     assert Story(run).kept[0].fate == "not tested"
     assert "ablation: not tested" in admin_client.get(run.proposal.get_absolute_url()).text
