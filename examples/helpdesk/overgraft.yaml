@@ -34,6 +34,7 @@ targets:
     evaluator:
       instructions: skills/urgency/SKILL.md
       template: "Message: {input}\nLabel:"
+  triage-tree:
     # Follows several lines of edits at once, where the default climbs along one.
     strategy: tree
     budget:

@@ -3,6 +3,7 @@ import re
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from playwright.sync_api import expect
 
 from apps.activity import services as activity
 from apps.dashboard.demo import install_demo
@@ -126,3 +127,18 @@ def test_every_page_of_the_sidebar_opens_in_the_demo(db, admin_client):
     assert re.findall(r'<ul aria-label="(\w+)">', page.text) == ["Measure", "Inspect", "Learn", "Maintain"]
     for link in (link for group in groups for link in group["links"]):
         assert admin_client.get(link["url"]).status_code == 200, link
+
+
+@pytest.mark.system
+def test_a_slash_starts_a_search_that_reads_a_new_repository(overgraft, checkout, server, page):
+    checkout.commit(FILES)
+    overgraft("repo", "add", checkout.root)
+    page.goto(server.link)
+    page.get_by_role("heading", name="What you can do").wait_for()
+
+    page.keyboard.press("/")
+    page.keyboard.type("go last")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="tidy").click()
+
+    expect(page.get_by_role("heading", name="History")).to_be_visible()

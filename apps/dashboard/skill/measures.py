@@ -1,13 +1,16 @@
 """The runs that concern one skill, and what they say that it contributes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
 from apps.agentfiles.inventory import AgentFile
 from apps.core.errors import InputError
 from apps.core.text import storable
+from apps.experiments.config.loading import load_config
 from apps.experiments.models import Run
 from apps.repos.confined import read_blob
 from apps.repos.models import Repository
@@ -30,16 +33,28 @@ class Contribution:
 
 def runs_of(repository: Repository, skill: AgentFile) -> list[Run]:
     """Those whose target follows the skill or may edit it. Newest first."""
+    runs = repository.runs.all()[:MOST_RUNS]
+    return [run for run in runs if _concerns(run.config, skill)]
+
+
+def target_for(repository: Repository, skill: AgentFile) -> str | None:
+    """The name of the first configured target that measures the skill."""
+    try:
+        targets = load_config(repository.root).targets
+    except InputError:
+        return None  # the Experiments page says why
+    return next((name for name, each in targets.items() if _concerns(each.model_dump(), skill)), None)
+
+
+def _concerns(target: Mapping[str, Any], skill: AgentFile) -> bool:
     paths = {skill.path, *skill.locations}
-    runs = list(repository.runs.all()[:MOST_RUNS])
-    patterns = {tuple(run.config.get("editable", ())) for run in runs}
-    editing = {each for each in patterns if any(map(GitIgnoreSpec.from_lines(each).match_file, paths))}
-    return [
-        run
-        for run in runs
-        if tuple(run.config.get("editable", ())) in editing
-        or run.config.get("evaluator", {}).get("instructions") in paths
-    ]
+    editable = _patterns(tuple(target.get("editable", ())))
+    return target.get("evaluator", {}).get("instructions") in paths or any(map(editable.match_file, paths))
+
+
+@lru_cache(maxsize=64)
+def _patterns(lines: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(lines)
 
 
 def contribution(repository: Repository, skill: AgentFile) -> Contribution | None:

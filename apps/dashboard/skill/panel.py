@@ -39,6 +39,7 @@ def history_panel(request: HttpRequest, repository: Repository, skill: AgentFile
         "first_commit": commits[-1] if commits else None,
         "report": latest_report(repository, folder),
         "contribution": measures.contribution(repository, skill),
+        "target": measures.target_for(repository, skill),
         "runs": runs,
         "spent": sum(run.known_usd for run in runs),
         "has_unknown_cost": any(run.has_unknown_cost for run in runs),

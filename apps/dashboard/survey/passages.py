@@ -11,6 +11,8 @@ from apps.agentfiles.names import visible
 from apps.agentfiles.overview import source_lines
 from apps.core.text import storable
 from apps.corrections import ledger
+from apps.corrections.rules.describing import quoted_in
+from apps.corrections.rules.log import NO_AREA
 from apps.dashboard.models import Passage
 from apps.documents.scanning import search_words
 from apps.overlays.listing import list_overlays
@@ -49,8 +51,9 @@ def of_corrections(repository: Repository) -> Iterator[Passage]:
         url = reverse("corrections:ledger", args=[repository.slug])
         with suppress(NoReverseMatch):  # another tool's label can hold a slash
             url = reverse("corrections:topic", args=[repository.slug, topic])
-        said = (text for entry in reversed(entries) for text in (read.wording(entry), entry.summary))
-        areas = ", ".join(dict.fromkeys(entry.area for entry in entries))
+        said = [*map(read.wording, reversed(entries))]
+        said += [entry.summary for entry in entries if not quoted_in(entry.summary)]
+        areas = ", ".join(dict.fromkeys(entry.area for entry in entries if entry.area != NO_AREA))
         yield _passage(repository, Passage.Kind.CORRECTION, topic, areas, "\n".join(dict.fromkeys(said)), url)
 
 
