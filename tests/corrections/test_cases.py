@@ -23,7 +23,7 @@ def corrected(evolve, tmp_path, checkout):
         turns = [
             Turn("Explain the layout to me"),
             Turn("Add the date library", reply="Shall I?"),
-            Turn("yes", reply=reply, edits=["app.py", "CLAUDE.md"]),
+            Turn("yes", reply=reply, edits=["app.py", "CLAUDE.md", "evals/cases.jsonl"]),
             words,
         ]
         start = datetime.now(UTC) + timedelta(minutes=1)

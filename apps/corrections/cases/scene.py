@@ -4,9 +4,13 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
+from pathspec import GitIgnoreSpec
+
 from apps.activity.models import Message
 from apps.agentfiles.places import place_of
 from apps.corrections.models import Correction
+from apps.experiments.config.schema import CONFIG_PATH, Target
+from apps.experiments.grading.skills import is_skill
 from apps.repos.git import Git
 from apps.repos.objects import list_paths, read_blobs
 
@@ -35,13 +39,12 @@ def scene_of(correction: Correction) -> Scene:
     return Scene(request.text if request else "", _commit(git, request or message), [*dict.fromkeys(edited)])
 
 
-def files_as_they_were(git: Git, scene: Scene) -> dict[str, str]:
+def files_as_they_were(git: Git, scene: Scene, target: Target) -> dict[str, str]:
     """At HEAD the request has usually been carried out, which would leave the subject nothing to do."""
     if not scene.commit or not git.commit_at(scene.commit):
         return {}
-    # An old copy of a file that steers agents would replace the one being measured.
     paths = {*scene.edited} & {*list_paths(git, scene.commit)}
-    paths = {path for path in paths if path.isprintable() and not place_of(path) and not path.startswith(".")}
+    paths = {path for path in paths if path.isprintable() and not _is_reserved(path, target)}
     files, room = {}, MOST_PINNED_BYTES
     for path, blob in sorted(read_blobs(git, scene.commit, paths).items()):
         if blob.is_file and len(blob.content) <= room and b"\0" not in blob.content:
@@ -49,6 +52,13 @@ def files_as_they_were(git: Git, scene: Scene) -> dict[str, str]:
                 files[path] = blob.content.decode()
                 room -= len(blob.content)
     return files
+
+
+def _is_reserved(path: str, target: Target) -> bool:
+    """An old copy of what steers the agent would replace the one being measured. Cases hold answers."""
+    named = path in (target.evaluator.instructions, target.cases, CONFIG_PATH)
+    steers = place_of(path) or is_skill(path) or GitIgnoreSpec.from_lines(target.editable).match_file(path)
+    return bool(named or steers or path.startswith("."))
 
 
 def _commit(git: Git, request: Message) -> str:

@@ -72,7 +72,7 @@ def _fields(correction: Correction, suite: Suite, supplied: Mapping[str, str]) -
     fields |= {name: _like_the_others(name, supplied[name].strip(), suite) for name in needed}
     fields |= rules.provenance(suite.cases, mark(correction), scene.commit)
     if target.evaluator.agent and _takes_file_texts(suite):
-        files = files_as_they_were(correction.repository.git, scene)
+        files = files_as_they_were(correction.repository.git, scene, target)
         fields |= {"files": files} if files else {}
     return fields
 
