@@ -52,7 +52,7 @@ class Removal(models.Model):
         """Not saved."""
         component = candidate.component
         return cls(
-            run_id=run.pk if run else None,
+            **({"run": run} if run else {}),
             path=storable(component.path),
             kind=component.kind,
             title=component.title,

@@ -91,6 +91,7 @@ def _memory(repository: Repository, history: History) -> list[Gauge]:
     points = [figures for _, figures in memory.history(repository)[:-1]] + [memory.current(repository)]
     gauges = [definition.read(points) for definition in definitions.MEMORY]
     starts = sorted(session.started for session in history.sessions)[-PROMOTION_SESSIONS:]
+    promoted_lately: bool | None
     if len(starts) < PROMOTION_SESSIONS:
         promoted_lately = any(each.name == "promotion_rate" and each.value for each in gauges) or None
     else:

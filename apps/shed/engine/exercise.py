@@ -14,7 +14,8 @@ from apps.shed.rules.mentions import Mentions
 
 def note_exercise(lab: RunLab, covered: Sequence[Component]) -> None:
     """They did if its removal changed an answer, or if a case or a needed duplicate speaks of it."""
-    run, commits = lab.run, {row.pk: row.commit for row in lab.rows.values()}
+    run = lab.run
+    commits: dict[int | None, str] = {row.pk: row.commit for row in lab.rows.values()}
     before = latest_results(run, [run.base_commit])
     asked = [
         " ".join([*(str(value) for key, value in case.fields.items() if key != "id"), before[case.id].output])

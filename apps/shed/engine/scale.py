@@ -80,7 +80,7 @@ class RunScale:
         lab, row = self._lab, self._lab.rows[node]
         if node.status == "crash":
             return Finding(NEEDED, f"The evaluator fails without it: {row.explanation}", experiment=row.pk)
-        if row.score is None or row.before is None:
+        if row.score is None or row.before is None or row.interval is None:
             return Finding(UNTESTED, row.explanation)
         can_go, direction = row.failure_class == DEAD_WEIGHT, lab.suite.direction
         low, high = sorted(direction.gain(end, 0) for end in row.interval)
