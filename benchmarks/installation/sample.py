@@ -1,0 +1,99 @@
+"""Uses every feature once, through its real services. Extend it when a page needs a new kind of record."""
+
+import subprocess
+import time
+from pathlib import Path
+
+from django.contrib.auth.models import User
+from django.test import Client
+from django.urls import reverse
+
+from apps.accounts import tokens as api_tokens
+from apps.accounts.roles import Role
+from apps.activity import services as activity
+from apps.activity.hooks import receiving, tokens
+from apps.api.models import Delivery, Webhook
+from apps.experiments import comparisons
+from apps.experiments import services as experiments
+from apps.experiments.config.loading import load_config
+from apps.experiments.models import DraftCase
+from apps.jobs import runner
+from apps.jobs.models import Job
+from apps.memory.models import Rejection, SkillPatch
+from apps.proposals import services as proposals
+from apps.proposals.edits import Edit
+from apps.repos import registry
+from apps.repos.models import Repository
+from apps.repos.objects import Blob
+from apps.shed import services as shed
+from benchmarks.installation.files import SKILL, Say, repository_files, transcript
+from benchmarks.scratch import commit_all
+
+ADMIN = "admin"
+BUTTONS = ("corrections:search", "memory:start", "vetting:vet-all")
+
+
+def install(folder: Path, say: Say) -> tuple[Repository, Client]:
+    """The repository, and a browser in which an admin is signed in."""
+    admin, client = User.objects.create_superuser(ADMIN), Client(SERVER_NAME="localhost")
+    client.force_login(admin)
+    api_tokens.issue(admin, "script", Role.VIEWER, None, ADMIN)
+    repository = registry.register_path(checkout(folder / say("repository"), say), ADMIN)
+    _converse(repository, folder, say)
+    config = load_config(repository.root)
+    experiments.start(repository, config, "", by=ADMIN, seed=1, grant_trust=True)
+    work()
+    comparisons.start(repository, config, "", by=ADMIN, other=repository.runs.get().branch, seed=1)
+    shed.start(repository, config, "", by=ADMIN)
+    for route in BUTTONS:
+        client.post(reverse(route, args=[repository.slug]))
+    work()
+    edit = Edit(f"{say('new-file')}.md", None, Blob(say("new-text").encode()))
+    proposal = proposals.propose(repository, [edit], source="documents", title="Add a file", by=ADMIN)
+    proposals.reject(proposal, ADMIN, "Not now.")
+    _from_elsewhere(repository, say)
+    return repository, client
+
+
+def checkout(root: Path, say: Say) -> Path:
+    for name, text in repository_files(say).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+    commit_all(root)
+    subprocess.run(["git", "branch", "--move", say("branch")], cwd=root, check=True)
+    return root
+
+
+def _converse(repository: Repository, folder: Path, say: Say) -> None:
+    path = folder / "transcript.jsonl"
+    path.write_text(transcript(say, say("session")))
+    activity.import_transcript(repository, path)
+    event = {"key": "0" * 32, "at": time.time(), "agent": "claude", "session_id": say("session")}
+    event |= {"name": "PostToolUse", "tool": say("event-tool"), "detail": say("event")}
+    if (token := tokens.find(tokens.issue(repository, ADMIN))) is None or receiving.receive(token, [event]):
+        raise RuntimeError("The hook event was refused.")
+
+
+def work() -> None:
+    """Runs the queued jobs in this process."""
+    while job := Job.objects.filter(state=Job.State.QUEUED).last():
+        runner.work(job.pk)
+    if failed := Job.objects.exclude(state=Job.State.DONE).first():
+        raise RuntimeError(f"{failed} did not finish: {failed.error}")
+
+
+def _from_elsewhere(repository: Repository, say: Say) -> None:
+    """Records that only a model or another server would bring about."""
+    DraftCase.objects.create(repository=repository, content={"input": say("drafted"), "expected": "w1"})
+    Rejection.objects.create(repository=repository, text=say("rejected"), reason="It hides an instruction.")
+    texts = {name: say(f"patch-{name}") for name in ("skill", "find", "replace", "evidence")}
+    SkillPatch.objects.create(
+        repository=repository, key="0", path=SKILL, run=repository.runs.first(), **texts
+    )
+    Delivery.objects.create(
+        webhook=Webhook.objects.create(url="http://127.0.0.1/unused", secret="unused", added_by=ADMIN),
+        repository=repository,
+        ended_job=0,
+        payload={},
+        answer=say("answer"),
+    )

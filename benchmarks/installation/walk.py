@@ -1,0 +1,98 @@
+"""Opens every route of the URLconf: by following links, and directly where nothing links to it."""
+
+import html
+import re
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+from urllib.parse import parse_qsl, urljoin, urlsplit
+
+from django.apps import apps
+from django.test import Client
+from django.urls import Resolver404, URLPattern, URLResolver, get_resolver, resolve
+
+from apps.repos.models import Repository
+
+LINK = re.compile(r'\b(?:href|hx-get)="([/?][^"#]*)')
+PARAMETER = re.compile(r"<[^>]+>")
+NOT_PAGES = {"api/v1/", "api/v1/<path:rest>"}  # they answer 404 for the API
+
+
+@dataclass(frozen=True)
+class Page:
+    address: str
+    status: int
+    media_type: str
+    text: str
+
+
+def walk(client: Client, repository: Repository, *, of_a_kind: int, also: Sequence[str] = ()) -> list[Page]:
+    """Opens up to `of_a_kind` addresses that share a route and the names in their query.
+
+    Filters multiply, so each combination of them is opened once. Links to other repositories are left.
+    """
+    pages: dict[str, Page] = {}
+    kinds, home = Counter[tuple[str, ...]](), repository.get_absolute_url()
+
+    def follow(*addresses: str) -> None:
+        waiting = deque(addresses)
+        while waiting:
+            address = waiting.popleft()
+            kind, is_ours = kind_of(address), address.startswith(home) or not address.startswith("/r/")
+            is_wanted = kind and is_ours and kinds[kind] < (of_a_kind if len(kind) <= 2 else 1)
+            if address in pages or not (is_wanted or address in also):
+                continue
+            kinds[kind] += 1
+            pages[address] = page = _open(client, address)
+            if page.media_type == "text/html":
+                waiting += (urljoin(address, html.unescape(link)) for link in LINK.findall(page.text))
+
+    follow(home)
+    follow(*also)
+    for route in unvisited(list(pages.values())):
+        for address in _guesses(route, repository):
+            if _open(client, address).status != HTTPStatus.NOT_FOUND:
+                follow(address)
+                break
+    return list(pages.values())
+
+
+def unvisited(pages: Sequence[Page]) -> list[str]:
+    visited = {kind_of(page.address)[0] for page in pages if page.status != HTTPStatus.NOT_FOUND}
+    return [route for route in _routes(get_resolver().url_patterns) if route not in visited | NOT_PAGES]
+
+
+def kind_of(address: str) -> tuple[str, ...]:
+    parts = urlsplit(address)
+    try:
+        route = resolve(parts.path).route
+    except Resolver404:  # a static file
+        return ()
+    return route, *sorted(name for name, _ in parse_qsl(parts.query))
+
+
+def _routes(patterns: Sequence[URLPattern | URLResolver], prefix: str = "") -> Iterator[str]:
+    for entry in patterns:
+        if isinstance(entry, URLResolver):
+            yield from _routes(entry.url_patterns, prefix + str(entry.pattern))
+        else:
+            yield prefix + str(entry.pattern)
+
+
+def _guesses(route: str, repository: Repository) -> list[str]:
+    """A number in a route may be the id of any kind of record."""
+    address = "/" + route.replace("<slug:slug>", repository.slug)
+    if not PARAMETER.search(address):
+        return [address]
+    with_pages = (model for model in apps.get_models() if hasattr(model, "get_absolute_url"))
+    oldest = {
+        model._default_manager.order_by("pk").values_list("pk", flat=True).first() for model in with_pages
+    }
+    return [PARAMETER.sub(str(number), address) for number in sorted(filter(None, oldest))]
+
+
+def _open(client: Client, address: str) -> Page:
+    response = client.get(address)
+    media_type = response.get("Content-Type", "").partition(";")[0]
+    return Page(address, response.status_code, media_type, response.getvalue().decode("utf-8-sig"))

@@ -1,0 +1,120 @@
+"""Every page at the usual size and at ten times that: python -m benchmarks.scale [--visits N] [--cpu].
+
+Requests go through Django's whole stack in this process. Downloads hold all the data, so they are judged by
+their growth alone.
+"""
+
+import argparse
+import math
+import os
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from benchmarks.scratch import scratch_folder
+from benchmarks.targets import Figure, report
+from overgraft.bootstrap import start_django
+
+if TYPE_CHECKING:
+    from django.test import Client
+
+TARGET_MILLISECONDS, GROWTH, LISTED = 200, 10, 12
+USUAL = {"repositories": 10, "ledger_rows": 10_000, "events": 100_000, "records": 100, "skills": 20}
+DOWNLOAD_VISITS = 2
+# A search box has no link to follow. The word is nowhere, so each search reads to the end.
+SEARCHED = ("ledger/", "documents/", "activity/conversations/", "cases/", "skills/", "overlays/")
+
+
+@dataclass(frozen=True)
+class Cost:
+    first: float  # milliseconds, like the next two
+    least: float
+    p95: float
+    queries: int
+    peak_bytes: int
+    is_download: bool
+
+
+def cpu_seconds() -> float:
+    """With that of git and other children."""
+    return time.process_time() + sum(os.times()[2:4])
+
+
+def cost_of(client: "Client", address: str, visits: int, clock: Callable[[], float]) -> Cost:
+    from django.db import connection
+    from django.test.utils import CaptureQueriesContext
+
+    def visit() -> float:
+        start = clock()
+        if (status := client.get(address).status_code) != 200:
+            raise SystemExit(f"{address} answered {status}.")
+        return (clock() - start) * 1000
+
+    first = visit()
+    tracemalloc.start()
+    with CaptureQueriesContext(connection) as queries:
+        is_download = "Content-Disposition" in client.get(address)
+    count, peak = len(queries), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    times = sorted(visit() for _ in range(DOWNLOAD_VISITS if is_download else visits))
+    return Cost(first, times[0], times[math.ceil(0.95 * len(times)) - 1], count, peak, is_download)
+
+
+def measure(arguments: Sequence[str] = ()) -> list[Figure]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--visits", type=int, default=20, help="of each page at the large size")
+    parser.add_argument("--cpu", action="store_true", help="time by CPU, for a busy machine")
+    options = parser.parse_args(arguments)
+    clock = cpu_seconds if options.cpu else time.perf_counter
+    with scratch_folder() as folder:
+        start_django()
+        from benchmarks.installation import files, growth, sample, walk
+
+        repository, client = sample.install(folder, files.plain)
+        home, costs = repository.get_absolute_url(), []
+        addresses = [f"{home}{page}?q=nowhere" for page in SEARCHED]
+        for share, visits in ((1, 3), (GROWTH - 1, options.visits)):
+            growth.grow(repository, growth.Size(**{name: share * count for name, count in USUAL.items()}))
+            client.get(f"{home}documents/")
+            sample.work()  # indexes the documents
+            if not costs:
+                pages = walk.walk(client, repository, of_a_kind=1, also=addresses)
+                if missed := walk.unvisited(pages):
+                    raise SystemExit(f"The sample has nothing that leads to {', '.join(missed)}.")
+                addresses = [page.address for page in pages if page.status == 200]
+            costs.append({address: cost_of(client, address, visits, clock) for address in addresses})
+    return _figures(*costs)
+
+
+def _figures(usual: dict[str, Cost], large: dict[str, Cost]) -> list[Figure]:
+    pages = {address: cost.p95 for address, cost in large.items() if not cost.is_download}
+    for address in sorted(pages, key=pages.__getitem__, reverse=True)[:LISTED]:
+        print(f"{pages[address]:6.0f} ms {large[address].queries:3} queries  {address}")
+    more_queries = [address for address, cost in large.items() if cost.queries > usual[address].queries]
+    firsts = {address: large[address].first for address in pages}
+    slower = {address: cost.least / usual[address].least for address, cost in large.items()}
+    larger = {address: cost.peak_bytes / usual[address].peak_bytes for address, cost in large.items()}
+
+    def worst(name: str, values: dict[str, float], unit: str, most: float | None = None) -> Figure:
+        address = max(values, key=values.__getitem__)
+        measured = f"{values[address]:.1f} {unit} (`{address}`)"
+        return (
+            Figure(name, measured, f"{most} {unit}", values[address] <= most)
+            if most
+            else Figure(name, measured)
+        )
+
+    return [
+        worst(f"slowest of {len(pages)} pages, 95th percentile", pages, "ms", TARGET_MILLISECONDS),
+        worst("slowest first visit after the data grew", firsts, "ms"),
+        Figure("pages whose queries grew", ", ".join(more_queries) or "none", "none", not more_queries),
+        worst(f"most growth in time, for {GROWTH} times the data", slower, "times", GROWTH),
+        worst("most growth in a request's peak memory", larger, "times", GROWTH),
+    ]
+
+
+if __name__ == "__main__":
+    report(measure(sys.argv[1:]))

@@ -1,0 +1,28 @@
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from benchmarks.installation.files import plain
+from benchmarks.installation.growth import Size, grow
+from benchmarks.installation.sample import install
+from benchmarks.installation.walk import walk
+
+A_FEW = Size(repositories=2, ledger_rows=8, events=4, records=4, skills=3)
+
+
+def queries(client, address):
+    with CaptureQueriesContext(connection) as made:
+        assert client.get(address).status_code == 200, address
+    return len(made)
+
+
+def test_no_page_makes_more_queries_as_the_data_grows(db, tmp_path):
+    repository, client = install(tmp_path, plain)
+    grow(repository, A_FEW)
+    addresses = [page.address for page in walk(client, repository, of_a_kind=1) if page.status == 200]
+    before = {address: queries(client, address) for address in addresses}
+
+    grow(repository, A_FEW)
+    client.get(f"/r/{repository.slug}/documents/")  # which indexes the new ones, once
+    after = {address: queries(client, address) for address in addresses}
+
+    assert {page: (before[page], count) for page, count in after.items() if count > before[page]} == {}
