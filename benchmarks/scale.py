@@ -7,10 +7,9 @@ their growth alone.
 import argparse
 import math
 import os
-import sys
 import time
 import tracemalloc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -63,11 +62,11 @@ def cost_of(client: "Client", address: str, visits: int, clock: Callable[[], flo
     return Cost(first, times[0], times[math.ceil(0.95 * len(times)) - 1], count, peak, is_download)
 
 
-def measure(arguments: Sequence[str] = ()) -> list[Figure]:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visits", type=int, default=20, help="of each page at the large size")
     parser.add_argument("--cpu", action="store_true", help="time by CPU, for a busy machine")
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     clock = cpu_seconds if options.cpu else time.perf_counter
     with scratch_folder() as folder:
         start_django()
@@ -86,7 +85,7 @@ def measure(arguments: Sequence[str] = ()) -> list[Figure]:
                     raise SystemExit(f"The sample has nothing that leads to {', '.join(missed)}.")
                 addresses = [page.address for page in pages if page.status == 200]
             costs.append({address: cost_of(client, address, visits, clock) for address in addresses})
-    return _figures(*costs)
+    report(_figures(*costs))
 
 
 def _figures(usual: dict[str, Cost], large: dict[str, Cost]) -> list[Figure]:
@@ -117,4 +116,4 @@ def _figures(usual: dict[str, Cost], large: dict[str, Cost]) -> list[Figure]:
 
 
 if __name__ == "__main__":
-    report(measure(sys.argv[1:]))
+    main()

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.scratch import commit_all, scratch_folder
+from benchmarks.targets import Figure, report
 from benchmarks.team_servers import team_servers
 from overgraft.bootstrap import start_django
 
@@ -114,10 +115,12 @@ def main() -> None:
             timings.append(timing := timed_run(folder / name, others))
             print(f"slots {slots:3}: {len(timing.scores)} trials in {timing.seconds:.1f} s")
     many, one = timings
-    print(f"{one.seconds / many.seconds:.1f} times as fast (target: {TARGET_SHARE * options.slots:g})")
     if many.scores != one.scores:
         raise SystemExit("The two runs gave different trials or scores.")
     print("Both runs gave the same seeds and scores.")
+    gain, target = one.seconds / many.seconds, TARGET_SHARE * options.slots
+    name = f"{options.slots} slots against one"
+    report([Figure(name, f"{gain:.1f} times as fast", f"{target:g} times", gain >= target)])
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from urllib.request import urlopen
 import psutil
 
 from benchmarks.scratch import PROJECT, commit_all, scratch_folder
+from benchmarks.targets import Figure, report
 
 OVERGRAFT = [sys.executable, "-P", "-m", "overgraft"]
 SERVE_SECONDS, IDLE_MEGABYTES, COMMAND_SECONDS = 5, 400, 0.5
@@ -34,7 +35,7 @@ READ_ONLY = (
 )
 
 
-def serve(label: str) -> bool:
+def serve(label: str) -> list[Figure]:
     start = time.perf_counter()
     command = [*OVERGRAFT, "serve", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
@@ -49,10 +50,20 @@ def serve(label: str) -> bool:
             process.send_signal(signal.SIGINT)
     parts = " + ".join(f"{size:.0f}" for size in sizes)
     print(f"serve, {label}: a page in {seconds:.1f} s; idle, {sum(sizes):.0f} MB resident ({parts})")
-    return seconds < SERVE_SECONDS and sum(sizes) < IDLE_MEGABYTES
+    return [
+        Figure(
+            f"`serve` answers, {label}", f"{seconds:.1f} s", f"{SERVE_SECONDS} s", seconds < SERVE_SECONDS
+        ),
+        Figure(
+            f"`serve` idle, {label}",
+            f"{sum(sizes):.0f} MB",
+            f"{IDLE_MEGABYTES} MB",
+            sum(sizes) < IDLE_MEGABYTES,
+        ),
+    ]
 
 
-def timed(label: str, command: list[str], root: Path, runs: int) -> bool:
+def timed(label: str, command: list[str], root: Path, runs: int) -> float:
     times, used = [], []
     for _ in range(runs + 1):  # the first fills the bytecode cache
         start, before = time.perf_counter(), sum(os.times()[2:4])
@@ -61,7 +72,7 @@ def timed(label: str, command: list[str], root: Path, runs: int) -> bool:
         used.append(sum(os.times()[2:4]) - before)
     median = statistics.median(times[1:])
     print(f"{label:50} median {median:.2f} s, of CPU {statistics.median(used[1:]):.2f} s")
-    return median < COMMAND_SECONDS
+    return median
 
 
 def main(runs: int) -> None:
@@ -69,11 +80,13 @@ def main(runs: int) -> None:
     with scratch_folder() as folder:
         root = shutil.copytree(PROJECT / "examples" / "helpdesk", folder / "project")
         commit_all(root)
-        met = [serve("first start"), serve("later start")]
+        figures = [*serve("first start"), *serve("later start")]
         timed("python -c pass", [sys.executable, "-c", "pass"], root, runs)
-        met += [timed(words, [*OVERGRAFT, *words.split()], root, runs) for words in READ_ONLY]
-    if not all(met):
-        sys.exit(f"Missed a target: {SERVE_SECONDS} s, {IDLE_MEGABYTES} MB or {COMMAND_SECONDS} s.")
+        seconds, slowest = max(
+            (timed(words, [*OVERGRAFT, *words.split()], root, runs), words) for words in READ_ONLY
+        )
+    name, measured = f"slowest of {len(READ_ONLY)} read-only commands", f"{seconds:.2f} s (`{slowest}`)"
+    report([*figures, Figure(name, measured, f"{COMMAND_SECONDS} s", seconds < COMMAND_SECONDS)])
 
 
 if __name__ == "__main__":

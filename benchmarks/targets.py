@@ -1,8 +1,11 @@
 """What a benchmark hands to `benchmarks.team`, and the table that shows it."""
 
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+ROW = re.compile(r"\| (.+) \| (.+) \| (.*) \| (yes|NO|) \|")
 
 
 @dataclass(frozen=True)
@@ -11,6 +14,12 @@ class Figure:
     measured: str
     target: str = ""
     met: bool = True
+
+
+def figure_in(line: str) -> Figure | None:
+    """Reads back a row of the table."""
+    row = ROW.fullmatch(line)
+    return Figure(row[1], row[2], row[3], row[4] != "NO") if row else None
 
 
 def report(figures: Sequence[Figure]) -> None:

@@ -14,6 +14,17 @@ SETTINGS = "config.settings"
 BASE_APPS = ("django.contrib.contenttypes", "django.contrib.auth", "apps.accounts", "apps.repos")
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Imports make little garbage, and looking for it, then and at exit, takes a fifth of their time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def start_django(*, migrate: bool = True) -> None:
     from apps.operations import occupancy
 
@@ -27,6 +38,7 @@ def start_django(*, migrate: bool = True) -> None:
                 print(f"The database was upgraded. It was first saved as {backup}", file=sys.stderr)
 
 
+@_importing()
 def start_reading(*further_apps: str, migrate: bool = True) -> None:
     """For commands that only list rows. Loading few apps halves their start-up."""
     os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
@@ -47,13 +59,12 @@ def start_reading(*further_apps: str, migrate: bool = True) -> None:
         raise WorkError("This version has not been started on this database yet.")
 
 
+@_importing()
 def load_django() -> None:
     import django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
-    gc.disable()  # imports make little garbage, and looking for it takes a seventh of their time
     django.setup()
-    gc.enable()
 
 
 @contextmanager

@@ -1,16 +1,24 @@
 """The route that forwarders post to. A token stands in for sign-in, and no cookie is looked at."""
 
 import json
+import threading
+import time
+from contextlib import nullcontext
 from http import HTTPStatus
 
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import RequestDataTooBig
+from django.db import connection
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from apps.activity.hooks import receiving, tokens
+from apps.activity.hooks import rate, receiving, tokens
 from apps.activity.hooks.spool import PARCEL_ITEMS
+
+allowance = rate.Allowance()
+# SQLite's writers wait by sleeping and trying again, so without a queue some starve for seconds.
+_storing = threading.Lock()
 
 
 @csrf_exempt
@@ -22,13 +30,17 @@ def receive(request: HttpRequest) -> JsonResponse:
         return _refuse("The token is unknown or has been revoked.", HTTPStatus.UNAUTHORIZED)
     try:
         items = json.loads(request.body)
-    except RequestDataTooBig:
-        return _refuse("The request is too large.", HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, RequestDataTooBig):
         items = None
     if not isinstance(items, list) or len(items) > PARCEL_ITEMS:
         return _refuse(f"Send a JSON list of at most {PARCEL_ITEMS} events.", HTTPStatus.BAD_REQUEST)
-    malformed = receiving.receive(token, items)
+    if wait := allowance.seconds_to_wait(token.digest, len(items), time.monotonic()):
+        cause = f"A token may send {rate.MOST_EVENTS:,} events a minute. Send these again in {wait} s."
+        return JsonResponse(
+            {"error": cause}, status=HTTPStatus.TOO_MANY_REQUESTS, headers={"Retry-After": wait}
+        )
+    with _storing if connection.vendor == "sqlite" else nullcontext():
+        malformed = receiving.receive(token, items)
     return JsonResponse({"accepted": len(items) - malformed, "malformed": malformed})
 
 

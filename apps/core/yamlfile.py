@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
@@ -13,7 +13,9 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from apps.core.errors import InputError
 
-MOST_VALUES = 2_000_000  # aliases can make a small file enormous
+MOST_VALUES, MOST_CHARACTERS = 2_000_000, 100_000_000  # aliases can make a small file enormous
+LONGEST, DEEPEST = 10_000_000, 100  # in characters, which are slow to parse, and in levels
+TOO_DEEP = f"the YAML is nested too deeply (over {DEEPEST} levels), or refers to itself."
 
 
 class _Constructor(SafeConstructor):
@@ -52,6 +54,8 @@ def parse_yaml(
     text: str, name: str | Path, *, first_line: int = 1, as_typed: Collection[str] = ()
 ) -> YamlFile:
     """Under the keys in `as_typed`, a number that would lose its spelling, such as 007, stays text."""
+    if len(text) > LONGEST:
+        raise InputError(f"YAML may have up to {LONGEST:,} characters. Split the file, or use JSON.", name)
     reader = YAML(typ="safe", pure=True)
     reader.Constructor = _Constructor
     try:
@@ -59,15 +63,16 @@ def parse_yaml(
             root = reader.compose(text)
             if root is None:
                 return YamlFile(None, None)
-            if _size(root, {}) > MOST_VALUES:
-                raise InputError(f"its aliases expand to more than {MOST_VALUES:,} values.", name)
+            _require_bounded(_extent(root, {}), name)
             if as_typed:
                 _keep_spelling(root, as_typed, reader, applies=False)
             return YamlFile(reader.constructor.construct_document(root), root)
     except YAMLError as error:
         raise _explained(error, text, name, first_line) from None
     except RecursionError:
-        raise InputError("the YAML is nested too deeply, or refers to itself.", name) from None
+        raise InputError(TOO_DEEP, name) from None
+    except InputError:
+        raise
     except Exception as error:  # tags such as !!float or !!omap fail with whatever Python raises
         raise InputError(f"a YAML value cannot be read: {error}", name) from None
 
@@ -108,12 +113,33 @@ def _child(node: Node | None, key: str | int) -> tuple[Node, Node] | None:
     return None
 
 
-def _size(node: Node, known: dict[int, int]) -> int:
+class _Extent(NamedTuple):
+    """With aliases filled in."""
+
+    values: int
+    characters: int
+    depth: int
+
+
+def _require_bounded(extent: _Extent, name: str | Path) -> None:
+    if extent.values > MOST_VALUES:
+        raise InputError(f"its aliases expand to more than {MOST_VALUES:,} values.", name)
+    if extent.characters > MOST_CHARACTERS:
+        raise InputError(f"its aliases expand to more than {MOST_CHARACTERS:,} characters.", name)
+    if extent.depth > DEEPEST:
+        raise InputError(TOO_DEEP, name)
+
+
+def _extent(node: Node, known: dict[int, _Extent]) -> _Extent:
+    if isinstance(node, ScalarNode):
+        return _Extent(1, len(node.value), 0)
     if id(node) not in known:
-        children: list[Node] = []
-        if isinstance(node, MappingNode):
-            children = [part for pair in node.value for part in pair]
-        elif isinstance(node, SequenceNode):
-            children = node.value
-        known[id(node)] = 1 + sum(_size(child, known) for child in children)
+        is_mapping = isinstance(node, MappingNode)
+        children = [part for pair in node.value for part in pair] if is_mapping else node.value
+        inner = [_extent(child, known) for child in children]
+        known[id(node)] = _Extent(
+            1 + sum(each.values for each in inner),
+            sum(each.characters for each in inner),
+            1 + max((each.depth for each in inner), default=0),
+        )
     return known[id(node)]

@@ -97,7 +97,9 @@ def _given_cases(root: Path, given: str) -> "str | Upload":
     from apps.experiments.starter import Upload
 
     if given == "-":
-        return Upload(sys.stdin.buffer.read())
+        if len(content := sys.stdin.buffer.read(SIZE_LIMIT + 1)) > SIZE_LIMIT:
+            raise InputError(f"the cases are larger than the limit of {SIZE_LIMIT:,} bytes.", "stdin")
+        return Upload(content)
     path = (Path(given) if Path(given).exists() else root / given).resolve()
     if path.is_relative_to(root):
         return str(path.relative_to(root))

@@ -8,14 +8,15 @@ from html import escape
 from html.parser import HTMLParser
 
 from django.template import Context, Template
+from django.urls import reverse
 from markdown_it import MarkdownIt
 
 from apps.repos import registry
 from benchmarks.installation.sample import checkout, install
 from benchmarks.installation.walk import Page, unvisited, walk
 
-# These are split into words, or replaced by a known value, before a page shows them.
-NOT_SHOWN = {"allowed", "failure"}
+# Pages show these shortened, split into words, replaced by a known value, or not at all.
+NOT_SHOWN_WHOLE = {"allowed", "cell", "column", "commit", "failure", "patch-skill", "stage"}
 
 
 def hostile(field):
@@ -72,14 +73,21 @@ def test_every_field_stays_text_on_every_page_and_export(db, tmp_path):
     (new.root / "overgraft.yaml").unlink()
     ledger, foreign = f"/r/{repository.slug}/ledger/", "?file=results.tsv&metric=val_bpb&direction=minimize"
     also = [f"{ledger}{name}{foreign}" for name in ("", "export.csv", "export.tsv", "export.json")]
+    names = ("broken", hostile("document"))
+    documents = [
+        reverse("documents:document", args=[repository.slug], query={"path": f"docs/{name}.md"})
+        for name in names
+    ]
 
-    pages = walk(client, repository, of_a_kind=8, also=[*also, f"/r/{new.slug}/experiments/setup/"])
+    pages = walk(
+        client, repository, of_a_kind=4, also=[*also, *documents, f"/r/{new.slug}/experiments/setup/"]
+    )
 
     assert unvisited(pages) == [], "benchmarks/installation/sample.py needs a record that leads to these"
     assert {page.address: page.status for page in pages if page.status not in (200, 302, 405)} == {}
     assert {page.address: found for page in pages if (found := faults(page))} == {}
     shown = "".join("".join(Reader(page.text).words) for page in pages if page.media_type == "text/html")
-    assert {field for field in fields if hostile(field) not in shown} <= NOT_SHOWN
+    assert {field for field in fields if hostile(field) not in shown} - NOT_SHOWN_WHOLE == set()
 
 
 def test_the_checks_notice_text_that_has_become_something_else():

@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
 from apps.agentfiles.filecache import read_text
 from apps.agentfiles.memory.budgets import HERMES_CHARACTERS
 from apps.core.errors import InputError
+from apps.core.yamlfile import parse_yaml
 from apps.repos.git import Git
 
 LONGEST_PROJECT_NAME = 200  # Claude Code cuts a longer one there, and adds a hash
@@ -30,8 +28,8 @@ def hermes_limit(file: Path) -> int:
     name = "USER.md" if file.name.lower() == "user.md" else "MEMORY.md"
     home = file.parent.parent
     if file.parent.name == "memories" and not (home / "config.yaml").is_symlink():
-        with suppress(InputError, YAMLError, LookupError, TypeError, ValueError, RecursionError):
-            limit = YAML(typ="safe").load(read_text(home, "config.yaml"))["memory"][_HERMES_SETTINGS[name]]
+        with suppress(InputError, LookupError, TypeError):
+            limit = parse_yaml(read_text(home, "config.yaml"), "").data["memory"][_HERMES_SETTINGS[name]]
             if isinstance(limit, int) and limit > 0:
                 return limit
     return HERMES_CHARACTERS[name]
