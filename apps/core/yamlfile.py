@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.scanner import Scanner
 
 from apps.core.errors import InputError
 
@@ -23,6 +24,15 @@ class _Constructor(SafeConstructor):
 
 
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+class _Scanner(Scanner):
+    """It looks far ahead, at a cost that grows with the square of the open brackets."""
+
+    def fetch_flow_collection_start(self, *arguments: Any, **options: Any) -> None:
+        if self.flow_level >= DEEPEST:
+            raise RecursionError
+        super().fetch_flow_collection_start(*arguments, **options)
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,7 @@ def parse_yaml(
     if len(text) > LONGEST:
         raise InputError(f"YAML may have up to {LONGEST:,} characters. Split the file, or use JSON.", name)
     reader = YAML(typ="safe", pure=True)
-    reader.Constructor = _Constructor
+    reader.Constructor, reader.Scanner = _Constructor, _Scanner
     try:
         with warnings.catch_warnings(action="ignore"):
             root = reader.compose(text)

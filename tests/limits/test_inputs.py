@@ -39,7 +39,7 @@ LIMITS = (Path(__file__).parents[2] / "docs/limits.md").read_text()
         ("docs/overgraft-ledger.tsv", "256 MiB", lambda root: read_summary(in_repository(root))),
         ("a.md", "10 MB", lambda root: read_document(root / "a.md", "a.md")),
         (".overgraft/documents.yaml", "100 kB", load_settings),
-        (".omp/self-evolve/log.md", "16 MiB", lambda root: Folder(root).read_log()),
+        (".omp/self-evolve/log.md", "16 MiB", lambda root: Folder(root).log()),
         ("SKILL.md", "100 MB", skill_files.read_skill),
     ],
 )

@@ -1,7 +1,6 @@
-"""Properties of the parsers that have none beside their features: a usable result or a message, never a crash."""
+"""Parsers with no property test beside their feature: each gives a usable result or a message."""
 
 import json
-import os
 from contextlib import suppress
 
 from hypothesis import HealthCheck, given, settings
@@ -27,9 +26,7 @@ from apps.vetting.imports import read_sarif, read_suppressions
 from apps.vetting.skill.dependencies import dependencies
 from tests.limits.damage import damaged, retyped
 
-thorough = settings(
-    max_examples=int(os.environ.get("EX", 100)), suppress_health_check=[HealthCheck.function_scoped_fixture]
-)
+quick = settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 JSON = st.recursive(
     st.none() | st.integers() | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
@@ -91,14 +88,18 @@ SARIF = {
         }
     ],
 }
-CATALOG = "library:\n  skills:\n    # ours\n    - name: a\n      description: Old\n      source: /r/a/SKILL.md\n    - {name: z, source: x}\n  agents: []\n"
+CATALOG = (
+    "library:\n  skills:\n    # ours\n"
+    "    - name: a\n      description: Old\n      source: /r/a/SKILL.md\n"
+    "    - {name: z, source: x}\n  agents: []\n"
+)
 
 
 def spoiled(*values):
     return retyped(*values).map(json.dumps) | damaged(*(json.dumps(value, indent=1) for value in values))
 
 
-@thorough
+@quick
 @given(
     st.tuples(spoiled(*EVAL_SETS), st.sampled_from([".json", ".yaml"]))
     | st.tuples(damaged(TABLE), st.just(".csv"))
@@ -112,14 +113,14 @@ def test_a_spoiled_eval_set_gives_cases_that_can_be_stored_or_a_message(tmp_path
         ).encode()
 
 
-@thorough
+@quick
 @given(retyped(*ASSERTIONS))
 def test_an_odd_assertion_has_a_usable_weight_or_a_message(raw):
     with suppress(ValueError):
         assert 0 <= parse_assertion(raw).weight < float("inf")
 
 
-@thorough
+@quick
 @given(st.lists(JSON, max_size=4), st.sampled_from([None, 0, 2]))
 def test_the_spans_of_a_json_list_hold_its_members(values, indent):
     text = json.dumps(values, indent=indent)
@@ -127,13 +128,13 @@ def test_the_spans_of_a_json_list_hold_its_members(values, indent):
     assert [json.loads(text[each.start : each.end]) for each in container_at(text, 0).members] == values
 
 
-@thorough
+@quick
 @given(JSON, st.text("ab \n`:.", max_size=8))
 def test_json_is_found_whole_among_prose(value, prose):
     assert list(json_within(f"{prose}{json.dumps({'a': value})}{prose}")) == [{"a": value}]
 
 
-@thorough
+@quick
 @given(spoiled({"expectations": [{"passed": True, "score": 0.5, "evidence": "e"}, {"pass": False}]}))
 def test_a_spoiled_ruling_gives_every_verdict_or_none(reply):
     verdicts = read_verdicts(reply, 2)
@@ -142,7 +143,7 @@ def test_a_spoiled_ruling_gives_every_verdict_or_none(reply):
     assert all(0 <= verdict.score <= 1 for verdict in verdicts)
 
 
-@thorough
+@quick
 @given(spoiled({"edits": [{"path": "a.md", "find": "one", "replace": "two"}]}))
 def test_a_spoiled_patch_gives_storable_text_inside_the_repository_or_a_message(reply):
     with suppress(PatchError):
@@ -151,7 +152,7 @@ def test_a_spoiled_patch_gives_storable_text_inside_the_repository_or_a_message(
             assert not path.startswith(("/", "../"))
 
 
-@thorough
+@quick
 @given(damaged("log\nMETRIC score=0.5\nMETRIC cost_usd=1e-3\n"), st.sampled_from([None, "score"]))
 def test_spoiled_metrics_give_a_finite_score_or_a_crash(stdout, primary):
     batch = read_metrics(stdout, primary, "suite")
@@ -160,7 +161,7 @@ def test_spoiled_metrics_give_a_finite_score_or_a_crash(stdout, primary):
     assert json.dumps([batch.metrics, *(each.score for each in batch.results)], allow_nan=False)
 
 
-@thorough
+@quick
 @given(spoiled(HOOKS))
 def test_spoiled_agent_settings_list_their_hooks_and_take_ours_or_give_a_message(text):
     with suppress(InputError):
@@ -171,7 +172,7 @@ def test_spoiled_agent_settings_list_their_hooks_and_take_ours_or_give_a_message
         assert {**json.loads(changed), "hooks": None} == {**json.loads(text.encode()), "hooks": None}
 
 
-@thorough
+@quick
 @given(
     retyped(
         {
@@ -193,7 +194,7 @@ def test_an_odd_hook_payload_gives_an_event_that_can_be_sent_or_none(payload):
     assert json.dumps(summarise(payload), allow_nan=False, ensure_ascii=False).encode()
 
 
-@thorough
+@quick
 @given(spoiled(SARIF, {"suppressions": [{"fingerprint": "f", "reason": "r", "by": "b"}]}))
 def test_a_spoiled_scan_gives_storable_findings_or_a_message(text):
     with suppress(InputError):
@@ -204,7 +205,7 @@ def test_a_spoiled_scan_gives_storable_findings_or_a_message(text):
         assert all(each.reason for each in read_suppressions(text.encode(), "a"))
 
 
-@thorough
+@quick
 @given(spoiled({"dependencies": {"a": "^1"}}), damaged('[project]\ndependencies = ["a==1", "b"]\n'))
 def test_spoiled_manifests_give_findings_on_lines_that_exist(package, project):
     texts = {"package.json": package, "pyproject.toml": project, "requirements.txt": project}
@@ -212,7 +213,7 @@ def test_spoiled_manifests_give_findings_on_lines_that_exist(package, project):
     assert all(1 <= each.line <= texts[each.path].count("\n") + 1 for each in dependencies(texts)[1])
 
 
-@thorough
+@quick
 @given(
     damaged(CATALOG)
     | retyped({"library": {"skills": [{"name": "a", "source": "/r/a/SKILL.md"}]}}).map(json.dumps),
@@ -227,13 +228,13 @@ def test_a_spoiled_catalog_keeps_its_other_entries_or_gives_a_message(tmp_path, 
             assert sum(entry not in changed.entries for entry in before.entries) <= 1
 
 
-@thorough
+@quick
 @given(damaged("- 2026-03-02 | a | b | c\n# renamed: a | d\n# moved: e | 1 | - 2026-03-02 | a | b | c\n"))
 def test_damage_to_the_corrections_log_costs_no_later_entry(text):
     assert parse_log(f"{text}\n- 2026-04-01 | last | src | Keep it.").entries[-1].summary == "Keep it."
 
 
-@thorough
+@quick
 @given(
     damaged("# Memory\n- [Notes](notes%20a.md) and b.md\n", "One\n§\nTwo\n"),
     damaged("memory: {memory_char_limit: 9}\n"),

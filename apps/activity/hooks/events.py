@@ -11,6 +11,7 @@ from apps.activity.excerpting import PATH_ARGUMENTS, beginning, key_of, patched_
 
 Payload = dict[str, Any]
 END = "SessionEnd"
+LATEST_MILLISECONDS = 1e14  # the server refuses a later time
 OTHER_SPELLINGS = {"UserPromptSubmitted": "UserPromptSubmit", "AgentStop": "Stop"}
 # Copilot's own payloads do not name their event. The first of these fields that one has tells it.
 TELLING_FIELDS = (
@@ -104,7 +105,7 @@ def _text(payload: Payload, *names: str) -> str:
 
 def _seconds(timestamp: object) -> float:
     if isinstance(timestamp, int | float):
-        return timestamp / 1000
+        return timestamp / 1000 if 0 < timestamp < LATEST_MILLISECONDS else 0
     try:
         return datetime.fromisoformat(str(timestamp)).timestamp()
     except ValueError:

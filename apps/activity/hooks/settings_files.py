@@ -107,6 +107,7 @@ def _spliced(text: str, hooks: dict[str, list[Any]], newline: str) -> str:
     """Rewrites the value of "hooks" alone, so that every other setting keeps its bytes."""
     indent = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
     value = json.dumps(hooks, indent=indent, ensure_ascii=False).replace("\n", newline + indent)
+    value = value.encode(errors="backslashreplace").decode()  # half a surrogate pair stays an escape
     members = _members(text)
     if "hooks" in members:
         start, end = members["hooks"]
