@@ -9,7 +9,7 @@ from django.utils import timezone
 from apps.activity import folders, work
 from apps.activity.hooks import receiving, tokens
 from apps.activity.hooks.spool import Item, Spool
-from apps.activity.models import HookEvent, HookToken, OptIn
+from apps.activity.models import EventTally, HookEvent, HookToken, OptIn
 from apps.core.files import remove
 from apps.core.home import data_folder
 from apps.jobs.models import Job
@@ -46,6 +46,7 @@ def clear_leftovers() -> None:
     """Old events, and the uploads of jobs that were stopped before they began."""
     for repository_id in HookEvent.objects.values_list("repository", flat=True).distinct():
         HookEvent.objects.filter(repository=repository_id, at__lt=timezone.now() - EVENTS_KEPT).delete()
+    EventTally.objects.filter(last_at__lt=timezone.now() - EVENTS_KEPT).delete()
     needed = {job.arguments["folder"] for job in Job.objects.active().filter(kind=work.UPLOAD)}
     for folder in work.uploads_folder().glob("*"):
         if folder.name not in needed and time.time() - folder.stat().st_mtime > UPLOAD_GRACE_SECONDS:

@@ -148,10 +148,48 @@ class HookEvent(Excerpt):
         indexes = [
             models.Index(fields=["repository", "-at", "-id"], name="newest_events"),
             models.Index(fields=["repository", "session_id"], name="events_of_session"),
+            models.Index(fields=["repository", "id"], name="events_as_received"),
+            models.Index(fields=["repository", "tool"], name="events_of_tool"),
+            # The live page's filters, which may match few events or none.
+            models.Index(fields=["repository", "agent", "-at", "-id"], name="newest_of_agent"),
+            models.Index(
+                fields=["repository", "-at", "-id"], condition=models.Q(failed=True), name="newest_failures"
+            ),
+            models.Index(
+                fields=["repository", "-at", "-id"],
+                condition=models.Q(name="UserPromptSubmit"),
+                name="newest_prompts",
+            ),
         ]
 
     def __str__(self) -> str:
         return self.name
+
+
+class EventTally(models.Model):
+    """A session's hook events of one kind on one day (UTC). Deleted with them."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)
+    session_id = models.CharField(max_length=200)
+    agent = models.CharField(max_length=16, choices=AGENTS)
+    name = models.CharField(max_length=64)
+    tool = models.TextField(blank=True)
+    automatic = models.BooleanField()
+    day = models.DateField()
+    events = models.PositiveIntegerField()
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["repository", "session_id", "agent", "name", "tool", "automatic", "day"],
+                name="one_tally",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.events} of {self.name}"
 
 
 class Transcript(models.Model):

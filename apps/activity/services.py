@@ -10,7 +10,7 @@ from apps.accounts import audit
 from apps.activity import folders, signals, storing
 from apps.activity.checkouts import is_own_run
 from apps.activity.hooks.spool import Spool
-from apps.activity.models import Conversation, Exclusion, HookEvent, OptIn, Transcript
+from apps.activity.models import Conversation, EventTally, Exclusion, HookEvent, OptIn, Transcript
 from apps.activity.transcripts.reading import Bookmark, read_batches, read_head, stamp_of
 from apps.core.errors import InputError
 from apps.core.home import data_folder
@@ -96,7 +96,8 @@ def delete_conversation(conversation: Conversation) -> None:
     repository = conversation.repository
     signals.activity_deleted.send(Conversation, repository=repository, conversations=[conversation])
     exclude(repository, conversation.session_id)
-    HookEvent.objects.filter(repository=repository, session_id=conversation.session_id).delete()
+    for model in (HookEvent, EventTally):
+        model.objects.filter(repository=repository, session_id=conversation.session_id).delete()
     conversation.transcripts.all().delete()
     conversation.delete()
 
@@ -108,7 +109,7 @@ def delete_all(repository: Repository) -> int:
     signals.activity_deleted.send(Conversation, repository=repository, conversations=conversations)
     opt_out(repository)
     Spool.of(repository.path).clear()
-    for model in (HookEvent, Transcript, Conversation):
+    for model in (HookEvent, EventTally, Transcript, Conversation):
         model.objects.filter(repository=repository).delete()
     return len(conversations)
 

@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from django.db.models import Max, QuerySet
 
 from apps.accounts.models import ApiToken, AuditEntry
-from apps.activity.models import Action, Conversation, HookEvent, Message
+from apps.activity.models import Action, Conversation, EventTally, HookEvent, Message
 from apps.api.models import Delivery
 from apps.experiments.models import DraftCase, Experiment, Run, Trial
 from apps.jobs.models import Job, LogLine
@@ -63,12 +63,12 @@ def _add_files(root: Path, size: Size) -> None:
 
 def _add_rows(repository: Repository, size: Size) -> None:
     records = size.records
-    _copy(HookEvent.objects.all(), size.events, key=UNIQUE, session_id="'session-' || (i / 500)")
+    _add_events(size.events)
     tried = Experiment.objects.filter(number=1, run__kind=Run.Kind.EXPERIMENT)
     _copy(tried, records, number="i", ledger_id=UNIQUE)  # one long run
     _copy(Run.objects.all(), records, proposal_id="NULL")
     last_run = Run.objects.aggregate(last=Max("pk"))["last"]
-    spread = f"{last_run} - mod(i, {records})"
+    spread = f"{last_run} - i %% {records}"
     _copy(tried, max(size.ledger_rows - records, 1), run_id=spread, number="i", ledger_id=UNIQUE)
     _copy(Trial.objects.all(), size.ledger_rows, run_id=spread)
     _copy(Conversation.objects.all(), records, session_id=UNIQUE)
@@ -83,6 +83,13 @@ def _add_rows(repository: Repository, size: Size) -> None:
         _copy(model.objects.all(), size.skills)
     for kind in (AuditEntry, Job, LogLine, Review, Finding, Part, Rejection):
         _copy(kind.objects.all(), records)
+
+
+def _add_events(count: int) -> None:
+    """Sessions of 500 events with 10 tools, and the tallies that receiving them would leave."""
+    tool = "'tool-' || (i %% 10)"
+    _copy(HookEvent.objects.all(), count, key=UNIQUE, session_id="'session-' || (i / 500)", tool=tool)
+    _copy(EventTally.objects.all(), count // 50, session_id="'session-' || (i / 10)", tool=tool, events="50")
 
 
 def _add_repository(original: Repository) -> None:

@@ -6,7 +6,8 @@ from benchmarks.installation.growth import Size, grow
 from benchmarks.installation.sample import install
 from benchmarks.installation.walk import walk
 
-A_FEW = Size(repositories=2, ledger_rows=8, events=4, records=4, skills=3)
+# Some pages ask one more question from ten conversations on.
+A_FEW = Size(repositories=2, ledger_rows=12, events=50, records=10, skills=3)
 
 
 def queries(client, address):

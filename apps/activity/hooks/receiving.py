@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from apps.activity import storing
 from apps.activity.agents import AGENTS
 from apps.activity.excerpting import MESSAGE_LIMIT, SAID_LIMIT, beginning
+from apps.activity.hooks import tallies
 from apps.activity.hooks.events import END
 from apps.activity.models import Exclusion, HookEvent, HookToken
 from apps.activity.transcripts.excerpts import Batch, Done, Said, Spent
@@ -69,7 +70,7 @@ def _store_new(token: HookToken, events: list[Event]) -> list[Event]:
     known = set(stored.values_list("key", flat=True))
     new = [event for key, event in by_key.items() if key not in known]
     now = datetime.now(UTC)
-    rows = (
+    rows = [
         HookEvent(
             repository=token.repository,
             at=min(datetime.fromtimestamp(event.at, UTC), now),  # a fast clock must not pin it to the top
@@ -80,8 +81,9 @@ def _store_new(token: HookToken, events: list[Event]) -> list[Event]:
             **event.model_dump(include={"key", "agent", "failed", "automatic"}),
         )
         for event in new
-    )
+    ]
     HookEvent.objects.bulk_create(rows, ignore_conflicts=True)
+    tallies.add(rows)
     return new
 
 
