@@ -25,6 +25,7 @@ class Point:
     status: str
     title: str
     url: str = ""
+    standing: float | None = None  # the best one's score as estimated at this point, which may have fallen
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ def sampled_plot(
         return Plot(minimize=minimize)
     values = [_score(point) for point in points]
     scores = [value for value in values if value is not None]
-    ticks = value_ticks(min(scores, default=0.0), max(scores, default=0.0))
+    levels = [*scores, *(point.standing for point in points if point.standing is not None)]
+    ticks = value_ticks(min(levels, default=0.0), max(levels, default=0.0))
     low, high = ticks[0][0], ticks[-1][0]
     floor = 100.0 if len(scores) == len(points) else 88.0
 
@@ -144,11 +146,13 @@ def _best_path(
     steps: dict[float, tuple[bool, float, float]] = {}  # by place to 0.1%: restarts, x, best
     best: float | None = None
     for index, (point, value) in enumerate(zip(points, values, strict=True)):
-        if value is None or point.status not in ("baseline", "keep"):
+        is_revised = point.standing is not None
+        level = point.standing if is_revised else value if point.status in ("baseline", "keep") else None
+        if level is None:
             continue
         restarts = best is None or point.status == "baseline"
-        if best is None or restarts or sign * value > sign * best:
-            best, place = value, round(x_of(index), 1)
+        if best is None or restarts or is_revised or sign * level > sign * best:
+            best, place = level, round(x_of(index), 1)
             steps[place] = (restarts or (place in steps and steps[place][0]), x_of(index), best)
     path = ""
     for restarts, x, level in steps.values():

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from itertools import combinations
 
 from django.urls import reverse
@@ -136,3 +137,17 @@ def test_any_tree_is_drawn_whole_with_no_node_on_another():
         assert sorted(mark.node.number for mark in chart.marks) == list(range(80))
         assert all(abs(a.x - b.x) > 42 or abs(a.y - b.y) > 20 for a, b in combinations(chart.marks, 2))
         assert all(mark.x < chart.width and mark.y + 10 < chart.height for mark in chart.marks)
+
+
+def test_under_noise_no_lesson_or_best_line_rests_on_luck(build):
+    coin = "import random\nscore = lambda case: float(random.Random(case['seed']).random() < 0.5)"
+    project = build(["add('idle')"], custom=coin, evaluator={"noisy": True})
+    project.configure(budget={"experiments": 1, "trials": 60})
+    run = project.run()
+    run.experiments.filter(number=0).update(score=1)
+
+    story = Story(run)
+
+    assert "it had no clear effect" in run.experiments.get(number=1).lesson
+    start, later = re.findall(r"[ V]([\d.]+)", story.plot.best_path)
+    assert float(later) > float(start)  # further down the page

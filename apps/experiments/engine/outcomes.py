@@ -2,9 +2,10 @@
 
 from django.utils import timezone
 
+from apps.core.text import shorten
 from apps.experiments.engine.bench import Bench
 from apps.experiments.models import Experiment, Run
-from apps.experiments.proposers.lessons import lesson_for
+from apps.experiments.proposers.lessons import QUOTE_LIMIT, distil, lesson_for
 from apps.experiments.records import latest_results
 from apps.experiments.rules.accept import Decision
 from apps.experiments.rules.diagnosis import diagnose
@@ -33,10 +34,20 @@ def fill_in(bench: Bench, row: Experiment, node: Node, decision: Decision, best:
         row.metrics |= {"avg_score": decision.score} | ({"task_pass_rate": decision.score} if passing else {})
     if run.kind != Run.Kind.EXPERIMENT or not node.is_proposal:
         return 0.0
+    if run.noisy and after and not decision.keep and not _shows_a_difference(decision):
+        # Single trials rise and fall by luck, which would teach the proposer nothing true.
+        title = shorten(row.description, QUOTE_LIMIT)
+        failing = distil(title, row.status, {}, after, bench.direction)
+        row.lesson = f"“{title}” was discarded: it had no clear effect. {failing}".strip()
+        return 0.0
     judge = run.settings.judge.spec if run.settings.judge and bench.has_money() else None
     lesson = lesson_for(row.description, row.status, before, after, bench.direction, judge, bench.job)
     row.lesson, row.cost_usd = lesson.text, total_cost([row.cost_usd, lesson.cost_usd])
     return lesson.cost_usd
+
+
+def _shows_a_difference(decision: Decision) -> bool:
+    return decision.interval is not None and not decision.interval[0] <= 0 <= decision.interval[1]
 
 
 def failure_class(bench: Bench, row: Experiment, before: Results, after: Results) -> str:

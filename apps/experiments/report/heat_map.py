@@ -38,7 +38,7 @@ class HeatMap:
         def rank(case: str) -> tuple[float, int, str]:
             means = self._means[case]
             mean = sum(means) / len(means)
-            spread = sum(abs(each - mean) for each in means) / len(means)
+            spread = sum(abs(each - mean) for each in means)
             return (-mean if self._minimize else mean) if order == "weakest" else -spread, len(case), case
 
         return sorted(self._cases, key=rank)

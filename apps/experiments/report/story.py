@@ -1,7 +1,7 @@
 """What a search came to, read from its nodes: the counts, the stages and what ablation found."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from apps.experiments.models import Experiment, Run
@@ -76,13 +76,15 @@ class Story:
     @cached_property
     def plot(self) -> Plot:
         """Ablations test earlier changes, and are no step of the search."""
-        shown = [node for node in self.nodes[:1] if node.is_kept] + self.tried
-        points = [
-            Point(
-                str(node.number), node.score, node.status, str(self.rows[node]), self._link(self.rows[node])
-            )
-            for node in shown
-        ]
+        points, leader = [], None
+        for node in [node for node in self.nodes[:1] if node.is_kept] + self.tried:
+            row, standing = self.rows[node], None
+            if node.is_kept:
+                leader, standing = node, node.score
+            elif node.status == "discard" and node.origin is leader:
+                standing = node.before  # under noise, the leader goes on being measured
+            point = Point(str(node.number), node.score, node.status, str(row), self._link(row))
+            points.append(replace(point, standing=standing) if self.run.noisy else point)
         return progress_plot(points, minimize=self.run.settings.minimize)
 
     @cached_property
