@@ -42,9 +42,13 @@ def remove_drafts(folder: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def require_room(folder: Path) -> None:
+def is_disk_full(folder: Path) -> bool:
     disk = shutil.disk_usage(folder)
-    if disk.total and disk.free < LEAST_FREE_BYTES:  # some network file systems report no size
+    return disk.total > 0 and disk.free < LEAST_FREE_BYTES  # some network file systems report no size
+
+
+def require_room(folder: Path) -> None:
+    if is_disk_full(folder):
         raise OutageError(f"The disk that holds {folder} is full. Make room, and try again.")
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from apps.core.errors import WorkError
+from apps.core.files import is_disk_full
 
 SAFE_SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -36,7 +37,8 @@ class Git:
         if result.returncode and not self.folder.exists():
             raise GitError(f"{self.folder}: the folder is no longer there. Move it back, and try again.")
         if result.returncode:
-            raise GitError(f"git {arguments[0]} failed in {self.folder}: {complaint(result.stderr)}")
+            full = "The disk is full. " * is_disk_full(self.folder)  # git often leaves that out
+            raise GitError(f"{full}git {arguments[0]} failed in {self.folder}: {complaint(result.stderr)}")
         return result.stdout
 
     def text(self, *arguments: str, stdin: bytes = b"") -> str:
