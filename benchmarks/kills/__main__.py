@@ -74,9 +74,9 @@ def main() -> None:
         try:
             for task in tasks:
                 task.result()
-        finally:
+        except KeyboardInterrupt:
             for lane in lanes:
-                lane.wanted = 0  # after Ctrl-C, each ends with its run
+                lane.wanted = 0  # each finishes its run, and is checked
     raise SystemExit(not report(lanes, time.monotonic() - started))
 
 

@@ -3,13 +3,12 @@
 import json
 import os
 import socket
-import sqlite3
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from http.client import HTTPException
 from http.cookiejar import CookieJar
 from pathlib import Path
@@ -17,8 +16,7 @@ from typing import Any, TypeVar
 from urllib.error import HTTPError
 from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
-import psycopg
-
+from benchmarks.kills.database import Database
 from benchmarks.kills.processes import Processes
 from benchmarks.kills.project import Project
 from benchmarks.kills.tripwire import Tripwire, Write
@@ -37,6 +35,7 @@ class Installation:
         own = {"OVERGRAFT_HOME": str(folder / "data"), "TMPDIR": str(folder / "tmp")}
         self.variables = {**os.environ, **own, **variables}
         self.processes = Processes(folder, roles, port, {**self.variables, **self.wire.variables})
+        self.database = Database(self.variables)
         self._cookies, self._token = CookieJar(), ""
         self._browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(self._cookies))
 
@@ -52,10 +51,14 @@ class Installation:
         """Meanwhile, what was killed is started again."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (result := condition()):
-            last = [each.write for each in self.wire.writes()[-5:]] if time.monotonic() > deadline else None
+            last = (
+                [each.write for each in self.wire.latest_writes()[-5:]]
+                if time.monotonic() > deadline
+                else None
+            )
             assert last is None, f"Waited in vain after {last}:\n{self.processes.log.read_text()[-3000:]}"
             self.processes.revive()
-            time.sleep(0.05)
+            time.sleep(0.1)
         return result
 
     def next_held(self, run: int) -> Write | None:
@@ -96,19 +99,7 @@ class Installation:
         return self.rows(f"jobs_job WHERE id = (SELECT job_id FROM experiments_run WHERE id = {run})")[0]
 
     def rows(self, source: str) -> list[dict[str, Any]]:
-        return self.execute(f"SELECT * FROM {source}")
-
-    def execute(self, statement: str) -> list[dict[str, Any]]:
-        url, path = self.variables.get("DATABASE_URL"), Path(self.variables["OVERGRAFT_HOME"])
-        connection: Any = (
-            psycopg.connect(url, autocommit=True)
-            if url
-            else sqlite3.connect(path / "overgraft.sqlite3", timeout=60, isolation_level=None)
-        )
-        with closing(connection):
-            cursor = connection.execute(statement)
-            names = [column[0] for column in cursor.description or ()]
-            return [dict(zip(names, row, strict=True)) for row in (cursor.fetchall() if names else ())]
+        return self.database.execute(f"SELECT * FROM {source}")
 
     def _post(self, page: str, button: str) -> str:
         token = next(cookie.value or "" for cookie in self._cookies if "csrf" in cookie.name)
@@ -140,3 +131,4 @@ def installed(
         yield installation
     finally:
         installation.processes.end()
+        installation.database.close()

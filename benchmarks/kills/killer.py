@@ -70,9 +70,8 @@ class Killer:
 
     def _goes_on(self, run: int, since: float) -> bool:
         """Whether a worker that is alive has written since then."""
-        family = self._installation.processes.family
-        workers = {each.pid for role in ("worker", "spare") for each in family(role)}
-        has_written = any(each.at > since and each.pid in workers for each in self._wire.writes())
+        later = {each.pid for each in self._wire.latest_writes() if each.at > since}
+        has_written = any(map(self._installation.processes.role_of, later))
         return has_written or bool(self._wire.held()) or not self._installation.is_active(run)
 
     def _decide(self, proposal: int, button: str, state: str) -> None:

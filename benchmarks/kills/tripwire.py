@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,7 +29,11 @@ class Tripwire:
         folder.mkdir()
         self._armed, self._held, self._writes = folder / "armed", folder / "held", folder / "writes"
         self._writes.touch()
-        self.variables = {"TRIPWIRE": str(folder), "PYTHONPATH": f"{SITE}:{PROJECT}"}
+        self.variables = {
+            "TRIPWIRE": str(folder),
+            "TRIPWIRE_OWNER": str(os.getpid()),
+            "PYTHONPATH": f"{SITE}:{PROJECT}",
+        }
 
     def arm(self, pattern: str, skip: int = 0) -> None:
         with self._locked():
@@ -48,8 +53,9 @@ class Tripwire:
             if held == self.held():
                 self._held.unlink(missing_ok=True)
 
-    def writes(self) -> list[Write]:
-        rows = (line.split("\t") for line in self._writes.read_text().split("\n")[:-1])
+    def latest_writes(self) -> list[Write]:
+        lines = self._writes.read_text()[-2000:].split("\n")[1:-1]
+        rows = (line.split("\t") for line in lines)
         return [Write(int(pid), write, float(at)) for at, pid, write in rows]
 
     @contextmanager

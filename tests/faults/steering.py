@@ -34,7 +34,7 @@ def waiting_calls(project, name):
 
 def end_leases(installation, pid):
     """Spares the wait for them to run out."""
-    installation.execute(
+    installation.database.execute(
         f"UPDATE jobs_job SET lease_until = created_at WHERE state = 'running' AND holder LIKE '% {pid}'"
     )
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -97,6 +98,17 @@ def double_messages() -> None:
     Producer.publish = lambda *given, **named: [publish(*given, **named) for _ in range(2)][-1]  # type: ignore[method-assign]
 
 
+def end_with_owner() -> None:
+    """A test that is killed must leave no server behind."""
+    try:
+        while True:
+            os.kill(int(os.environ["TRIPWIRE_OWNER"]), 0)
+            time.sleep(1)
+    except ProcessLookupError:
+        os._exit(1)
+
+
+threading.Thread(target=end_with_owner, daemon=True).start()
 if os.environ.get("TRIPWIRE_DOUBLES_MESSAGES"):
     double_messages()
 sys.addaudithook(on_audit)
