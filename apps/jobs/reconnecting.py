@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, InternalError, OperationalError, connection
 
 T = TypeVar("T")
 
-DATABASE_FAULTS = (OperationalError, InterfaceError)
-DISCONNECTED_STATES = ("08", "57P")  # PostgreSQL's connection errors and shutdowns
+DATABASE_FAULTS = (OperationalError, InterfaceError, InternalError)
+# PostgreSQL's connection errors, its shutdowns, and its ending of a transaction that stood idle.
+DISCONNECTED_STATES = ("08", "57P", "25P03")
 PATIENCE_SECONDS, PAUSE_SECONDS = 30, 0.5
 
 

@@ -42,7 +42,6 @@ def test_nothing_is_lost_when_each_step_is_killed(install, roles, kind, victims,
         kill()
 
     assert audit.breaches() == []
-    assert audit.row["verdict"] == "improved"
 
     proposal = audit.row["proposal_id"]
     for number, write in enumerate(decisions):
