@@ -9,6 +9,7 @@ from apps.core.text import counted
 from apps.experiments.cases.case import Case
 from apps.experiments.config.schema import Target
 from apps.experiments.models import Run
+from apps.experiments.search.final import ENOUGH_TRIALS, MOST_REPEATS
 from apps.providers.registry import endpoint
 from apps.repos.models import Repository
 from apps.repos.objects import read_blobs
@@ -58,11 +59,9 @@ def forecast(
         return _of_search(target, cases, earlier, trial, basis)
     trials = len(cases)
     if kind == Run.Kind.COMPARISON:
-        alike = (run for run in earlier if run.kind == kind and run.noisy and run.score is not None)
-        like = next(alike, None)
-        trials = like.trials_spent if like else 2 * trials
-        if not like and target.evaluator.noisy is not False:
-            basis += " A noisy evaluator needs several times as many trials."
+        noisy = next((run.noisy for run in earlier if run.noisy is not None), target.evaluator.noisy)
+        trials *= 2 * (min(MOST_REPEATS, math.ceil(ENOUGH_TRIALS / trials)) if noisy is True else 1)
+        basis += " A noisy evaluator needs several times as many trials." * (noisy == "auto")
     trials = trials if target.budget.trials is None else min(trials, target.budget.trials)
     return Forecast(trials, _total((trials, trial.usd)), _total((trials, trial.seconds)), basis)
 

@@ -43,7 +43,7 @@ def test_the_command_compares_refs_and_the_working_tree_and_writes_nothing(
 
 def test_the_page_asks_for_trust_and_measures_the_working_tree(build, admin_client):
     project = build()
-    project.write({"SKILL.md": SKILL + "w1\n"})
+    project.write({"SKILL.md": SKILL + "w1\n", "keys.txt": "hunter2"})
     url = reverse("experiments:measure", args=[project.repository.slug])
     fields = {"requests_seen": admin_client.get(url).context["seen"], "base": "HEAD", "trust": "yes"}
 
@@ -57,6 +57,7 @@ def test_the_page_asks_for_trust_and_measures_the_working_tree(build, admin_clie
     shown = admin_client.get(address, {"show": "changed"})
     assert [row.case.id for row in shown.context["page"]] == ["c1"]
     assert [line.text for line in shown.context["diffs"][0].lines if line.kind == "added"] == ["w1"]
+    assert ("keys.txt" in shown.text, "hunter2" in shown.text) == (True, False)
 
 
 def test_every_trial_of_a_noisy_case_is_shown(build, admin_client):

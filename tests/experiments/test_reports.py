@@ -32,6 +32,7 @@ def test_a_report_is_one_file_in_which_text_stays_text(build, admin_client):
     assert not re.search(r"url\(|@import|<script", report.text)
 
 
+@pytest.mark.system
 def test_the_command_exports_a_run(tmp_path, ready_data_folder, overgraft):
     project = Project.build(tmp_path, ["add('w1')"])
     run = json.loads(overgraft("experiment", project.root, "--trust", "--json").stdout)

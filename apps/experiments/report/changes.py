@@ -1,17 +1,32 @@
+from pathspec import GitIgnoreSpec
+
 from apps.experiments.models import Experiment, Run
 from apps.experiments.workspace.store import store_git
-from apps.proposals.diffs import FileDiff, file_diff
+from apps.proposals.diffs import FileDiff, file_diff, visible
 from apps.proposals.edits import edits_between
 from apps.repos.git import GitError
+
+AGENT_FILES = ("SKILL.md", "CLAUDE.md", "AGENTS.md")
+WITHHELD = "also differs; not an editable file, so not shown"
 
 
 def diffs_between(run: Run, old: str, new: str) -> list[FileDiff]:
     """Read from Overgraft's own store, so that a run can be read after its repository has moved."""
     git = store_git(run.repository.work_folder)
     try:
-        return [file_diff(edit) for edit in edits_between(git, old, new)]
+        return [
+            file_diff(edit) if _is_shown(run, edit.path) else FileDiff(visible(edit.path), [WITHHELD], [])
+            for edit in edits_between(git, old, new)
+        ]
     except GitError:
         return [FileDiff(f"git diff {old[:10]} {new[:10]}", ["not in the data folder"], [])]
+
+
+def _is_shown(run: Run, path: str) -> bool:
+    """A working tree can hold anything, such as keys in a file that git was never told to ignore."""
+    if run.kind != Run.Kind.COMPARISON or path == run.settings.evaluator.instructions:
+        return True
+    return GitIgnoreSpec.from_lines([*run.settings.editable, *AGENT_FILES]).match_file(path)
 
 
 def origin_of(experiment: Experiment) -> Experiment | None:
