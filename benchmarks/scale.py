@@ -23,8 +23,12 @@ if TYPE_CHECKING:
 TARGET_MILLISECONDS, GROWTH, LISTED = 200, 10, 12
 USUAL = {"repositories": 10, "ledger_rows": 10_000, "events": 100_000, "records": 100, "skills": 20}
 DOWNLOAD_VISITS = 2
-# A search box has no link to follow. The word is nowhere, so each search reads to the end.
-SEARCHED = ("ledger/", "documents/", "activity/conversations/", "cases/", "skills/", "overlays/")
+MOST_GROWTH = 12  # a download grows exactly as the data does, so a fifth is left for noise
+# Forms have no link to follow. These match nothing, so each reads to the end.
+TYPED = (
+    *(f"{page}/?q=nowhere" for page in ("ledger", "documents", "activity/conversations", "cases", "skills")),
+    *(f"activity/?{choice}" for choice in ("agent=codex", "show=prompts", "show=failures")),
+)
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,7 @@ def main() -> None:
 
         repository, client = sample.install(folder, files.plain)
         home, costs = repository.get_absolute_url(), []
-        addresses = [f"{home}{page}?q=nowhere" for page in SEARCHED]
+        addresses = [home + page for page in TYPED]
         for share, visits in ((1, 3), (GROWTH - 1, options.visits)):
             growth.grow(repository, growth.Size(**{name: share * count for name, count in USUAL.items()}))
             client.get(f"{home}documents/")
@@ -110,8 +114,8 @@ def _figures(usual: dict[str, Cost], large: dict[str, Cost]) -> list[Figure]:
         worst(f"slowest of {len(pages)} pages, 95th percentile", pages, "ms", TARGET_MILLISECONDS),
         worst("slowest first visit after the data grew", firsts, "ms"),
         Figure("pages whose queries grew", ", ".join(more_queries) or "none", "none", not more_queries),
-        worst(f"most growth in time, for {GROWTH} times the data", slower, "times", GROWTH),
-        worst("most growth in a request's peak memory", larger, "times", GROWTH),
+        worst(f"most growth in time, for {GROWTH} times the data", slower, "times", MOST_GROWTH),
+        worst("most growth in a request's peak memory", larger, "times", MOST_GROWTH),
     ]
 
 

@@ -3,6 +3,7 @@
 import codecs
 import json
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from apps.core.numbers import MISSING
 from apps.ledger.cells import guard, join_cells
@@ -18,7 +19,7 @@ CONTENT_TYPES = {
 def export(rows: Iterable[Row], columns: tuple[str, ...], kind: str) -> bytes:
     if kind == "json":
         return json.dumps([row.record(columns) for row in rows], ensure_ascii=False).encode() + b"\n"
-    lines = [map(guard, columns), *(_cells(row, columns) for row in rows)]
+    lines = chain([map(guard, columns)], (_cells(row, columns) for row in rows))
     if kind == "csv":
         # Without the mark, Excel reads a CSV in the system's code page.
         return codecs.BOM_UTF8 + "".join(join_cells(line, ",") + "\r\n" for line in lines).encode()

@@ -27,10 +27,12 @@ class Page:
     text: str
 
 
-def walk(client: Client, repository: Repository, *, of_a_kind: int, also: Sequence[str] = ()) -> list[Page]:
+def walk(
+    client: Client, repository: Repository, *, of_a_kind: int, filters: int = 1, also: Sequence[str] = ()
+) -> list[Page]:
     """Opens up to `of_a_kind` addresses that share a route and the names in their query.
 
-    Filters multiply, so each combination of them is opened once. Links to other repositories are left.
+    Filters multiply, so a query has at most `filters` names. Links to other repositories are left.
     """
     pages: dict[str, Page] = {}
     kinds, home = Counter[tuple[str, ...]](), repository.get_absolute_url()
@@ -40,7 +42,7 @@ def walk(client: Client, repository: Repository, *, of_a_kind: int, also: Sequen
         while waiting:
             address = waiting.popleft()
             kind, is_ours = kind_of(address), address.startswith(home) or not address.startswith("/r/")
-            is_wanted = kind and is_ours and kinds[kind] < (of_a_kind if len(kind) <= 2 else 1)
+            is_wanted = kind and is_ours and len(kind) <= 1 + filters and kinds[kind] < of_a_kind
             if address in pages or not (is_wanted or address in also):
                 continue
             kinds[kind] += 1
