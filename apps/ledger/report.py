@@ -15,7 +15,8 @@ RIGHT_ALIGNED = ("score", "delta", "cost")
 MOST_LISTED = 20
 
 
-def as_json(summary: Summary, last: int) -> dict[str, Any]:
+def as_json(summary: Summary, last: int, most_regressions: int | None = None) -> dict[str, Any]:
+    regressions = summary.regressions[-most_regressions:] if most_regressions else summary.regressions
     return {
         "rows": [row.record(summary.ledger.columns) for row in _newest(summary.rows, last)],
         **_progress_record(summary.latest, summary.ledger.columns),
@@ -27,7 +28,8 @@ def as_json(summary: Summary, last: int) -> dict[str, Any]:
         "crashed": summary.crashed,
         "total_cost_usd": summary.total_cost_usd,
         "failure_classes": dict(summary.failure_classes),
-        "regressions": [_regression_record(each, summary.ledger.columns) for each in summary.regressions],
+        "regressions": [_regression_record(each, summary.ledger.columns) for each in regressions],
+        "total_regressions": len(summary.regressions),
         "targets": [_progress_record(each, summary.ledger.columns) for each in summary.targets],
         "problems": [
             {"line": problem.line, "message": problem.message} for problem in summary.ledger.problems

@@ -19,6 +19,7 @@ from apps.vetting import exports
 from apps.vetting.models import Report
 
 router = Router(tags=["reports"])
+MOST_REGRESSIONS = 1000
 ANY_OBJECT = or_failure(dict[str, Any])
 
 
@@ -31,11 +32,11 @@ class Selection(Schema):
 
 @router.get("/repositories/{slug:slug}/ledger", response=ANY_OBJECT)
 def read_ledger(request: HttpRequest, slug: str, selection: Query[Selection]) -> dict[str, Any]:
-    """As `overgraft ledger --json`."""
+    """As `overgraft ledger --json`, but with the newest 1,000 `regressions` of `total_regressions`."""
     location = in_repository(repository_or_404(slug).root)
     summary = ledgers.read_summary(location, **selection.model_dump(exclude={"last"}))
     ledgers.require_target(summary, selection.target)
-    return ledger_report.as_json(summary, selection.last)
+    return ledger_report.as_json(summary, selection.last, MOST_REGRESSIONS)
 
 
 @router.get("/repositories/{slug:slug}/overlays", response=ANY_OBJECT)
