@@ -80,7 +80,7 @@ MIDDLEWARE = [
     "apps.core.middleware.ErrorMiddleware",
 ]
 
-ROOT_URLCONF = "config.urls"
+ROOT_URLCONF = "config.served_urls"
 WSGI_APPLICATION = "config.wsgi.application"
 
 TEMPLATES = [

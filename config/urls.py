@@ -3,7 +3,6 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("apps.dashboard.urls")),
     path("", include("apps.accounts.urls")),
-    path("", include("apps.api.urls")),
     path("", include("apps.proposals.urls")),
     path("status/", include("apps.operations.urls")),
     path("jobs/", include("apps.jobs.urls")),

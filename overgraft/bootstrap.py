@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from apps.core.errors import WorkError
 
-SETTINGS = "config.settings"
+SETTINGS, PAGES = "config.settings", "config.urls"
 BASE_APPS = ("django.contrib.contenttypes", "django.contrib.auth", "apps.accounts", "apps.repos")
 
 
@@ -62,9 +62,11 @@ def start_reading(*further_apps: str, migrate: bool = True) -> None:
 @_importing()
 def load_django() -> None:
     import django
+    from django.urls import set_urlconf
 
     os.environ["DJANGO_SETTINGS_MODULE"] = SETTINGS
     django.setup()
+    set_urlconf(PAGES)  # for this thread, until it handles a request
 
 
 @contextmanager
