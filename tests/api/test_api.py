@@ -40,7 +40,8 @@ def test_a_run_is_started_watched_and_read(project, api):
     assert (run["active"], run["baseline"], run["score"], run["seed"]) == (False, 0.25, 0.5, 7)
     assert project.git("show", f"{run['branch']}:SKILL.md").endswith("w1")
     tried = api.get(f"{address}/experiments").json()["items"]
-    assert [(each["status"], each["delta"]) for each in tried] == [("baseline", None), ("keep", 0.25)]
+    assert [(each["status"], each["delta"]) for each in tried[:2]] == [("baseline", None), ("keep", 0.25)]
+    assert [(each["mode"], each["undoes_id"]) for each in tried[2:]] == [("ablate", tried[1]["id"])]
     log = api.get(f"{address}/log").json()
     assert api.get(f"{address}/log", {"offset": 1, "limit": 1}).json()["items"] == log["items"][1:2] != []
     ledger = api.get(f"{PROJECT}/ledger", {"last": 1}).json()
