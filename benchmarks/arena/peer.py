@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
-import gepa
+from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
 from benchmarks.arena.simulation import World
@@ -37,7 +37,7 @@ def optimise(world: World, trials: int, seed: int) -> tuple[str, float]:
     """Its text, and the score that it reports. Half of the cases train it and half validate."""
     adapter: Any = Adapter(world, seed)
     cases, half = list(range(world.cases)), world.cases // 2
-    result: Any = gepa.optimize(
+    result: Any = optimize(
         {"text": world.start},
         trainset=cases[:half] or cases,
         valset=cases[half:],

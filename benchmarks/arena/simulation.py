@@ -14,6 +14,7 @@ from apps.experiments.rules.verdict import Verdict
 from apps.experiments.search import final
 from apps.experiments.search.driver import Search, Strategy
 from apps.experiments.search.lab import Ask, BudgetSpentError, Mode, Node, Order, Purpose, Suite
+from apps.experiments.search.referee import margin_of
 from apps.experiments.search.reverting import without_change
 from apps.experiments.search.tree import ABLATION_STAGE
 
@@ -56,7 +57,7 @@ class SimulatedLab:
         self._means: dict[Node, Sequence[float]] = {}
         self.best = self._add(world.start, None)
         self.noisy: bool | None = None
-        self.trials_spent = self.rounds = 0
+        self.trials_spent = 0
 
     def trials_left(self) -> float:
         return self._budget - self.trials_spent
@@ -74,7 +75,6 @@ class SimulatedLab:
         if orders and len(orders) + reserve > self.trials_left():
             raise BudgetSpentError
         self.trials_spent += len(orders)
-        self.rounds += bool(orders)
         for node, case in orders:
             scores = node.final if purpose == Purpose.FINAL else node.scores
             scores.setdefault(case, []).append(self._world.draw(self._means[node][int(case)], self._luck))
@@ -115,6 +115,10 @@ class Finding:
     text: str
     verdict: Verdict
     lab: SimulatedLab
+
+    @property
+    def margin(self) -> float:
+        return margin_of(self.lab)
 
 
 def search(world: World, trials: int, seed: int, strategy: Strategy | None = None) -> Finding:

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 HEADING = "# Rules\n"
@@ -95,5 +95,5 @@ WORLDS = {
 }
 
 
-def maker(name: str) -> Callable[[int], RuleWorld]:
-    return lambda seed: replace(WORLDS[name], seed=seed)
+def named(name: str, seed: int) -> RuleWorld:
+    return replace(WORLDS[name], seed=seed)

@@ -13,7 +13,8 @@ from apps.experiments.search.referee import Referee, crashed
 from apps.experiments.search.selection import Adviser, one_winner
 from apps.experiments.search.tree import ABLATION_STAGE, Tree, summary
 
-AMPLE_TRIALS = 100  # with more than this for each proposal, a missed gain costs more than a long test
+SCARCE_TRIALS, AMPLE_TRIALS = 60, 150  # for each proposal
+FIRST_IDEAS = 15
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Search:
     def ablate(self) -> None:
         """Takes each kept change out in turn, and leaves out those that do nothing."""
         try:
-            for change in self._unproven():
+            for change in sorted(self._unproven(), key=self.referee.doubt, reverse=True):
                 if self.lab.trials_left() <= (reserve := final.reserved_trials(self.lab)) and self.lab.noisy:
                     return
                 if ablated := self.lab.undo(change):
@@ -119,7 +120,7 @@ class Search:
     def _contest(self, nodes: list[Node]) -> None:
         lab, reserve = self.lab, self._reserve()
         decisions = dict(
-            zip(nodes, self.referee.decide(nodes, reserve, patient=self._is_patient()), strict=True)
+            zip(nodes, self.referee.decide(nodes, reserve, patient=self._patience()), strict=True)
         )
         is_first = not any(node.status == "keep" and not node.at_parity for node in lab.nodes)
         if self.strategy.detects_noise and not lab.noisy and is_first:
@@ -149,10 +150,13 @@ class Search:
         is_held = adviser and adviser.holds_open(stage, summary(self.lab.nodes, stage, self.lab.best))
         return stage if is_held else stage + 1
 
-    def _is_patient(self) -> bool:
-        limit, left = self.strategy.most_experiments, self.lab.trials_left() - self._reserve()
-        each = left / (limit - len(self.proposals) + 1) if limit and limit >= len(self.proposals) else 0
-        return left == math.inf or max(each, self.lab.trials_per_proposal()) > AMPLE_TRIALS
+    def _patience(self) -> float:
+        """From 0 to 1, by the trials that there are for each proposal still to come."""
+        made, limit = len(self.proposals), self.strategy.most_experiments
+        # With no limit, a proposer that has had many ideas is expected to have as many again.
+        coming = made + FIRST_IDEAS if limit is None else max(1, limit - made + 1)
+        each = max((self.lab.trials_left() - self._reserve()) / coming, self.lab.trials_per_proposal())
+        return min(1.0, max(0.0, (each - SCARCE_TRIALS) / (AMPLE_TRIALS - SCARCE_TRIALS)))
 
     def _reserve(self) -> int:
         ablation = sum(map(self.referee.ablation_trials, self._unproven()))

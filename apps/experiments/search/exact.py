@@ -24,12 +24,15 @@ class ExactReferee:
     def least_trials(self) -> int:
         return len(self._suite.search)
 
-    def decide(self, nodes: Sequence[Node], reserve: int, *, patient: bool = False) -> list[Decision]:
+    def decide(self, nodes: Sequence[Node], reserve: int, *, patient: float = 0) -> list[Decision]:
         crashes = self._fill(nodes, self._suite.search, reserve)
         return [crashed(crashes[node]) if node in crashes else self._decision(node) for node in nodes]
 
     def ablation_trials(self, change: Node) -> int:
         return len(self._witnesses(change))
+
+    def doubt(self, change: Node) -> float:
+        return 0
 
     def can_go(self, ablated: Node, reserve: int) -> Decision:
         assert ablated.undoes

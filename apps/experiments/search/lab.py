@@ -45,6 +45,7 @@ class Node:
     status: str = "measuring"
     explanation: str = ""
     at_parity: bool = False
+    is_clear: bool = True
     before: float | None = None
     score: float | None = None
 
@@ -77,6 +78,7 @@ class Node:
         kept = "keep" if self.parent else "baseline"
         self.status = "crash" if decision.crashed else kept if decision.keep else "discard"
         self.explanation, self.at_parity = decision.explanation, decision.at_parity
+        self.is_clear = decision.is_clear
         self.before, self.score = decision.before, decision.score
 
     def changes(self) -> list["Node"]:

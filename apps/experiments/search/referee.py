@@ -16,11 +16,14 @@ class Referee(Protocol):
     def least_trials(self) -> int:
         """With fewer than these left, another candidate is not worth proposing."""
 
-    def decide(self, nodes: Sequence[Node], reserve: int, *, patient: bool = False) -> list[Decision]:
-        """Measures each against the best so far. Be `patient` when candidates are scarcer than trials."""
+    def decide(self, nodes: Sequence[Node], reserve: int, *, patient: float = 0) -> list[Decision]:
+        """Measures each against the best so far. `patient` is 1 when candidates are scarcer than trials."""
 
     def ablation_trials(self, change: Node) -> int:
         """To set aside for asking later whether this kept change is needed."""
+
+    def doubt(self, change: Node) -> float:
+        """The chance that a kept change gained nothing."""
 
     def can_go(self, ablated: Node, reserve: int) -> Decision:
         """Keeps the node when the change that it leaves out does nothing."""

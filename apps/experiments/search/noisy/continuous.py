@@ -1,5 +1,7 @@
 """Scores on any scale, with normal noise. A belief is each case's precision, and precision times mean."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from apps.experiments.search.noisy.model import Array, Belief, Fit, Tally
@@ -11,7 +13,16 @@ SPREADS = (CENTRES / 2) ** 2
 
 class Continuous:
     sizes = len(GAINS)
-    shapes = ((1, 1.0), (2, 0.3), (2, 1.0), (3, 0.1), (3, 0.3), (3, 1.0), (4, 0.1), (4, 0.6))
+    shapes: Mapping[tuple[int, float], float] = {
+        (1, 1.0): 6,
+        (2, 0.15): 4,
+        (2, 0.35): 6,
+        (2, 1.0): 2,
+        (3, 0.1): 2,
+        (3, 0.5): 0.5,
+        (4, 0.1): 0.2,
+        (4, 0.6): 0.1,
+    }
 
     def __init__(self, noise: Array) -> None:
         """`noise` is the variance of one trial of each case."""

@@ -1,5 +1,7 @@
 """All that a run's trials say about the candidate to beat."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from apps.experiments.search.lab import Lab, Node
@@ -24,15 +26,20 @@ class Evidence:
         self._lab, self._cases = lab, lab.suite.search
         self._tallies: dict[Node, tuple[int, Array]] = {}
         self.is_pass_fail = all(is_pass_fail(node) for node in lab.nodes)
+        self.margin, cases = margin_of(lab), len(self._cases)
+        # The trials after which a test for a gain is given up: a dozen of each case, within reason.
+        self.longest = max(min(12 * cases, 300), 2 * cases, 24 if self.is_pass_fail else 12)
         self._repeats = np.zeros((2, len(self._cases)))  # of settled nodes: freedom, and squared deviations
         self.reference = lab.nodes[0]
         self.model = self._model(lab.nodes)
         self._inherited: Belief | None = None
         self._borrowed = self.model.blank()
-        self._hypotheses = about_an_edit(self.model, len(self._cases), margin_of(lab))
+        self._hypotheses = about_an_edit(self.model, len(self._cases), self.margin)
         self._record = self._hypotheses.prior * PRIOR_EDITS
         self.parity_keeps = 0  # since the reference
-        self.effects: dict[Node, Array] = {}  # of each change that was kept for a gain
+        self._earlier: dict[Node, Belief] = {}  # for each gain, about the reference that it replaced
+        self._later: dict[Node, Tally] = {}  # and its children's trials, where they left a case alone
+        self._hindsight: dict[Node, Posterior] = {}
         for node in lab.nodes[1:]:
             if node.status in ("keep", "discard") and node.scores:
                 self.absorb(node)
@@ -41,7 +48,7 @@ class Evidence:
     def hypotheses(self) -> Hypotheses:
         return Hypotheses(self._record / self._record.sum(), self._hypotheses.weights)
 
-    def refresh(self, open_nodes: list[Node]) -> None:
+    def refresh(self, open_nodes: Sequence[Node]) -> None:
         """Takes in the latest repeats, which tell how much noise there is."""
         if not self.is_pass_fail:
             self.model = self._model([self.reference, *open_nodes])
@@ -55,18 +62,30 @@ class Evidence:
         model, belief, tally = self.model, self.belief(), self.tally(node)
         posterior = Posterior(self.hypotheses, model.fit(belief, tally))
         weights = posterior.from_other_cases()
+        self._hindsight.pop(self.reference, None)
         if node.is_proposal:
             self._record = self._record + posterior.chances
         if node.status == "keep" and not node.at_parity:
             self._repeats += self._deviations(self.reference)
-            self.effects[node] = posterior.effects()
+            self._earlier[node], self._later[node] = belief, self.tally(None)
             self.reference, self._borrowed, self.parity_keeps = node, model.blank(), 0
             self._inherited = model.inherited(belief, tally, weights)
         else:
             self._repeats += self._deviations(node)
             if not self.parity_keeps:  # or a slow decline would drag the reference down with it
                 self._borrowed = model.join(self._borrowed, model.lent(belief, tally, weights))
+                if self.reference in self._later:
+                    self._later[self.reference] = self._later[self.reference].plus(
+                        tally, posterior.effects()[:, 0]
+                    )
             self.parity_keeps += node.status == "keep"
+
+    def hindsight(self, kept: Node) -> Posterior | None:
+        """What a change that was kept for a gain did, by all the trials since. They far outnumber its own."""
+        if kept in self._earlier and kept not in self._hindsight:
+            tally = self._later[kept].plus(self.tally(kept), np.ones(1))
+            self._hindsight[kept] = Posterior(self.hypotheses, self.model.fit(self._earlier[kept], tally))
+        return self._hindsight.get(kept)
 
     def tally(self, node: Node | None) -> Tally:
         if node is None:

@@ -8,6 +8,7 @@ import numpy as np
 from apps.experiments.search.noisy.model import Array, Fit, Model
 
 NOTHING, GAIN, LOSS, TRADE = 0.4, 0.3, 0.22, 0.08  # prior weights
+SUPERSEDED = 0.1  # the chance that later changes have altered what a kept one does
 TRADES = ((0.15, 0.15), (0.4, 0.15), (0.15, 0.4))  # shares of the cases that gain and lose
 _erfc = np.frompyfunc(math.erfc, 1, 1)
 
@@ -30,25 +31,18 @@ def about_an_edit(model: Model, cases: int, margin: float) -> Hypotheses:
 
     just_too_much = (1, min(1, 1.2 * margin / model.step))
     large = range(max(2, model.sizes - 1), model.sizes + 1)
+    losses = [*model.shapes.items(), (just_too_much, max(model.shapes.values()))]
     families = (
-        (NOTHING, [row()]),
-        (GAIN, [row(gain=shape) for shape in model.shapes]),
-        (LOSS, [row(loss=shape) for shape in (*model.shapes, just_too_much)]),
-        (TRADE, [row((size, up), (size, down)) for size in large for up, down in TRADES]),
+        (NOTHING, [(row(), 1.0)]),
+        (GAIN, [(row(gain=shape), weight) for shape, weight in model.shapes.items()]),
+        (LOSS, [(row(loss=shape), weight) for shape, weight in losses]),
+        (TRADE, [(row((size, up), (size, down)), 1.0) for size in large for up, down in TRADES]),
     )
-    prior = np.array([weight / len(rows) for weight, rows in families for _ in rows])
-    weights = np.array([each for _, rows in families for each in rows])
+    prior = np.array(
+        [share * weight / sum(w for _, w in rows) for share, rows in families for _, weight in rows]
+    )
+    weights = np.array([each for _, rows in families for each, _ in rows])
     return Hypotheses(prior, np.tile(weights, (cases, 1, 1)))
-
-
-def about_an_undoing(general: Hypotheses, effects: Array) -> Hypotheses:
-    """Taking a change out loses what it seemed to gain, case by case. Or it was never needed."""
-    gains = np.arange(1, effects.shape[1] // 2 + 1)
-    mirrored = effects[:, [0, *(gains + len(gains)), *gains]]
-    weights = np.concatenate([general.weights, mirrored[:, None, :]], axis=1)
-    prior = np.append(general.prior * 0.1, 0.5)
-    prior[0] += 0.4
-    return Hypotheses(prior, weights)
 
 
 class Posterior:
@@ -97,5 +91,14 @@ class Posterior:
         return np.asarray(np.einsum("ch,chk->ck", chances, self._weights))
 
     def effects(self) -> Array:
+        """Each case's chances for the effects."""
         weights = self.from_other_cases() * self._likelihood
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    def undone(self, general: Hypotheses) -> Hypotheses:
+        """For taking this edit out again: each case loses what it gained, unless that is no longer needed."""
+        effects = self._weights * self._likelihood[:, None, :] / self._evidence[:, :, None]
+        gains = np.arange(1, effects.shape[2] // 2 + 1)
+        mirrored = effects[:, :, [0, *(gains + len(gains)), *gains]]
+        prior = np.concatenate([general.prior * SUPERSEDED, self.chances * (1 - SUPERSEDED)])
+        return Hypotheses(prior, np.concatenate([general.weights, mirrored], axis=1))

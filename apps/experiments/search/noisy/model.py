@@ -1,6 +1,6 @@
 """What a model of noisy scores provides. Arrays have a row for each case, and higher is always better."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,6 +15,9 @@ Belief = Array  # about the true score of each case, in the model's own form
 class Tally:
     count: Array
     total: Array
+
+    def plus(self, other: "Tally", weights: Array) -> "Tally":
+        return Tally(self.count + weights * other.count, self.total + weights * other.total)
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Model(Protocol):
     """Its effects are: none, then its gains from small to large, then the losses that mirror them."""
 
     sizes: int
-    shapes: Sequence[tuple[int, float]]  # what an edit may do: (size of effect, share of the cases)
+    shapes: Mapping[tuple[int, float], float]  # the prior for each (size of effect, share of the cases)
     step: float  # the size of the smallest effect
     least_gain: float  # in the mean: less than this is not worth a change
 

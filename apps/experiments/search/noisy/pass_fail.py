@@ -1,5 +1,7 @@
 """Scores of 0 or 1. A belief holds, for each case, a weight for each pass rate on a grid."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from apps.experiments.search.noisy.model import Array, Belief, Fit, Tally
@@ -38,7 +40,14 @@ SURPRISE = 1e-4  # no rate is ever ruled out for good
 
 class PassFail:
     sizes = 2
-    shapes = ((1, 0.5), (1, 1.0), (2, 0.08), (2, 0.16), (2, 0.32), (2, 0.64))
+    shapes: Mapping[tuple[int, float], float] = {
+        (1, 0.5): 1,
+        (1, 1.0): 2,
+        (2, 0.08): 1,
+        (2, 0.16): 2,
+        (2, 0.32): 2,
+        (2, 0.64): 1,
+    }
     step, least_gain = 0.1, 0.01
 
     def __init__(self, cases: int) -> None:

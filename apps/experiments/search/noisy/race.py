@@ -10,9 +10,7 @@ from apps.experiments.search.noisy.evidence import Evidence
 from apps.experiments.search.noisy.hypotheses import Hypotheses, Posterior
 from apps.experiments.search.noisy.model import Array
 
-Q = 0.5
 ROUND = 8  # trials between two looks at the evidence
-REFERENCE_WORTH = 1.0  # a trial of the reference also serves the races to come
 
 
 @dataclass(frozen=True)
@@ -23,8 +21,9 @@ class Question:
     false_yes: float
     false_no: float
 
-    def answer(self, factor: float) -> bool | None:
-        if factor >= (1 - self.false_no) / self.false_yes:
+    def answer(self, factor: float, eased: float = 0) -> bool | None:
+        """As `eased` goes from 0 to 1, the threshold for yes comes down to even odds."""
+        if factor >= ((1 - self.false_no) / self.false_yes) ** (1 - eased):
             return True
         return False if factor <= self.false_no / (1 - self.false_yes) else None
 
@@ -35,7 +34,7 @@ class Race:
         self._unmeasured = Posterior(hypotheses, evidence.model.fit(evidence.belief(), evidence.tally(None)))
         self._prior_odds: dict[float, float] = {}
         gains = self._unmeasured.gain
-        self._typical_gain = float(np.quantile(gains[gains > 0], Q)) if gains.max() > 0 else math.inf
+        self._typical_gain = float(np.median(gains[gains > 0])) if gains.max() > 0 else math.inf
         self.spent = node.trials
         self.look()
 
@@ -53,24 +52,32 @@ class Race:
             self._prior_odds[bound] = self._odds(self._unmeasured, bound)
         return self._odds(self.posterior, bound) / self._prior_odds[bound]
 
-    def orders(self, bound: float, *, with_reference: bool) -> list[Order]:
-        """The trials whose expected scores differ most between yes and no, for their noise. Best first."""
+    def orders(self, bound: float, control: float) -> list[Order]:
+        """The trials whose expected scores differ most between yes and no, for their noise.
+
+        `control` is the reference's fewest trials for each of the candidate's. With 0 it gets none.
+        """
         posterior, (yes, no) = self.posterior, self._sides(self.posterior, bound)
         contrast, sides = yes / yes.sum() - no / no.sum(), []
         for means, worth in (
             (posterior.before + posterior.change, 1),
-            (posterior.before, REFERENCE_WORTH * with_reference),
+            (posterior.before, bool(control)),
         ):
             sides.append(
                 worth * (means @ contrast) ** 2 / self._evidence.model.variance(means @ posterior.chances)
             )
         worths, count = np.concatenate(sides), len(self._cases)
         ranked = np.argsort(-worths, kind="stable")[: max(ROUND, count // 10, self.spent // 3)]
-        return [
-            (self.node if index < count else self._evidence.reference, self._cases[index % count])
-            for index in ranked[worths[ranked] >= worths[ranked[0]] / 10].tolist()
-            if index < count or with_reference
-        ]
+        chosen = [index for index in ranked.tolist() if worths[index] >= worths[ranked[0]] / 10]
+        reference = self._evidence.reference
+        own = [self._cases[index] for index in chosen if index < count]
+        theirs = [self._cases[index - count] for index in chosen if index >= count]
+        # Its children alone cannot tell "the reference is worse than it looked" from "they all do harm".
+        least_tried = sorted(
+            set(own) - set(theirs), key=lambda case: (len(reference.scores.get(case, ())), case)
+        )
+        theirs += least_tried[: max(0, round(len(own) * control) - len(theirs))]
+        return [(self.node, case) for case in own] + [(reference, case) for case in theirs if control]
 
     def _sides(self, posterior: Posterior, bound: float) -> tuple[Array, Array]:
         """Each hypothesis's weight in the mixture for yes, and in that for no."""
