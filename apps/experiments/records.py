@@ -47,7 +47,17 @@ def nodes_of(run: Run) -> dict[Node, Experiment]:
 
 
 def node_of(row: Experiment, parent: Node | None, undoes: Node | None) -> Node:
-    same = ("description", "mode", "stage", "status", "explanation", "at_parity", "before", "score")
+    same = (
+        "description",
+        "mode",
+        "stage",
+        "status",
+        "explanation",
+        "at_parity",
+        "is_clear",
+        "before",
+        "score",
+    )
     is_changed = row.parent is None or row.commit != row.parent.commit
     fields = {name: getattr(row, name) for name in same}
     return Node(row.number, parent, row.size, undoes=undoes, is_changed=is_changed, **fields)

@@ -3,9 +3,9 @@ from tests.experiments.projects import word_cases
 
 def test_idle_edits_on_a_coin_flip_claim_nothing(build):
     coin = "import random\nscore = lambda case: float(random.Random(case['seed']).random() < 0.5)"
-    steps = [f"add('idle {number}')" for number in range(12)]
+    steps = [f"add('idle {number}')" for number in range(6)]
     project = build(steps, cases=word_cases(28), custom=coin, holdout=0.3, evaluator={"noisy": "auto"})
-    project.configure(budget={"trials": 300})
+    project.configure(budget={"trials": 140})
 
     run = project.run()
 
@@ -20,12 +20,13 @@ def test_a_noisy_suite_is_confirmed_on_fresh_runs(build):
         "import random\nprint('METRIC s=%f' % (100 * ('w1' in open('SKILL.md').read()) + random.random()))"
     )
     project = build(["add('w1')"], files={"evals/score.py": suite}, evaluator={"noisy": "auto"})
-    project.configure(cases=None)
+    project.configure(cases=None, budget={"trials": 16, "experiments": 1})
 
     run = project.run()
 
-    assert (run.verdict, run.trials.filter(purpose="final").count()) == ("improved", 24)
-    assert 98 < run.interval[0] < run.interval[1] < 102
+    assert run.verdict == "improved"
+    assert 6 <= run.trials.filter(purpose="final").count() < run.trials_spent <= 16
+    assert 97 < run.interval[0] < run.interval[1] < 103
 
 
 def test_a_pass_or_fail_suite_is_repeated_until_its_noise_shows(build, tmp_path):

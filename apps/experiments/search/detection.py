@@ -51,8 +51,8 @@ def gauge(lab: Lab, reserve: int) -> None:
 def was_luck(lab: Lab, node: Node, reserve: int) -> bool:
     """A baseline that always fails looks steady, so the cases that the first keep changed are repeated."""
     changed = [case for case, trials in node.scores.items() if trials[0] != lab.best.scores[case][0]]
-    sides = [side for side in (node, lab.best) if side.trials < 2 * len(side.scores)]
-    orders = [(side, case) for case in changed[:RECHECKED] for side in sides]
+    orders = [(side, case) for case in changed[:RECHECKED] for side in (node, lab.best)]
+    orders = [(side, case) for side, case in orders if len(side.scores[case]) == 1]
     if len(orders) + reserve <= lab.trials_left():
         lab.measure(orders, Purpose.PROBE, reserve)
     return _differs(node) or _differs(lab.best)

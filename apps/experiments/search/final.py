@@ -15,7 +15,7 @@ from apps.experiments.search.referee import margin_of
 
 SHARE = 0.15  # of the budget
 ENOUGH_TRIALS, MOST_REPEATS, FEWEST_SUITE_RUNS = 160, 12, 3  # a side; more would hardly narrow the interval
-MOST_FOR_PARITY, MOST_REPEATS_FOR_PARITY = 1200, 40
+MOST_FOR_PARITY, MOST_REPEATS_FOR_PARITY = 1200, 120
 POWER = statistics.NormalDist().inv_cdf(0.8)
 
 
@@ -112,7 +112,8 @@ def _wanted_repeats(lab: Lab, best: Node, cases: int) -> int:
         return _enough(cases)
     spread = (t_quantile(cases - 1 if cases > 1 else MOST_REPEATS) + 2 * POWER) ** 2 * 2 * _noise(lab)
     needed = min(spread / max(margin_of(lab), 1e-12) ** 2, MOST_FOR_PARITY) / cases
-    return max(_enough(cases), min(math.ceil(needed), MOST_REPEATS_FOR_PARITY))
+    most = MOST_REPEATS_FOR_PARITY if cases > 1 else 3 * MOST_REPEATS  # a run of a whole suite is slow
+    return max(_enough(cases), min(math.ceil(needed), most))
 
 
 def _noise(lab: Lab) -> float:

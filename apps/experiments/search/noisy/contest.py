@@ -15,14 +15,15 @@ from apps.experiments.search.noisy.race import Question, Race
 
 # Error rates of the sequential tests. A missed gain is cheap while there are more ideas than trials for them.
 FALSE_GAIN, MISSED_GAIN_HASTY, MISSED_GAIN_PATIENT = 0.04, 0.6, 0.15
-FALSE_PARITY, MISSED_PARITY = 0.05, 0.1
+FALSE_PARITY, MISSED_PARITY = 0.04, 0.05
 FALSE_DROP, MISSED_DROP = 0.07, 0.1
 # How long each may run, as a share of `Evidence.longest`.
 HASTY_LENGTH, PARITY_LENGTH, ABLATION_LENGTH = 0.4, 2, 0.15
 # The reference's least share of the trials.
-CONTROL, ABLATION_CONTROL = 0.07, 0.3
+CONTROL, CLOSE_CONTROL, FRESH_TRIALS = 0.07, 0.4, 24
 RARE = 1 / 18  # clear gains among the edits
-REQUIRED_TRIALS, REQUIRED_ODDS = 10, 10
+REQUIRED_TRIALS = (4, 10)  # on each side: for any required case, and for one in doubt
+REQUIRED_ODDS = 10
 
 Trying = Generator[list[Order], None, Decision]
 
@@ -73,7 +74,7 @@ class Contest:
             why = "No gain can be traced to this change, so it is dropped."
             return replace(self._decision(True, why), at_parity=True)
         why = (
-            "It is needed: the score falls without it."
+            "It is needed: the trials point to a loss without it."
             if holds is False
             else "It may be needed, so it stays."
         )
@@ -84,15 +85,21 @@ class Contest:
     ) -> Generator[list[Order], None, bool | None]:
         """None when its trials, or the budget, ended with no answer."""
         race, start = self._race, self._race.spent
-        control = ABLATION_CONTROL if self._node.undoes else CONTROL
         while True:
             used = min(1, (race.spent - start) / (length * self._evidence.longest)) if self.has_budget else 1
             answer = question.answer(race.factor(question.bound), eased=0.9 * used * lenient)
             if answer is not None or used == 1:
                 return answer
-            yield (orders := race.orders(question.bound, control * self.may_repeat_reference))
+            control = self._control(question) * self.may_repeat_reference
+            yield (orders := race.orders(question.bound, control))
             race.spent += len(orders)
             race.look()
+
+    def _control(self, question: Question) -> float:
+        """Parity is a claim about both sides, and a baseline's first score may be a lucky one."""
+        reference = self._evidence.reference
+        is_new = reference.parent is None and reference.trials < len(reference.scores) + FRESH_TRIALS
+        return CLOSE_CONTROL if question.bound < 0 or is_new else CONTROL
 
     def _gains_are_small(self) -> bool:
         """Where hardly any edit is a clear gain, what is to be had must be gathered from doubtful ones."""
@@ -110,12 +117,17 @@ class Contest:
                 case: likelihood[row, first_large_loss:].mean() / likelihood[row, 0]
                 for case, row in rows.items()
             }
-            tried = {case: len(node.scores.get(case, ())) for case in rows}
-            doubtful = [case for case in rows if odds[case] > 0.3 and tried[case] < REQUIRED_TRIALS]
+            sides = [node, self._evidence.reference][: 1 + self.may_repeat_reference]
+            tried = {case: min(len(side.scores.get(case, ())) for side in sides) for case in rows}
+            doubtful = [case for case in rows if tried[case] < REQUIRED_TRIALS[odds[case] > 0.3]]
             if not doubtful or not self.has_budget or max(odds.values()) >= REQUIRED_ODDS:
                 return [case for case in rows if odds[case] > 2 or not tried[case]]
-            sides = [node, self._evidence.reference][: 1 + self.may_repeat_reference]
-            yield [(side, case) for side in sides for case in doubtful]
+            yield [
+                (side, case)
+                for case in doubtful
+                for side in sides
+                if len(side.scores.get(case, ())) == tried[case]
+            ]
             self._race.look()
 
     def _decision(self, keep: bool, why: str, *, is_clear: bool = True) -> Decision:
@@ -123,14 +135,16 @@ class Contest:
         if not node.scores:
             return Decision(False, "Not measured: the budget ran out first.", is_clear=False)
         before, score = map(evidence.as_score, posterior.scores())
-        low, high = sorted(evidence.as_score(end) - evidence.as_score(0) for end in posterior.interval())
+        low, high = (score - before + side * self._race.margin_of_error() for side in (-1, 1))
         ends = " to ".join(format_score(end, digits=3, signed=True) for end in (low, high))
         trials = counted(node.trials, "trial") + f" of {counted(len(node.scores), 'case')}" * (
             not self._lab.suite.is_whole
         )
+        if evidence.reference is not self._lab.best:
+            why += " Changes kept at parity do not move the mark, so that small losses cannot add up."
         explanation = (
             f"{why} It was compared on {trials} with {evidence.reference.name}, which has had "
-            f"{evidence.reference.trials:,}. The score is estimated to go from "
+            f"{counted(evidence.reference.trials, 'trial')}. The score is estimated to go from "
             f"{' to '.join(format_change(before, score))}, a difference of {ends} (95%)."
         )
         return Decision(keep, explanation, False, before, score, (low, high), is_clear)

@@ -71,18 +71,10 @@ class Posterior:
         before = float(self.before.mean(axis=0) @ self.chances)
         return before, before + float(self.gain @ self.chances)
 
-    def interval(self) -> tuple[float, float]:
-        """Holds the mean gain with a chance of 95%."""
-        likely = self.chances > 1e-3
-        ends = []
-        for wanted in (0.975, 0.025):
-            low, high = ((self.gain + side * 4 * self._doubt)[likely] for side in (-1, 1))
-            start, end = float(low.min()), float(high.max())
-            for _ in range(14):
-                middle = (start + end) / 2
-                start, end = (middle, end) if self.chance_above(middle) > wanted else (start, middle)
-            ends.append((start + end) / 2)
-        return ends[0], ends[1]
+    def spread(self) -> float:
+        """The standard deviation of the mean gain."""
+        centre = self.chances @ self.gain
+        return math.sqrt(self.chances @ (self._doubt**2 + (self.gain - centre) ** 2))
 
     def from_other_cases(self) -> Array:
         """Each case's weights for the effects, leaving its own trials out so that none counts twice."""

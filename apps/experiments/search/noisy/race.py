@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from apps.experiments.rules.intervals import Z
 from apps.experiments.search.lab import Node, Order, Suite
 from apps.experiments.search.noisy.evidence import Evidence
 from apps.experiments.search.noisy.hypotheses import Hypotheses, Posterior
@@ -52,6 +53,14 @@ class Race:
             self._prior_odds[bound] = self._odds(self._unmeasured, bound)
         return self._odds(self.posterior, bound) / self._prior_odds[bound]
 
+    def margin_of_error(self) -> float:
+        """At 95%. The hypotheses come in a few sizes only, so it is never less than the trials alone give."""
+        noise = float(
+            self._evidence.model.variance(np.array(self.posterior.scores()).mean(keepdims=True)).mean()
+        )
+        sampling = math.sqrt(noise / self.node.trials + noise / self._evidence.reference.trials)
+        return Z * max(self.posterior.spread(), sampling)
+
     def orders(self, bound: float, control: float) -> list[Order]:
         """The trials whose expected scores differ most between yes and no, for their noise.
 
@@ -88,7 +97,9 @@ class Race:
             yes *= np.clip(expected, bound, self._typical_gain)
         elif bound < 0:
             # The more has been let through at parity, the likelier that a loss is only just too large.
-            no *= (bound / np.minimum(expected, bound)) ** min(4, self._evidence.parity_keeps)
+            no *= (bound / np.minimum(expected, bound)) ** min(
+                4, self._evidence.parity_keeps + (not self.node.undoes)
+            )
         return yes + 1e-200, no + 1e-200
 
     def _odds(self, posterior: Posterior, bound: float) -> float:
