@@ -192,8 +192,8 @@ def test_the_topic_counts_before_and_after_and_suggests_an_experiment(later, adm
     later("Now add a test.", 1)
     later("You used double quotes again.", 2)
     page = admin_client.get(url).text
-    assert "<td>3</td><td>3</td><td>1.00</td>" in page
-    assert "<td>1</td><td>2</td><td>0.50</td>" in page
+    assert '1.00 <span class="muted">(3 in 3 conversations)' in page
+    assert '0.50 <span class="muted">(1 in 2 conversations)' in page
     assert "keeps recurring" not in page
     later("No, use single quotes.", 3)
     assert "keeps recurring" in admin_client.get(url).text
