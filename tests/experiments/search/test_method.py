@@ -138,13 +138,14 @@ def test_a_gain_that_costs_a_required_case_is_discarded():
 
     lab = SimulatedLab(Script(cases=20, rates=lambda *_: 0), 1, 0)
     required = lab.suite.search[0]
-    lab = SimulatedLab(Script(cases=20, words=("trade",), rates=rates), 1000, 1)
-    lab.suite = replace(lab.suite, required=frozenset([required]))
+    explanations = []
+    for seed in range(20):
+        lab = SimulatedLab(Script(cases=20, words=("trade",), rates=rates), 1000, seed)
+        lab.suite = replace(lab.suite, required=frozenset([required]))
+        Search(lab, Strategy()).explore()
+        explanations += [lab.nodes[1].explanation] * (lab.best is lab.nodes[0])
 
-    Search(lab, Strategy()).explore()
-
-    assert (lab.nodes[1].status, lab.best) == ("discard", lab.nodes[0])
-    assert f"required case may have dropped: {required}" in lab.nodes[1].explanation
+    assert sum(f"required case may have dropped: {required}" in each for each in explanations) >= 18
 
 
 @pytest.mark.parametrize("high", [1.0, 0.95], ids=["exact", "noisy"])

@@ -42,7 +42,9 @@ class Contest:
         saved, holds = self._lab.best.size - self._node.size, None
         is_at_floor = evidence.is_pass_fail and race.prior(-margin) > 0.98
         if saved > 0 and not is_at_floor:
-            holds = yield from self._ask(Question(-margin, FALSE_PARITY, MISSED_PARITY), PARITY_LENGTH)
+            holds = yield from self._ask(
+                Question(-margin, FALSE_PARITY, MISSED_PARITY), PARITY_LENGTH * (1 + 2 * patience)
+            )
             if not holds:
                 loss = f"loss of more than {format_score(margin)}"
                 why = f"A {loss} is not ruled out." if holds is None else f"The trials point to a {loss}."
@@ -119,7 +121,7 @@ class Contest:
             }
             sides = [node, self._evidence.reference][: 1 + self.may_repeat_reference]
             tried = {case: min(len(side.scores.get(case, ())) for side in sides) for case in rows}
-            doubtful = [case for case in rows if tried[case] < REQUIRED_TRIALS[odds[case] > 0.3]]
+            doubtful = [case for case in rows if tried[case] < REQUIRED_TRIALS[bool(odds[case] > 0.15)]]
             if not doubtful or not self.has_budget or max(odds.values()) >= REQUIRED_ODDS:
                 return [case for case in rows if odds[case] > 2 or not tried[case]]
             yield [
