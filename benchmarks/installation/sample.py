@@ -13,6 +13,7 @@ from apps.accounts.roles import Role
 from apps.activity import services as activity
 from apps.activity.hooks import receiving, tokens
 from apps.api.models import Delivery, Webhook
+from apps.corrections.models import Proof
 from apps.experiments import comparisons
 from apps.experiments import services as experiments
 from apps.experiments.config.loading import load_config
@@ -84,6 +85,7 @@ def work() -> None:
 
 def _from_elsewhere(repository: Repository, say: Say) -> None:
     """Records that only a model or another server would bring about."""
+    Proof.objects.create(run=repository.runs.get(kind="comparison"), key="wording", version="0")
     DraftCase.objects.create(repository=repository, content={"input": say("drafted"), "expected": "w1"})
     Rejection.objects.create(repository=repository, text=say("rejected"), reason="It hides an instruction.")
     texts = {name: say(f"patch-{name}") for name in ("skill", "find", "replace", "evidence")}

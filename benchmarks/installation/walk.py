@@ -9,6 +9,7 @@ from http import HTTPStatus
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from django.apps import apps
+from django.db.models import BigAutoField
 from django.test import Client
 from django.urls import Resolver404, URLPattern, URLResolver, get_resolver, resolve
 
@@ -32,7 +33,7 @@ def walk(
 ) -> list[Page]:
     """Opens up to `of_a_kind` addresses that share a route and the names in their query.
 
-    Filters multiply, so a query has at most `filters` names. Links to other repositories are left.
+    Filters multiply, so a route's later queries have at most `filters` names. Other repositories are left.
     """
     pages: dict[str, Page] = {}
     kinds, home = Counter[tuple[str, ...]](), repository.get_absolute_url()
@@ -42,7 +43,8 @@ def walk(
         while waiting:
             address = waiting.popleft()
             kind, is_ours = kind_of(address), address.startswith(home) or not address.startswith("/r/")
-            is_wanted = kind and is_ours and len(kind) <= 1 + filters and kinds[kind] < of_a_kind
+            is_simple = len(kind) <= 1 + filters or all(seen[0] != kind[0] for seen in kinds)
+            is_wanted = kind and is_ours and is_simple and kinds[kind] < of_a_kind
             if address in pages or not (is_wanted or address in also):
                 continue
             kinds[kind] += 1
@@ -87,9 +89,9 @@ def _guesses(route: str, repository: Repository) -> list[str]:
     address = "/" + route.replace("<slug:slug>", repository.slug)
     if not PARAMETER.search(address):
         return [address]
-    with_pages = (model for model in apps.get_models() if hasattr(model, "get_absolute_url"))
+    numbered = (model for model in apps.get_models() if isinstance(model._meta.pk, BigAutoField))
     oldest = {
-        model._default_manager.order_by("pk").values_list("pk", flat=True).first() for model in with_pages
+        model._default_manager.order_by("pk").values_list("pk", flat=True).first() for model in numbered
     }
     return [PARAMETER.sub(str(number), address) for number in sorted(filter(None, oldest))]
 
