@@ -12,6 +12,7 @@ from apps.experiments.config.loading import load_config
 from apps.jobs import runner
 from apps.jobs.context import JobContext
 from apps.repos.git import Git
+from apps.repos.registry import register_path
 from apps.repos.trust import UntrustedError
 from tests.repositories import Checkout
 
@@ -178,3 +179,15 @@ def test_quoted_text_is_one_code_span(text):
     [inline] = MarkdownIt().parseInline(summary.quoted(text))
 
     assert [token.type for token in inline.children] == ["code_inline"]
+
+
+def test_a_shallow_detached_clone_is_measured(db, checkout, tmp_path):
+    branch(checkout, MEASURED, {"words.txt": "a"})
+    clone = tmp_path / "ci"
+    checkout.git("clone", "--quiet", "--depth=1", "--no-single-branch", f"file://{checkout.root}", str(clone))
+    Checkout(clone).git("switch", "--quiet", "--detach")
+
+    check = measured(register_path(clone, "tester"))
+
+    assert [each.run.finding for each in check.measurements] == ["worse"]
+    assert "no history in common" in summary.as_markdown(check)
