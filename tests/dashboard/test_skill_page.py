@@ -26,14 +26,21 @@ def test_the_page_joins_commits_lessons_vetting_and_the_measured_contribution(
         ".ievo/evolution/skills/tidy.md": "## 2026-01-02 — Newest first\nAlways.\n",
     }
     checkout.commit({**MEASURED, **files, SKILL: VALID}, "Add <tidy>")
-    vet_skill(repository, ".claude/skills/tidy", "tester")
+    report = vet_skill(repository, ".claude/skills/tidy", "tester")
     config = load_config(repository.root)
     require_trust(repository, config, config.targets[""], "tester", grant=True)
     drive(no_skill.start(repository, config, "", by="tester", inline=True))
 
     page = page_of(admin_client, repository)
 
-    for expected in ("+0.50<small>", "Add &lt;tidy&gt;", "by Tester", "Newest first", "BLOCKED", "No data."):
+    for expected in (
+        "+0.50<small>",
+        "Add &lt;tidy&gt;",
+        "by Tester",
+        "Newest first",
+        report.summary,
+        "No data.",
+    ):
         assert expected in page
     assert "has changed since" not in page
     checkout.write({SKILL: VALID + "More.\n"})

@@ -65,12 +65,10 @@ def _merged_into(git: Git, target: str, head: str, variables: Mapping[str, str])
 def _default_branches(git: Git) -> Iterator[str]:
     default = git.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
     # A clone of a checkout, or of one branch, may call the working branch itself the default.
-    is_here = default and (
-        git.commit_at(default) == git.commit_at("HEAD") or default == f"origin/{git.branch()}"
-    )
-    if default and not is_here:
+    branch = git.branch()
+    if default and (
+        default != f"origin/{branch}" if branch else git.commit_at(default) != git.commit_at("HEAD")
+    ):
         yield default
     for name in USUAL_BRANCHES:
         yield from (f"origin/{name}", name)
-    if default:
-        yield default
