@@ -60,7 +60,8 @@ class Continuous:
 
     def inherited(self, parent: Belief, child: Tally, weights: Array) -> Belief:
         shift, spread = self._effect(parent, child, weights)
-        return np.array([np.ones_like(shift), parent[1] / parent[0] + shift]) / (1 / parent[0] + spread)
+        moments = np.array([np.ones_like(shift), parent[1] / parent[0] + shift])
+        return np.asarray(moments / (1 / parent[0] + spread))
 
     def lent(self, parent: Belief, child: Tally, weights: Array) -> Belief:
         shift, spread = self._effect(parent, child, weights)

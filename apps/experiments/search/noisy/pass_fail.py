@@ -55,7 +55,7 @@ class PassFail:
 
     def start(self, baseline: Tally, borrowed: Belief) -> Belief:
         evidence = np.log(self.join(self.observed(baseline), borrowed) @ POPULATIONS.T).sum(axis=0)
-        return self.blank() * (np.exp(evidence - evidence.max()) @ POPULATIONS)
+        return np.asarray(self.blank() * (np.exp(evidence - evidence.max()) @ POPULATIONS))
 
     def blank(self) -> Belief:
         return np.ones((self._cases, len(RATES)))
