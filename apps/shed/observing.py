@@ -3,9 +3,9 @@
 from collections import defaultdict
 from datetime import datetime
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Max, Min, Q, Sum
 
-from apps.activity.models import Action, HookEvent, Message
+from apps.activity.models import Action, EventTally, HookEvent, Message
 from apps.agentfiles.places import CLAUDE, CODEX, COPILOT
 from apps.repos.models import Repository
 from apps.shed.rules.usage import IDLE, OLD_MEMORY, History, Session, Triggers
@@ -16,16 +16,21 @@ MOST_MESSAGES = 5_000
 
 def history(repository: Repository) -> History:
     """A session that only hooks reported counts too, until its transcript arrives."""
-    events = _events_without_transcript(repository)
-    prompts = Count("pk", filter=Q(name="UserPromptSubmit", automatic=False))
+    without_transcript = Q(repository=repository) & ~Q(
+        session_id__in=repository.conversations.values("session_id")
+    )
+    prompts = Sum("events", filter=Q(name="UserPromptSubmit", automatic=False), default=0)
     rows = [
         *repository.conversations.values_list("agent", "started_at", "ended_at", "turns"),
-        *events.values("agent", "session_id")
-        .annotate(first=Min("at"), last=Max("at"), turns=prompts)
+        *EventTally.objects.filter(without_transcript)
+        .values("session_id", "agent")
+        .annotate(first=Min("first_at"), last=Max("last_at"), turns=prompts)
         .values_list("agent", "first", "last", "turns"),
     ]
     invoked = Action.objects.filter(repository=repository, kind=Action.Kind.SKILL).values_list("name", "at")
-    announced = events.filter(name="PostToolUse", tool__iexact="skill").values_list("detail", "at")
+    announced = HookEvent.objects.filter(
+        without_transcript, name="PostToolUse", tool__in=("Skill", "skill")
+    ).values_list("detail", "at")
     uses = defaultdict(list)
     for name, at in (*invoked, *announced):
         uses[name.rpartition(":")[2]].append(at)  # a plugin's skills are called as plugin:name
@@ -41,8 +46,10 @@ def triggers(repository: Repository, seen: History, now: datetime) -> dict[str, 
     hooks = actions.filter(kind=Action.Kind.HOOK).values_list("conversation__agent", "name", "detail")
     for agent, event, command, count in hooks.annotate(count=Count("pk")):
         found[AGENT_NAMES[agent]].recorded[event, command] = count
-    events = HookEvent.objects.filter(repository=repository, at__gt=now - IDLE)
-    for agent, event, tool, count in events.values_list("agent", "name", "tool").annotate(count=Count("pk")):
+    events = EventTally.objects.filter(repository=repository, last_at__gt=now - IDLE)
+    for agent, event, tool, count in events.values_list("agent", "name", "tool").annotate(
+        count=Sum("events")
+    ):
         found[AGENT_NAMES[agent]].forwarded[event, tool] = count
     return found
 
@@ -52,8 +59,3 @@ def recent_texts(repository: Repository, now: datetime) -> list[str]:
     turns = Message.objects.filter(repository=repository, at__gt=now - OLD_MEMORY).order_by("-at")
     rows = turns.values_list("text", "agent_said", "files", "commands")[:MOST_MESSAGES]
     return [" ".join((text, said, *files, *commands)) for text, said, files, commands in rows]
-
-
-def _events_without_transcript(repository: Repository) -> QuerySet[HookEvent]:
-    known = repository.conversations.values("session_id")
-    return HookEvent.objects.filter(repository=repository).exclude(session_id__in=known)

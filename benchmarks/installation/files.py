@@ -122,6 +122,7 @@ def _notes(say: Say) -> Files:
     entry = f"- 2026-03-02 | quotes | {say('area')} | Use single quotes in {say('summary')}\n"
     memory = f"- Deploy with `./gone/deploy.sh` after {say('memory')}\n" * 2
     return {
+        ".ievo/evolution/project.md": f"# Project\n\n{lesson}",
         f".ievo/evolution/skills/{say('overlay')}.md": f"# Overlay\n\n{lesson}",
         f"docs/{say('document')}.md": _markdown(document, **classes),
         "docs/broken.md": f"---\ntype: [{say('broken')}\n---\n",

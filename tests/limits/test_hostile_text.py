@@ -16,7 +16,7 @@ from benchmarks.installation.sample import checkout, install
 from benchmarks.installation.walk import Page, unvisited, walk
 
 # Pages show these shortened, split into words, replaced by a known value, or not at all.
-NOT_SHOWN_WHOLE = {"allowed", "cell", "column", "commit", "failure", "patch-skill", "stage"}
+NOT_SHOWN_WHOLE = {"allowed", "cell", "column", "commit", "failure", "foreign-status", "patch-skill", "stage"}
 
 
 def hostile(field):
@@ -80,7 +80,15 @@ def test_every_field_stays_text_on_every_page_and_export(db, tmp_path):
     ]
 
     pages = walk(
-        client, repository, of_a_kind=4, also=[*also, *documents, f"/r/{new.slug}/experiments/setup/"]
+        client,
+        repository,
+        of_a_kind=4,
+        also=[
+            *also,
+            *documents,
+            *(f"{each}&source=1" for each in documents),
+            f"/r/{new.slug}/experiments/setup/",
+        ],
     )
 
     assert unvisited(pages) == [], "benchmarks/installation/sample.py needs a record that leads to these"

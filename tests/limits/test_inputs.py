@@ -96,6 +96,15 @@ def test_deeply_nested_cases_get_a_message(name):
         reading.parse_cases(b'{"input": ' + b"[" * 50_000 + b"]" * 50_000 + b"}", name)
 
 
+def test_cases_are_counted_after_their_variables_are_expanded(monkeypatch):
+    monkeypatch.setattr(reading, "MOST_CASES", 2)
+    config = b"prompts: ['{{a}}']\ntests: [{vars: {a: [%s]}}]"
+
+    assert len(reading.parse_cases(config % b"x, y", "a.yaml")) == 2
+    with pytest.raises(InputError, match="limit of 2 cases"):
+        reading.parse_cases(config % b"x, y, z", "a.yaml")
+
+
 def test_cases_on_stdin_are_limited_like_a_file(checkout, monkeypatch, tmp_path):
     from overgraft.commands.init import _given_cases
 

@@ -14,7 +14,7 @@ from apps.experiments.cases.formats import KNOWN_FIELDS, READERS, Record, Record
 from apps.experiments.cases.links import Links
 from apps.repos.confined import inside
 
-SIZE_LIMIT = 50_000_000
+SIZE_LIMIT, MOST_CASES = 50_000_000, 100_000
 # Trigger sets name their sides as machine learning does.
 SIDES = {"train": "search", "validation": "holdout", "test": "holdout"}
 
@@ -58,6 +58,8 @@ def parse_cases(
             if case_id in cases:
                 cause = f"the id {case_id!r} is already used on line {cases[case_id].line}."
                 raise InputError(cause, file, record.line)
+            if len(cases) >= MOST_CASES:
+                raise InputError(f"it holds more than the limit of {MOST_CASES:,} cases.", file, record.line)
             if file != name:
                 implied["included"] = [file]
             cases[case_id] = Case(case_id, {**fields, "id": case_id}, False, record.line, implied, origin)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -30,13 +30,14 @@ class History:
     skill_uses: Mapping[str, Sequence[datetime]] = field(default_factory=dict)
 
     def sessions_in(self, until: datetime, span: timedelta, agents: Collection[str] = ()) -> list[Session]:
-        return [
+        return list(self._during(until - span, until, agents))
+
+    def _during(self, since: datetime, until: datetime, agents: Collection[str]) -> Iterator[Session]:
+        return (
             session
             for session in self.sessions
-            if session.started <= until
-            and session.ended > until - span
-            and (not agents or session.agent in agents)
-        ]
+            if session.started <= until and session.ended > since and (not agents or session.agent in agents)
+        )
 
     def covers(self, until: datetime, span: timedelta, agents: Collection[str] = ()) -> bool:
         """Whether one of the agents was watched since before the span, and was seen at work in it."""
@@ -45,7 +46,7 @@ class History:
 
     def invocations(self, names: Collection[str], agents: Collection[str], until: datetime) -> int | None:
         uses = sum(until - IDLE < at <= until for name in names for at in self.skill_uses.get(name, ()))
-        return uses if uses or (agents and self.sessions_in(until, IDLE, agents)) else None
+        return uses if uses or (agents and any(self._during(until - IDLE, until, agents))) else None
 
 
 @dataclass(frozen=True)
