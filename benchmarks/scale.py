@@ -77,7 +77,8 @@ def main() -> None:
         from benchmarks.installation import files, growth, sample, walk
 
         repository, client = sample.install(folder, files.plain)
-        home, costs = repository.get_absolute_url(), []
+        home = repository.get_absolute_url()
+        costs: list[dict[str, Cost]] = []
         addresses = [home + page for page in TYPED]
         for share, visits in ((1, 3), (GROWTH - 1, options.visits)):
             growth.grow(repository, growth.Size(**{name: share * count for name, count in USUAL.items()}))

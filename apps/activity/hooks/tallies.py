@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 from django.db import connection
 
@@ -22,7 +23,7 @@ ADD = f"""
 
 def add(events: Iterable[HookEvent]) -> None:
     """Call in the transaction that stores them."""
-    times: dict[tuple[object, ...], list[datetime]] = defaultdict(list)
+    times: dict[tuple[Any, ...], list[datetime]] = defaultdict(list)
     for each in events:
         key = (each.repository_id, each.session_id, each.agent, each.name, each.tool, each.automatic)
         times[*key, connection.ops.adapt_datefield_value(each.at.date())].append(each.at)
