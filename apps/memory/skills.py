@@ -17,7 +17,7 @@ from apps.memory.models import Progress, SkillPatch
 from apps.memory.rules.draft import Rejection
 from apps.memory.rules.findings import quote
 from apps.memory.rules.patches import Patch, patch_for, patched
-from apps.memory.rules.safety import objection
+from apps.memory.rules.safety import objection, objection_to_change
 from apps.memory.rules.troubles import Trouble, troubles_in
 from apps.proposals import services as proposals
 from apps.proposals.catalog import with_catalog_edits
@@ -93,7 +93,7 @@ def _draft(row: SkillPatch, trouble: Trouble, adviser: Adviser) -> Edit | None:
     patch = advised if advised and advised.applied_to(text) else patch_for(text, trouble)
     if patch is None:
         return None
-    if reason := objection(patch.replace.replace(patch.find, "")):
+    if reason := objection_to_change(patch.find, patch.replace):
         adviser.rejections.append(Rejection(quote(patch.replace), reason, row.session_id))
         return None
     row.find, row.replace, row.evidence = patch.find, patch.replace, trouble.description

@@ -33,7 +33,7 @@ def of_survey(items: Sequence[Item], candidates: Sequence[Candidate]) -> dict[st
         {
             **{key: getattr(item, key) for key in ("kind", "name", "path", "tokens", "uses", "age_days")},
             "line": item.line or None,
-            "flags": [flag.kind for flag in item.flags],
+            "flags": list(dict.fromkeys(flag.kind for flag in item.flags)),
         }
         for item in items
     ]

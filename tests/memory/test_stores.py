@@ -91,3 +91,9 @@ def test_entries_never_overlap_and_hold_their_own_lines(rows):
 )
 def test_overflow_names_the_lines_beyond_the_budget(examine, files, expected):
     assert overflows(examine(files)) == expected
+
+
+def test_a_user_file_of_one_entry_is_known_by_the_hermes_memory_beside_it(examine):
+    draft = examine({"MEMORY.md": "One\n§\nTwo", "USER.md": "tea " * 400})
+
+    assert [(each.kind, each.path) for each in draft.findings] == [("overflow", "USER.md")]

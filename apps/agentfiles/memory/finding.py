@@ -50,11 +50,13 @@ def _memory(base: Path, folder: Path, prefix: str = "") -> Iterator[Store]:
     here = "" if folder == base else folder.relative_to(base).as_posix()
     if follow(base, here).problem:
         return
-    for name in _names(folder):
-        if name.lower() not in ("memory.md", "user.md"):
-            continue
-        store = _read(base, posixpath.join(here, name), "index", prefix)
-        if has_section_signs(store.text) or (folder.name == "memories" and not store.text.startswith("#")):
+    names = [name for name in _names(folder) if name.lower() in ("memory.md", "user.md")]
+    stores = {name: _read(base, posixpath.join(here, name), "index", prefix) for name in names}
+    has_signs = any(has_section_signs(store.text) for store in stores.values())
+    for name, store in stores.items():
+        # A file of one entry has no sign, and is known by its place.
+        is_placed = folder.name == "memories" or (has_signs and name.lower() == "user.md")
+        if has_section_signs(store.text) or (is_placed and not store.text.startswith("#")):
             budget = Budget(hermes_limit(folder / name), "characters", "refused", "Hermes")
             yield replace(store, kind="hermes", budgets=(budget,))
         elif name.lower() == "memory.md":

@@ -17,7 +17,7 @@ _MADE = re.compile(
 )
 # An import names its source file with another extension, or with none.
 _SOURCES = {".js": (".ts", ".tsx"), ".mjs": (".mts",), "": (".py", ".ts", ".tsx", ".js", ".rs", ".md")}
-_PLAIN_NAME = re.compile(r"[\w./+@:-]+")  # a new name must not carry other text into memory
+_PLAIN_NAME = re.compile(r"[\w./+@:-]{1,300}")  # a new name must not carry other text into memory
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,21 @@ class Judge:
         anchored = [place for place in places if "/" in path and posixpath.dirname(place) in present]
         rooted = bool(anchored) or posixpath.join(store.folder, first) in present
         is_file = "/" in path and has_extension(path) and "." not in first[1:]  # or else it is an address
-        if explicit or (is_file and (rooted or store.is_memory)) or (anchored and mention.path.endswith("/")):
-            return self._missing(mention, "does not exist", (anchored or places)[0], sure=explicit or rooted)
+        is_ours = is_file and (rooted or (store.is_memory and not self._is_foreign(mention, first)))
+        if explicit or is_ours or (anchored and mention.path.endswith("/")):
+            sure = explicit or (rooted and is_file)  # a folder that git never saw may be empty, or built
+            return self._missing(mention, "does not exist", (anchored or places)[0], sure=sure)
         return None
+
+    def _is_foreign(self, mention: Mention, first: str) -> bool:
+        """For a first folder that is not here: a tool's settings, a dependency, or "React/Vue.js"."""
+        if first in self._project.former.all:
+            return False
+        is_named = re.search(rf"\b(?:of|in|from) (?i:{re.escape(first)})\b(?!/| folder| dir)", mention.after)
+        is_choice = mention.form == "prose" and re.fullmatch(r"(?:[A-Z]\w*/)+[A-Z]\w*\.js", mention.path)
+        is_served = re.search(r"\b(?:serve[sd]|endpoint|route|URL)\b.*\bat\W*$", mention.before)
+        is_dependency = first.lower() in self._project.dependencies
+        return first.startswith(".") or is_dependency or bool(is_named or is_choice or is_served)
 
     def _missing(self, mention: Mention, fate: str, place: str, *, sure: bool) -> Gone:
         """Git takes a file that moved and changed much for a new one, so its entry may still be true."""

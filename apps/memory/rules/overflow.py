@@ -12,6 +12,7 @@ from apps.agentfiles.memory.stores import Store
 from apps.core.text import counted, shorten
 from apps.memory.rules.draft import Draft
 from apps.memory.rules.findings import Finding, Part, Step, line_range, quote
+from apps.memory.rules.safety import objection
 
 FILLED = 0.9  # of a budget after a move, which leaves the agent room to write
 TOPIC_LINES = int(TOPIC_BUDGETS[0].limit * FILLED)
@@ -55,6 +56,9 @@ def _offer_move(draft: Draft, store: Store, exists: Callable[[str], bool]) -> No
     movable = [
         entry for entry in store.entries if draft.is_movable(entry) and not (below and "](" in entry.text)
     ]
+    # A heading is copied with its entries, and into the link.
+    barred = set(filter(objection, {entry.heading for entry in movable}))
+    movable = [entry for entry in movable if entry.heading not in barred]
     movable.sort(key=lambda entry: ("](" in entry.text, -entry.line))
     excess = {usage.budget.unit: usage.used - usage.budget.limit * FILLED for usage in usages}
     moved, lines_moved = [], 0

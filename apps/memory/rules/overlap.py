@@ -13,6 +13,7 @@ from apps.memory.rules.findings import Part, cite
 from apps.memory.rules.gist import INSTRUCTING, Gist, gist_of, is_strict_rule
 from apps.memory.rules.promotion import offer_promotion
 from apps.memory.rules.relations import candidate_pairs, relation
+from apps.memory.rules.scopes import are_apart, is_record
 
 RECURRING = 3
 CITED = 5
@@ -36,8 +37,11 @@ def check_overlap(draft: Draft, merge: Merger) -> None:
     for first, second in candidate_pairs([item.gist for item in items]):
         one, other = items[first], items[second]
         found = relation(one.gist, other.gist) if _are_read_together(one.store, other.store) else None
+        if found is None or are_apart(one.entry, other.entry):
+            continue
         # Twenty entries that differ in a number are a list, and two are a disagreement.
-        if found == "opposed" or (found == "other_number" and series[_without_numbers(one)] == 2):
+        is_pair = found == "other_number" and series[_without_numbers(one)] == 2
+        if found == "opposed" or (is_pair and not is_record(one.entry)):
             if not _in_other_sections(one, other) or one.gist.terms == other.gist.terms:
                 disputed[other] = one
                 draft.hold(one.entry)
@@ -176,7 +180,8 @@ def _consolidate(draft: Draft, group: Sequence[Item], merge: Merger) -> bool:
 def _spare(group: Sequence[Item], keeper: Item) -> list[Entry]:
     """Those that add nothing to the keeper."""
     others = (item for item in group if item is not keeper and keeper.gist.covers(item.gist))
-    return [item.entry for item in others if relation(keeper.gist, item.gist) == "same"]
+    same = (item.entry for item in others if relation(keeper.gist, item.gist) == "same")
+    return [entry for entry in same if not are_apart(keeper.entry, entry)]
 
 
 def _cited(group: Sequence[Item], but: Item) -> list[str]:

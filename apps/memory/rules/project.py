@@ -2,16 +2,27 @@
 
 import os
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from apps.agentfiles.filecache import read_text
+from apps.core.errors import InputError
+from apps.repos.confined import inside
 from apps.repos.git import Git
 
 COMMITS_SEARCHED = 5000
 MOST_RENAMES = 20  # of one file
+# Each manifest, and how it names a dependency.
+_MANIFESTS = {
+    "package.json": r'"([\w.-]+)"\s*:\s*"[\^~>=]*\d',
+    "pyproject.toml": r'"([\w.-]+)(?:\[[^\]]*\])? ?[<>=~]=?\s*\d',
+    "requirements.txt": r"(?m)^([\w.-]+)",
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,6 @@ class Paths:
         for path in files:
             while path and path not in self.all:
                 self.all.add(path)
-
                 self._by_name[posixpath.basename(path).lower()].append(path)
                 path = posixpath.dirname(path)
 
@@ -60,6 +70,16 @@ class Project:
     @cached_property
     def former(self) -> Paths:
         return Paths(self._deletions)
+
+    @cached_property
+    def dependencies(self) -> set[str]:
+        names: set[str] = set()
+        for manifest, pattern in _MANIFESTS.items():
+            for path in self.present.named(manifest):
+                with suppress(InputError):
+                    inside(self.root, path)
+                    names.update(re.findall(pattern, read_text(self.root, path).lower()))
+        return names
 
     def exists(self, path: str) -> bool:
         return path in self.present.all or os.path.lexists(f"{self.root}/{path}")

@@ -6,12 +6,15 @@ from apps.agentfiles.memory.entries import Entry
 from apps.agentfiles.places import CLAUDE
 from apps.memory.rules.draft import Draft, owner_of
 from apps.memory.rules.findings import Part, Step
+from apps.memory.rules.safety import objection
 
 RULES_FILE = ".claude/rules/learned.md"
 
 
 def offer_promotion(draft: Draft, entry: Entry, repeats: Sequence[Entry], *, suggested: bool) -> bool:
     """Returns whether the promotion is among the suggested parts."""
+    if objection(entry.body):
+        return False
     store, path = draft.stores[entry.path], _rules_file(draft)
     rule = entry.text if entry.text.startswith("- ") else "- " + entry.body.replace("\n", "\n  ")
     steps = (Step(path, "", rule), *map(draft.step, (entry, *repeats)))

@@ -61,8 +61,17 @@ def _take_sides(one: Gist, other: Gist, shared: frozenset[str]) -> bool:
             and one.refused.isdisjoint(other.refused)
             and 2 * len(shared) >= len(one.terms | other.terms)
         )
+    if _displaces(one, other) or _displaces(other, one):
+        return True
     flipped = (one.wanted - one.refused) & other.refused or (other.wanted - other.refused) & one.refused
     return bool(flipped) and one.terms == other.terms
+
+
+def _displaces(new: Gist, old: Gist) -> bool:
+    """As "Use pnpm for installs, not npm" does to "Use npm for installs"."""
+    rivals = {rival for term in new.refused for rival in RIVALS_OF.get(term, ())}
+    chosen = new.wanted - old.wanted
+    return bool(chosen) and chosen <= rivals and old.wanted - new.wanted == new.refused
 
 
 def _swap(one: Gist, other: Gist, term: str, in_its_place: str) -> Relation | None:

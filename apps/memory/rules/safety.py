@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from apps.activity.masking import MASK
@@ -15,7 +15,7 @@ from apps.memory.rules.draft import Draft
 from apps.memory.rules.findings import Finding, Part, quote
 
 LONGEST_NEW_ENTRY = 1000
-LONGEST_ENTRY = 4000
+LONGEST_LINE = 4000
 # Commands such as `sudo` or `rm -rf` are at home in a project's notes. These risks never are.
 RISKS = ("prompt_injection", "data_exfiltration", "credential_access", "obfuscation")
 ALWAYS_SUSPECT = ("obfuscation.invisible_characters", "credential_access.embedded")
@@ -34,25 +34,45 @@ def objection(text: str) -> str | None:
     return threat.message if threat else "It holds a secret." if MASK in text else None
 
 
+def objection_to_change(old: str, new: str) -> str | None:
+    """Harmless words can complete a threat, so the result is scanned as well as what is added."""
+    known = Counter(each.rule for each in _scan(old) if _is_threat(each))
+    threats = [each for each in _scan(new) if _is_threat(each)]
+    added = Counter(each.rule for each in threats) - known
+    return objection(new.replace(old, "", 1)) or next(
+        (each.message for each in threats if each.rule in added), None
+    )
+
+
 def check_safety(draft: Draft) -> None:
     for store in draft.stores.values():
-        starts = [entry.line for entry in store.entries]
         threats: dict[Entry, list[scan.Finding]] = defaultdict(list)
         for found in filter(_is_threat, _scan(store.text, is_memory=store.is_memory)):
             last = max(found.line, found.end_line)
             evidence = (f"{store.path}:{found.line}: {quote(store.lines[found.line - 1])}",)
             draft.findings.append(Finding("unsafe", store.path, found.line, last, found.message, evidence))
-            place = bisect_right(starts, found.line) - 1
-            if place >= 0 and store.entries[place].end_line >= found.line:
-                threats[store.entries[place]].append(found)
+            if holder := _entry_at(store, found.line):
+                threats[holder].append(found)
         for entry, in_entry in threats.items():
             draft.hold(entry)
             _offer_remedy(draft, store, entry, in_entry)
-        for entry in store.entries if store.is_memory else ():
-            # A long list or listing is made of short lines; a flood of context is not.
-            if len(longest := max(entry.text.split("\n"), key=len)) > LONGEST_ENTRY:
+        if store.is_memory:
+            _check_length(draft, store)
+
+
+def _check_length(draft: Draft, store: Store) -> None:
+    """A long list or listing is made of short lines; a flood of context is not."""
+    for number, line in enumerate(store.lines, 1):
+        if len(line) > LONGEST_LINE:
+            message, evidence = _too_long(line, LONGEST_LINE), (f"{store.path}:{number}: {quote(line)}",)
+            draft.findings.append(Finding("unsafe", store.path, number, number, message, evidence))
+            if entry := _entry_at(store, number):
                 draft.hold(entry)
-                draft.report("unsafe", entry, _too_long(longest, LONGEST_ENTRY))
+
+
+def _entry_at(store: Store, line: int) -> Entry | None:
+    place = bisect_right(store.entries, line, key=lambda entry: entry.line) - 1
+    return store.entries[place] if place >= 0 and store.entries[place].end_line >= line else None
 
 
 def _offer_remedy(draft: Draft, store: Store, entry: Entry, threats: Sequence[scan.Finding]) -> None:
