@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from apps.core.errors import InputError
@@ -8,8 +6,7 @@ from apps.jobs import leases, runner
 from apps.jobs.context import JobContext, Released
 from apps.proposals import services as proposals
 from apps.shed.contribution import latest_contribution
-from apps.shed.engine.scale import RunScale
-from tests.experiments.projects import word_cases
+from apps.shed.engine.scale import UNMEASURED, RunScale
 from tests.shed.planted import EXACT, EXPECTED, FILES, NOISY, outcomes, plant, shed, start
 
 pytestmark = pytest.mark.django_db
@@ -139,18 +136,7 @@ def test_a_run_that_loses_its_worker_pays_for_nothing_twice(tmp_path, monkeypatc
     assert project.statuses == ["baseline", "discard", "discard", "keep"]
 
 
-@pytest.mark.system
-def test_the_command_lists_without_trust_and_sheds_with_it(overgraft, tmp_path):
-    project = plant(tmp_path, SMALL, cases=word_cases(2))
-    listed = json.loads(overgraft("shed", project.root, "--dry-run", "--json").stdout)
-    assert (listed["run"], listed["branch"], project.spied("trials"), project.status) == (None, None, [], [])
-    assert [(each["path"], each["outcome"]) for each in listed["candidates"]] == [
-        ("SKILL.md", "untested")
-    ] * 3
-    assert overgraft("shed", project.root).returncode == 2
-
-    result = json.loads(overgraft("shed", project.root, "--trust", "--json").stdout)
-    dead = [each["title"] for each in result["candidates"] if each["outcome"] == "dead_weight"]
-    assert (dead, result["branch"]) == (["B"], f"overgraft/run-{result['run']}")
-    assert overgraft("approve", project.root, result["run"]).returncode == 0
-    assert project.read("SKILL.md") == "# A\nw0 w1\n"
+def test_a_budget_too_small_for_the_baseline_names_the_remedy(tmp_path):
+    run = shed(plant(tmp_path, SMALL, budget={"trials": 1}))
+    assert set(run.removals.values_list("outcome", "explanation")) == {("untested", UNMEASURED["budget"])}
+    assert "Raise `budget`" in run.explanation

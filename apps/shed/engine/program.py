@@ -16,7 +16,7 @@ from apps.experiments.search.lab import BudgetSpentError
 from apps.jobs.context import Stopped
 from apps.shed import proposing, services
 from apps.shed.engine.exercise import note_exercise
-from apps.shed.engine.scale import RunScale
+from apps.shed.engine.scale import UNMEASURED, RunScale
 from apps.shed.inventory import Inventory
 from apps.shed.models import Removal
 from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED, Ablation, Finding
@@ -35,6 +35,7 @@ def shed(lab: RunLab) -> None:
             enter(lab, Run.Phase.CONFIRM, *stopped_by(ending))
     if lab.run.phase == Run.Phase.CONFIRM:
         verdict = _confirm(lab)
+        _explain_unmeasured(lab)
         _write_ledger(lab)
         with lab.job.transaction():
             confirmation.finish(lab, replace(verdict, explanation=_summary(lab, verdict)), proposes=False)
@@ -111,6 +112,13 @@ def _take_back(lab: RunLab, verdict: Verdict) -> Verdict:
     return verdict
 
 
+def _explain_unmeasured(lab: RunLab) -> None:
+    """For a run that ended before its baseline was scored."""
+    with lab.job.transaction():
+        unexplained = lab.run.removals.filter(outcome=UNTESTED, explanation="")
+        unexplained.update(explanation=UNMEASURED.get(lab.run.stopped, ""))
+
+
 def _write_ledger(lab: RunLab) -> None:
     """A row for each measured candidate, and last the removals together, which takes the branch with it."""
     run, direction = lab.run, lab.suite.direction
@@ -134,6 +142,8 @@ def _summary(lab: RunLab, verdict: Verdict) -> str:
     found = tally(lab.run)
     ending = CUT_SHORT.get(lab.run.stopped, "")
     rest = f"{found.needed:,} needed, {found.untested:,} untested{ending}. {verdict.explanation}".strip()
+    if lab.run.stopped == "budget" and found.untested:
+        rest += " Raise `budget` and shed again to settle the rest."
     if not found.dead_weight:
         return f"Nothing to shed: {rest}"
     impact = "not confirmed"
