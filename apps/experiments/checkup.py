@@ -101,12 +101,15 @@ def _untried(name: str, *, is_named: bool) -> Finding:
 def _agents(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Finding]:
     named = {spec.name for target in targets for spec in target.agents.values()}
     uses = [(spec, target.sandbox) for target in trusted for spec in target.agents.values()]
+    # A login is not read before it is trusted. Whether a key is set can always be told.
+    keyed = [spec for target in targets for spec in target.agents.values() if not spec.login]
     here = {spec.name for spec, sandbox in uses if sandbox in ("auto", *ON_THIS_MACHINE)}
     for status in agent_statuses(here):
         obstacles = [credentials.obstacle(spec) for spec, _ in uses if spec.name == status.name]
         in_image = bool(obstacles) and status.name not in here
         found = Finding(status.name, "usable", status.version or status.path or "", "", status.name in named)
-        if fix := next(filter(None, ["" if in_image else status.fix, *obstacles]), ""):
+        keyless = [credentials.obstacle(spec) for spec in keyed if spec.name == status.name]
+        if fix := next(filter(None, ["" if in_image else status.fix, *obstacles, *keyless]), ""):
             yield replace(found, state="unusable", fix=fix)
         elif in_image:
             yield replace(found, state="unchecked", detail="", fix="The sandbox's image must hold it.")

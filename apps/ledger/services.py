@@ -13,7 +13,7 @@ from apps.ledger.columns import LARGEST_FILE, LEDGER_PATH
 from apps.ledger.directions import Directions, chosen_direction, configured_directions
 from apps.ledger.encodings import decode_leniently
 from apps.ledger.foreign.direction import direction_of
-from apps.ledger.foreign.reader import ledger_of, read_table
+from apps.ledger.foreign.reader import ledger_of, read_table, without_false_zeros
 from apps.ledger.foreign.table import Table
 from apps.ledger.locations import Location, in_repository
 from apps.ledger.reader import Reading, parse_ledger, read_on
@@ -77,6 +77,7 @@ def _summary(
     if parsed.foreign:
         ledger = ledger_of(parsed.foreign, metric, name)
         directions = directions or direction_of(parsed.foreign, ledger, name)
+        ledger = without_false_zeros(ledger, directions)
         return summarize(ledger, Tally(ledger.rows), directions, target)
     if metric not in (None, parsed.reading.ledger.metric):
         raise InputError("this is for other tools' ledgers. Overgraft's own has one metric.", "--metric")

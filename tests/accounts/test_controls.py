@@ -41,3 +41,12 @@ def test_a_real_page_offers_each_role_what_it_may_do(repository):
     assert shown("viewer") == ["Sign out"]
     assert shown("operator") == ["Sign out", "Upload"]
     assert shown("admin") == ["Sign out", "Upload", "Allow and read"]
+
+
+def test_a_viewer_is_neither_offered_nor_shown_the_set_up_page(repository):
+    index, setup = (reverse(f"experiments:{name}", args=[repository.slug]) for name in ("index", "setup"))
+    link = f'<a class="button primary" href="{setup}">'
+    browsers = [browser_of(member(role)) for role in ("viewer", "operator")]
+
+    assert [link in browser.get(index).text for browser in browsers] == [False, True]
+    assert [browser.get(setup).status_code for browser in browsers] == [403, 200]

@@ -12,8 +12,10 @@ from apps.experiments.config.loading import parse_config
 from apps.experiments.config.requests import trust_requests
 from apps.experiments.evaluators.agent import AgentEvaluator
 from apps.experiments.evaluators.base import Request
+from apps.experiments.grading.check import FEEDBACK_LIMIT
 from apps.experiments.models import Run, Trial
 from apps.experiments.records import cases_of
+from apps.experiments.rules.placement import eval_files
 from apps.experiments.rules.traces import MOST_STEPS, as_story, trace_of
 from apps.experiments.workspace.commands import Commands
 from apps.experiments.workspace.store import Store
@@ -69,6 +71,54 @@ def test_it_sees_the_skill_and_its_inputs_but_no_grader(stage):
 
     assert {".claude/skills/words/SKILL.md", "evals/in.csv"} <= {*seen}
     assert not [path for path in seen if path.endswith((".jsonl", ".json", ".yaml", "answers.txt"))]
+
+
+@pytest.mark.parametrize(
+    ("cases", "path", "is_hidden"),
+    [
+        ("cases.csv", "skills/notes-workspace/iteration-1/eval-0/grading.json", True),
+        ("cases.csv", "skills/notes-workspace/feedback.json", True),
+        ("cases.csv", "cargo-workspace/main.rs", False),
+        ("cases.csv", "skills/notes/eval_queries.json", True),
+        ("cases.csv", "trigger-set.yaml", True),
+        ("evals/notes/cases.csv", "evals/notes/wanted.md", True),
+        ("data/cases.csv", "data/prices.csv", False),
+        ("skills/eval/cases.csv", "skills/eval/SKILL.md", False),
+    ],
+)
+def test_which_files_are_taken_to_hold_answers(cases, path, is_hidden):
+    (target,) = parse_config(json.dumps({"cases": cases, "evaluator": {"agent": "claude"}})).targets.values()
+    paths = {cases, path, "skills/notes/SKILL.md", "skills/notes-workspace/iteration-1/benchmark.json"}
+
+    assert (path in eval_files(paths, target)) == is_hidden
+
+
+@pytest.mark.parametrize(
+    ("check", "padding"),
+    [("cat out.txt; false", FEEDBACK_LIMIT - 10), (["bash", "-c", "cat out.txt; exit 127"], 0)],
+    ids=["feedback that is cut short", "a check that crashes"],
+)
+def test_no_part_of_a_key_that_it_left_in_a_file_gets_out_through_a_check(stage, check, padding):
+    script = f"write('out.txt', os.environ['ANTHROPIC_API_KEY'] + 'x' * {padding}); finish('')"
+
+    run = stage(script, [{"input": "Go", "check": check}]).run()
+
+    kept = str([run.error, *run.experiments.values(), *Trial.objects.values()])
+    assert "[masked]" in kept
+    assert KEY[-10:] not in kept
+
+
+def test_a_lesson_reaches_the_next_proposal(stage):
+    script = """
+if 'Propose exactly one change' not in prompt:
+    finish('no')
+else:
+    said = 'Taught' if '“Untaught” was discarded: no score moved' in prompt else 'Untaught'
+    finish(json.dumps({'description': said, 'edits': [{'path': 'SKILL.md', 'find': '', 'replace': said}]}))
+"""
+    run = stage(script, proposer={"agent": "claude"}, budget={"experiments": 2}).run()
+
+    assert [run.experiments.get(number=number).description for number in (1, 2)] == ["Untaught", "Taught"]
 
 
 def test_a_score_file_or_a_check_that_it_writes_counts_for_nothing(stage):

@@ -1,8 +1,11 @@
 import json
+import os
 
 import pytest
 from django.urls import reverse
 
+from apps.core.errors import OutageError
+from apps.experiments.cases.drafting.services import draft
 from apps.experiments.cases.standing import Tally, standing
 from apps.experiments.models import DraftCase
 from apps.jobs import leases, runner
@@ -138,3 +141,19 @@ def test_drafts_need_trust_bring_no_command_and_wait_to_be_accepted(repository, 
     }
     assert [[*row.flags] for row in page.context["page"]] == [["model-written"]]
     assert not DraftCase.objects.exists()
+
+
+def test_an_agent_drafts_in_the_configured_image(repository, checkout, admin_client, tmp_path, monkeypatch):
+    """The engine's client is a script that answers `info`, and has no images."""
+    (tmp_path / "docker").write_text("#!/bin/sh\n[ $1 = info ] && echo '{}'")
+    (tmp_path / "docker").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    settings = {"editable": ["SKILL.md"], "cases": "evals.json", "evaluator": {"agent": "claude"}}
+    settings |= {"sandbox": "docker", "image": "team/agents"}
+    checkout.commit({"SKILL.md": SKILL, "evals.json": EVALS, "overgraft.yaml": json.dumps(settings)})
+    shown = admin_client.get(url(repository, "index")).context["untrusted"]
+    admin_client.post(url(repository, "draft"), {"kind": "task", "count": 1, "trusted": shown})
+
+    with pytest.raises(OutageError, match="team/agents cannot be fetched"):
+        draft(JobContext(leases.claim(Job.objects.get(kind__contains="draft").pk)))

@@ -54,7 +54,11 @@ def settings(server, provider="openai"):
     return f"cases: cases.jsonl\nevaluator: {{agent: claude}}\n{judge}\n"
 
 
-def test_nothing_is_run_or_contacted_for_an_untrusted_configuration(repository, programs, server):
+def test_nothing_is_run_or_contacted_for_an_untrusted_configuration(
+    repository, programs, server, monkeypatch
+):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+
     found, problems = configure(repository, settings(server) + "sandbox: docker\n", trusted=False)
 
     assert (programs(), server.requests) == ([], [])
@@ -82,6 +86,13 @@ def test_what_is_missing_comes_with_its_fix(repository, programs, server, monkey
     fixes = {"openai:m": "TEAM_KEY", "claude": "ANTHROPIC_API_KEY", "codex": "npm", "podman": "Install"}
     for name, fix in fixes.items():
         assert (found[name].state, fix in found[name].fix) == ("unusable", True), name
+
+
+def test_a_missing_key_is_named_before_anything_is_trusted(repository, programs, server):
+    found, _ = configure(repository, settings(server), trusted=False)
+
+    assert (found["claude"].state, programs()) == ("unusable", [])
+    assert "Set ANTHROPIC_API_KEY" in found["claude"].fix
 
 
 def test_the_command_reports_a_broken_configuration_beside_the_rest(overgraft, checkout, programs):

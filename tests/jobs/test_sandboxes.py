@@ -16,6 +16,7 @@ from apps.jobs.sandbox.call import Call
 from apps.jobs.sandbox.choice import choose_sandbox
 from apps.jobs.sandbox.installations import installations
 from tests.jobs import standins
+from tests.jobs.real_sandboxes import absence
 from tests.needs import missing
 from tests.serving import wait_until
 
@@ -27,7 +28,6 @@ FROM_AN_IMAGE = [
 
 
 def runner_for(kind, folder, monkeypatch):
-    """A real engine downloads and a real service costs, so OVERGRAFT_TEST_SANDBOXES must name them."""
     name, _, stand_in = kind.partition("-")
     if (name == "bubblewrap" or stand_in) and bubblewrap.obstacle():
         missing(bubblewrap.obstacle())
@@ -35,8 +35,8 @@ def runner_for(kind, folder, monkeypatch):
         {"docker": standins.install_docker, "e2b": standins.install_e2b}[name](
             folder / "stand-in", monkeypatch
         )
-    elif name not in ON_THE_HOST and name not in os.environ.get("OVERGRAFT_TEST_SANDBOXES", "").split(","):
-        pytest.skip(f"OVERGRAFT_TEST_SANDBOXES does not name {name}")
+    elif name not in ON_THE_HOST and (reason := absence(name)):
+        pytest.skip(reason)
     (folder / "tree").mkdir()
     python = sys.executable if name in ON_THE_HOST else "python3"
 

@@ -79,6 +79,31 @@ def test_the_way_it_was_saved_does_not_matter(read, saved):
     assert read(saved) == read(AUTORESEARCH)
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        AUTORESEARCH.expandtabs(16),
+        AUTORESEARCH.replace("\t", "  ", 4),
+        AUTORESEARCH.replace("commit\t", "commit\t\t"),
+        AUTORESEARCH.replace("\tkeep", "\t\tkeep"),
+    ],
+    ids=["spaces", "spaces in the header", "tabs in the header", "tabs in some rows"],
+)
+def test_columns_that_were_lined_up_by_hand_are_read(read, saved):
+    assert read(saved) == read(AUTORESEARCH)
+
+
+@pytest.mark.parametrize("word", ["discard", "failed", "killed"])
+def test_a_failed_run_logged_as_zero_beside_other_numbers_is_not_the_best(read, word):
+    assert read(AUTORESEARCH + tsv(f"f6a7b8c|0.000000|79.1|{word}|diverged"))["best"]["commit"] == "b2c3d4e"
+
+
+def test_a_zero_that_is_no_surprise_keeps_its_score(read):
+    rows = read(tsv("run|score|steps|status", "1|0.4|9|keep", "2|0|9|discard"))["rows"]
+
+    assert [row["metric_after"] for row in rows] == [0.4, 0]
+
+
 def test_autoagent_has_costs_and_shares(read):
     content = tsv(
         "commit|avg_score|passed|task_scores|cost_usd|status|description",

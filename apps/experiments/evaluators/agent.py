@@ -17,7 +17,7 @@ from apps.experiments.rules.traces import as_story, trace_of
 from apps.experiments.workspace.commands import Commands
 from apps.experiments.workspace.staging import Stage, staged
 from apps.jobs.context import Interruption
-from apps.jobs.sandbox.call import Call
+from apps.jobs.sandbox.call import Call, mask
 from apps.providers.agents.records import Record
 from apps.providers.agents.running import Session, Task, run_agent
 from apps.providers.agents.spec import AgentSpec
@@ -80,8 +80,7 @@ class AgentEvaluator:
                 result = grader.grade(stages[-1].with_graders(case), seen)
             except GradingError as error:
                 return _crash(case, str(error), total_cost([session.cost_usd, error.cost_usd]), seen.trace)
-        # A check command may print a file in which the agent left its key.
-        return Batch([replace(result, feedback=session.masked(result.feedback), trace=trace)])
+        return Batch([replace(result, trace=trace)])
 
 
 def _observe(session: Session, stage: Stage) -> tuple[Observation, dict[str, object]]:
@@ -90,8 +89,8 @@ def _observe(session: Session, stage: Stage) -> tuple[Observation, dict[str, obj
     if found is None:
         note = "Its changed files were too many to list, or could not be read."
     changes = {
-        session.masked(path): blob
-        and replace(blob, content=os.fsencode(session.masked(os.fsdecode(blob.content))))
+        mask(path, session.secrets): blob
+        and replace(blob, content=os.fsencode(mask(os.fsdecode(blob.content), session.secrets)))
         for path, blob in (found or {}).items()
     }
     trace = trace_of(record, skills, changes, note)
@@ -105,6 +104,7 @@ def _observe(session: Session, stage: Stage) -> tuple[Observation, dict[str, obj
         seconds=session.seconds,
         trace=as_story(trace, STORY_LIMIT),
         checkout=stage.checkout,
+        secrets=session.secrets,
     )
     return seen, trace
 

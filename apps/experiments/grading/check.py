@@ -1,6 +1,7 @@
 """A case's check command, run in the sandbox on what the subject left."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from apps.core.errors import InputError
@@ -32,6 +33,7 @@ def check_mark(case: Case, seen: Observation, commands: Commands) -> Mark:
         except (InputError, OSError) as error:
             raise GradingError(f"The check of case {case.id} cannot be put in place: {error}") from None
         outcome = commands.run(case.check, checkout, seen.output.encode(errors="replace").decode(), timeout)
+    outcome = replace(outcome, secrets=[*outcome.secrets, *seen.secrets])
     # A missing ./program may be one that the subject failed to write; one on PATH is not its fault.
     is_missing = outcome.status in NOT_STARTED and "/" not in case.check[0] and case.check[0] != "sh"
     if outcome.timed_out or is_missing:

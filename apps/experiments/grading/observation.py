@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from apps.core.errors import WorkError
@@ -19,6 +19,7 @@ class Observation:
     seconds: float = 0.0
     trace: str = ""
     checkout: Checkout | None = None  # as the subject left it, for a check command
+    secrets: Collection[str] = field(default=(), repr=False)  # which it may have left in that checkout
 
 
 class GradingError(WorkError):

@@ -8,9 +8,12 @@ from apps.experiments.config.schema import Target
 
 EVAL_FOLDERS = ("evals", "eval")
 EVAL_SET = re.compile(
-    r"(?:^|/)(?:promptfooconfig[^/]*|(?:evals?|eval[-_]set|[^/]*trigger[-_]?(?:evals?|queries|set))\.json)\Z",
+    r"(?:^|/)(?:promptfooconfig[^/]*|evals?\.json"
+    r"|(?:eval[-_](?:set|queries)|[^/]*trigger[-_]?(?:evals?|queries|set))\.(?:jsonl?|ya?ml|[ct]sv))\Z",
     re.IGNORECASE,
 )
+# Where skill-creator keeps its earlier runs: each case's assertions, outputs and grades.
+WORKSPACE = re.compile(r"(.*-workspace)/iteration-\d+/")
 FOLDER_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -21,11 +24,22 @@ def skill_files(paths: Iterable[str]) -> dict[str, str]:
 
 def eval_files(paths: Collection[str], target: Target) -> list[str]:
     """Other eval sets, and the files beside them, often hold the same answers as the run's own cases."""
-    homes = [posixpath.join(skill, name) for skill in skill_files(paths) for name in EVAL_FOLDERS]
-    homes.append(posixpath.dirname(target.cases or ""))
-    folders = tuple(f"{home}/" for home in homes if posixpath.basename(home) in EVAL_FOLDERS)
+    skills = skill_files(paths)
+    homes = {posixpath.join(skill, name) for skill in skills for name in EVAL_FOLDERS}
+    homes |= {found[1] for path in paths if (found := WORKSPACE.match(path))}
+    if _is_for_evals(own := posixpath.dirname(target.cases or ""), skills):
+        homes.add(own)
+    folders = tuple(f"{home}/" for home in homes - {*skills})  # a skill may itself be called eval
     found = [path for path in paths if path.startswith(folders) or EVAL_SET.search(path)]
     return [path for path in found if path != target.evaluator.instructions]
+
+
+def _is_for_evals(folder: str, skills: Collection[str]) -> bool:
+    """evals/ is, and so is evals/notes/, unless that is where a skill is kept."""
+    if posixpath.basename(folder) in EVAL_FOLDERS:
+        return True
+    holds_skill = any(skill.startswith(f"{folder}/") for skill in skills)
+    return not holds_skill and not {*folder.split("/")}.isdisjoint(EVAL_FOLDERS)
 
 
 def owners(folders: Collection[str], paths: Iterable[str]) -> list[str]:

@@ -11,6 +11,13 @@ SHORTEST_SECRET = 8  # masking "1" or "true" would only garble the output
 Check = Callable[[], None]  # raises to end the call early
 
 
+def mask(text: str, secrets: Collection[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= SHORTEST_SECRET:
+            text = text.replace(secret, "[masked]")
+    return text
+
+
 @dataclass(frozen=True)
 class Call:
     command: Sequence[str]
@@ -41,10 +48,7 @@ class Outcome:
 
     def masked(self, text: str) -> str:
         """Whatever is stored or shown from stdout and stderr passes through this."""
-        for secret in sorted(self.secrets, key=len, reverse=True):
-            if len(secret) >= SHORTEST_SECRET:
-                text = text.replace(secret, "[masked]")
-        return text
+        return mask(text, self.secrets)
 
     def failure(self, timeout: float) -> str | None:
         """Completes "The command ...", or is None after a clean exit."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from apps.ledger.cells import unguard
 from apps.ledger.columns import OTHER
+from apps.ledger.directions import Directions
 from apps.ledger.figures import NO_VALUE
 from apps.ledger.foreign import vocabulary as words
 from apps.ledger.foreign.layout import Layout, choose_metric, layout_of
@@ -44,6 +45,26 @@ def ledger_of(table: Table, wanted_metric: str | None, name: str) -> Ledger:
     return Ledger(
         columns, tuple(rows), tuple(problems), is_foreign=True, metric=metric, metrics=layout.figures
     )
+
+
+def without_false_zeros(ledger: Ledger, directions: Directions) -> Ledger:
+    """A discarded 0 that would beat every keep is a run that failed, whatever else was logged beside it."""
+    held: dict[str, list[float]] = {}
+    for row in ledger.rows:
+        if row.status in ("baseline", "keep") and row.score is not None:
+            held.setdefault(row.target, []).append(row.score)
+    beaten = {
+        target
+        for target, scores in held.items()
+        if (min(scores) > 0 if directions.minimizes(target, keeps_fall=False) else max(scores) < 0)
+    }
+    rows = (
+        replace(row, metric_after=None, metric_before=None, delta=None)
+        if row.status == "discard" and row.score == 0 and row.target in beaten
+        else row
+        for row in ledger.rows
+    )
+    return replace(ledger, rows=tuple(rows))
 
 
 def _row(record: Record, columns: tuple[str, ...], layout: Layout, metric: str) -> Row:

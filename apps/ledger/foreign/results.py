@@ -15,15 +15,12 @@ from apps.ledger.rows import Problem
 
 ROLE_NAMES = {name for names in ROLES.values() for name in names}
 HASH = re.compile(r"[0-9a-f]{6,40}")
+GAP = re.compile(r" {2,}")
 LEAST_COLUMNS = 3
 
 
 def read_results(text: str, name: str) -> Table:
-    # `echo` without -e writes a backslash and a t.
-    lines = [
-        line if "\t" in line or line.count("\\t") < 2 else line.replace("\\t", "\t")
-        for line in LINE_END.split(text)
-    ]
+    lines = _with_tabs(LINE_END.split(text))
     header = _find_header(lines, name)
     columns, spellings = header.columns, [plain(column) for column in header.columns]
     status_at = next((spellings.index(each) for each in ROLES["status"] if each in spellings), None)
@@ -40,6 +37,16 @@ def read_results(text: str, name: str) -> Table:
                 Record(line, {column: cell for column, cell in zip(columns, fitted, strict=False) if column})
             )
     return Table(tuple(filter(None, columns)), found, problems)
+
+
+def _with_tabs(lines: list[str]) -> list[str]:
+    """`echo` without -e writes a backslash and a t, and editors and terminals turn tabs into spaces."""
+    lines = [line if "\t" in line or line.count("\\t") < 2 else line.replace("\\t", "\t") for line in lines]
+    first = next(filter(str.strip, lines), "")
+    names = [*map(plain, GAP.split(first.strip()))]
+    if len(names) < LEAST_COLUMNS or ROLE_NAMES.isdisjoint(names) or any(map(first.count, SEPARATORS)):
+        return lines
+    return [line if "\t" in line else GAP.sub("\t", line.strip()) for line in lines]
 
 
 def _find_header(lines: Sequence[str], name: str) -> Header:
@@ -89,6 +96,8 @@ def _fitted(cells: list[str], header: Header, status_at: int | None) -> list[str
     if cells[0].startswith(CONFLICT_MARKERS):
         raise ValueError(CONFLICT_PROBLEM)
     in_place = status_at is not None and status_at < len(cells) and known_status(cells[status_at])
+    if (len(cells) != width or not in_place) and (aligned := _unpadded(cells, header, status_at)):
+        return aligned
     if len(cells) >= width and not any(cells[width:]):
         return cells
     if len(cells) < width and (
@@ -103,3 +112,13 @@ def _fitted(cells: list[str], header: Header, status_at: int | None) -> list[str
     if in_place and header.columns[-1] in ROLES["description"]:
         return [*cells[: width - 1], f"{header.separator.strip()} ".join(cells[width - 1 :])]
     raise ValueError(f"the header has {width} columns, but this row has {len(cells)}.")
+
+
+def _unpadded(cells: list[str], header: Header, status_at: int | None) -> list[str] | None:
+    """People line columns up with further tabs, in the header or in a row."""
+    places, filled = [at for at, column in enumerate(header.columns) if column], [*filter(None, cells)]
+    if status_at is None or len(filled) != len(places):
+        return None
+    placed = dict(zip(places, filled, strict=True))
+    aligned = [placed.get(at, "") for at in range(len(header.columns))]
+    return aligned if known_status(aligned[status_at]) else None

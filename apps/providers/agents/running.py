@@ -2,9 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from apps.core.files import free_slot, remove, write_atomically
@@ -44,7 +44,7 @@ class Session:
     record: Record
     cost_usd: float | None
     seconds: float
-    masked: Callable[[str], str]  # for what else the agent left behind
+    secrets: Collection[str] = field(repr=False)  # to mask in what else the agent left behind
     ended_early: bool = False
     crash: str = ""
 
@@ -98,7 +98,7 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
     _mask(record, outcome)
     ended_early = bool(lookout and lookout.has_answer and not record.succeeded)
     crash = "" if record.succeeded or ended_early else explain(spec, record, outcome)
-    return Session(record, _cost(record, crash), seconds, outcome.masked, ended_early, crash)
+    return Session(record, _cost(record, crash), seconds, outcome.secrets, ended_early, crash)
 
 
 def _cost(record: Record, crash: str) -> float | None:
