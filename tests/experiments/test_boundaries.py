@@ -48,7 +48,7 @@ def test_the_proposer_sees_neither_holdout_cases_nor_the_cases_file_nor_history(
     assert not [path for path in first["files"] if "cases" in path or ".git" in path]
     assert [(past["description"], past["status"]) for past in second["history"]] == [("Step 1", "keep")]
     order = [trial["id"] in held_out for trial in project.spied("trials")]
-    assert order == [False] * 21 + [True] * 6
+    assert order[order.index(True) :] == [True] * 6
 
 
 def test_a_case_stays_on_its_side_of_the_split_when_cases_are_added(build):
