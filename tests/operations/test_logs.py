@@ -1,17 +1,21 @@
 import json
 import logging
+import sys
 
 from apps.operations.logs import JsonFormatter
 
 
-def test_a_record_is_one_line_of_json_whatever_it_holds(caplog):
+def test_a_record_is_one_line_of_json_whatever_it_holds():
     text = 'first\n{"level": "error"}\x1b[2J\udcff'
     try:
         raise ValueError(text)
     except ValueError:
-        logging.getLogger("apps.test").exception("Job %s failed", text, extra={"job": 7})
+        # Never emitted: pytest's workers cannot report captured text that holds a lone surrogate.
+        record = logging.getLogger("apps.test").makeRecord(
+            "apps.test", logging.ERROR, "", 0, "Job %s failed", (text,), sys.exc_info(), extra={"job": 7}
+        )
 
-    (line,) = JsonFormatter().format(caplog.records[0]).splitlines()
+    (line,) = JsonFormatter().format(record).splitlines()
 
     entry = json.loads(line)
     assert (entry["level"], entry["job"], entry["message"]) == ("error", 7, f"Job {text} failed")
