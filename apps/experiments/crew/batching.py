@@ -40,10 +40,8 @@ class Backlog:
                 taken[ticket.case.id] = ticket
             else:
                 left.append(ticket)
-        if left:
-            self._waiting[first.commit] = replace(first, tickets=left)
-        else:
-            self.drop(first.commit)
+        self.drop(first.commit)
+        self.add(replace(first, tickets=left))  # at the back: commits take turns, so a drift favours none
         return replace(first, tickets=list(taken.values()))
 
     def add(self, call: Call) -> None:

@@ -21,6 +21,7 @@ from apps.repos.objects import Changes
 
 Status = Experiment.Status
 NOISY = "The evaluator is noisy: it scored the same case differently twice. Each decision now repeats trials."
+FLAKY = "The evaluator crashes now and then. Those calls were made again, and no score includes them."
 
 
 class RunLab:
@@ -41,6 +42,9 @@ class RunLab:
         self.nodes = list(self.rows)
         self.best = next((node for node, row in self.rows.items() if row.pk == run.best_id), self.nodes[0])
         self._turns: dict[tuple[Node, str, str], set[int]] = defaultdict(set)
+        # A trial that is asked for again takes another turn, so that its seed is new.
+        self._crashed_turns: dict[tuple[Node, str, str], set[int]] = defaultdict(set)
+        self._crashes: dict[Node, str] = {}
         self._load(self.nodes)
         self._drafter = candidates.Drafter(bench, self.rows)
         self._settled: list[tuple[Experiment, float | None]] = []  # with their cost, until they are stored
@@ -70,10 +74,9 @@ class RunLab:
     def note_noise(self, noisy: bool) -> None:
         with self.job.transaction():
             self.run.noisy = noisy
-            if noisy and self.run.settings.evaluator.noisy == "auto":
-                self.run.warnings.append(NOISY)
-                self.job.log(f"warning: {NOISY}")
-            self.run.save(update_fields=["noisy", "warnings"])
+            self.run.save(update_fields=["noisy"])
+        if noisy and self.run.settings.evaluator.noisy == "auto":
+            self._warn(NOISY)
 
     def measure(self, orders: Sequence[Order], purpose: Purpose, reserve: int = 0) -> Mapping[Node, str]:
         if not orders:
@@ -81,8 +84,8 @@ class RunLab:
         self.job.check()
         placed = []
         for node, case in orders:
-            turns = self._turns[node, purpose, case]
-            turns.add(turn := next(each for each in count() if each not in turns))
+            turns, crashed = self._turns[node, purpose, case], self._crashed_turns[node, purpose, case]
+            turns.add(turn := next(each for each in count() if each not in turns and each not in crashed))
             placed.append(trials.Order(self.rows[node], self._cases[case], turn))
         nodes, whole = list(dict.fromkeys(node for node, _ in orders)), False
         try:
@@ -94,7 +97,14 @@ class RunLab:
         for (node, case), order in zip(orders, placed, strict=True) if whole else ():
             scores = node.final if purpose == Purpose.FINAL else node.scores
             scores.setdefault(case, []).append(outcome.results[order.key].score)
-        return {node: cause for node in nodes if (cause := outcome.crashes.get(self.rows[node].commit))}
+        crashes = {node: cause for node in nodes if (cause := outcome.crashes.get(self.rows[node].commit))}
+        for (node, case), order in zip(orders, placed, strict=True) if crashes else ():
+            self._crashed_turns[node, purpose, case].add(order.turn)
+        for node in nodes:
+            if (cause := self._crashes.pop(node, None)) and node not in crashes:
+                self._warn(f"{FLAKY} {cause}", once=FLAKY)
+        self._crashes |= crashes
+        return crashes
 
     def propose(self, asks: Sequence[Ask], criteria: Callable[[int], str]) -> None:
         self.job.check()
@@ -143,6 +153,13 @@ class RunLab:
         if node.mode != Mode.DRAFT or not any(rivals):
             settled, self._settled = self._settled, []
             self._store(settled)
+
+    def _warn(self, warning: str, once: str = "") -> None:
+        if not any(each.startswith(once or warning) for each in self.run.warnings):
+            with self.job.transaction():
+                self.run.warnings.append(warning)
+                self.run.save(update_fields=["warnings"])
+                self.job.log(f"warning: {warning}")
 
     def _open(self, row: Experiment, parent: Node, undoes: Node | None = None) -> Node:
         self._store([(row, row.cost_usd)])

@@ -1,12 +1,15 @@
 """The last comparison of the best candidate with the baseline."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from apps.core.numbers import format_change, format_score
 from apps.experiments.rules.accept import Measured
-from apps.experiments.rules.intervals import noisy_interval, paired_interval
+from apps.experiments.rules.intervals import Z, noisy_interval, paired_interval
 from apps.experiments.rules.results import Direction
+
+MOST_PASS_FAIL_NOISE = 0.5  # the variance of one pass and one failure
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,14 @@ def judge(
     required: Collection[str],
     on: str,
     margin: float = 0.0,
+    noise: float = 0.0,
 ) -> Verdict:
-    """`on` names the trials that were compared. Under noise, a loss within `margin` counts as parity."""
+    """`on` names the trials that were compared. Under noise, a loss within `margin` counts as parity.
+
+    `noise` is the variance of one trial as seen earlier, for when these few happen to show none.
+    """
     sides = [[side.scores[case] for case in baseline.scores] for side in (baseline, best)]
-    interval = noisy_interval(*sides) if noisy else paired_interval(*([each[0] for each in s] for s in sides))
+    interval = _interval(sides, noisy=noisy, noise=noise)
     gain = direction.gain(baseline.score, best.score)
     least, most = sorted(direction.gain(0, end) for end in interval) if noisy else (gain, gain)
     before, after = format_change(baseline.score, best.score)
@@ -72,3 +79,15 @@ def judge(
         word, ending = "simpler", f" with {saved:,} bytes less editable text"
         ending += f", and any loss is within {format_score(margin)}" * noisy
     return Verdict(word, f"{moved}{ending}.", baseline.score, best.score, interval, bool(dropped) or most < 0)
+
+
+def _interval(sides: list[list[Sequence[float]]], *, noisy: bool, noise: float) -> tuple[float, float]:
+    firsts = ([trials[0] for trials in side] for side in sides)
+    low, high = noisy_interval(*sides) if noisy else paired_interval(*firsts)
+    looks_pass_fail = all(score in (0, 1) for side in sides for trials in side for score in trials)
+    if looks_pass_fail and noise <= MOST_PASS_FAIL_NOISE:
+        return max(-1.0, low), min(1.0, high)
+    if looks_pass_fail or math.isclose(low, high):
+        spread = Z * math.sqrt(sum(noise / sum(map(len, side)) for side in sides))
+        return low - spread, high + spread
+    return low, high

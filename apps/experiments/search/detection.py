@@ -5,6 +5,7 @@ from itertools import chain, cycle, islice, zip_longest
 
 from apps.core.errors import WorkError
 from apps.experiments.search.lab import Lab, Node, Order, Purpose
+from apps.experiments.search.retrying import measure_with_retries
 
 ROUND = 10
 REPEATS = 30  # if none differs, fewer than one trial in ten does (the rule of three)
@@ -17,7 +18,7 @@ class CrashError(WorkError):
 
 
 def measure_or_fail(lab: Lab, orders: Sequence[Order], purpose: Purpose, reserve: int = 0) -> None:
-    for cause in lab.measure(orders, purpose, reserve).values():
+    for cause in measure_with_retries(lab, orders, purpose, reserve).values():
         raise CrashError(cause)
 
 
@@ -29,9 +30,8 @@ def probe(lab: Lab, reserve: int) -> bool:
     cases = [case for case in chain(*zip_longest(*halves)) if case is not None]
     size = min(ROUND, len(cases))
     # A fraction seldom repeats by chance. Passes and failures do, so they get more where there is room.
-    is_coarse = all(trials[0] == round(trials[0]) for trials in baseline.scores.values())
     spare = (lab.trials_left() + lab.trials_spent) / 10
-    wanted = max(size, min(REPEATS, 6 * len(cases), spare)) if is_coarse else size
+    wanted = max(size, min(REPEATS, 6 * len(cases), spare)) if _is_coarse(baseline) else size
     while not _differs(baseline) and (made := baseline.trials - len(cases)) + size <= wanted:
         turn = islice(cycle(cases), made, made + size)
         measure_or_fail(lab, [(baseline, case) for case in turn], Purpose.PROBE, reserve)
@@ -51,11 +51,19 @@ def gauge(lab: Lab, reserve: int) -> None:
 def was_luck(lab: Lab, node: Node, reserve: int) -> bool:
     """A baseline that always fails looks steady, so the cases that the first keep changed are repeated."""
     changed = [case for case, trials in node.scores.items() if trials[0] != lab.best.scores[case][0]]
-    orders = [(side, case) for case in changed[:RECHECKED] for side in (node, lab.best)]
-    orders = [(side, case) for side, case in orders if len(side.scores[case]) == 1]
-    if len(orders) + reserve <= lab.trials_left():
-        lab.measure(orders, Purpose.PROBE, reserve)
+    sides = [(side, case) for case in changed[:RECHECKED] for side in (node, lab.best)]
+    orders = [(side, case) for side, case in sides if len(side.scores[case]) == 1]
+    if orders and _is_coarse(node):  # one or two passes repeat too easily by chance
+        orders += [
+            (node, case) for case in islice(cycle(changed), len(changed), max(len(changed), RECHECKED))
+        ]
+    room = int(max(0, min(len(orders), lab.trials_left() - reserve)))
+    lab.measure(orders[:room], Purpose.PROBE, reserve)
     return _differs(node) or _differs(lab.best)
+
+
+def _is_coarse(node: Node) -> bool:
+    return all(trials[0] == round(trials[0]) for trials in node.scores.values())
 
 
 def _differs(node: Node) -> bool:

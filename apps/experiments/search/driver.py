@@ -10,6 +10,7 @@ from apps.experiments.search.exact import ExactReferee, measured
 from apps.experiments.search.lab import Ask, BudgetSpentError, Lab, Mode, Node, Purpose
 from apps.experiments.search.noisy.referee import NoisyReferee
 from apps.experiments.search.referee import Referee, crashed
+from apps.experiments.search.retrying import measure_with_retries
 from apps.experiments.search.selection import Adviser, one_winner
 from apps.experiments.search.tree import ABLATION_STAGE, Tree, summary
 
@@ -47,7 +48,7 @@ class Search:
         if baseline.is_kept:
             return
         orders = [(baseline, case) for case in lab.suite.search if case not in baseline.scores]
-        for cause in lab.measure(orders, Purpose.SEARCH).values():
+        for cause in measure_with_retries(lab, orders, Purpose.SEARCH).values():
             lab.settle(baseline, crashed(cause))
             raise detection.CrashError(cause)
         lab.settle(baseline, Decision(True, "The score to beat.", score=measured(baseline).score))

@@ -69,8 +69,17 @@ def _judge(lab: Lab, sides: list[Measured], kind: str, fresh: str) -> Verdict:
         on = f"{counted(repeats, f'{fresh}run')} of the suite" if noisy else "the whole suite"
     else:
         on = counted(len(after.scores), kind) + f", with {counted(repeats, f'{fresh}trial')} of each" * noisy
-    margin = margin_of(lab) if noisy else 0
-    return judge(before, after, suite.direction, noisy=noisy, required=suite.required, on=on, margin=margin)
+    margin, noise = (margin_of(lab), _noise(lab)) if noisy else (0, 0)
+    return judge(
+        before,
+        after,
+        suite.direction,
+        noisy=noisy,
+        required=suite.required,
+        on=on,
+        margin=margin,
+        noise=noise,
+    )
 
 
 def _sides(

@@ -121,7 +121,9 @@ class Evidence:
             return PassFail(len(self._cases))
         freedom, squares = self._repeats + sum(map(self._deviations, open_nodes))
         count, total = self._sums(self.reference)
-        least = (1e-4 * (np.abs(total).sum() / count.sum() or 1)) ** 2  # where no repeat has differed yet
+        # Until a repeat differs, the noise is guessed. After that, the floor only covers rounding.
+        share = 1e-12 if squares.sum() > 1e-24 * (total @ total) else 1e-4
+        least = max((share * (np.abs(total).sum() / count.sum() or 1)) ** 2, 1e-200)
         # Less two, as in the variance of Student's t: a few repeats may well understate the noise.
         pooled = max(squares.sum() / max(freedom.sum() - 2, 1), least)
         return Continuous((squares + POOLING * pooled) / (freedom + POOLING))

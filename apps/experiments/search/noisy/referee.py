@@ -9,6 +9,7 @@ from apps.experiments.search.noisy.contest import ABLATION_LENGTH, Contest, Tryi
 from apps.experiments.search.noisy.evidence import Evidence, is_pass_fail
 from apps.experiments.search.noisy.race import ROUND
 from apps.experiments.search.referee import crashed
+from apps.experiments.search.retrying import measure_with_retries
 
 
 class NoisyReferee:
@@ -68,7 +69,8 @@ class NoisyReferee:
                 except StopIteration as end:
                     decisions[node] = end.value
             try:
-                crashes = self._lab.measure(self._affordable(list(orders), reserve), Purpose.SEARCH, reserve)
+                affordable = self._affordable(list(orders), reserve)
+                crashes = measure_with_retries(self._lab, affordable, Purpose.SEARCH, reserve)
             except BudgetSpentError:
                 crashes, has_budget = {}, False
             decisions |= {node: crashed(cause) for node, cause in crashes.items() if node in nodes}

@@ -1,0 +1,50 @@
+"""Noise takes many calls for each answer, so one that fails now and then must not cost the answer."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from apps.experiments.search.lab import BudgetSpentError, Lab, Node, Order, Purpose
+
+MOST_CRASHES = 3  # of one node, with no score between them
+
+
+def measure_with_retries(
+    lab: Lab, orders: Sequence[Order], purpose: Purpose, reserve: int = 0
+) -> Mapping[Node, str]:
+    """Like `Lab.measure`, but asks again for a node that has been scored before, while the budget lasts."""
+    causes: dict[Node, str] = {}
+    streaks: Counter[Node] = Counter()
+    unaffordable: list[Order] = []
+    crashes, unmade = _attempt(lab, orders, purpose, reserve)
+    while crashes:
+        for node, cause in crashes.items():
+            made_some = sum(each is node for each, _ in unmade) < sum(each is node for each, _ in orders)
+            streaks[node] = 1 if made_some else streaks[node] + 1
+            if not node.scores or streaks[node] == MOST_CRASHES:
+                causes[node] = cause
+        wanted = [(node, case) for node, case in (*unmade, *unaffordable) if node not in causes]
+        room = int(max(0, min(len(wanted), lab.trials_left() - reserve)))
+        orders, unaffordable = wanted[:room], wanted[room:]
+        if not orders:
+            return {**crashes, **causes}
+        crashes, unmade = _attempt(lab, orders, purpose, reserve)
+    if unaffordable and not causes:
+        raise BudgetSpentError
+    return causes
+
+
+def _attempt(
+    lab: Lab, orders: Sequence[Order], purpose: Purpose, reserve: int
+) -> tuple[Mapping[Node, str], list[Order]]:
+    """The causes of any crashes, and the orders that they left without a score."""
+
+    def count(node: Node, case: str) -> int:
+        return len((node.final if purpose == Purpose.FINAL else node.scores).get(case, ()))
+
+    reached = {order: count(*order) for order in orders}
+    crashes, unmade = lab.measure(orders, purpose, reserve), []
+    for order in orders if crashes else ():
+        reached[order] += 1
+        if reached[order] > count(*order):
+            unmade.append(order)
+    return crashes, unmade
