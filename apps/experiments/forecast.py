@@ -9,7 +9,7 @@ from apps.core.text import counted
 from apps.experiments.cases.case import Case
 from apps.experiments.config.schema import Target
 from apps.experiments.models import Run
-from apps.experiments.search.final import ENOUGH_TRIALS, MOST_REPEATS
+from apps.experiments.search.final import enough_repeats
 from apps.providers.registry import endpoint
 from apps.repos.models import Repository
 from apps.repos.objects import read_blobs
@@ -55,22 +55,25 @@ def forecast(
         basis = f"From {counted(len(earlier), 'earlier run')} of this target."
     else:
         trial, basis = _list_price(repository, target, cases, commit)
+    noisy = next((run.noisy for run in earlier if run.noisy is not None), target.evaluator.noisy)
     if kind == Run.Kind.EXPERIMENT:
-        return _of_search(target, cases, earlier, trial, basis)
+        return _of_search(target, cases, earlier, trial, basis, is_noisy=noisy is True)
     trials = len(cases)
     if kind == Run.Kind.COMPARISON:
-        noisy = next((run.noisy for run in earlier if run.noisy is not None), target.evaluator.noisy)
-        trials *= 2 * (min(MOST_REPEATS, math.ceil(ENOUGH_TRIALS / trials)) if noisy is True else 1)
+        trials *= 2 * (enough_repeats(trials) if noisy is True else 1)
         basis += " A noisy evaluator needs several times as many trials." * (noisy == "auto")
     trials = trials if target.budget.trials is None else min(trials, target.budget.trials)
     return Forecast(trials, _total((trials, trial.usd)), _total((trials, trial.seconds)), basis)
 
 
 def _of_search(
-    target: Target, cases: Sequence[Case], earlier: list[Run], trial: Price, basis: str
+    target: Target, cases: Sequence[Case], earlier: list[Run], trial: Price, basis: str, *, is_noisy: bool
 ) -> Forecast:
     budget, held = target.budget, sum(case.held_out for case in cases)
     fixed, each, proposal = len(cases) + held, float(len(cases) - held), Price(0, 0)
+    if is_noisy:  # the last comparison repeats its cases
+        judged = held or len(cases)
+        fixed = len(cases) - held + 2 * judged * enough_repeats(judged)
     searches = (run for run in earlier if run.kind == Run.Kind.EXPERIMENT)
     last = next((run for run in searches if run.settings.proposer == target.proposer), None)
     if last and (made := last.experiments.filter(number__gt=0, undoes=None).count()):

@@ -58,7 +58,9 @@ def finish(lab: RunLab, verdict: Verdict, *, proposes: bool) -> None:
 def _confirm(lab: RunLab) -> Verdict:
     is_cut_short = lab.run.stopped in ("interrupted", "failing")
     if not lab.nodes[0].is_kept:
-        return Verdict("unchanged", "The baseline was not measured.")
+        too_small = ", because the budget does not cover one trial of each search case"
+        why = too_small * (lab.run.stopped == "budget")
+        return Verdict("unchanged", f"The baseline was not measured{why}.")
     if is_cut_short and not lab.best.changes() and final.final_cases(lab):
         return unchanged(None)
     return final.confirm(lab, hurried=is_cut_short)

@@ -9,6 +9,7 @@ from apps.experiments.search import final
 from apps.experiments.search.detection import CrashError
 from apps.experiments.search.driver import Search, Strategy
 from apps.experiments.search.lab import BudgetSpentError
+from apps.experiments.search.noisy.evidence import is_pass_fail
 from apps.experiments.search.tree import Tree
 from apps.jobs.context import Stopped
 
@@ -83,6 +84,8 @@ def _state_sensitivity(lab: RunLab) -> None:
     with lab.job.transaction():
         lab.run.detectable_gain = gain = final.detectable_gain(lab)
         lab.run.save(update_fields=["detectable_gain"])
-        if gain is not None:
+        if gain is not None and gain > 1 and is_pass_fail(lab.nodes[0]):
+            lab.job.log("These cases and this budget are unlikely to confirm any gain. Add cases or trials.")
+        elif gain is not None:
             least = format_score(gain, digits=2)
             lab.job.log(f"The smallest gain that these cases and this budget can detect is {least}.")

@@ -29,7 +29,7 @@ def planned_repeats(lab: Lab) -> int:
     if not lab.noisy:
         return 1
     share = SHARE * (lab.trials_spent + lab.trials_left()) / (2 * cases)
-    return int(max(FEWEST_SUITE_RUNS if cases == 1 else 1, min(share, _enough(cases))))
+    return int(max(FEWEST_SUITE_RUNS if cases == 1 else 1, min(share, enough_repeats(cases))))
 
 
 def reserved_trials(lab: Lab) -> int:
@@ -58,8 +58,20 @@ def confirm(lab: Lab, *, hurried: bool = False) -> Verdict:
 
 def compare_on_every_case(lab: Lab, other: Node) -> Verdict:
     cases = lab.suite.search if lab.noisy else ()
-    repeats = _wanted_repeats(lab, other, len(cases))
-    return _judge(lab, _sides(lab, [lab.nodes[0], other], cases, repeats, Purpose.SEARCH), "case", "")
+
+    def look(repeats: int) -> Verdict:
+        return _judge(lab, _sides(lab, [lab.nodes[0], other], cases, repeats, Purpose.SEARCH), "case", "")
+
+    # Showing parity takes many trials, which a deletion that plainly helps or harms does not need.
+    if cases and _is_beyond_doubt(early := look(enough_repeats(len(cases)))):
+        return early
+    return look(_wanted_repeats(lab, other, len(cases)))
+
+
+def _is_beyond_doubt(verdict: Verdict) -> bool:
+    """It must clear twice its margin of error, so that the early look adds next to no false claims."""
+    low, high = verdict.interval or (0, 0)
+    return abs(low + high) / 2 > high - low
 
 
 def _judge(lab: Lab, sides: list[Measured], kind: str, fresh: str) -> Verdict:
@@ -108,7 +120,7 @@ def _sides(
     return [Measured({case: trials(node, case)[:made] for case in cases}, node.size) for node in nodes]
 
 
-def _enough(cases: int) -> int:
+def enough_repeats(cases: int) -> int:
     return min(MOST_REPEATS, math.ceil(ENOUGH_TRIALS / cases))
 
 
@@ -118,11 +130,11 @@ def _wanted_repeats(lab: Lab, best: Node, cases: int) -> int:
         return 1
     has_gain = any(not node.at_parity for node in best.changes())
     if has_gain or best.size >= lab.nodes[0].size:
-        return _enough(cases)
+        return enough_repeats(cases)
     spread = (t_quantile(cases - 1 if cases > 1 else MOST_REPEATS) + 2 * POWER) ** 2 * 2 * _noise(lab)
     needed = min(spread / max(margin_of(lab), 1e-12) ** 2, MOST_FOR_PARITY) / cases
     most = MOST_REPEATS_FOR_PARITY if cases > 1 else 3 * MOST_REPEATS  # a run of a whole suite is slow
-    return max(_enough(cases), min(math.ceil(needed), most))
+    return max(enough_repeats(cases), min(math.ceil(needed), most))
 
 
 def _noise(lab: Lab) -> float:

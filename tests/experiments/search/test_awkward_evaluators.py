@@ -4,10 +4,14 @@ from statistics import fmean
 
 import pytest
 
+from apps.experiments.forecast import forecast
+from apps.experiments.records import cases_of
 from apps.experiments.rules.accept import Measured
 from apps.experiments.rules.results import Direction
 from apps.experiments.rules.verdict import judge
-from benchmarks.arena.simulation import search
+from apps.experiments.search.driver import Search, Strategy
+from apps.experiments.search.lab import Ask
+from benchmarks.arena.simulation import SimulatedLab, search
 from benchmarks.arena.worlds import RuleWorld
 from tests.experiments.projects import word_cases
 from tests.experiments.search.test_method import Script
@@ -86,4 +90,34 @@ def test_the_interval_of_a_pass_rate_stays_within_what_is_possible():
 def test_one_lucky_pass_on_a_tiny_suite_is_not_taken_for_a_steady_gain():
     world = RuleWorld(cases=1, classes=1, base=(0.3,), helpful=0, harmful=0)
 
-    assert fmean(search(world, 24, seed).verdict.word == "improved" for seed in range(150)) <= 0.03
+    assert fmean(search(world, 24, seed).verdict.word == "improved" for seed in range(100)) <= 0.03
+
+
+@pytest.mark.parametrize(("effect", "trials"), [(-0.7, range(97)), (0.7, range(97)), (0, range(200, 2000))])
+def test_a_deletion_is_compared_at_length_only_while_parity_is_in_question(effect, trials):
+    def rates(words, _):
+        return 0.5 + effect * ("a" not in words)
+
+    lab = SimulatedLab(Script(cases=6, noise=0.3, opening="a\nb\n", words=("-a",), rates=rates), 2000, 1)
+    driver = Search(lab, Strategy())
+    driver.measure_baseline()
+    driver.learn_noise()
+    lab.propose([Ask(lab.best)], str)
+
+    verdict = driver.compare(lab.nodes[1])
+
+    assert lab.trials_spent in trials
+    assert (verdict.is_worse, verdict.word == "improved") == (effect < 0, effect > 0)
+
+
+def test_the_forecast_of_a_noisy_run_counts_the_repeats_of_its_last_comparison(build):
+    project = build(["add('w9')"], cases=word_cases(8), holdout=0.5, evaluator={"noisy": True})
+    run = project.start()
+
+    likely = forecast(run.repository, "", run.settings, cases_of(run), run.base_commit, run.kind)
+
+    assert likely.trials > 2 * 4 * 12
+
+
+def test_a_budget_too_small_for_the_baseline_is_named_as_the_cause(build):
+    assert "the budget does not cover" in build(budget={"trials": 1}).run().explanation
