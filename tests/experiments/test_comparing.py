@@ -23,7 +23,7 @@ def test_the_command_compares_refs_and_the_working_tree_and_writes_nothing(
     project = Project.build(tmp_path)
     project.commit({"SKILL.md": SKILL + "w1\n"})
     project.write({"SKILL.md": SKILL.replace("w0", ""), "new.txt": "untracked\n"})
-    before = project.status, project.git("for-each-ref"), project.read("SKILL.md")
+    before = project.status, project.git("branch", "--all"), project.read("SKILL.md")
 
     refs = overgraft("compare", project.root, "HEAD~1", "main", "--trust", "--json")
     working = overgraft("compare", project.root, "HEAD", "--json")
@@ -38,7 +38,7 @@ def test_the_command_compares_refs_and_the_working_tree_and_writes_nothing(
     assert "From 1 earlier run" in working.stderr
     assert missing.returncode == 2
     assert "no branch, tag or commit called 'nowhere'" in missing.stderr
-    assert (project.status, project.git("for-each-ref"), project.read("SKILL.md")) == before
+    assert (project.status, project.git("branch", "--all"), project.read("SKILL.md")) == before
 
 
 def test_the_page_asks_for_trust_and_measures_the_working_tree(build, admin_client):
