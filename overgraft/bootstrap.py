@@ -1,5 +1,6 @@
 """Starts Django, for the commands that need the database."""
 
+import atexit
 import gc
 import getpass
 import os
@@ -23,6 +24,10 @@ def _importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+    from django.db import connections
+
+    # What is frozen is never finalised, and only closing moves SQLite's log into the database file.
+    atexit.register(connections.close_all)
 
 
 def start_django(*, migrate: bool = True) -> None:

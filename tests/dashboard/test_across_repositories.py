@@ -139,6 +139,6 @@ def test_a_slash_starts_a_search_that_reads_a_new_repository(overgraft, checkout
     page.keyboard.press("/")
     page.keyboard.type("go last")
     page.keyboard.press("Enter")
-    page.get_by_role("link", name="tidy").click()
+    page.get_by_role("link", name="tidy", exact=True).click()
 
     expect(page.get_by_role("heading", name="History")).to_be_visible()

@@ -104,6 +104,12 @@ def test_data_is_replaced_only_on_request_and_then_kept(overgraft, move_to, chec
     assert names(overgraft) == ["project"]
 
 
+def test_a_command_leaves_the_database_in_one_file(overgraft, data_folder):
+    assert overgraft("link", DATABASE_URL="").returncode == 0
+
+    assert [path.name for path in data_folder.glob("overgraft.sqlite3*")] == ["overgraft.sqlite3"]
+
+
 def test_a_damaged_database_is_named_and_can_be_replaced(overgraft, data_folder):
     (data_folder / "overgraft.sqlite3").write_text("not a database" * 100)
 

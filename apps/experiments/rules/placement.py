@@ -26,7 +26,7 @@ def eval_files(paths: Collection[str], target: Target) -> list[str]:
     """Other eval sets, and the files beside them, often hold the same answers as the run's own cases."""
     skills = skill_files(paths)
     homes = {posixpath.join(skill, name) for skill in skills for name in EVAL_FOLDERS}
-    homes |= {found[1] for path in paths if (found := WORKSPACE.match(path))}
+    homes |= {match[1] for path in paths if (match := WORKSPACE.match(path))}
     if _is_for_evals(own := posixpath.dirname(target.cases or ""), skills):
         homes.add(own)
     folders = tuple(f"{home}/" for home in homes - {*skills})  # a skill may itself be called eval
