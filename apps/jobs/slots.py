@@ -11,6 +11,7 @@ class Slots:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._free = {queue: threading.Semaphore(worker.slots) for queue in worker.queues}
+        self._telling = threading.Lock()  # several messages arrive at once, and the log needs one line
 
     def answer(self, job: Job) -> bool:
         """False when this worker cannot take the job now."""
@@ -41,8 +42,9 @@ class Slots:
         if cause := runner.obstacle(job, self._worker):
             text = f"The worker on {self._worker} leaves work to the others, because {cause}."
             line = {"job_id": job.parent_id or job.pk, "text": text}
-            if not LogLine.objects.filter(**line).exists():
-                LogLine.objects.create(**line)
+            with self._telling:
+                if not LogLine.objects.filter(**line).exists():
+                    LogLine.objects.create(**line)
         return not cause
 
 
