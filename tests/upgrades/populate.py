@@ -64,6 +64,12 @@ def experiments(root):
     overgraft("evaluate", root)
     (root / "overgraft.yaml").write_text(json.dumps({**config, "budget": {"experiments": 1}}, indent=1))
     overgraft("experiment", root, "--seed", 2)  # ends on its budget, and its proposal waits
+    (root / ".env").write_text(f"PASSWORD={PASSWORD}\n")
+    (root / "SKILL.md").write_text((root / "SKILL.md").read_text() + "w3\n")
+    overgraft("compare", root, "HEAD")  # of a working tree that holds a private file
+    subprocess.run(["git", "checkout", "-q", "SKILL.md"], cwd=root, check=True)
+    (root / ".env").unlink()
+    overgraft("shed", root)
 
 
 def everything_else():
@@ -71,6 +77,7 @@ def everything_else():
     from django.test import Client
 
     from apps.activity.hooks import receiving, tokens
+    from apps.api.webhooks import services as webhooks
     from apps.dashboard.demo import install_demo
     from apps.proposals import services as proposals
     from apps.vetting import services as vetting
@@ -86,6 +93,7 @@ def everything_else():
     vetting.vet_notes(repository, "Tests passed on 12 cases. To roll back, revert the commit.", PERSON)
     event = {"key": "0" * 32, "at": time.time(), "agent": "claude", "session_id": "s", "name": "Stop"}
     receiving.receive(tokens.find(tokens.issue(repository, PERSON)), [event])
+    webhooks.add("https://hooks.example.com/overgraft", PERSON)
     client = Client(SERVER_NAME="localhost")
     client.force_login(User.objects.create_superuser(PERSON, password=PASSWORD))
     assert client.get(f"/r/{repository.slug}/documents/").status_code == 200  # which indexes them

@@ -12,7 +12,7 @@ from tests.serving import OVERGRAFT
 
 HERE = Path(__file__).parent
 RELEASES = sorted((HERE / "fixtures").glob("*.tar.gz"))
-FIRST = HERE / "fixtures" / "0.1.0-03c208b.tar.gz"
+FIRST = HERE / "fixtures" / "0.1.0-ae6cfc1.tar.gz"
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
