@@ -1,8 +1,10 @@
 from functools import cached_property
+from pathlib import Path
 
 from django.db import models
 from django.urls import reverse
 
+from apps.core.home import data_folder
 from apps.experiments.cases.case import Case
 from apps.experiments.config.schema import Target
 from apps.experiments.kinds import KINDS
@@ -12,11 +14,12 @@ from apps.proposals.models import Proposal
 from apps.repos.models import Repository
 
 PROPOSAL_SOURCE = "experiments"
+SNAPSHOTS = "snapshots"  # a folder of the data folder, which backups leave out
 
 
 class RunManager(models.Manager["Run"]):
     def get_queryset(self) -> models.QuerySet["Run"]:
-        return super().get_queryset().defer("cases").select_related("repository", "job")
+        return super().get_queryset().defer("cases", "diffs").select_related("repository", "job")
 
 
 class Run(models.Model):
@@ -49,6 +52,9 @@ class Run(models.Model):
     base_commit = models.CharField(max_length=64)
     base_branch = models.TextField(blank=True)
     other_commit = models.CharField(max_length=64, blank=True)  # what a comparison measures
+    # A comparison of uncommitted work has its commits in a folder of this name, for as long as it needs them.
+    snapshot = models.CharField(max_length=32, blank=True)
+    diffs = models.JSONField(default=list)  # what its page shows of the change, which outlasts the snapshot
     own_cases = models.JSONField(default=list)  # ids that a comparison's change was not written from
     writes_ledger = models.BooleanField(default=True)
     sandbox = models.CharField(max_length=32, blank=True)
@@ -77,6 +83,8 @@ class Run(models.Model):
     baseline_score = models.FloatField(null=True)
     score = models.FloatField(null=True)
     interval = models.JSONField(null=True)
+    mended = models.PositiveIntegerField(null=True)  # how many of the cases behind the verdict got better
+    broken = models.PositiveIntegerField(null=True)  # and how many got worse
     is_worse = models.BooleanField(default=False)
     is_mixed = models.BooleanField(default=False)  # its own cases fell, and the total did not
     proposal = models.OneToOneField(Proposal, models.SET_NULL, null=True, related_name="run")
@@ -95,6 +103,11 @@ class Run(models.Model):
     @cached_property
     def settings(self) -> Target:
         return Target.model_validate(self.config)
+
+    @property
+    def work_folder(self) -> Path:
+        """Where its commits and checkouts are."""
+        return data_folder() / SNAPSHOTS / self.snapshot if self.snapshot else self.repository.work_folder
 
     @property
     def cost_usd(self) -> float | None:

@@ -136,7 +136,7 @@ def resume(
             run.warnings.append(moved)
         run.phase, run.proposal = Run.Phase.SEARCH, None
         run.stopped = run.error = run.verdict = run.explanation = ""
-        run.baseline_score = run.score = run.interval = None
+        run.baseline_score = run.score = run.interval = run.mended = run.broken = None
         run.is_worse = run.is_mixed = False
         run.save()
         record_run("run resumed", run, by)
