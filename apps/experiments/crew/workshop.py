@@ -31,7 +31,7 @@ class Workshop:
     def __init__(self, run: Run, sandbox: Sandbox, watcher: Watcher) -> None:
         root = Path(run.repository.path)  # which a worker on another machine does not have
         self.run, self.cases = run, cases_of(run)
-        self.store = Store(run.repository.work_folder, Git(root))
+        self.store = Store(run.work_folder, Git(root))
         self._commands = Commands(
             run.settings, self.store, sandbox, root, run.base_commit, watcher, run.other_commit
         )

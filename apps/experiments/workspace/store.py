@@ -32,7 +32,7 @@ class Store:
         """Copies a commit of the user's, without its history, and pins it there."""
         self._pin(commit)
         with locked(self.folder / "store.lock"):
-            self._create(commit)
+            self.create(commit)
             if self.git.commit_at(_ledger_ref(commit)) is None:
                 for stale in ("shallow.lock", f"{_ledger_ref(commit)}.lock"):  # left by a killed fetch
                     (self.git.folder / stale).unlink(missing_ok=True)
@@ -81,7 +81,7 @@ class Store:
         with locked(self.folder / "store.lock"):
             if not self.missing(commit):
                 return
-            self._create(commit)
+            self.create(commit)
             with tempfile.TemporaryFile(dir=self.folder) as pack:
                 fetch(pack)
                 pack.seek(0)
@@ -97,7 +97,7 @@ class Store:
     def _pin(self, commit: str) -> None:
         self._user.run("update-ref", _ledger_ref(commit), commit)
 
-    def _create(self, commit: str) -> None:
+    def create(self, commit: str) -> None:
         if self.git.folder.exists():
             return
         draft = self.folder / "store.partial"
