@@ -70,6 +70,22 @@ for (const [name, offline] of [["htmx:sendError", true], ["htmx:afterOnLoad", fa
   document.addEventListener(name, () => root.classList.toggle("offline", offline));
 }
 
+// The server acts once on a form that is sent twice, but it cannot show a new secret again. Nor can it know a
+// double click whose second half lands on the next page, or on a live panel that was redrawn in between.
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("button, input");
+  if (event.detail > 1 && button?.type === "submit" && button.form) event.preventDefault();
+}, { capture: true });
+
+// A form that htmx sends stays on its page. Once it has had an answer, sending it again is a new use.
+let answeredForms = 0;
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.verb === "post") detail.headers["X-Form-Use"] = answeredForms;
+});
+document.addEventListener("htmx:beforeOnLoad", ({ detail }) => {
+  if (detail.requestConfig.verb === "post") answeredForms += 1;
+});
+
 // Documents: the class popover offers the repository's values, and warns of any other as it is typed.
 function markChoice(field) {
   const typed = field.querySelector("input").value.trim();

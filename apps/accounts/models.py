@@ -53,6 +53,24 @@ class SignInAttempt(models.Model):
         return f"Attempt from {self.address}"
 
 
+class FormReceipt(models.Model):
+    """Says that a form was sent, and where that led. It holds hashes, and none of the form's values."""
+
+    class Outcome(models.TextChoices):
+        UNKNOWN = "unknown"
+        DONE = "done"
+        SECRET_SHOWN = "secret shown"
+
+    drawing = models.CharField(max_length=64, db_index=True)  # of the page that held the form
+    content = models.CharField(max_length=64)
+    outcome = models.CharField(max_length=16, choices=Outcome, default=Outcome.UNKNOWN)
+    location = models.TextField()
+    at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"Form that led to {self.location}"
+
+
 class AuditEntry(models.Model):
     """Plain text throughout, so that it outlives the accounts and repositories that it names."""
 

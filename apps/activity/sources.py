@@ -3,10 +3,12 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import admin_only
+from apps.accounts.once import SecretPage
 from apps.activity import services, work
 from apps.activity.agents import AGENTS, agent_home
 from apps.activity.hooks import installing, tokens
@@ -71,7 +73,8 @@ def upload(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def issue_token(request: HttpRequest, slug: str) -> HttpResponse:
     # Shown in this one response. A flash message would put it in the database.
-    return index(request, slug, tokens.issue(repository_or_404(slug), actor(request)))
+    page = index(request, slug, tokens.issue(repository_or_404(slug), actor(request)))
+    return SecretPage(page, afterwards=reverse("activity:sources", args=[slug]))
 
 
 @admin_only

@@ -4,11 +4,15 @@ from http import HTTPStatus
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRefresh
 
 from apps.core.errors import InputError, OvergraftError
-from apps.core.pages import wants_fragment
+from apps.core.pages import referring_page, wants_fragment
+
+
+def was_refused(request: HttpRequest) -> bool:
+    """The answer cannot tell, because a refusal redirects just as a success does."""
+    return "refusal" in vars(request)
 
 
 class ErrorMiddleware:
@@ -27,8 +31,9 @@ class ErrorMiddleware:
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, OvergraftError):
             return None
-        origin = request.headers.get("Referer", "")
-        if request.method == "POST" and url_has_allowed_host_and_scheme(origin, {request.get_host()}):
+        vars(request)["refusal"] = error
+        origin = referring_page(request)
+        if request.method == "POST" and origin:
             messages.error(request, str(error))
             return redirect(origin)
         status = HTTPStatus.BAD_REQUEST if isinstance(error, InputError) else HTTPStatus.CONFLICT

@@ -7,12 +7,19 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HTMX_STOP_POLLING
 from django_htmx.middleware import HtmxDetails
 
 
 def wants_fragment(request: HttpRequest) -> bool:
     return bool(HtmxDetails(request))
+
+
+def referring_page(request: HttpRequest) -> str | None:
+    """The address of the page that sent the request, if that is one of this server's."""
+    address = request.headers.get("Referer", "")
+    return address if url_has_allowed_host_and_scheme(address, {request.get_host()}) else None
 
 
 def render_live(request: HttpRequest, template: str, context: dict[str, Any], *, live: bool) -> HttpResponse:

@@ -13,6 +13,7 @@ from apps.accounts import people, tokens
 from apps.accounts.access import self_service
 from apps.accounts.forms import TokenForm
 from apps.accounts.models import ApiToken
+from apps.accounts.once import SecretPage
 from apps.core.pages import actor, paged
 
 PER_PAGE = 50
@@ -43,7 +44,8 @@ def api_tokens(request: HttpRequest) -> HttpResponse:
         form = TokenForm(owner)
     page = paged(request, ApiToken.objects.filter(owner=owner).select_related("owner"), PER_PAGE)
     context = {"form": form, "secret": secret, "page": page, "server": request.build_absolute_uri("/")}
-    return render(request, "accounts/tokens.html", context)
+    response = render(request, "accounts/tokens.html", context)
+    return SecretPage(response, afterwards=request.path) if secret else response
 
 
 @self_service
