@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import product
 
 from apps.core.text import capitalised, shorten
+from apps.core.words import stem
 from apps.corrections.rules.stance import REMOVAL, Claim
 from apps.corrections.rules.verbs import DETERMINERS, VERBS, is_verb
-from apps.corrections.rules.vocabulary import stem
 
 PADDING = re.compile(
     r"(?:,? \b(?:again|please|instead|here|there|in there|this time|though|either))+$", re.IGNORECASE

@@ -6,10 +6,11 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
+from apps.core.words import stem
 from apps.corrections.rules.grammar import PAST, any_of
 from apps.corrections.rules.speech import own_sentences, standard
 from apps.corrections.rules.verbs import is_instruction
-from apps.corrections.rules.vocabulary import BROAD, FAINT, QUALIFIERS, RIVALS_OF, named_terms, stem
+from apps.corrections.rules.vocabulary import BROAD, FAINT, QUALIFIERS, RIVALS_OF, named_terms
 
 Form = Literal["verb", "past", "thing", "any"]  # how a phrase begins
 MOST_CLAIMS = 12

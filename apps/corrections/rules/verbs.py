@@ -1,7 +1,7 @@
 """Tells an instruction from a remark."""
 
+from apps.core.words import stem
 from apps.corrections.rules.grammar import any_of
-from apps.corrections.rules.vocabulary import stem
 
 _VERBS = """
 use add put make write keep take leave edit change touch modify update rewrite create run call set switch

@@ -1,8 +1,8 @@
-"""Removes one section or line, to learn whether it does anything."""
+"""Removes one section or line, to learn whether it does anything. See also engine/pruning.py."""
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from apps.agentfiles.markdown import is_prose
@@ -23,6 +23,8 @@ class Prune:
     def propose(self, brief: Brief) -> Idea:
         tried = brief.tried
         for path, decoded in brief.texts().items():
+            if unjudged_key(path, decoded.text) in tried:
+                continue
             if "." in path.rpartition("/")[2].lstrip(".") and not is_prose(path):
                 continue  # half of a script is only a crash
             for passage in removable(decoded.text):
@@ -45,6 +47,16 @@ class Prune:
         """This run has only just measured its own examples, so they need no second look."""
         content = decoded.text[passage.start : passage.end].strip().encode(decoded.encoding)
         return passage.kind == "example" and content not in self.baseline[path].content
+
+
+def passage_of(keys: Collection[str], path: str, text: str) -> Passage:
+    """The passage that the idea with these keys removed from this text."""
+    return next(passage for passage in removable(text) if _key(path, text, passage) in keys)
+
+
+def unjudged_key(path: str, text: str) -> str:
+    """An experiment with this key found that the cases cannot judge the file, for as long as it reads so."""
+    return f"unjudged {hashlib.sha256(f'{path!r}{text}'.encode()).hexdigest()[:16]}"
 
 
 def _key(path: str, text: str, passage: Passage) -> str:

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from apps.core.words import stem
 from apps.corrections.rules.grammar import any_of
 from apps.corrections.rules.speech import PLAIN_SIGNS
-from apps.corrections.rules.vocabulary import stem
 
 # Words such as "before", "only" and "all" change a rule, so they are terms.
 _FILLER = """

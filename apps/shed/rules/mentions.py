@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 
-from apps.corrections.rules.vocabulary import EMPTY, WORD, stem
+from apps.core.words import WORD, stem
+from apps.corrections.rules.vocabulary import EMPTY
 
 CODE = re.compile(r"`([^`\n]{4,80})`")
 FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,100}\.\w+")
