@@ -30,13 +30,21 @@ class Source:
 
 
 Panel = Callable[[HttpRequest, Proposal], str]  # rendered HTML: the evidence shown above a proposal's diff
+Chooser = Callable[[HttpRequest, Proposal], Proposal]  # reads the ticks that a panel adds to the Approve form
 
 _sources: list[Source] = []
 panels: dict[str, Panel] = {}  # by Proposal.source
+choosers: dict[str, Chooser] = {}  # likewise
 
 
 def register(source: Source) -> None:
     _sources.append(source)
+
+
+def as_ticked(request: HttpRequest, proposal: Proposal) -> Proposal:
+    """The proposal that this press of Approve means, which may replace the one whose page was open."""
+    chooser = choosers.get(proposal.source)
+    return chooser(request, proposal) if chooser else proposal
 
 
 def count() -> int:
