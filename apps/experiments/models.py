@@ -54,6 +54,7 @@ class Run(models.Model):
     other_commit = models.CharField(max_length=64, blank=True)  # what a comparison measures
     # A comparison of uncommitted work has its commits in a folder of this name, for as long as it needs them.
     snapshot = models.CharField(max_length=32, blank=True)
+    started_from = models.CharField(max_length=64, blank=True)  # the user's commit that its base was made of
     diffs = models.JSONField(default=list)  # what its page shows of the change, which outlasts the snapshot
     own_cases = models.JSONField(default=list)  # ids that a comparison's change was not written from
     writes_ledger = models.BooleanField(default=True)
@@ -157,6 +158,8 @@ class Run(models.Model):
         is_open = self.phase != self.Phase.FINISHED or self.stopped in ("budget", "interrupted", "failing")
         if self.kind == self.Kind.COMPARISON and self.stopped == "failing":
             return False  # the crash is its result
+        if self.snapshot and not self.work_folder.exists():
+            return False
         return KINDS[self.kind].resumable and is_open and not is_decided and not self.is_active
 
 
