@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from apps.activity.services import opted_in
 from apps.corrections import ledger
 from apps.corrections.folder import Folder
 from apps.corrections.refining import Refinement
@@ -34,7 +35,8 @@ def draft_recurring(
         slug, wordings = slug_of(topic), [current.wording(entry) for entry in entries]
         if folder.draft_path(slug) in report.drafts:
             continue
-        coverage = check_coverage(current.log.labels_of(topic), wordings, known_skills(folder))
+        skills = known_skills(folder, opted_in=opted_in(repository))
+        coverage = check_coverage(current.log.labels_of(topic), wordings, skills)
         if skill := coverage.covered_by:
             report.covered[topic] = skill
             with ledger.lock(repository):

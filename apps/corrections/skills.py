@@ -14,16 +14,21 @@ from apps.corrections.rules.coverage import Skill
 OTHER_HOMES = (".agents", ".cursor", ".gemini", ".config/opencode")
 
 
-def known_skills(folder: Folder) -> list[Skill]:
-    return [skill for path, in_force in _files(folder) if (skill := _read(path, in_force))]
+def known_skills(folder: Folder, *, opted_in: bool) -> list[Skill]:
+    """The user's own skills are in the agents' home folders, which are read only after the opt-in."""
+    files = [*_in_repository(folder), *(_at_home() if opted_in else ())]
+    return [skill for path, in_force in files if (skill := _read(path, in_force))]
 
 
-def _files(folder: Folder) -> Iterator[tuple[Path, bool]]:
+def _in_repository(folder: Folder) -> Iterator[tuple[Path, bool]]:
     for skill in find_skills(folder.root):
         if not skill.path.startswith(f"{folder.location}/"):
             yield folder.root / skill.path, bool(skill.agents)
     for slug in folder.draft_slugs():
         yield folder.path(DRAFTS) / slug / "SKILL.md", True
+
+
+def _at_home() -> Iterator[tuple[Path, bool]]:
     for home in (*map(agent_home, AGENTS), *(Path.home() / name for name in OTHER_HOMES)):
         for path in sorted(home.glob("skills/*/SKILL.md")):
             yield path, True
