@@ -8,7 +8,6 @@ from urllib.parse import quote, urlsplit
 
 import dj_database_url
 
-from apps.core import home
 from apps.core.errors import InputError
 
 SHORTEST_KEY = 32
@@ -25,11 +24,11 @@ def secret(name: str) -> str:
         raise InputError(f"{name}_FILE cannot be read ({error.strerror}).", path) from None
 
 
-def secret_key() -> str:
+def configured_secret_key() -> str:
     key = secret("OVERGRAFT_SECRET_KEY")
     if key and len(key) < SHORTEST_KEY:
         raise InputError(f"OVERGRAFT_SECRET_KEY needs at least {SHORTEST_KEY} characters.")
-    return key or home.secret_key()
+    return key
 
 
 def days(name: str, default: int) -> int:

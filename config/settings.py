@@ -15,7 +15,8 @@ from config import environment
 BASE_DIR = Path(__file__).resolve().parents[1]
 DATA_FOLDER = home.create_data_folder()
 
-SECRET_KEY = environment.secret_key()
+CONFIGURED_SECRET_KEY = environment.configured_secret_key()
+SECRET_KEY = CONFIGURED_SECRET_KEY or home.generated_key("secret-key")
 DEBUG = False
 ALLOWED_HOSTS = [
     "localhost",

@@ -1,14 +1,14 @@
-from urllib.parse import urlsplit
-
 from django.db import models
 
+from apps.core.encryption import WrongKeyError, decrypt
 from apps.jobs.models import Job
 from apps.repos.models import Repository
 
 
 class Webhook(models.Model):
-    url = models.TextField()
-    secret = models.CharField(max_length=100)  # kept whole, since signing needs it
+    label = models.TextField()  # the address without its path, where chat services put their secret
+    encrypted_url = models.TextField()
+    encrypted_secret = models.TextField()  # not hashed, since signing needs it whole
     added_by = models.CharField(max_length=150)
     added_at = models.DateTimeField(auto_now_add=True)
 
@@ -16,9 +16,24 @@ class Webhook(models.Model):
         ordering = ("pk",)
 
     def __str__(self) -> str:
-        """Without the path, where chat services put their secret."""
-        parts = urlsplit(self.url)
-        return f"{parts.scheme}://{parts.netloc}{'/…' if parts.path.strip('/') or parts.query else ''}"
+        return self.label
+
+    @property
+    def url(self) -> str:
+        return decrypt(self.encrypted_url)
+
+    @property
+    def secret(self) -> str:
+        return decrypt(self.encrypted_secret)
+
+    @property
+    def problem(self) -> str:
+        """Why nothing can be sent to it; empty when something can."""
+        try:
+            decrypt(self.encrypted_secret)
+        except WrongKeyError as error:
+            return f"The webhook's secret cannot be read. {error} Or remove the webhook and add it again."
+        return ""
 
 
 class Delivery(models.Model):

@@ -32,11 +32,12 @@ def create_data_folder() -> Path:
     return folder
 
 
-def secret_key() -> str:
-    path = create_data_folder() / "secret-key"
+def generated_key(name: str) -> str:
+    """The random key in the data folder's file of that name, which the first call makes."""
+    path = create_data_folder() / name
     if not path.exists():
         # Processes that start together must agree on one key.
-        with locked(path.parent / "locks" / "secret-key"):
+        with locked(path.parent / "locks" / name):
             if not path.exists():
                 write_atomically(path, secrets.token_urlsafe(48).encode(), mode=0o600)
     return path.read_text().strip()

@@ -67,7 +67,11 @@ def list_webhooks(json: JsonFlag = False) -> None:
     start_django()
     from apps.api.models import Webhook
 
-    rows = [{"id": each.pk, "address": str(each)} for each in Webhook.objects.all()]
+    found = Webhook.objects.all()
+    for webhook in found:
+        if webhook.problem:
+            note(f"Webhook {webhook.pk}: {webhook.problem}")
+    rows = [{"id": each.pk, "address": str(each)} for each in found]
     text = "\n".join(f"{row['id']}\t{row['address']}" for row in rows)
     report({"webhooks": rows}, text or "No webhook is set. `overgraft webhook add` adds one.", as_json=json)
 

@@ -120,7 +120,8 @@ def test_only_a_web_address_is_taken(url):
 def test_the_page_shows_the_secret_once_and_the_path_never(admin_client, receiver):
     index = reverse("webhooks:index")
     secret = re.search(r"whsec_[^<]+", admin_client.post(index, {"url": receiver.url}).text)[0]
-    webhook = Webhook.objects.get(secret=secret)
+    webhook = Webhook.objects.get()
+    assert webhook.secret == secret
 
     page = admin_client.post(reverse("webhooks:ping", args=[webhook.pk]), follow=True).text
 
@@ -128,3 +129,21 @@ def test_the_page_shows_the_secret_once_and_the_path_never(admin_client, receive
     assert not re.search("whsec_|private-path", page + str(list(AuditEntry.objects.values())))
     admin_client.post(reverse("webhooks:remove", args=[webhook.pk]))
     assert not Webhook.objects.exists()
+
+
+def test_without_its_key_a_webhook_says_so_and_works_again_with_it(
+    project, receiver, data_folder, admin_client
+):
+    webhook = services.add(receiver.url, "tester")
+    key = (data_folder / "encryption-key").rename(data_folder / "elsewhere")
+    failed_run(project)
+
+    tick()
+
+    assert "encrypted with another key" in Delivery.objects.get().answer
+    assert "remove the webhook and add it again" in admin_client.get(reverse("webhooks:index")).text
+    with pytest.raises(WorkError, match="encryption-key"):
+        services.ping(webhook)
+    assert receiver.heard == []
+    key.rename(data_folder / "encryption-key")
+    assert "204" in services.ping(webhook)

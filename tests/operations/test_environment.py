@@ -24,7 +24,7 @@ def test_a_relative_sqlite_file_is_the_same_from_any_working_folder(monkeypatch,
 def test_separate_data_folders_can_share_a_key(monkeypatch, data_folder):
     monkeypatch.setenv("OVERGRAFT_SECRET_KEY", "k" * 32)
 
-    assert environment.secret_key() == "k" * 32
+    assert environment.configured_secret_key() == "k" * 32
     assert not (data_folder / "secret-key").exists()
 
 
@@ -45,7 +45,7 @@ def test_a_bad_variable_is_named_without_its_secret(monkeypatch, tmp_path, name,
     def read_all():
         environment.database(tmp_path)
         environment.redis_url()
-        environment.secret_key()
+        environment.configured_secret_key()
         environment.days("OVERGRAFT_KEEP_LOGS_DAYS", 90)
         environment.log_level()
 

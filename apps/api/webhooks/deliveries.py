@@ -54,7 +54,10 @@ def attempt(job: JobContext) -> None:
     if delivery is None:
         return
     webhook = delivery.webhook
-    answer = sending.post(webhook.url, webhook.secret, delivery.message_id, delivery.payload)
+    if webhook.problem:
+        answer = sending.Answer(accepted=False, words=webhook.problem)
+    else:
+        answer = sending.post(webhook.url, webhook.secret, delivery.message_id, delivery.payload)
     retries = not answer.accepted and delivery.attempts <= len(PAUSES)
     due_at = timezone.now() + PAUSES[delivery.attempts - 1] if retries else None
     with job.transaction():

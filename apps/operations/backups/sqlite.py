@@ -18,6 +18,7 @@ def dump(folder: Path) -> Migrations:
     connection.ensure_connection()
     with closing(sqlite3.connect(folder / SQLITE)) as copy:
         connection.connection.backup(copy)
+        copy.execute("VACUUM")  # the copy has the unused pages too, and deleted text may be on them
         return frozenset(copy.execute("SELECT app, name FROM django_migrations"))
 
 
