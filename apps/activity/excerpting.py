@@ -3,7 +3,7 @@
 from functools import lru_cache
 from hashlib import blake2b
 
-from apps.activity.masking import mask_secrets
+from apps.core.secrets import mask_secrets
 from apps.core.text import shorten, storable
 
 MESSAGE_LIMIT, SAID_LIMIT, DETAIL_LIMIT = 4000, 600, 200

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from apps.activity.masking import mask_secrets
 from apps.core.errors import WorkError
+from apps.core.secrets import mask_secrets
 from apps.providers.model import Model, ModelSpec, Watcher
 from apps.providers.registry import open_model
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
-from apps.activity.masking import mask_secrets
+from apps.core.secrets import mask_secrets
 from apps.core.text import one_line
 from apps.corrections.consulting import FORM, Consultant
 from apps.corrections.rules.drafting import Lesson, passes_scan, render_draft

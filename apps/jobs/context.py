@@ -10,6 +10,7 @@ from typing import Protocol
 from django.db import Error, connection, transaction
 from django.db.models import F
 
+from apps.core.secrets import mask_keys
 from apps.core.text import storable
 from apps.jobs import leases
 from apps.jobs.models import Job, LogLine
@@ -74,6 +75,7 @@ class JobContext:
             self._display.progress(text, done, total)
 
     def log(self, text: str) -> None:
+        text = mask_keys(text)
         LogLine.objects.create(job=self.job, text=storable(text))
         if self._display:
             self._display.log(text)

@@ -7,7 +7,7 @@ from apps.agentfiles.scan.findings import RISKS, SEVERITIES, Finding
 from apps.core.text import counted
 
 # Raise this with any change to what the scan or the notes analyser finds: it puts stored reports out of date.
-RULES_VERSION = "3"
+RULES_VERSION = "4"
 ADVISORY = "This report is advisory. No verdict, PASS included, means that a skill is safe."
 FEWEST_SIGNALS, POINTS_PER_SIGNAL, POINTS_PER_RISK = 4, 12.5, 25
 

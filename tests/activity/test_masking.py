@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.activity.excerpting import beginning, ending
-from apps.activity.masking import MASK, mask_secrets
+from apps.core.secrets import MASK, mask_secrets
 
 RANDOM = "Zq7" * 12  # built here, so that no scanner takes this file for a leak
 

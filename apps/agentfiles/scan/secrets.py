@@ -4,24 +4,41 @@ import re
 from collections.abc import Iterator
 
 from apps.agentfiles.scan.findings import Finding
+from apps.core.secrets import find_keys
 
-KEY = re.compile(
-    r"\b(?:AKIA[0-9A-Z]{16}\b|gh[pousr]_[A-Za-z0-9]{36,255}|github_pat_\w{60,255}|xox[abp]-\d[\w-]{24,255}"
-    r"|sk-(?:ant|proj)-[\w-]{40,255})|-----BEGIN [A-Z ]{0,12}PRIVATE KEY-----"
-)
+# A word of a placeholder such as sk-ant-api03-your-key-here. Random text mixes cases and digits.
+_WORD = re.compile(r"(?:[A-Z]?[a-z]{0,12}|[A-Z]{1,12})\d{0,3}")
+_RUN = re.compile(r"[\w+/=.-]{12,}")
 
 
 def scan_secrets(text: str, path: str) -> Iterator[Finding]:
     number, counted_to = 1, 0
-    for match in KEY.finditer(text):
-        number += text.count("\n", counted_to, match.start())
-        counted_to = match.start()
-        is_placeholder = "EXAMPLE" in match[0].upper() or len(set(match[0])) < 10
-        if not is_placeholder:
+    for start, end in find_keys(text):
+        number += text.count("\n", counted_to, start)
+        counted_to = start
+        if not _is_placeholder(text[start:end]):
             yield Finding(
                 "credential_access.embedded", "medium", path, number, "Holds what looks like a real key."
             )
 
 
 def masked(text: str) -> str:
-    return KEY.sub(lambda key: key[0] if key[0].startswith("-") else f"{key[0][:6]}…", text)
+    """Each key keeps its first characters, which say whose it is, and the text keeps its lines."""
+    kept, copied = [], 0
+    for start, end in find_keys(text):
+        key = text[start:end]
+        if key.startswith("-----BEGIN"):
+            header, dashes, body = key.partition("KEY")
+            key = header + dashes + _RUN.sub("…", body)
+        else:
+            key = f"{key[:6]}…"
+        kept += [text[copied:start], key]
+        copied = end
+    return "".join(kept) + text[copied:]
+
+
+def _is_placeholder(key: str) -> bool:
+    if key.startswith("-----BEGIN"):
+        return False
+    is_wording = all(_WORD.fullmatch(part) for part in re.split(r"[-_./]", key))
+    return is_wording or "EXAMPLE" in key.upper() or len(set(key[-20:])) < 6 or len(set(key)) < 10

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Literal
 
-from apps.activity.masking import mask_secrets
 from apps.agentfiles.memory.entries import Entry
 from apps.agentfiles.scan.invisible import spelled_out
+from apps.core.secrets import mask_secrets
 from apps.core.text import one_line, shorten
 
 Check = Literal["unsafe", "overflow", "stale", "contradiction", "consolidate", "promote", "gap"]

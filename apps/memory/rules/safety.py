@@ -5,12 +5,12 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from apps.activity.masking import MASK
 from apps.agentfiles.memory.entries import Entry
 from apps.agentfiles.memory.stores import Store
 from apps.agentfiles.scan import findings as scan
 from apps.agentfiles.scan.content import scan_text
 from apps.agentfiles.scan.invisible import HIDDEN
+from apps.core.secrets import MASK
 from apps.memory.rules.draft import Draft
 from apps.memory.rules.findings import Finding, Part, quote
 

@@ -1,4 +1,10 @@
-"""Takes secrets out of text before it is stored. The hook forwarder uses it: standard library only."""
+"""The one table of secrets, for transcripts, the content scan, logs and candidates' commits.
+
+A key is known by its own shape, so finding one is evidence. Masking also hides whatever its place or its
+name makes suspect, which is right for an excerpt and would be a false alarm in a report.
+
+The hook forwarder imports this module, so it uses the standard library only and compiles little up front.
+"""
 
 import re
 
@@ -27,16 +33,25 @@ _KNOWN_KEYS = {
     "ogh_": r"ogh_[\w-]{30,}",
     "eyj": r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 }
-# A rule runs only on text that holds its hint, which keeps masking far cheaper than reading.
+# Each rule is a hint and a pattern. It runs only on text that holds its hint, which is far cheaper.
+_KEYS = (
+    (
+        "private key",
+        r"(?P<secret>-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,20}-----"
+        r"""(?:(?:[\s"',]|\\[rn]){0,40}+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]{1,100}))*+)""",
+    ),
+    *((hint, rf"(?<![A-Za-z0-9_-])(?P<secret>{pattern})") for hint, pattern in _KNOWN_KEYS.items()),
+    ("hooks.slack.com", r"hooks\.slack\.com/\w+/(?P<secret>[\w/]+)"),
+    ("/webhooks/", r"/api/webhooks/\d+/(?P<secret>[\w-]+)"),
+)
 _CERTAIN = (
+    # An excerpt may have lost a private key's form or its end, so all that follows the header goes.
     (
         "private key",
         r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]+-----|\Z))",
     ),
-    *((hint, rf"(?<![A-Za-z0-9_-])(?P<secret>{pattern})") for hint, pattern in _KNOWN_KEYS.items()),
+    *_KEYS,
     ("://", r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,500})@"),
-    ("hooks.slack.com", r"hooks\.slack\.com/\w+/(?P<secret>[\w/]+)"),
-    ("/webhooks/", r"/api/webhooks/\d+/(?P<secret>[\w-]+)"),
     (
         "authorization",
         r"""(?i)authorization["']?\s?[:=]\s?["']?(?:basic|bearer|token) (?P<secret>[\w.~+/=-]+)""",
@@ -60,6 +75,31 @@ _REFERENCE = (
     r"|[A-Za-z_]+(?:\.[A-Za-z_]+)+\W*$|[A-Z]+(?:_[A-Z]+)+\W*$|[a-z\d_./-]+\.[a-z]{2,4}$"
 )
 _TYPES = {"str", "string", "int", "none", "null", "nil", "true", "false", "bool", "undefined", "password"}
+
+
+def find_keys(text: str) -> list[tuple[int, int]]:
+    """The start and end of each key, token, private key and webhook's path, in order and apart."""
+    lower = text.lower()
+    spans = (
+        match.span("secret")
+        for hint, pattern in _KEYS
+        if hint in lower
+        for match in re.finditer(pattern, text)
+    )
+    found: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if found and start < found[-1][1]:
+            found[-1] = (found[-1][0], max(end, found[-1][1]))
+        else:
+            found.append((start, end))
+    return found
+
+
+def mask_keys(text: str) -> str:
+    """For Overgraft's own sentences, whose other words must stay as they are."""
+    for start, end in reversed(find_keys(text)):
+        text = text[:start] + MASK + text[end:]
+    return text
 
 
 def mask_secrets(text: str) -> str:
