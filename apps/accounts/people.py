@@ -1,11 +1,14 @@
 """Adding and changing accounts, for the pages and the commands alike."""
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from apps.accounts import audit, throttle
+from apps.accounts import audit, throttle, tokens
+from apps.accounts.models import ApiToken
 from apps.accounts.roles import Role, assign, role_of
 from apps.core.errors import InputError
 from apps.core.text import storable
@@ -46,12 +49,16 @@ def set_role(person: User, role: Role, by: str) -> None:
 
 @transaction.atomic
 def set_active(person: User, active: bool, by: str) -> None:
+    """Either change ends the person's sessions and tokens, so that no old way in comes back with them."""
     if person.is_active == active:
         return
     _keep_an_admin_besides(person)
     person.is_active = active
     person.save(update_fields=["is_active"])
     audit.record("person activated" if active else "person deactivated", by, person.username)
+    _sign_out_everywhere(person)
+    for token in ApiToken.objects.filter(owner=person):
+        tokens.revoke(token, by)
 
 
 @transaction.atomic
@@ -61,6 +68,13 @@ def set_password(person: User, password: str, by: str) -> None:
     person.save(update_fields=["password"])
     throttle.forgive(person.username)
     audit.record("password set", by, person.username)
+
+
+def _sign_out_everywhere(person: User) -> None:
+    # A session names its owner only inside its signed data.
+    for session in Session.objects.all():
+        if session.get_decoded().get(SESSION_KEY) == str(person.pk):
+            session.delete()
 
 
 def _give_password(person: User, password: str) -> None:

@@ -68,8 +68,10 @@ def opt_in(repository: Repository, by: str) -> None:
         audit.record("home folders opened", by, "The agents' transcripts", repository=repository.slug)
 
 
-def opt_out(repository: Repository) -> None:
-    OptIn.objects.filter(repository=repository).delete()
+def opt_out(repository: Repository, by: str) -> None:
+    deleted, _ = OptIn.objects.filter(repository=repository).delete()
+    if deleted:
+        audit.record("home folders closed", by, "The agents' transcripts", repository=repository.slug)
 
 
 def bad_lines(conversation: Conversation) -> int:
@@ -92,8 +94,11 @@ def exclude(repository: Repository, session_id: str) -> None:
 
 
 @transaction.atomic
-def delete_conversation(conversation: Conversation) -> None:
+def delete_conversation(conversation: Conversation, by: str) -> None:
     repository = conversation.repository
+    # The log is kept for good, so it must hold none of the words that are being deleted.
+    detail = f"{conversation.agent} session {conversation.session_id}"
+    audit.record("conversation deleted", by, detail, repository=repository.slug)
     signals.activity_deleted.send(Conversation, repository=repository, conversations=[conversation])
     exclude(repository, conversation.session_id)
     for model in (HookEvent, EventTally):
@@ -103,11 +108,13 @@ def delete_conversation(conversation: Conversation) -> None:
 
 
 @transaction.atomic
-def delete_all(repository: Repository) -> int:
+def delete_all(repository: Repository, by: str) -> int:
     """Also opts out, or the next folder import would bring it all back. Returns how many conversations."""
     conversations = list(repository.conversations.all())
     signals.activity_deleted.send(Conversation, repository=repository, conversations=conversations)
-    opt_out(repository)
+    detail = f"{counted(len(conversations), 'conversation')} and every hook event"
+    audit.record("activity deleted", by, detail, repository=repository.slug)
+    opt_out(repository, by)
     Spool.of(repository.path).clear()
     for model in (HookEvent, EventTally, Transcript, Conversation):
         model.objects.filter(repository=repository).delete()

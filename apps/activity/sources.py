@@ -55,7 +55,7 @@ def read_folders(request: HttpRequest, slug: str) -> HttpResponse:
 @admin_only
 @require_POST
 def opt_out(request: HttpRequest, slug: str) -> HttpResponse:
-    services.opt_out(repository_or_404(slug))
+    services.opt_out(repository_or_404(slug), actor(request))
     messages.success(request, "The agents' folders are no longer read. What was imported stays.")
     return redirect("activity:sources", slug)
 
@@ -80,7 +80,7 @@ def issue_token(request: HttpRequest, slug: str) -> HttpResponse:
 @admin_only
 @require_POST
 def revoke_token(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    tokens.revoke(get_object_or_404(repository_or_404(slug).hook_tokens, pk=pk))
+    tokens.revoke(get_object_or_404(repository_or_404(slug).hook_tokens, pk=pk), actor(request))
     messages.success(request, "The token was revoked.")
     return redirect("activity:sources", slug)
 
@@ -88,6 +88,6 @@ def revoke_token(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 @admin_only
 @require_POST
 def delete_all(request: HttpRequest, slug: str) -> HttpResponse:
-    deleted = services.delete_all(repository_or_404(slug))
+    deleted = services.delete_all(repository_or_404(slug), actor(request))
     messages.success(request, f"Deleted {counted(deleted, 'conversation')} and every hook event.")
     return redirect("activity:sources", slug)

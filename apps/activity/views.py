@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from apps.activity import services, work
 from apps.activity.agents import AGENTS
 from apps.activity.models import Action, Conversation, HookEvent, Message
-from apps.core.pages import paged, render_live
+from apps.core.pages import actor, paged, render_live
 from apps.core.text import storable
 from apps.repos.pages import repository_or_404
 
@@ -85,7 +85,8 @@ def conversation(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 @require_POST
 def delete_conversation(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    services.delete_conversation(get_object_or_404(repository_or_404(slug).conversations, pk=pk))
+    shown = get_object_or_404(repository_or_404(slug).conversations, pk=pk)
+    services.delete_conversation(shown, actor(request))
     messages.success(request, "The conversation was deleted. It comes back only if you upload its file.")
     return redirect("activity:conversations", slug)
 

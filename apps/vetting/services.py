@@ -130,6 +130,8 @@ def suppress(report: Report, fingerprint: str, by: str, reason: str) -> Report:
         fingerprint=fingerprint,
         defaults={"reason": reason, "by": by},
     )
+    slug, link = report.repository.slug, report.get_absolute_url()
+    audit.record("finding suppressed", by, f"{report}: {fingerprint}\n{reason}", repository=slug, link=link)
     return vet_skill(report.repository, report.folder, by)
 
 
@@ -141,6 +143,8 @@ def restore(report: Report, fingerprint: str, by: str) -> Report:
     )
     if not stored.delete()[0]:
         raise InputError("This finding is not suppressed.")
+    slug, link = report.repository.slug, report.get_absolute_url()
+    audit.record("finding restored", by, f"{report}: {fingerprint}", repository=slug, link=link)
     return vet_skill(report.repository, report.folder, by)
 
 

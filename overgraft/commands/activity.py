@@ -151,4 +151,5 @@ def delete(repo: Repo) -> None:
     repository = registered(repo)
     from apps.activity import services
 
-    output.say(f"Deleted {counted(services.delete_all(repository), 'conversation')} and every hook event.")
+    deleted = services.delete_all(repository, local_user())
+    output.say(f"Deleted {counted(deleted, 'conversation')} and every hook event.")

@@ -113,7 +113,7 @@ def test_only_a_live_token_is_accepted(client, repository):
     assert post(client, "ogh_wrong", events).status_code == 401
     assert post(client, token, "{").status_code == 400
     assert post(client, token, events).status_code == 200
-    tokens.revoke(tokens.find(token))
+    tokens.revoke(tokens.find(token), "tester")
     assert post(client, token, events).status_code == 401
 
 

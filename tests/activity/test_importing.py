@@ -38,7 +38,7 @@ def stored(conversation):
 def test_reading_a_file_as_it_grows_gives_what_one_reading_gives(repository, tmp_path, agent):
     whole = write_transcript(tmp_path / "whole", agent, TURNS)
     expected = stored(*services.import_transcript(repository, whole))
-    services.delete_all(repository)
+    services.delete_all(repository, "tester")
     content, growing = whole.read_bytes(), tmp_path / "growing"
     for size in (*range(len(content) // 3, len(content), 211), len(content)):
         growing.write_bytes(content[:size])
@@ -160,7 +160,7 @@ def test_a_deleted_conversation_returns_only_when_its_file_is_named(repository, 
         heard.extend(each.messages.count() for each in conversations)
 
     signals.activity_deleted.connect(listen)
-    services.delete_conversation(repository.conversations.get())
+    services.delete_conversation(repository.conversations.get(), "tester")
     assert (heard, from_folders(repository), Action.objects.count()) == ([3], set(), 0)
     services.import_transcript(repository, path)
     assert set(Message.objects.values_list("key")) == keys
@@ -170,7 +170,7 @@ def test_deleting_everything_also_opts_out(repository, home):
     write_transcript(home_path(home, "codex", "s"), "codex", TURNS, cwd=repository.path)
     services.opt_in(repository, "tester")
     from_folders(repository)
-    assert services.delete_all(repository) == 1
+    assert services.delete_all(repository, "tester") == 1
     assert (from_folders(repository), Message.objects.count(), Transcript.objects.count()) == (set(), 0, 0)
 
 

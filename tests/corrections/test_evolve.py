@@ -66,7 +66,7 @@ def test_deleted_activity_leaves_no_words_behind_and_is_not_logged_again(
 ):
     transcript = converse(QUOTES)
     evolve(transcript)
-    activity.delete_all(repository)
+    activity.delete_all(repository, "tester")
     assert not Correction.objects.exists()
     assert evolve(transcript, force=True).corrections == []
     assert checkout.read(LOG).count("\n") == 1

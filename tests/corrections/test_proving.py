@@ -416,7 +416,7 @@ def test_conversations_that_are_imported_again_find_their_entries(
         effect_of(repository, *overview.topics(repository)),
         checkout.read(".omp/self-evolve/log.md"),
     )
-    activity.delete_all(repository)
+    activity.delete_all(repository, "tester")
 
     for transcript in tmp_path.glob("*.jsonl"):
         assert evolve(transcript, force=True).corrections == []

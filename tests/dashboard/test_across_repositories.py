@@ -150,7 +150,7 @@ def test_an_approved_change_makes_the_survey_due(bakery, django_capture_on_commi
 
 
 def test_deleting_conversations_takes_their_words_out_of_search(bakery):
-    activity.delete_all(bakery)
+    activity.delete_all(bakery, "tester")
 
     assert not Passage.objects.filter(text__contains="freeze").exists()
 

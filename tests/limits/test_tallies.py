@@ -54,5 +54,5 @@ def test_tallies_go_when_their_events_do(received, repository):
     duties.clear_leftovers()
     assert tallies() == received[1:]
 
-    services.delete_all(repository)
+    services.delete_all(repository, "tester")
     assert tallies() == []

@@ -54,7 +54,7 @@ def test_unsafe_text_is_kept_out_and_logged_until_its_conversation_is_deleted(
     assert len(review().rejections) == Rejection.objects.count() == 3
     assert Part.objects.get().changes[0].new == "- I prefer small pull requests."
 
-    activity.delete_conversation(conversation)
+    activity.delete_conversation(conversation, "tester")
     assert [model.objects.count() for model in (Rejection, Part, FileChange)] == [0, 0, 0]
 
 

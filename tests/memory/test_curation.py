@@ -166,7 +166,7 @@ def test_auto_memory_is_curated_only_while_opted_in(review, repository, checkout
     assert review().findings == []
     opt_in(repository, "tester")
     proposal = review().review.proposal
-    opt_out(repository)
+    opt_out(repository, "tester")
     with pytest.raises(InputError, match="outside the repository"):
         proposals.approve(proposal, "tester")
 
