@@ -64,6 +64,8 @@ class RunRecord(BaseModel):
     noisy: bool | None
     detectable_gain: float | None
     branch: str | None
+    proposal: str | None = Field(description="Its state: pending, approved, rejected, undone or withdrawn.")
+    already_held: bool = Field(description="Approval made no commit, because the branch had the change.")
     base_commit: str
     other_commit: str | None = Field(description="What a comparison measures against `base_commit`.")
     trials: int
@@ -105,6 +107,8 @@ class RunRecord(BaseModel):
             detectable_gain=run.detectable_gain,
             other_commit=run.other_commit or None,
             branch=run.branch or None,
+            proposal=run.proposal.state if run.proposal else None,
+            already_held=bool(run.proposal and run.proposal.was_already_held),
             base_commit=run.base_commit,
             trials=run.trials_spent,
             cost_usd=run.cost_usd,

@@ -1,12 +1,14 @@
 """Folders, writes that survive a crash, and locks that end with their process."""
 
 import fcntl
+import hashlib
 import os
 import secrets
 import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from io import FileIO
 from itertools import count
 from pathlib import Path
 
@@ -28,7 +30,79 @@ def existing_folder(location: str | Path) -> Path:
 
 
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
-    """Readers see the old file or the new one. Without `mode`, an existing file keeps its own."""
+    """Readers see the old file or the new one. Without `mode`, an existing file keeps its own.
+
+    It then keeps its hard links too, so that its other names see the change.
+    """
+    finish_linked_write(path)
+    if mode is None and has_other_names(path):
+        _write_linked(path, content)
+    else:
+        _replace(path, content, mode)
+
+
+def has_other_names(path: Path) -> bool:
+    return path.is_file() and path.lstat().st_nlink > 1
+
+
+def finish_linked_write(path: Path) -> None:
+    """Joins the names that a killed `_write_linked` left apart, unless the others were edited since."""
+    holder = _holder_of(path)
+    if holder.is_symlink() or not holder.is_dir():
+        return
+    for shared in holder.iterdir():
+        if path.is_file() and has_other_names(shared):
+            content, found = path.read_bytes(), shared.read_bytes()
+            if _digest(found) == shared.name or found == content:
+                with shared.open("r+b", buffering=0) as file:
+                    _overwrite(file, content)
+                shared.replace(path)
+    remove(holder)
+
+
+def _write_linked(path: Path, content: bytes) -> None:
+    """A hard link survives only a write in place, which a crash could cut in half.
+
+    So `path` first becomes a whole new file. The shared one is rewritten aside, and then takes its name back.
+    """
+    with path.open("r+b", buffering=0) as file:
+        old = file.readall()
+        shared = _holder_of(path) / _digest(old)
+        shared.parent.mkdir()
+        try:
+            shared.hardlink_to(path)
+            _replace(path, content, None)
+            try:
+                _overwrite(file, content)
+            except OSError:
+                _overwrite(file, old)
+                shared.replace(path)
+                raise
+            shared.replace(path)
+        except OSError:
+            remove(shared.parent)
+            raise
+    shared.parent.rmdir()
+    sync_folder(path.parent)
+
+
+def _holder_of(path: Path) -> Path:
+    return path.with_name(f"{DRAFT_PREFIX}link-{_digest(os.fsencode(path.name))}")
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _overwrite(file: FileIO, content: bytes) -> None:
+    file.seek(0)
+    while content:  # a short write means a full disk, and the next one says so
+        content = content[file.write(content) :]
+    file.truncate()
+    os.fsync(file.fileno())
+
+
+def _replace(path: Path, content: bytes, mode: int | None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if mode is None and path.is_file():
         mode = stat.S_IMODE(path.stat().st_mode)

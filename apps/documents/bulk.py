@@ -11,6 +11,7 @@ from apps.core.text import one_line
 from apps.documents.files import CHANGED_ON_DISK, open_document
 from apps.proposals.edits import Edit
 from apps.repos.confined import read_blob
+from apps.repos.content import missing_content
 from apps.repos.objects import Blob
 
 Rewrite = Callable[[str, str], str]  # from a document's text and path to its new text
@@ -40,6 +41,9 @@ def plan(
                 edits[real] = Edit(real, before, Blob(opened.decoded.encode(text), before.mode))
         except InputError as error:
             skipped.append(one_line(str(error)))
+    for real, refusal in missing_content(root, list(edits)).items():
+        del edits[real]
+        skipped.append(one_line(str(refusal)))
     return Batch(list(edits.values()), skipped)
 
 

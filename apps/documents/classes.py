@@ -88,6 +88,19 @@ def parse_tags(text: str, noun: str = "tag") -> tuple[str, ...]:
     return tags
 
 
+def merged_tags(shown: str, typed: str, current: str) -> str:
+    """Carries a person's edit of the `shown` tags over to the `current` ones. All are as in a text box."""
+    if shown == current:
+        return typed
+    before, mine, theirs = (
+        [part.strip() for part in UNESCAPED_COMMA.split(text) if part.strip()]
+        for text in (shown, typed, current)
+    )
+    kept = [tag for tag in theirs if tag in mine or tag not in before]
+    added = [tag for tag in mine if tag not in before and tag not in theirs]
+    return ", ".join(f"{tag} " if tag.endswith("\\") else tag for tag in [*kept, *added])
+
+
 def format_tags(tags: Iterable[str]) -> str:
     """What `parse_tags` reads back."""
     shown = (one_line(tag) if NEEDS_ESCAPE.search(tag) else tag for tag in tags)

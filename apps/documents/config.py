@@ -15,6 +15,7 @@ from apps.documents.classes import DocClass, checked
 from apps.documents.yamledit.keys import parse_mapping, set_keys
 from apps.documents.yamledit.scalars import Value
 from apps.repos.confined import inside
+from apps.repos.content import require_content
 
 SETTINGS_FILE = ".overgraft/documents.yaml"
 LARGEST_FILE = 100_000
@@ -77,6 +78,7 @@ def save_settings(root: Path, settings: Settings, version: str) -> None:
     old = asdict(_parse(file.text))
     if values := {key: value for key, value in asdict(settings).items() if value != old[key]}:
         text = set_keys(file.text or HEADING, values, SETTINGS_FILE, file.newline)
+        require_content(root, SETTINGS_FILE)
         write_atomically(inside(root, SETTINGS_FILE), file.encode(text))
 
 

@@ -26,6 +26,7 @@ from apps.experiments.proposers.examples import DEFAULT_TEMPLATE
 from apps.experiments.rules.surface import Surface
 from apps.providers.agents.spec import PRODUCTS
 from apps.repos.confined import inside
+from apps.repos.content import require_content
 
 EMBEDDED_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 NEW_CASES = "evals/cases"
@@ -128,6 +129,7 @@ def write_config(root: Path, choices: Choices, sets: Sequence[EvalSet] = ()) -> 
         )
         new_files[CONFIG_PATH] = old.encode(added.text.replace("\n", old.newline))
         target, name, triggers_name = added.target, added.name, added.triggers_name
+    require_content(root, *new_files)
     for path, content in new_files.items():
         write_atomically(inside(root, path), content)
     return Written(list(new_files), outline, target, name, triggers_name)

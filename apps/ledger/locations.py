@@ -8,6 +8,7 @@ from pathlib import Path
 from apps.core.errors import InputError
 from apps.ledger.columns import LEDGER_PATH
 from apps.repos.confined import inside
+from apps.repos.content import require_content
 
 FOREIGN_NAMES = ("results.tsv", ".auto/log.jsonl", "autoresearch.jsonl")
 DEEPEST_FOLDER = 2
@@ -26,6 +27,12 @@ def in_repository(root: Path, chosen: str = "") -> Location:
     usual = (name for name in (LEDGER_PATH, *FOREIGN_NAMES) if os.path.lexists(root / name))
     name = chosen or next(usual, LEDGER_PATH)
     return Location(root, inside(root, name), name)
+
+
+def require_checked_out(root: Path) -> None:
+    """A ledger that a sparse checkout leaves out is not an empty one. A new file would replace its rows."""
+    if not os.path.lexists(root / LEDGER_PATH):
+        require_content(root, LEDGER_PATH)
 
 
 def locate(place: Path) -> Location:

@@ -16,7 +16,7 @@ from apps.ledger.foreign.direction import direction_of
 from apps.ledger.foreign.reader import ledger_of, read_table, without_false_zeros
 from apps.ledger.foreign.table import Table
 from apps.ledger.header import LINE_END
-from apps.ledger.locations import Location, in_repository
+from apps.ledger.locations import Location, in_repository, require_checked_out
 from apps.ledger.pipes import as_tab_separated, has_pipe_table
 from apps.ledger.reader import Reading, parse_ledger, read_on
 from apps.ledger.summary import Summary, summarize
@@ -47,6 +47,8 @@ def read_summary(
 ) -> Summary:
     """Raises QuestionError when another tool's ledger leaves the metric or its direction open."""
     directions = None if direction is None else chosen_direction(direction)
+    if location.name == LEDGER_PATH:
+        require_checked_out(location.root)
     with _parsing:
         parsed = _parse(location)
         if not parsed.foreign:

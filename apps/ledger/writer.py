@@ -19,6 +19,7 @@ from apps.ledger.cells import description_cell, guard, join_cells, split_cells
 from apps.ledger.columns import COLUMNS, LARGEST_FILE, LEDGER_PATH
 from apps.ledger.encodings import decode_leniently, encode_line
 from apps.ledger.header import Header, find_header
+from apps.ledger.locations import require_checked_out
 from apps.repos.confined import inside
 
 COMMIT_LENGTH = 10
@@ -74,6 +75,7 @@ def append(
 
 def _writable_path(root: Path) -> Path:
     path = inside(root, LEDGER_PATH)
+    require_checked_out(root)
     nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
     if nearest == path:
         if not path.is_file():

@@ -23,6 +23,7 @@ from apps.memory.rules.edits import Files
 from apps.memory.rules.summary import tally
 from apps.proposals import services as proposals
 from apps.proposals.models import Proposal
+from apps.proposals.roles import require_role
 from apps.proposals.threeway import ConflictError
 from apps.repos.ages import Ages
 from apps.repos.git import Git
@@ -101,6 +102,7 @@ def propose(review: Review, parts: Sequence[Part], files: Files) -> Proposal | N
 
 def accept(proposal: Proposal, part_ids: Collection[int], by: str) -> Proposal:
     """Applies these parts as a proposal of their own, which is undone alone. The others go on waiting."""
+    require_role(proposal)
     with lock(proposal.repository):
         chosen = list(_chosen(proposal, part_ids).values_list("pk", "included"))
         accepted = _split(proposal, part_ids, by)
@@ -142,6 +144,11 @@ def refresh(proposal: Proposal) -> None:
         proposal.parts.filter(pk__in=outdated).update(included=False)
         if not _settle(proposal, files):
             raise InputError("The files already hold this change.")
+
+
+def writes_closed_home(proposal: Proposal) -> bool:
+    """An admin opens the agents' home folders to operators by opting in, and can close them again."""
+    return proposal.files.filter(path__startswith="/").exists() and not opted_in(proposal.repository)
 
 
 def summary_of(proposal: Proposal) -> str:

@@ -17,6 +17,7 @@ from apps.overlays.lessons import Lesson, parse_overlay
 from apps.overlays.targets import Targets, classify
 from apps.proposals.edits import Edit
 from apps.repos.confined import inside, read_blob
+from apps.repos.content import require_content
 from apps.repos.objects import FILE, Blob
 
 POINTER_LINES = 20
@@ -89,6 +90,7 @@ def _project_host(root: Path) -> str:
 
 def _edit(root: Path, path: str, change: Callable[[str], str]) -> Edit:
     real = _real(root, path)
+    require_content(root, real)
     before = _read(root, real)
     decoded = decode(before.content if before else b"", visible(real))
     return Edit(real, before, Blob(decoded.encode(change(decoded.text)), before.mode if before else FILE))

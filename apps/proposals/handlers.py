@@ -6,6 +6,7 @@ from apps.jobs.runner import handles
 from apps.jobs.services import submit
 from apps.proposals import services
 from apps.proposals.models import Event, Proposal
+from apps.proposals.roles import require_role
 from apps.repos import remotes, sync
 
 FILES_AT_ONCE = 500  # more would keep a page waiting, so they are written by a job
@@ -19,6 +20,7 @@ schedule.every(2, services.finish_interrupted_decisions)
 
 def start_decision(proposal: Proposal, action: str, by: str) -> Job | None:
     """`action` is a key of DECISIONS. None means that it is done already."""
+    require_role(proposal)  # here too, because a job has no visitor
     if (count := proposal.files.count()) <= FILES_AT_ONCE:
         DECISIONS[action][0](proposal, by)
         return None
@@ -43,7 +45,7 @@ def decide(context: JobContext) -> None:
     except InputError:
         if proposal.state != outcome:  # else an earlier attempt, or a second click, has done it
             raise
-    context.log(f"The proposal is {outcome}.")
+    context.log(services.NOTHING_LEFT if proposal.was_already_held else f"The proposal is {outcome}.")
 
 
 def submit_push(proposal: Proposal, by: str, *, inline: bool = False) -> Job:

@@ -2,7 +2,7 @@ from django.db import models
 from django.urls import reverse
 
 from apps.repos.models import Repository
-from apps.repos.objects import FILE, Blob
+from apps.repos.objects import FILE, Blob, changed_paths
 
 
 class Proposal(models.Model):
@@ -44,10 +44,19 @@ class Proposal(models.Model):
         return reverse("proposals:proposal", args=[self.repository.slug, self.pk])
 
     @property
+    def was_already_held(self) -> bool:
+        """Its approval made no commit, because the branch had the same change from elsewhere."""
+        return self.state == self.State.APPROVED and bool(self.commit) and self.merged_onto == self.merged_as
+
+    @property
     def can_approve(self) -> bool:
         if self.state == self.State.APPROVED and self.commit and self.repository.exists:
-            # The merge may have gone to another branch, or been reset away.
-            return not self.repository.git.is_ancestor(self.merged_as, "HEAD")
+            git = self.repository.git
+            if not git.is_ancestor(self.merged_as, "HEAD"):
+                return True  # the merge went to another branch, or was reset away
+            # Whatever else brought the change may have been undone since.
+            changed_since = changed_paths(git, self.merged_as, "HEAD") if self.was_already_held else []
+            return not set(changed_since).isdisjoint(self.files.values_list("path", flat=True))
         return self.state in (self.State.PENDING, self.State.UNDONE, self.State.REJECTED)
 
 
@@ -76,6 +85,8 @@ class FileChange(models.Model):
 
 class Event(models.Model):
     """Who did what to a proposal, and when."""
+
+    INTERRUPTED = "interrupted"  # a decision that a crash cut off, and that could not be finished
 
     proposal = models.ForeignKey(Proposal, models.CASCADE, related_name="events")
     action = models.CharField(max_length=16)

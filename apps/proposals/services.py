@@ -13,7 +13,8 @@ from apps.proposals import planning, signals
 from apps.proposals.edits import Edit, edits_between
 from apps.proposals.live import followers
 from apps.proposals.models import Event, FileChange, Proposal
-from apps.proposals.plan import HalfDoneError, Plan, carry_out, finish_interrupted
+from apps.proposals.plan import HalfDoneError, Move, Plan, carry_out, finish_interrupted
+from apps.proposals.roles import require_role
 from apps.repos import confined
 from apps.repos.models import Repository
 from apps.repos.objects import FILE
@@ -21,6 +22,7 @@ from apps.repos.objects import FILE
 logger = logging.getLogger(__name__)
 
 State = Proposal.State
+NOTHING_LEFT = "The branch already held this change, so nothing was left to do."
 
 
 @transaction.atomic
@@ -60,8 +62,10 @@ def edits_of(proposal: Proposal) -> list[Edit]:
 
 
 def approve(proposal: Proposal, by: str) -> None:
+    require_role(proposal)
     with proposal.repository.lock():
-        _catch_up(proposal)
+        if _catch_up(proposal) == State.APPROVED:
+            return
         if not proposal.can_approve:
             raise InputError(f"This proposal is already {proposal.state}.")
         if proposal.commit:
@@ -74,8 +78,10 @@ def approve(proposal: Proposal, by: str) -> None:
 
 
 def undo(proposal: Proposal, by: str) -> None:
+    require_role(proposal)
     with proposal.repository.lock():
-        _catch_up(proposal)
+        if _catch_up(proposal) == State.UNDONE:
+            return
         if proposal.state != State.APPROVED:
             raise InputError(f"Only an approved proposal can be undone, and this one is {proposal.state}.")
         if proposal.commit:
@@ -87,6 +93,9 @@ def undo(proposal: Proposal, by: str) -> None:
 
 
 def reject(proposal: Proposal, by: str, note: str) -> None:
+    if proposal.intent:
+        with proposal.repository.lock():
+            _catch_up(proposal)
     if not _close(proposal, State.REJECTED, by, note):
         raise InputError(f"This proposal is already {proposal.state}.")
 
@@ -145,7 +154,7 @@ def _plan_merge(proposal: Proposal) -> Plan:
 def _plan_revert(proposal: Proposal) -> Plan:
     """A new commit, because the merge may have been pushed."""
     git = proposal.repository.git
-    if proposal.merged_onto == proposal.merged_as:
+    if proposal.was_already_held:
         raise WorkError(
             "The branch already held this change when it was approved, so there is nothing to undo."
         )
@@ -177,28 +186,58 @@ def _decide(proposal: Proposal, plan: Plan, state: str, by: str) -> None:
     _record(proposal, plan, state, by)
 
 
-def _catch_up(proposal: Proposal) -> None:
-    """Call with the lock: any intent found then belongs to a process that died."""
+def _catch_up(proposal: Proposal) -> str | None:
+    """Call with the lock: any intent found then belongs to a process that died.
+
+    Returns the state that `proposal` has just reached, if its own decision was among those finished.
+    """
+    reached = None
     for interrupted in proposal.repository.proposals.filter(intent__isnull=False):
         intent = interrupted.intent or {}
         plan = Plan.from_json(intent["plan"])
         if finish_interrupted(proposal.repository.root, plan):
             _record(interrupted, plan, intent["state"], intent["by"])
+            if interrupted == proposal:
+                reached = interrupted.state
         else:
-            Proposal.objects.filter(pk=interrupted.pk).update(intent=None)
+            _give_up(interrupted, intent["state"], intent["by"])
     proposal.refresh_from_db()
+    return reached
+
+
+@transaction.atomic
+def _give_up(proposal: Proposal, state: str, by: str) -> None:
+    action = "approval" if state == State.APPROVED else "undo"
+    note = (
+        f"The {action} was cut off, and the checkout changed before it could be finished. "
+        "Your own edits and commits are kept, and may hold a part of it. Try again."
+    )
+    Proposal.objects.filter(pk=proposal.pk).update(intent=None)
+    _note_decision(proposal, Event.INTERRUPTED, by, note)
 
 
 def _record(proposal: Proposal, plan: Plan, state: str, by: str) -> None:
     proposal.state, proposal.intent, note = state, None, ""
     if plan.move:
-        note = f"{plan.move.ref.removeprefix('refs/heads/')} moved to {plan.move.new[:10]}."
+        note = _describe_move(plan, plan.move, state)
         if state == State.APPROVED:
             proposal.merged_onto, proposal.merged_as = plan.move.old, plan.move.new
     with transaction.atomic():
         proposal.save(update_fields=["state", "intent", "merged_onto", "merged_as"])
         _note_decision(proposal, state, by, note)
     signals.files_changed.send_robust(Proposal, proposal=proposal)
+
+
+def _describe_move(plan: Plan, move: Move, state: str) -> str:
+    if move.old == move.new:
+        if state == State.APPROVED:
+            return NOTHING_LEFT
+        return "The branch no longer held this change, so nothing was left to do."
+    note = f"{move.ref.removeprefix('refs/heads/')} moved to {move.new[:10]}."
+    written = {edit.path for edit in plan.files}
+    if left_out := [edit.path for edit in plan.staged if edit.path not in written]:
+        note += f" Outside the sparse checkout, so changed only in the branch: {', '.join(left_out)}."
+    return note
 
 
 def _note_decision(proposal: Proposal, state: str, by: str, note: str) -> None:

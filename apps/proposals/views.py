@@ -8,7 +8,8 @@ from apps.proposals import inbox, services
 from apps.proposals.diffs import file_diff
 from apps.proposals.edits import Edit
 from apps.proposals.handlers import start_decision, submit_push
-from apps.proposals.models import Proposal
+from apps.proposals.models import Event, Proposal
+from apps.proposals.roles import admin_action_of
 from apps.repos import sync
 from apps.repos.pages import repository_or_404
 
@@ -26,10 +27,13 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     proposal = _find(slug, pk)
     repository, panel = proposal.repository, inbox.panels.get(proposal.source)
     page = paged(request, proposal.files.all(), FILES_PER_PAGE)
+    latest = proposal.events.last()
     merges = bool(proposal.commit) and repository.exists
     context = {
         "proposal": proposal,
         "panel": panel(request, proposal) if panel else "",
+        "admin_action": admin_action_of(proposal),
+        "interruption": latest if latest and latest.action == Event.INTERRUPTED else None,
         "page": page,
         "diffs": [file_diff(Edit(change.path, change.before, change.after)) for change in page],
         "target_branch": repository.git.branch() if merges else None,
@@ -40,10 +44,11 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 @require_POST
 def approve(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    proposal = _find(slug, pk)
+    proposal = inbox.as_ticked(request, _find(slug, pk))
     if job := start_decision(proposal, "approve", actor(request)):
         return redirect(job)
-    messages.success(request, "Approved and merged." if proposal.commit else "Approved and written.")
+    if not proposal.was_already_held:  # the page itself says that
+        messages.success(request, "Approved and merged." if proposal.commit else "Approved and written.")
     return redirect(proposal)
 
 

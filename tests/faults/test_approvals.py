@@ -6,8 +6,10 @@ import pytest
 
 from apps.core.errors import WorkError
 from apps.proposals import plan, services
-from apps.proposals.edits import edits_between
+from apps.proposals.edits import Edit, edits_between
+from apps.repos.git import Git
 from apps.repos.objects import EXECUTABLE, Blob, write_commit
+from tests.proposals.runs import BETTER, LINES, propose_commit
 
 
 @pytest.fixture
@@ -77,3 +79,68 @@ def test_an_approval_that_cannot_be_rolled_back_says_so_and_is_finished_later(
         proposal.commit,
         [],
     )
+
+
+def test_a_commit_of_everything_just_after_the_branch_has_moved_keeps_the_change(
+    proposal, checkout, monkeypatch
+):
+    real_run = Git.run
+
+    def die_after_the_move(git, *arguments, **options):
+        output = real_run(git, *arguments, **options)
+        if arguments[0] == "update-ref":
+            raise SystemExit
+        return output
+
+    with monkeypatch.context() as patched, pytest.raises(SystemExit):  # noqa: PT012
+        patched.setattr(Git, "run", die_after_the_move)
+        services.approve(proposal, "reviewer")
+    checkout.git("commit", "--all", "--allow-empty", "--message", "Mine")
+
+    assert (after_the_scheduler(proposal), checkout.git("show", "HEAD:README.md")) == ("approved", "Better")
+
+
+@pytest.mark.parametrize("step", ["_write", "_stage"])
+def test_a_commit_before_the_branch_has_moved_is_reported_and_approval_works_again(
+    proposal, checkout, admin_client, step
+):
+    approve_until(proposal, plan, step)
+    checkout.git("commit", "--all", "--allow-empty", "--message", "Mine")
+
+    assert (after_the_scheduler(proposal), checkout.status) == ("pending", [])
+    assert "The approval was cut off" in admin_client.get(proposal.get_absolute_url()).text
+    services.approve(proposal, "reviewer")
+    assert (checkout.git("diff", proposal.commit), checkout.status) == ("", [])
+
+
+def test_a_moved_branch_whose_change_was_committed_away_is_not_called_approved(proposal, checkout):
+    approve_until(proposal, services, "carry_out")
+    checkout.git("update-ref", "HEAD", proposal.commit)
+    checkout.git("commit", "--all", "--message", "Mine")
+
+    assert after_the_scheduler(proposal) == "pending"
+    services.approve(proposal, "reviewer")
+    assert (checkout.git("diff", proposal.commit), checkout.status) == ("", [])
+
+
+def test_approving_again_finishes_it_and_keeps_what_was_staged_since(repository, checkout):
+    checkout.commit({"a.md": LINES})
+    proposal = propose_commit(repository, {"a.md": BETTER})
+    approve_until(proposal, plan, "_write")
+    checkout.write({"a.md": LINES + "mine\n"})
+    checkout.git("add", "a.md")
+
+    services.approve(proposal, "reviewer")
+
+    assert (proposal.state, checkout.head, checkout.status) == ("approved", proposal.commit, ["M  a.md"])
+    assert checkout.read("a.md") == BETTER + "mine\n"
+
+
+def test_files_that_could_not_all_be_written_are_taken_back_and_not_called_approved(repository, checkout):
+    edits = [Edit(path, None, Blob(b"new\n")) for path in ("a.md", "b.md")]
+    proposal = services.propose(repository, edits, source="test", title="Two files", by="tester")
+    approve_until(proposal, plan, "_write")
+    checkout.write({"a.md": "new\n", "b.md": "mine\n"})
+
+    assert (after_the_scheduler(proposal), checkout.status) == ("pending", ["?? b.md"])
+    assert str(proposal.events.last()) == "interrupted by reviewer"

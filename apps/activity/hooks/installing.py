@@ -63,6 +63,19 @@ def propose_removal(repository: Repository, agent: str, by: str) -> Proposal | N
     )
 
 
+def changes_hooks(proposal: Proposal) -> bool:
+    """Whether it adds, alters or removes one of Overgraft's own hooks, whichever feature made it."""
+    return proposal.source == SOURCE or any(
+        _our_lines(change.before) != _our_lines(change.after)
+        for change in proposal.files.filter(path__in=FILES.values())
+    )
+
+
+def _our_lines(blob: Blob | None) -> list[str]:
+    lines = blob.content.decode(errors="replace").splitlines() if blob else []
+    return [line.strip() for line in lines if settings_files.OURS.search(line)]
+
+
 def _edit(repository: Repository, agent: str, command: str | None) -> Edit:
     if agent not in AGENTS:
         raise InputError(f"There is no agent called {agent!r}. Choose from {', '.join(AGENTS)}.")

@@ -81,7 +81,11 @@ def resume_run(request: HttpRequest, id: int, resumption: Resumption = Resumptio
 
 
 def _runs() -> QuerySet[Run]:
-    return Run.objects.filter(repository__removed_at=None).select_related("baseline").defer("baseline__log")
+    return (
+        Run.objects.filter(repository__removed_at=None)
+        .select_related("baseline", "proposal")
+        .defer("baseline__log")
+    )
 
 
 def _find(number: int) -> Run:

@@ -14,7 +14,7 @@ from apps.accounts.access import operator_only
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.errors import InputError, OvergraftError
 from apps.documents import files, handoff
-from apps.documents.classes import FIELDS, Change, format_tags
+from apps.documents.classes import FIELDS, Change, format_tags, merged_tags
 from apps.documents.config import Settings, load_settings
 from apps.documents.forms import NewDocumentForm
 from apps.documents.preview import LONGEST_PREVIEW, render_preview
@@ -44,7 +44,7 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
         "version": opened.version,
         "refusal": refusal,
         "cut_at": LONGEST_PREVIEW if len(opened.text) > LONGEST_PREVIEW else None,
-        **_class_context(opened.text, path, load_settings(repository.root), typed),
+        **_class_context(opened.text, path, load_settings(repository.root), request),
     }
     if "source" in request.GET:
         context["source"] = opened.text[:LONGEST_PREVIEW]
@@ -88,18 +88,29 @@ def _touched_fields(request: HttpRequest) -> dict[str, str]:
     }
 
 
-def _class_context(text: str, path: str, settings: Settings, typed: dict[str, str]) -> dict[str, Any]:
+def _class_context(text: str, path: str, settings: Settings, request: HttpRequest) -> dict[str, Any]:
     try:
         reading = read_class(text, path)
     except InputError as error:
         return {"error": str(error)}
     found = reading.doc_class
     shown = {"type": label(found.type), "status": label(found.status), "tags": format_tags(found.tags)}
+    # A refused form comes back with the file's new version, so it must also hold what others have changed.
+    typed = _touched_fields(request)
+    earlier = {field: request.POST.get(f"shown_{field}", shown[field]) for field in typed}
+    if "tags" in typed:
+        typed["tags"] = merged_tags(earlier["tags"], typed["tags"], shown["tags"])
     values = shown | typed
+    clashes = [
+        (field, shown[field])
+        for field in typed
+        if field != "tags" and shown[field] not in (earlier[field], typed[field])
+    ]
     return {
         "settings": settings,
         "shown": shown,
         "values": values,
+        "clashes": clashes,
         "enums": [("type", values["type"], settings.types), ("status", values["status"], settings.statuses)],
         "tags": [label(tag) for tag in found.tags],
         "warnings": [*reading.warnings, *settings.warnings(found)],

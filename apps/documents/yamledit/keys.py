@@ -21,6 +21,7 @@ from apps.documents.yamledit.layout import (
 from apps.documents.yamledit.scalars import NULLS, Value, render
 
 BLOCK_HEADER = re.compile(r"[|>][-+\d]*")
+SEPARATOR = re.compile(r"[,\s]")  # where some tools split a list that is written as one value
 
 
 def parse_mapping(text: str, name: str, first_line: int = 1) -> YamlFile:
@@ -118,7 +119,12 @@ def _replacement(text: str, entry: Entry, value: Value, newline: str) -> list[Sp
 
 def _replace_scalar(text: str, token: Token, value: Value) -> list[Splice]:
     old = text[token.start : token.end]
-    if isinstance(value, tuple) and len(value) == 1 and token.value not in NULLS:
+    if (
+        isinstance(value, tuple)
+        and len(value) == 1
+        and token.value not in NULLS
+        and not SEPARATOR.search(value[0])
+    ):
         value = value[0]  # one tag, written without a list, stays so
     header = BLOCK_HEADER.match(old)
     if not header:
