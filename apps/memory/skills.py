@@ -54,6 +54,7 @@ def review_skills(progress: Progress, adviser: Adviser, by: str) -> list[SkillPa
 def refresh(proposal: Proposal) -> None:
     """Before an approval, since another patch may have changed the skill."""
     if row := SkillPatch.objects.filter(proposal=proposal).first():
+        writer.check_appendable(proposal.repository.root)  # or its row would be lost
         current = read_blob(proposal.repository.root, row.path)
         if edit := patched(current, row.path, Patch(row.find, row.replace)):
             proposals.set_edits(proposal, with_catalog_edits(proposal.repository, [edit])[0])
