@@ -1,6 +1,6 @@
 """What the proposer is told about the node that it is to change."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 from apps.documents.handoff import handoff_for
@@ -15,8 +15,10 @@ from apps.experiments.search.tree import summary
 LESSONS, ANCESTORS = 12, 6
 
 
-def brief_for(bench: Bench, rows: Mapping[Node, Experiment], ask: Ask, ahead: int) -> Brief:
-    """`ahead` counts the briefs that go out before it in the same batch."""
+def brief_for(
+    bench: Bench, rows: Mapping[Node, Experiment], ask: Ask, ahead: int, private: Container[str]
+) -> Brief:
+    """`ahead` counts the briefs before it in its batch. `private` has the ids of cases that git ignores."""
     run, proposals = bench.run, [node for node in rows if node.is_proposal]
     history = [
         Attempt(number, row.description, row.status, row.explanation, row.score, row.proposer, row.keys)
@@ -29,7 +31,7 @@ def brief_for(bench: Bench, rows: Mapping[Node, Experiment], ask: Ask, ahead: in
         run.seed,
         commit,
         bench.editable_files(commit),
-        _failures(bench, rows, ask.parent),
+        _failures(bench, rows, ask.parent, private),
         history,
         mode=ask.mode,
         stage=f"stage-{ask.stage}",
@@ -40,7 +42,9 @@ def brief_for(bench: Bench, rows: Mapping[Node, Experiment], ask: Ask, ahead: in
     return replace(brief, document_classes=_document_classes(bench, brief))
 
 
-def _failures(bench: Bench, rows: Mapping[Node, Experiment], parent: Node) -> list[Failure]:
+def _failures(
+    bench: Bench, rows: Mapping[Node, Experiment], parent: Node, private: Container[str]
+) -> list[Failure]:
     """Under noise a candidate is not tried on every case, so its ancestors speak for the rest."""
     scored = [node for node in parent.lineage() if node.score is not None]
     sources = [scored[0], *scored[-ANCESTORS:]] if bench.run.noisy else scored[-1:]
@@ -48,7 +52,7 @@ def _failures(bench: Bench, rows: Mapping[Node, Experiment], parent: Node) -> li
     cases = {case.id: case for case in bench.search}
     # A suite has no pass mark, and its output is all the feedback there is.
     failed = bench.direction.failures(results) if bench.run.settings.cases else results.values()
-    return [Failure(cases[result.case_id], result) for result in failed]
+    return [Failure(cases[result.case_id], result, result.case_id in private) for result in failed]
 
 
 def _learnt(bench: Bench, nodes: list[Node], stage: int) -> str:

@@ -2,12 +2,15 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from apps.core.numbers import format_score
+from apps.core.secrets import mask_keys
 from apps.core.text import one_line, shorten, storable
 from apps.experiments.crew.trials import clipped
 from apps.experiments.engine.bench import Bench
 from apps.experiments.engine.briefs import brief_for
+from apps.experiments.engine.leaks import Leak, LeakCheck
 from apps.experiments.models import Experiment
 from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.rules.diagnosis import diagnose
@@ -19,6 +22,7 @@ from apps.experiments.search.tree import ABLATION_STAGE
 from apps.repos.objects import SUBMODULE, Blob, Changes
 
 DESCRIPTION_LIMIT, PLAN_LIMIT = 1000, 2000
+WITHHELD = "A change whose description is withheld as private"
 Status = Experiment.Status
 
 
@@ -32,9 +36,11 @@ class Drafter:
     def __init__(self, bench: Bench, rows: Mapping[Node, Experiment]) -> None:
         self._bench, self._rows = bench, rows
         self._seen: set[bytes] = set()
+        self._leaks = LeakCheck(bench)
 
     def briefs(self, asks: Sequence[Ask]) -> list[Brief]:
-        return [brief_for(self._bench, self._rows, ask, ahead) for ahead, ask in enumerate(asks)]
+        private = self._leaks.private_cases
+        return [brief_for(self._bench, self._rows, ask, ahead, private) for ahead, ask in enumerate(asks)]
 
     def candidate(
         self, ask: Ask, brief: Brief, idea: Idea, criteria: Callable[[int], str], ahead: int
@@ -43,17 +49,23 @@ class Drafter:
         files = brief.files
         styled = {path: in_style_of(files.get(path), blob) for path, blob in idea.changes.items()}
         changes = {path: blob for path, blob in styled.items() if path not in files or blob != files[path]}
+        stored = {path: blob for path, blob in changes.items() if not blob or blob.mode != SUBMODULE}
+        leak = self._leaks.in_changes(brief.parent, stored)
         row = self._planned(ask, brief, idea, changes)
+        if leak or self._leaks.in_text(f"{row.description}\n{row.reason}\n{row.expected_impact}"):
+            # The proposer's words go into the ledger and the commit's message, so Overgraft's replace them.
+            wordless = replace(idea, description=WITHHELD, reason="", expected_impact="")
+            row = self._planned(ask, replace(brief, fault=""), wordless, changes)
         row.number += ahead  # of the drafts before it in its batch, which are not stored yet
         row.criteria = criteria(row.size)
         if idea.crash:
-            row.status, row.explanation = Status.CRASH, idea.crash
+            row.status, row.explanation = Status.CRASH, mask_keys(idea.crash)
         elif not changes:
             row.status, row.explanation = Status.EMPTY, "The proposer changed nothing."
+        elif leak:
+            row.status, row.explanation = Status.DISCARD, _refusal(leak)
         else:
-            self._commit(
-                row, {path: blob for path, blob in changes.items() if not blob or blob.mode != SUBMODULE}
-            )
+            self._commit(row, stored)
             if violation := self._bench.surface.violation(files, changes):
                 row.status, row.explanation = Status.DISCARD, storable(f"Not evaluated: {violation}")
         content = hashlib.sha256(repr(sorted({**files, **changes}.items())).encode()).digest()
@@ -135,7 +147,7 @@ class Drafter:
             copied_cases=copied_cases(before, after, bench.search),
             size=size_of({**brief.files, **changes}),
             cost_usd=idea.cost_usd,
-            log=clipped(idea.log),
+            log=clipped(mask_keys(idea.log)),
         )
 
     def _commit(self, row: Experiment, changes: Changes) -> None:
@@ -147,6 +159,11 @@ class Drafter:
             f"Overgraft run {row.run.pk}, experiment {row.number}"
         )
         row.commit = self._bench.store.commit(row.commit, changes, message)
+
+
+def _refusal(leak: Leak) -> str:
+    what = f"text from {leak.source}, which git ignores" if leak.source else "a key or a token"
+    return storable(f"Not evaluated or stored: the change holds {what}.")
 
 
 def _joined(files: Mapping[str, Blob | None], paths: Changes) -> str:

@@ -23,6 +23,7 @@ TASKS = {
 class Failure:
     case: Case
     result: Result
+    is_private: bool = False  # its text comes from a file that git ignores, so it may not be copied
 
     def to_json(self) -> dict[str, Any]:
         seen = {"score": self.result.score, "output": self.result.output, "feedback": self.result.feedback}

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from apps.agentfiles.markdown import is_prose
+from apps.core.secrets import find_keys
 from apps.core.text import counted, unix_newlines
 from apps.experiments.cases.case import Case
 from apps.experiments.cases.template import PLACEHOLDER, fill
@@ -45,7 +46,7 @@ class Examples:
     def _choose(self, brief: Brief, text: str) -> list[Failure]:
         """One for each answer: several of one kind would tilt the model towards it."""
         tried, needed = brief.tried, {*PLACEHOLDER.findall(self.template)}
-        failures = list(brief.failures)
+        failures = [failure for failure in brief.failures if not failure.is_private]
         random.Random(f"{brief.seed}/{brief.number}").shuffle(failures)
         chosen: dict[str, Failure] = {}
         for failure in failures:
@@ -53,7 +54,7 @@ class Examples:
             if not case.answers or not needed <= case.fields.keys() or _key(case) in tried:
                 continue
             example = self._render(case)
-            if len(example) <= LONGEST_EXAMPLE and example not in text:
+            if len(example) <= LONGEST_EXAMPLE and example not in text and not find_keys(example):
                 chosen.setdefault(case.answers[0].casefold(), failure)
         return list(chosen.values())[:MOST_AT_ONCE]
 

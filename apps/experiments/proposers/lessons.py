@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from apps.core.errors import OutageError
+from apps.core.secrets import mask_keys
 from apps.core.text import counted, one_line, shorten
 from apps.experiments.rules.diagnosis import diagnose
 from apps.experiments.rules.results import Direction, Result, Results
@@ -76,8 +77,13 @@ def lesson_for(
         reply = model.answer(INSTRUCTIONS, [prompt], watcher)[0]
     except (ModelError, OutageError):
         return Lesson(counts)
-    reason = "" if reply.refused or reply.truncated else shorten(one_line(reply.text), LESSON_LIMIT // 2)
+    reason = "" if reply.refused or reply.truncated else _excerpt(reply.text, LESSON_LIMIT // 2)
     return Lesson(f"{counts} {reason}".strip(), reply.cost_usd)
+
+
+def _excerpt(text: str, limit: int = QUOTE_LIMIT) -> str:
+    """Masking comes first, because half a key is no longer recognised."""
+    return shorten(one_line(mask_keys(text)), limit)
 
 
 def _shown(result: Result) -> dict[str, object]:
@@ -87,7 +93,7 @@ def _shown(result: Result) -> dict[str, object]:
 
 def _quoted(opening: str, results: Sequence[Result]) -> str:
     """The feedback that most of them share."""
-    said = Counter(shorten(one_line(each.feedback), QUOTE_LIMIT) for each in results if each.feedback.strip())
+    said = Counter(_excerpt(each.feedback) for each in results if each.feedback.strip())
     return f"{opening}: “{said.most_common(1)[0][0]}”" if said else ""
 
 
@@ -107,9 +113,7 @@ def _failed_tool(failing: Sequence[Result]) -> str:
         error
         for each in failing
         for error in dict.fromkeys(
-            (step["tool"], shorten(one_line(step["result"]), QUOTE_LIMIT))
-            for step in each.trace.get("steps", ())
-            if step["failed"]
+            (step["tool"], _excerpt(step["result"])) for step in each.trace.get("steps", ()) if step["failed"]
         )
     )
     if not errors:
