@@ -6,6 +6,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import admin_only
+from apps.accounts.once import SecretPage
 from apps.api.models import Delivery, Webhook
 from apps.api.webhooks import services
 from apps.core.errors import InputError
@@ -32,7 +33,8 @@ def index(request: HttpRequest) -> HttpResponse:
             form.add_error("url", str(error))
     page = paged(request, Delivery.objects.select_related("repository"), PER_PAGE)
     context = {"form": form, "secret": secret, "webhooks": Webhook.objects.all(), "page": page}
-    return render(request, "api/webhooks.html", context)
+    response = render(request, "api/webhooks.html", context)
+    return SecretPage(response, afterwards=request.path) if secret else response
 
 
 @admin_only
