@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from apps.accounts import audit
 from apps.core.errors import InputError
 from apps.core.files import write_atomically
-from apps.core.text import read_bytes
+from apps.core.text import counted, read_bytes
 from apps.experiments.cases.case import Case
 from apps.experiments.cases.editing.document import Document
 from apps.experiments.cases.editing.house_style import in_style
@@ -41,28 +43,55 @@ def add_cases(repository: Repository, target: Target, new: Sequence[Mapping[str,
 
 
 def change_case(
-    repository: Repository, target: Target, case_id: str, seen: str, changes: Mapping[str, Any]
+    repository: Repository,
+    target: Target,
+    case_id: str,
+    seen: str,
+    changes: Mapping[str, Any],
+    *,
+    whole_test: bool = False,
 ) -> None:
-    """`changes` use the file's own names, and None removes one. `seen` is the case's `fingerprint`."""
+    """`changes` use the file's own names, and None removes one.
+
+    `seen` is the `fingerprint` of the cases that the page showed. With `whole_test`, the person has
+    agreed that the change may reach every case that the same promptfoo test makes.
+    """
     with repository.lock():
         edit = Edit(repository.root, target)
         case = edit.find(case_id, seen)
         document = edit.document(case.origin.file)
         document.change(document.position_of(case), changes)
+        edit.require_others_kept(case, whole_test=whole_test)
         edit.save()
 
 
-def remove_case(repository: Repository, target: Target, case_id: str, seen: str) -> None:
+def remove_case(
+    repository: Repository, target: Target, case_id: str, seen: str, *, by: str, whole_test: bool = False
+) -> list[Case]:
+    """Returns the cases that went. `seen` and `whole_test` are as for `change_case`."""
     with repository.lock():
         edit = Edit(repository.root, target)
         case = edit.find(case_id, seen)
         document = edit.document(case.origin.file)
         document.remove(document.position_of(case))
+        edit.require_others_kept(case, whole_test=whole_test)
         edit.save()
+    removed = edit.written_with(case)
+    detail = f"{', '.join(each.id for each in removed)}, from {case.origin.file}"
+    audit.record("case removed", by, detail, repository=repository.slug)
+    return removed
 
 
-def fingerprint(case: Case) -> str:
-    return hashlib.sha256(json.dumps(case.fields, sort_keys=True).encode()).hexdigest()
+def fingerprint(cases: Sequence[Case]) -> str:
+    """It covers what prompts, defaults and linked files add, since the page shows that too."""
+    content = [[case.fields, case.implied] for case in cases]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _meaning(case: Case) -> str:
+    """What a trial of the case gets. Its id and its list of links can shift when a neighbour is edited."""
+    parts = {**case.fields, **case.implied}
+    return json.dumps({key: parts[key] for key in parts if key not in ("id", "linked")}, sort_keys=True)
 
 
 class Edit:
@@ -79,11 +108,40 @@ class Edit:
 
     def find(self, case_id: str, seen: str | None = None) -> Case:
         case = next((case for case in self.before if case.id == case_id), None)
-        if case is None or seen not in (None, fingerprint(case)):
+        if case is None or seen not in (None, fingerprint(self.written_with(case))):
             raise InputError(
                 "the case has changed or gone since this page showed it. Open it again.", self.path
             )
         return case
+
+    def written_with(self, case: Case) -> list[Case]:
+        """The case, and the others that its entry in the file expands to."""
+        return [each for each in self.before if (each.origin, each.line) == (case.origin, case.line)]
+
+    def require_others_kept(self, case: Case, *, whole_test: bool) -> None:
+        """Refuses an edit that changes or removes any case but the one, or the test, that was chosen."""
+        together = self.written_with(case)
+        after = Counter(map(_meaning, self.after()))
+
+        def count_lost_besides(chosen: Sequence[Case]) -> int:
+            others = Counter(map(_meaning, self.before)) - Counter(map(_meaning, chosen))
+            return (others - after).total()
+
+        if lost := count_lost_besides(together):
+            raise InputError(
+                f"this edit would also change {counted(lost, 'other case')}, which this page does not show. "
+                "Nothing was written. Make it in an editor.",
+                case.origin.file,
+                case.line,
+            )
+        if not whole_test and count_lost_besides([case]):
+            raise InputError(
+                f"this test expands to {len(together)} cases, and the edit would reach more than this one. "
+                "Nothing was written. Tick the box to mean them all. Where a list under `vars` makes them, "
+                "you can change or delete this case's value there.",
+                case.origin.file,
+                case.line,
+            )
 
     def document(self, path: str) -> Document:
         if path not in self._documents:
@@ -105,8 +163,8 @@ class Edit:
 
     def save(self) -> list[Case]:
         """Returns the cases that are new or changed."""
-        known = {*map(fingerprint, self.before)}
-        touched = [case for case in self.after() if fingerprint(case) not in known]
+        known = {(case.id, _meaning(case)) for case in self.before}
+        touched = [case for case in self.after() if (case.id, _meaning(case)) not in known]
         for case in [] if self._target.evaluator.command else touched:
             if fault := case_fault(case, self._target.evaluator.template):
                 raise InputError(f"Nothing was written: {fault}")

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -43,7 +44,7 @@ class YamlText:
             )
         start, end = pairs[index][0].start_mark.index, _end(text, pairs[index][1])
         if value is not None:
-            return text[:start] + written + text[end:]
+            return _with_comments_kept(text, start, end, written)
         if index + 1 < len(pairs) and (case.flow_style or not index):
             return text[:start] + text[pairs[index + 1][0].start_mark.index :]
         if case.flow_style:
@@ -127,6 +128,20 @@ def _indented(value: Any, column: int) -> str:
 def _inserted(text: str, after: int, column: int, value: Any) -> str:
     at = _line_end(text, after)
     return f"{text[:at]}\n{' ' * column}{_indented(value, column)}{text[at:]}"
+
+
+def _with_comments_kept(text: str, start: int, end: int, written: str) -> str:
+    """Replaces a span. The form does not show the comments inside it, so they move to the lines above."""
+    tokens = YAML(typ="safe", pure=True).scan(text)
+    spans = [(token.start_mark.index, token.end_mark.index) for token in tokens]
+    # Only white space and comments lie between two tokens.
+    gaps = [text[one:other] for (_, one), (other, _) in pairwise(spans) if start <= one < other <= end]
+    comments = [line.strip() for gap in gaps for line in gap.split("\n") if line.strip()]
+    line_start = start - _column(text, start)
+    lead = text[line_start:start]
+    indent = " " * (len(lead) - len(lead.lstrip()))
+    above = "".join(f"{indent}{comment}\n" for comment in comments)
+    return text[:line_start] + above + lead + written + text[end:]
 
 
 def _without_lines(text: str, start: int, end: int) -> str:

@@ -23,7 +23,7 @@ def _area(label: str, rows: int, help_text: str = "", *, code: bool = False) -> 
     return forms.CharField(label=label, required=False, strip=False, widget=widget, help_text=help_text)
 
 
-def _fields() -> dict[str, forms.Field]:
+def boxes() -> dict[str, forms.Field]:
     triggers = [("", "Not tested"), ("true", "Yes"), ("false", "No")]
     return {
         "input": _area("Input", 4, "What the subject is asked."),
@@ -55,7 +55,7 @@ class CaseForm(forms.Form):
 
     def __init__(self, written: Mapping[str, Any], *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.fields.update(_fields())
+        self.fields.update(boxes())
         self._written, self._keys = (
             written,
             {name: key_for(name, written) for name in self.fields if name != OTHER},
