@@ -137,8 +137,9 @@ def test_an_existing_draft_is_never_overwritten(drafted, evolve, converse, check
 
 @pytest.mark.parametrize("folder", [".github", ".claude", ".agents", "~/.copilot", "~/.claude"])
 def test_a_covering_skill_in_any_agents_folder_gets_one_note_and_no_draft(
-    drafted, evolve, converse, checkout, folder
+    drafted, evolve, converse, checkout, repository, folder
 ):
+    activity.opt_in(repository, "tester")
     checkout.write({Path(folder).expanduser() / "skills/style/SKILL.md": COVERING})
     assert drafted().covered == {"single-quotes": "style"}
     evolve(converse(QUOTES))
