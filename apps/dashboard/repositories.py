@@ -12,6 +12,7 @@ from apps.accounts.access import admin_only
 from apps.core.errors import InputError
 from apps.core.pages import actor
 from apps.dashboard import services
+from apps.dashboard.clone import services as clone
 from apps.jobs.handlers import submit_sync
 from apps.repos import remotes, trust
 from apps.repos.pages import repository_or_404
@@ -50,7 +51,11 @@ def settings(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def fetch(request: HttpRequest, slug: str) -> HttpResponse:
-    return redirect(submit_sync(repository_or_404(slug), actor(request)))
+    repository = repository_or_404(slug)
+    has_local_changes = clone.has_changes(repository)
+    job = submit_sync(repository, actor(request))
+    # Local changes can be in the way of the merge, and their page shows the job beside the ways out.
+    return redirect("clone-changes", slug) if has_local_changes else redirect(job)
 
 
 @admin_only

@@ -1,6 +1,7 @@
 from django.urls import path
 
 from apps.dashboard import allowed_folders, repositories, views
+from apps.dashboard.clone import views as clone
 from apps.dashboard.health.views import health
 
 urlpatterns = [
@@ -15,6 +16,12 @@ urlpatterns = [
     path("r/<slug:slug>/health/", health, name="repository-health"),
     path("r/<slug:slug>/settings/", repositories.settings, name="repository-settings"),
     path("r/<slug:slug>/fetch/", repositories.fetch, name="repository-fetch"),
+    path("r/<slug:slug>/changes/", clone.index, name="clone-changes"),
+    path("r/<slug:slug>/changes/commit/", clone.commit, name="clone-commit"),
+    path("r/<slug:slug>/changes/discard/", clone.discard, name="clone-discard"),
+    path("r/<slug:slug>/changes/push/", clone.push, name="clone-push"),
+    path("r/<slug:slug>/changes/push-directly/", clone.push_directly, name="clone-push-directly"),
+    path("r/<slug:slug>/changes/discard-commits/", clone.discard_commits, name="clone-discard-commits"),
     path("r/<slug:slug>/revoke/", repositories.revoke, name="repository-revoke"),
     path("r/<slug:slug>/remove/", repositories.remove, name="repository-remove"),
 ]

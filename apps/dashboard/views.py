@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from apps.core.pages import paged, render_live, wants_fragment
 from apps.dashboard import attention
 from apps.dashboard import search as searching
+from apps.dashboard.clone import services as clone
 from apps.dashboard.survey import services as surveys
 from apps.experiments.models import Run
 from apps.experiments.views.starting import start_panel
@@ -79,6 +80,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         return render(request, "dashboard/overview.html#live", {"repository": repository_or_404(slug)})
     context = {
         "live": is_due,
+        "has_local_changes": clone.has_changes(repository),
         "items": [item for item in inbox.items() if item.repository == repository][:RECENT],
         "runs": repository.runs.select_related("proposal")[:RECENT],
     }

@@ -1,6 +1,7 @@
 """Clone, fetch and push: the git commands that cross a network and so must be stoppable."""
 
 import os
+import shutil
 import signal
 import subprocess
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from apps.repos import remotes
 from apps.repos.git import Git, GitError, complaint
 from apps.repos.identity import identity_variables
 from apps.repos.models import Repository
+from apps.repos.objects import changed_paths, list_paths
 
 Check = Callable[[], None]  # raises to stop the transfer
 
@@ -39,17 +41,58 @@ def fetch(repository: Repository, check: Check) -> str:
     git = repository.git
     _transfer(git, check, "fetch", "--quiet", "--prune", "origin")
     with repository.lock():
-        before, upstream = git.commit_at("HEAD"), git.commit_at(f"refs/remotes/origin/{git.branch()}")
+        before, upstream = git.commit_at("HEAD"), upstream_of(git)
         if upstream is None:
             return f"The remote has no branch {git.branch()}."
+        copies = copy_ignored_files_in_the_way(git, upstream)
         # Approvals move the local branch too, so this is not always a fast-forward.
-        merge = Git(git.folder, identity_variables(git)).call("merge", "--ff", "--no-edit", upstream)
+        merging = ("merge", "--ff", "--no-edit", "--no-autostash", upstream)
+        merge = Git(git.folder, identity_variables(git)).call(*merging)
         if merge.returncode:
+            cause = _merge_obstacle(git, upstream) or complaint(merge.stderr or merge.stdout)
             git.call("merge", "--abort")
-            cause = complaint(merge.stderr or merge.stdout)
-            raise GitError(f"Fetched, but the clone in {git.folder} cannot take the new commits: {cause}")
+            raise GitError(
+                f"Fetched, but the new commits are not merged: {cause} Nothing was lost. "
+                "The repository's Local changes page can commit, push or discard what is in the way."
+            )
         after = git.commit_at("HEAD")
-    return "Already up to date." if after == before else f"Updated to {upstream[:10]}."
+    if after == before:
+        return "Already up to date."
+    notes = [f"The remote now tracks an ignored file. The clone's version is at {copy}." for copy in copies]
+    return " ".join([f"Updated to {upstream[:10]}.", *notes])
+
+
+def upstream_of(git: Git) -> str | None:
+    """Where the remote's side of the current branch was at the last fetch."""
+    return git.commit_at(f"refs/remotes/origin/{git.branch()}")
+
+
+def edits_in_the_way(git: Git, before: str, after: str) -> list[str]:
+    """The files with uncommitted edits that also differ between two commits."""
+    return sorted({*git.uncommitted()} & {*changed_paths(git, before, after)})
+
+
+def _merge_obstacle(git: Git, upstream: str) -> str | None:
+    """Call it before the merge is aborted. Git's own words advise commands, which no page can run."""
+    if conflicts := git.names("diff", "-z", "--name-only", "--diff-filter=U"):
+        return f"they conflict with commits made here, in {', '.join(conflicts[:5])}."
+    base = git.ask("merge-base", "HEAD", upstream)
+    edited = edits_in_the_way(git, base, upstream) if base else []
+    if edited and not git.commit_at("MERGE_HEAD"):
+        return f"they change {', '.join(edited[:5])}, where there are uncommitted edits."
+    return None
+
+
+def copy_ignored_files_in_the_way(git: Git, upstream: str) -> list[Path]:
+    """A merge refuses to overwrite any other uncommitted file, but it replaces an ignored one unasked."""
+    ignored = git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+    copies = []
+    for path in sorted({*ignored} & {*list_paths(git, upstream)}):
+        copy = git.private_path(f"overgraft-replaced/{upstream[:10]}") / path
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.unlink(missing_ok=True)
+        copies.append(Path(shutil.copy(git.folder / path, copy, follow_symlinks=False)))
+    return copies
 
 
 def origin(repository: Repository) -> str | None:

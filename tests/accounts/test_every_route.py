@@ -19,7 +19,7 @@ FOR_ADMINS = {
     *("repository-add", "repository-remove", "repository-revoke", "folders", "folder-remove"),
     *("accounts:people", "accounts:person", "accounts:set-role", "accounts:set-active", "accounts:audit"),
     *("activity:read-folders", "activity:hooks", "activity:issue-token", "activity:delete-all"),
-    "memory:settings",
+    *("memory:settings", "clone-push-directly"),
     *("corrections:refiner", "documents:settings", "webhooks:index", "webhooks:ping", "webhooks:remove"),
 }
 

@@ -1,0 +1,184 @@
+"""Commits, pushes and discards the changes in Overgraft's own clone, where people have no terminal.
+
+Each action names the content that its page showed, and is refused if that has changed since.
+"""
+
+import hashlib
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from apps.accounts import audit
+from apps.agentfiles.scan.secrets import scan_secrets
+from apps.core.errors import InputError
+from apps.core.text import storable
+from apps.jobs.handlers import submit_clone_push
+from apps.jobs.models import Job
+from apps.proposals.edits import Edit, edits_between
+from apps.repos import remotes, sync
+from apps.repos.confined import read_blob, write_blob
+from apps.repos.git import Git
+from apps.repos.identity import identity_variables
+from apps.repos.models import Repository
+from apps.repos.objects import Blob, read_blobs
+
+PATHS_ON_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
+
+
+@dataclass(frozen=True)
+class Unpushed:
+    """The commits of the clone's branch that the remote's branch lacks."""
+
+    head: str
+    branch: str
+    upstream: str | None
+    subjects: Sequence[str]
+    edits: Sequence[Edit]
+    is_behind: bool  # the remote's branch has commits that this one lacks
+    review_branch: str
+    is_pushed_for_review: bool
+    pull_request: str | None
+
+
+def has_changes(repository: Repository) -> bool:
+    if not (repository.url and repository.exists):
+        return False
+    return bool(repository.git.uncommitted() or _unpushed_subjects(repository.git))
+
+
+def uncommitted(repository: Repository) -> dict[str, Edit]:
+    """By a hash of each edit. Ignored files are not among them, so none can be committed or discarded."""
+    git = _clone(repository)
+    paths = sorted({path for path in git.uncommitted() if not path.endswith("/")})
+    committed = read_blobs(git, "HEAD", paths) if git.commit_at("HEAD") else {}
+    edits = (Edit(path, committed.get(path), read_blob(git.folder, path)) for path in paths)
+    return {hashlib.sha256(ascii(edit).encode()).hexdigest(): edit for edit in edits}
+
+
+def unpushed(repository: Repository) -> Unpushed | None:
+    git = _clone(repository)
+    head, upstream, branch = git.commit_at("HEAD"), sync.upstream_of(git), git.branch()
+    subjects = _unpushed_subjects(git)
+    if not (head and branch and subjects):
+        return None
+    base = git.ask("merge-base", head, upstream) if upstream else None
+    review_branch = f"overgraft/changes-{head[:10]}"
+    return Unpushed(
+        head=head,
+        branch=branch,
+        upstream=upstream,
+        subjects=subjects,
+        edits=edits_between(git, base, head) if base else [],
+        is_behind=base != upstream,
+        review_branch=review_branch,
+        is_pushed_for_review=git.commit_at(f"refs/remotes/origin/{review_branch}") == head,
+        pull_request=remotes.pull_request_link(repository.url, review_branch, branch),
+    )
+
+
+def commit(repository: Repository, ticked: Collection[str], message: str, by: str) -> list[Edit]:
+    message = storable(message).strip()
+    if not message:
+        raise InputError("A commit needs a message.")
+    with repository.lock():
+        git, edits = _clone(repository), _chosen(repository, ticked)
+        for edit in edits:
+            _refuse_new_secret(edit)
+        git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin=_listed(edits))
+        text = f"{message}\n\nCommitted in Overgraft by {by}."
+        committer = Git(git.folder, identity_variables(git))
+        committer.run("commit", "--only", "--message", text, *PATHS_ON_STDIN, stdin=_listed(edits))
+    _record("edits committed", repository, edits, by)
+    return edits
+
+
+def discard(repository: Repository, ticked: Collection[str], by: str) -> list[Edit]:
+    with repository.lock():
+        git, edits = _clone(repository), _chosen(repository, ticked)
+        if new := [edit for edit in edits if edit.before is None]:
+            git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_listed(new))
+            for edit in new:
+                write_blob(git.folder, edit.path, None)
+        if known := [edit for edit in edits if edit.before is not None]:
+            git.run("checkout", "HEAD", *PATHS_ON_STDIN, stdin=_listed(known))
+    _record("edits discarded", repository, edits, by)
+    return edits
+
+
+def push(repository: Repository, seen: str, by: str, *, for_review: bool) -> Job:
+    """A new branch for review can always be pushed, even when the commits conflict with the remote's."""
+    commits = _shown_commits(repository, seen)
+    branch = commits.review_branch if for_review else commits.branch
+    return submit_clone_push(repository, commits.head, branch, by)
+
+
+def discard_commits(repository: Repository, seen: str, by: str) -> Unpushed:
+    """Puts the branch where the remote's is. Uncommitted edits stay."""
+    with repository.lock():
+        git, commits = _clone(repository), _shown_commits(repository, seen)
+        if commits.upstream is None:
+            raise InputError(f"The remote has no branch {commits.branch} to go back to.")
+        if in_the_way := sync.edits_in_the_way(git, "HEAD", commits.upstream):
+            raise InputError(f"Commit or discard the edits to {', '.join(in_the_way[:5])} first.")
+        sync.copy_ignored_files_in_the_way(git, commits.upstream)
+        git.run("reset", "--keep", commits.upstream)
+    detail = "\n".join([f"Up to {commits.head}", *commits.subjects])
+    audit.record("commits discarded", by, detail, repository=repository.slug)
+    return commits
+
+
+def _clone(repository: Repository) -> Git:
+    if not repository.url:
+        raise InputError(f"{repository.name} is your own checkout, so Overgraft leaves this to you.")
+    return repository.git
+
+
+def _unpushed_subjects(git: Git) -> list[str]:
+    if git.commit_at("HEAD") is None:
+        return []
+    upstream = sync.upstream_of(git)
+    revisions = f"{upstream}..HEAD" if upstream else "HEAD"
+    subjects = git.names("log", "-z", "--no-merges", "--no-show-signature", "--format=%s", revisions, "--")
+    return [storable(subject) for subject in subjects]
+
+
+def _chosen(repository: Repository, ticked: Collection[str]) -> list[Edit]:
+    if not ticked:
+        raise InputError("Tick at least one file.")
+    edits = uncommitted(repository)
+    if not edits.keys() >= set(ticked):
+        raise InputError(
+            "A ticked file has changed since the page showed it, so nothing was done. Look again."
+        )
+    return [edit for key, edit in edits.items() if key in ticked]
+
+
+def _shown_commits(repository: Repository, seen: str) -> Unpushed:
+    commits = unpushed(repository)
+    if commits is None or commits.head != seen:
+        raise InputError(
+            "The commits have changed since the page showed them, so nothing was done. Look again."
+        )
+    return commits
+
+
+def _refuse_new_secret(edit: Edit) -> None:
+    """A key that the file held already is in its history, and must not block every later edit."""
+    known = set(_lines_with_secrets(edit.before, edit.path).values())
+    for number, line in _lines_with_secrets(edit.after, edit.path).items():
+        if line not in known:
+            raise InputError("this looks like a real key, so nothing was committed.", edit.path, number)
+
+
+def _lines_with_secrets(blob: Blob | None, path: str) -> dict[int, str]:
+    text = blob.content.decode(errors="replace") if blob else ""
+    lines = text.split("\n")
+    return {finding.line: lines[finding.line - 1] for finding in scan_secrets(text, path)}
+
+
+def _listed(edits: Sequence[Edit]) -> bytes:
+    return b"".join(os.fsencode(edit.path) + b"\0" for edit in edits)
+
+
+def _record(action: str, repository: Repository, edits: Sequence[Edit], by: str) -> None:
+    audit.record(action, by, "\n".join(edit.path for edit in edits), repository=repository.slug)
