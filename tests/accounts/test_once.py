@@ -168,6 +168,7 @@ def test_no_form_of_a_filled_installation_acts_twice(transactional_db, tmp_path)
             address = urljoin(page.address, action)
             if method == "POST" and address not in ("/sign-in/", "/sign-out/"):
                 forms[resolve(address.partition("?")[0]).view_name] = (page.address, address, fields)
+    del forms["webhooks:ping"]  # no server listens at the sample's address
     assert len(forms) > 30
 
     repeated = []
