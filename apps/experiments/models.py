@@ -103,7 +103,8 @@ class Run(models.Model):
 
     @cached_property
     def settings(self) -> Target:
-        return Target.model_validate(self.config)
+        """With the sandbox that `auto` chose at the start, which is the one that must be trusted."""
+        return Target.model_validate({**self.config, "sandbox": self.sandbox or self.config.get("sandbox")})
 
     @property
     def work_folder(self) -> Path:
