@@ -1,15 +1,17 @@
-"""Whose request this thread is answering. Commands and workers have no visitor."""
+"""Whose request this thread is answering. Commands and workers have no visitor.
+
+Commands that never start Django ask too, so this module imports it only where there is a request.
+"""
 
 from contextvars import ContextVar
 from dataclasses import dataclass
-
-from django.conf import settings
-from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest
+from typing import TYPE_CHECKING
 
 from apps.accounts.proxy import client_address
 from apps.accounts.roles import Role, role_of
+
+if TYPE_CHECKING:
+    from django.http import HttpRequest
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Visitor:
     address: str
 
     def require(self, role: Role, action: str = "That") -> None:
+        from django.core.exceptions import PermissionDenied
+
         if self.role < role:
             raise PermissionDenied(f"{action} needs the {role} role, and yours is {self.role}.")
 
@@ -27,11 +31,15 @@ class Visitor:
 current: ContextVar[Visitor | None] = ContextVar("visitor", default=None)
 
 
-def address_of(request: HttpRequest) -> str:
+def address_of(request: "HttpRequest") -> str:
+    from django.conf import settings
+
     return client_address(request, proxied=bool(settings.PUBLIC_URL))
 
 
-def signed_in(request: HttpRequest) -> Visitor | None:
+def signed_in(request: "HttpRequest") -> Visitor | None:
+    from django.contrib.auth.models import User
+
     if not isinstance(request.user, User):
         return None
     return Visitor(request.user.username, role_of(request.user), "page", address_of(request))

@@ -32,7 +32,7 @@ class Contents:
     start_tokens: int = 0  # the part that every conversation pays for
     claude_start_tokens: int = 0  # the same in Claude Code, which drops comments and lists `when_to_use`
     violations: tuple[Violation, ...] = ()
-    imports: tuple[str, ...] = ()
+    imports: tuple[tuple[int, str], ...] = ()  # each with its line
     overlays: frozenset[str] = frozenset()
     hooks: tuple[Hook, ...] = ()
 
@@ -86,7 +86,9 @@ def _markdown(text: str, kind: Kind, location: PurePosixPath) -> Contents:
         start_tokens=estimate_tokens(cost),
         claude_start_tokens=estimate_tokens(claude_cost),
         violations=tuple(found),
-        imports=tuple(path for _, line in prose_lines(read) for path in _IMPORT.findall(line) if path),
+        imports=tuple(
+            (index + 1, path) for index, line in prose_lines(read) for path in _IMPORT.findall(line) if path
+        ),
     )
 
 

@@ -14,14 +14,15 @@ from apps.repos.git import Git, GitError, complaint
 
 # Overgraft itself tells git to ignore the corrections log and its drafts, and writes them for the whole team.
 SHARED_FOLDERS = (f"{CORRECTIONS}/", f"{LEGACY_CORRECTIONS}/")
+WITHHELD = "Git ignores this file, so only an admin may read it."
 
 
 def ignored_among(root: Path, paths: Iterable[str]) -> set[str]:
     """Those of `paths` that lead, through any links, to a file that git ignores. A tracked file never is."""
-    real = {}
+    root, real = root.resolve(), {}
     for path in set(paths):
         try:
-            real[path] = inside(root, path).relative_to(root.resolve()).as_posix()
+            real[path] = inside(root, path).relative_to(root).as_posix()
         except InputError:
             continue  # it is not in the repository, so git has no say
     if not real or not (root / ".git").exists():

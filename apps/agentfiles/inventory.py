@@ -7,11 +7,13 @@ from pathlib import Path
 from apps.agentfiles.contents import ALWAYS, Contents, broken, read_contents
 from apps.agentfiles.filecache import FileCache
 from apps.agentfiles.ievo import FOLDER, PROJECT_OVERLAY, UNNAMED
-from apps.agentfiles.loading import Sighting, imported, sightings
+from apps.agentfiles.ignored import WITHHELD, ignored_among, withheld_among
+from apps.agentfiles.loading import Sighting, import_location, imported, sightings
 from apps.agentfiles.names import visible
 from apps.agentfiles.places import AGENTS, CLAUDE, CODEX, KINDS, Kind
 from apps.agentfiles.settings import Hook
 from apps.agentfiles.specification import Violation
+from apps.agentfiles.walk import follow
 
 CODEX_BYTES = 32 * 1024
 _contents = FileCache(read_contents)
@@ -56,13 +58,16 @@ def inventory(root: Path) -> list[AgentFile]:
     root = root.resolve()
     seen = sightings(root)
     for start in [each for each in seen if each.place.kind == "instructions"]:
-        seen += imported(root, start, lambda each: _read(root, each).imports)
+        seen += imported(root, start, lambda each: tuple(name for _, name in _read(root, each).imports))
     groups: dict[tuple[int, str], list[Sighting]] = defaultdict(list)
     for each in seen:
         groups[KINDS.index(each.place.kind), each.found.path].append(each)
     files = [_describe(root, group) for _, group in sorted(groups.items())]
     # Settings are only of interest for their hooks.
-    return _with_conflicts([file for file in files if file.kind != "hook" or file.description or file.errors])
+    files = _with_conflicts(
+        [file for file in files if file.kind != "hook" or file.description or file.errors]
+    )
+    return _for_visitor(root, _with_ignored_imports(root, files, seen))
 
 
 def find_skills(root: Path) -> list[AgentFile]:
@@ -114,6 +119,33 @@ def _name_of(kind: Kind, location: str) -> str:
     if kind == "skill":
         return folder.rpartition("/")[2]
     return name.rpartition(".")[0].removesuffix(".agent") if kind == "agent" else name
+
+
+def _with_ignored_imports(root: Path, files: list[AgentFile], seen: list[Sighting]) -> list[AgentFile]:
+    ignored = ignored_among(root, (each.found.path for each in seen if each.imported_by))
+    if not ignored:
+        return files
+    warnings: dict[str, list[Violation]] = defaultdict(list)
+    importers = {each.found.path: each for each in seen if each.place.kind == "instructions"}
+    for path, importer in importers.items():
+        for line, name in _read(root, importer).imports:
+            target = follow(root, import_location(path, name)).path
+            if target in ignored:
+                message = (
+                    f"It imports {visible(target)}, which git ignores. "
+                    "That file goes to the model from this checkout, and other clones lack it."
+                )
+                warnings[path].append(Violation(line, message, "warning"))
+    return [replace(file, violations=(*file.violations, *warnings[file.path])) for file in files]
+
+
+def _for_visitor(root: Path, files: list[AgentFile]) -> list[AgentFile]:
+    """Someone who may not read a file still learns that agents load it, and what that costs."""
+    withheld = withheld_among(root, (file.path for file in files))
+    return [
+        replace(file, description=WITHHELD, hooks=(), violations=()) if file.path in withheld else file
+        for file in files
+    ]
 
 
 def _with_conflicts(files: list[AgentFile]) -> list[AgentFile]:

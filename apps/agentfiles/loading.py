@@ -69,10 +69,13 @@ def imported(
     return reached
 
 
+def import_location(importer: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(importer), name.replace("\\ ", " ")))
+
+
 def _existing(root: Path, importer: str, imports: tuple[str, ...]) -> Iterator[Found]:
     for name in imports:
-        location = posixpath.normpath(posixpath.join(posixpath.dirname(importer), name.replace("\\ ", " ")))
-        found = follow(root, location)
+        found = follow(root, import_location(importer, name))
         if not found.problem and isfile(root / found.path):  # noqa: PTH113 (never raises)
             yield Found(found.path, found.path)
 

@@ -5,6 +5,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from apps.agentfiles import overview
+from apps.agentfiles.ignored import require_readable
 from apps.agentfiles.inventory import AgentFile, inventory
 from apps.agentfiles.names import visible
 from apps.agentfiles.places import KINDS
@@ -50,6 +51,7 @@ def detail(request: HttpRequest, slug: str) -> HttpResponse:
     )
     if file is None:
         raise Http404
+    require_readable(root, [file.path])
     lines = overview.source_lines(root, file)
     context = {
         "repository": repository,

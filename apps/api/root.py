@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from typing import Any
 
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import PermissionDenied, RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
@@ -51,6 +51,8 @@ def _refuse(request: HttpRequest, error: Any) -> HttpResponse:
             status = HTTPStatus(error.status_code)
         case Http404():
             status = HTTPStatus.NOT_FOUND
+        case PermissionDenied():
+            status = HTTPStatus.FORBIDDEN
         case InputError():
             status = HTTPStatus.BAD_REQUEST
         case RequestDataTooBig():
@@ -65,5 +67,5 @@ def _complaint(problem: dict[str, Any]) -> str:
     return f"{place or source}: {problem['msg']}."
 
 
-for _kind in (ValidationError, HttpError, Http404, OvergraftError, RequestDataTooBig):
+for _kind in (ValidationError, HttpError, Http404, OvergraftError, PermissionDenied, RequestDataTooBig):
     api.add_exception_handler(_kind, _refuse)

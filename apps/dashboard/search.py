@@ -1,9 +1,11 @@
 """One search over every repository, in one query for each source."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from urllib.parse import urlencode
 
 from django.db.models import Case, Q, TextField, Value, When
@@ -11,6 +13,7 @@ from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Concat
 from django.urls import reverse
 
+from apps.agentfiles.ignored import withheld_among
 from apps.core.text import one_line, storable
 from apps.dashboard.models import Passage
 from apps.documents.models import Document
@@ -20,6 +23,7 @@ from apps.repos.models import Repository
 
 GLIMPSE, PAGE_SIZE = 5, 50
 MOST_WORDS, LONGEST_QUERY = 8, 200
+OF_FILES = ("skills", "overlays", "documents")  # the kinds whose hits have a path as their place
 BEFORE, AFTER = 60, 160  # characters around a match
 
 
@@ -72,7 +76,24 @@ def search(query: Query, kind: str, page: int) -> list[Group]:
     for name, (label, find) in SOURCES.items():
         if query.typed and kind in ("", name) and (hits := find(query, slice(start, start + size + 1))):
             groups.append(Group(name, label, hits[:size], len(hits) > size))
-    return groups
+    return _readable(groups)
+
+
+def _readable(groups: Sequence[Group]) -> list[Group]:
+    """The index holds no ignored file, but git may have begun to ignore one since the last survey."""
+    files: dict[Repository, set[str]] = defaultdict(set)
+    for hit in (hit for group in groups if group.kind in OF_FILES for hit in group.hits):
+        files[hit.repository].add(hit.place)
+    withheld = {
+        (repository, path)
+        for repository, paths in files.items()
+        for path in withheld_among(Path(repository.path), paths)
+    }
+    readable = (
+        replace(group, hits=[hit for hit in group.hits if (hit.repository, hit.place) not in withheld])
+        for group in groups
+    )
+    return [group for group in readable if group.hits]
 
 
 def excerpt(text: str, words: Sequence[str]) -> list[str]:

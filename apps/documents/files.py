@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from apps.agentfiles.ignored import require_readable
 from apps.core.errors import InputError, WorkError
 from apps.core.files import write_atomically
 from apps.core.text import Decoded, capitalised, decode, read_bytes
@@ -16,6 +17,7 @@ from apps.documents.classes import Change
 from apps.documents.config import SETTINGS_FILE, Settings
 from apps.documents.yamledit.scalars import NEEDS_ESCAPE
 from apps.repos.confined import inside
+from apps.repos.content import require_content
 
 SUFFIXES = (".md", ".markdown", ".mdx")
 LARGEST_FILE = 10_000_000
@@ -71,6 +73,7 @@ def change_document(root: Path, relative: str, change: Change, version: str | No
         text = editing.changed(opened.text, change, relative)
         if text == opened.text:
             return False
+        require_content(root, opened.path.relative_to(root.resolve()).as_posix())
         if opened.path.read_bytes() != opened.content:  # other editors do not take the lock
             raise InputError("the file was changed at that very moment. Try again.", relative)
         try:
@@ -85,6 +88,7 @@ def create_document(root: Path, relative: str, settings: Settings, change: Chang
     if NEEDS_ESCAPE.search(relative):
         raise InputError("A file's name cannot hold a line break, a tab or another control character.")
     path = _document_path(root, relative)
+    require_content(root, path.relative_to(root.resolve()).as_posix())
     title = path.stem.replace("-", " ").replace("_", " ").strip()
     stamp = change.applied_to(settings.birth_class)
     text = editing.stamped(f"# {capitalised(title)}\n", stamp, relative)
@@ -102,6 +106,7 @@ def _document_path(root: Path, relative: str) -> Path:
     path = inside(root, relative)
     if not is_markdown(path.name):
         raise InputError(f"this is not a Markdown file ({', '.join(SUFFIXES)}).", relative)
+    require_readable(root, [relative])
     return path
 
 

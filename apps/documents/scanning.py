@@ -3,12 +3,14 @@
 import html
 import os
 import posixpath
+import stat
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+from apps.agentfiles.ignored import ignored_among
 from apps.agentfiles.markdown import prose_lines
 from apps.core.errors import InputError
 from apps.core.text import one_line, shorten, storable
@@ -36,22 +38,31 @@ class Summary:
 
 def signatures(root: Path) -> dict[str, str]:
     """Every Markdown file that git does not ignore, with a mark that changes when the file does."""
-    found = {}
+    found, links = {}, []
     names = Git(root).names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     folder = os.open(root, os.O_RDONLY)
     try:
         for name in filter(is_markdown, names):
             try:
-                facts = os.stat(name, dir_fd=folder)
+                facts = os.lstat(name, dir_fd=folder)
+                if stat.S_ISLNK(facts.st_mode):
+                    links.append(name)
+                    facts = os.stat(name, dir_fd=folder)
                 mark = f"{facts.st_ino}:{facts.st_size}:{facts.st_ctime_ns}"
             except OSError:
                 if not os.path.lexists(root / name):  # deleted, and not yet committed
                     continue
                 mark = "broken link"
-            found[name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")] = mark
+            found[_indexed_name(name)] = mark
     finally:
         os.close(folder)
+    for link in ignored_among(root, links):  # it would bring the ignored file's words into the index
+        found.pop(_indexed_name(link), None)
     return found
+
+
+def _indexed_name(name: str) -> str:
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
 def search_words(text: str) -> list[str]:

@@ -1,12 +1,18 @@
 """The stores are the truth. These rows say what reviews found in them, and what people decided."""
 
+import re
+from pathlib import Path
+
 from django.db import models
 from django.urls import reverse
 
+from apps.agentfiles.ignored import withheld_among
 from apps.memory.rules import findings as rules
 from apps.proposals.models import Proposal
 from apps.providers.model import ModelSpec
 from apps.repos.models import Repository
+
+QUOTED_FILE = re.compile(r"(.+?):\d+")  # a line of evidence starts with its file and line
 
 
 class Settings(models.Model):
@@ -86,6 +92,17 @@ class Review(models.Model):
     @property
     def total(self) -> int:
         return sum(self.counts.values())
+
+    def readable_findings(self) -> models.QuerySet["Finding"]:
+        """Without those that are about, or quote, a file which the present visitor may not read."""
+        files = {
+            pk: {path, *(match[1] for line in evidence if (match := QUOTED_FILE.match(line)))}
+            for pk, path, evidence in self.findings.values_list("pk", "path", "evidence")
+        }
+        withheld = withheld_among(
+            Path(self.repository.path), (path for each in files.values() for path in each)
+        )
+        return self.findings.exclude(pk__in=[pk for pk, paths in files.items() if paths & withheld])
 
 
 class Finding(models.Model):

@@ -32,11 +32,13 @@ def review(request: HttpRequest, slug: str, pk: int | None = None) -> HttpRespon
         return _tab(request, repository, "findings")
     Review.objects.filter(pk=shown.pk, unseen=True).update(unseen=False)
     kind = request.GET.get("kind", "")
-    rows = shown.findings.filter(label=kind) if kind in shown.counts else shown.findings.all()
+    findings = shown.readable_findings()
+    rows = findings.filter(label=kind) if kind in shown.counts else findings
     applied = repository.proposals.filter(parts__review=shown, state=Proposal.State.APPROVED).distinct()
     context = {
         "review": shown,
         "kind": kind,
+        "withheld": shown.findings.count() - findings.count(),
         "applied": applied[:PER_PAGE],
         "waiting": curation.waiting(repository).first(),
     }

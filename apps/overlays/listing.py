@@ -8,6 +8,7 @@ from pathlib import Path
 
 from apps.agentfiles.filecache import FileCache, read_text
 from apps.agentfiles.ievo import FOLDER
+from apps.agentfiles.ignored import WITHHELD, withheld_among
 from apps.agentfiles.inventory import inventory
 from apps.agentfiles.names import visible
 from apps.agentfiles.walk import Found, follow
@@ -65,13 +66,15 @@ def list_overlays(root: Path, today: date | None = None) -> Listing:
     files = list(_find(root, FOLDER, skipped))
     targets = Targets(inventory(root) if files else [])
     dates = modified_dates(root, (found.path for found in files if not found.problem)) if files else {}
+    withheld = withheld_among(root, (found.path for found in files))
     overlays = []
     for found in files:
-        text, parsed = (
-            ("", Parsed(NOT_FOLLOWED, problem=found.problem))
-            if found.problem
-            else _parsed.get(root, found.path)
-        )
+        if found.problem:
+            text, parsed = "", Parsed(NOT_FOLLOWED, problem=found.problem)
+        elif found.path in withheld:
+            text, parsed = "", Parsed(UNREADABLE, problem=WITHHELD)
+        else:
+            text, parsed = _parsed.get(root, found.path)
         modified = dates.get(found.path)
         overlays.append(
             Overlay(

@@ -1,10 +1,12 @@
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from django.db import models
 from django.urls import reverse
 from pydantic import TypeAdapter
 
+from apps.agentfiles.ignored import require_readable
 from apps.core.errors import InputError
 from apps.repos.confined import inside
 from apps.repos.models import Repository
@@ -98,6 +100,15 @@ class Report(WrittenOnce):
     @property
     def review(self) -> str:
         return str(self.decision) if hasattr(self, "decision") else PENDING_REVIEW
+
+    def require_readable(self) -> None:
+        """Its page quotes the skill's text files, and those of the report before it in a diff."""
+        paths = [path for report in (self, self.previous) if report for path in report.quoted_paths()]
+        require_readable(Path(self.repository.path), (f"{self.folder}/{path}" for path in paths))
+
+    def quoted_paths(self) -> list[str]:
+        stored = set(FileText.objects.filter(pk__in=self.files.values()).values_list("pk", flat=True))
+        return [path for path, digest in self.files.items() if digest in stored]
 
     def texts(self) -> dict[str, str]:
         stored = FileText.objects.in_bulk(list(self.files.values()))

@@ -10,7 +10,9 @@ from urllib.parse import unquote
 
 from apps.agentfiles.contents import ALWAYS
 from apps.agentfiles.filecache import MOST_BYTES
+from apps.agentfiles.ignored import ignored_among
 from apps.agentfiles.inventory import CODEX_BYTES, AgentFile, inventory
+from apps.agentfiles.markdown import is_prose
 from apps.agentfiles.memory.budgets import INDEX_BUDGETS, TOPIC_BUDGETS, Budget
 from apps.agentfiles.memory.entries import has_section_signs
 from apps.agentfiles.memory.homes import hermes_limit, outside_folders
@@ -31,6 +33,9 @@ def read_stores(root: Path, *, outside: bool = False) -> list[Store]:
     """Memory first, then instructions and rules. `outside` adds the agents' own folders: an opt-in."""
     root = root.resolve()
     told = [file for file in inventory(root) if file.kind in ("instructions", "rule")]
+    # An import such as .env is nobody's notes: no review may quote it, edit it or send it to a model.
+    data = ignored_among(root, (file.path for file in told if file.imported_by and not is_prose(file.path)))
+    told = [file for file in told if file.path not in data]
     return _unique([*read_memory(root, outside=outside), *(_instructions(root, file, told) for file in told)])
 
 

@@ -59,6 +59,7 @@ def list_vetting_reports(request: HttpRequest, slug: str, window: Window) -> dic
 def read_vetting_report(request: HttpRequest, slug: str, id: int) -> dict[str, Any]:
     """As `overgraft vet --json`, with `out_of_date`: null, or why it no longer describes the skill."""
     report = get_object_or_404(Report, repository=repository_or_404(slug), pk=id)
+    report.require_readable()
     record = exports.as_json(report.assessment, report.review, report.rules_version)
     return {**record, "out_of_date": report.out_of_date or None}
 
@@ -84,7 +85,7 @@ def list_reviews(request: HttpRequest, slug: str, window: Window) -> dict[str, A
 def list_findings(request: HttpRequest, slug: str, id: int, window: Window) -> dict[str, Any]:
     """The `findings` of `overgraft review --json`. An old review keeps only its `counts`."""
     review = get_object_or_404(repository_or_404(slug).memory_reviews, pk=id)
-    return listing(review.findings.all(), window, FindingRecord.of)
+    return listing(review.readable_findings(), window, FindingRecord.of)
 
 
 @router.get("/repositories/{slug:slug}/health", response=or_failure(HealthRecord))

@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from apps.agentfiles.filecache import read_text
+from apps.agentfiles.ignored import withheld_among
 from apps.agentfiles.inventory import AgentFile
 from apps.agentfiles.names import visible
 from apps.agentfiles.overview import existing_overlay
@@ -71,7 +72,8 @@ def decisions(repository: Repository, skill: AgentFile) -> Iterator[Moment]:
 def overlay(repository: Repository, skill: AgentFile) -> tuple[Source | None, list[Moment]]:
     """Where its overlay says that it was copied from, and its lessons."""
     root = repository.root
-    if not (path := existing_overlay(root, skill)):
+    path = existing_overlay(root, skill)
+    if not path or withheld_among(root, [path]):
         return None, []
     try:
         parsed = parse_overlay(read_text(root, follow(root, path).path))

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from django.urls import NoReverseMatch, reverse
 
 from apps.agentfiles.frontmatter import split_frontmatter
+from apps.agentfiles.ignored import ignored_among
 from apps.agentfiles.inventory import AgentFile
 from apps.agentfiles.names import visible
 from apps.agentfiles.overview import source_lines
@@ -25,7 +26,10 @@ SEARCHED = 50_000  # characters of one passage
 
 def of_agent_files(repository: Repository, files: Sequence[AgentFile]) -> Iterator[Passage]:
     root, page = repository.root, reverse("agentfiles:file", args=[repository.slug])
+    ignored = ignored_among(root, (file.path for file in files))
     for file in files:
+        if file.path in ignored:  # everyone searches the one index
+            continue
         # Hooks live in settings files, which can hold keys.
         lines = [] if file.kind == "hook" else source_lines(root, file)
         parts, path = split_frontmatter("".join(f"{line.text}\n" for line in lines)), visible(file.path)
@@ -35,7 +39,11 @@ def of_agent_files(repository: Repository, files: Sequence[AgentFile]) -> Iterat
 
 def of_overlays(repository: Repository) -> Iterator[Passage]:
     page, kind = reverse("overlays:overlay", args=[repository.slug]), Passage.Kind.OVERLAY
-    for overlay in list_overlays(repository.root).overlays:
+    overlays = list_overlays(repository.root).overlays
+    ignored = ignored_among(repository.root, (overlay.path for overlay in overlays))
+    for overlay in overlays:
+        if overlay.path in ignored:
+            continue
         path = visible(overlay.path)
         url = f"{page}?{urlencode({'path': path})}"
         for lesson in overlay.lessons:

@@ -11,6 +11,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from apps.accounts import visitors
 from apps.agentfiles.inventory import inventory
 from apps.agentfiles.memory.finding import read_stores
 from apps.core.errors import OvergraftError
@@ -55,6 +56,15 @@ def catch_up() -> None:
 
 
 def take(repository: Repository) -> None:
+    """A survey is stored for everyone, so it must not depend on what the visitor who causes it may read."""
+    visitor = visitors.current.set(None)
+    try:
+        _take(repository)
+    finally:
+        visitors.current.reset(visitor)
+
+
+def _take(repository: Repository) -> None:
     survey, found = Survey(repository=repository), list[Passage]()
     with _noting_failure(survey):
         files = inventory(repository.root)

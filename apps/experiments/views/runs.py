@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from apps.core.errors import InputError
 from apps.core.pages import actor, paged, render_live
 from apps.experiments import services
+from apps.experiments.access import require_readable_cases
 from apps.experiments.models import Experiment, Run
 from apps.experiments.report import export
 from apps.experiments.report.case_rows import case_rows, verdict_sides
@@ -48,6 +49,7 @@ def resume(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 def report(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run = find_run(slug, pk)
+    require_readable_cases(run)
     response = HttpResponse(export.html_report(run))
     response["Content-Disposition"] = content_disposition_header(True, export.file_name(run)) or ""
     return response
@@ -71,5 +73,6 @@ def _search(request: HttpRequest, run: Run) -> dict[str, Any]:
 def _comparison(request: HttpRequest, run: Run) -> dict[str, Any]:
     if run.is_active:
         return {}
+    require_readable_cases(run)
     rows = case_rows(run, *verdict_sides(run))
     return {"story": Story(run), "diffs": result_diffs(run), **case_table(request, rows)}

@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from apps.core.errors import InputError
+from apps.experiments.access import require_readable_cases
 from apps.experiments.models import Experiment, Run
 from apps.experiments.report.case_rows import Sides, case_rows, sides_of, verdict_sides
 from apps.experiments.report.changes import diffs_between, diffs_of, origin_of
@@ -14,6 +15,7 @@ from apps.repos.pages import repository_or_404
 
 def experiment(request: HttpRequest, slug: str, pk: int, experiment_pk: int) -> HttpResponse:
     run = find_run(slug, pk)
+    require_readable_cases(run)
     subject = get_object_or_404(run.experiments, pk=experiment_pk)
     origin = origin_of(subject)
     rows = case_rows(run, _own_trials(origin) if origin else {}, _own_trials(subject))
@@ -31,6 +33,7 @@ def experiment(request: HttpRequest, slug: str, pk: int, experiment_pk: int) -> 
 
 def pair(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run = find_run(slug, pk)
+    require_readable_cases(run)
     asked = [request.GET.get("a") or "0", request.GET.get("b") or str(run.best.number if run.best else 0)]
     first, second = (_numbered(run, number) for number in asked)
     context = {"run": run, "asked": asked, "first": first, "second": second, "live": run.is_active}
@@ -42,6 +45,7 @@ def pair(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 def final(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run = find_run(slug, pk)
+    require_readable_cases(run)
     rows = case_rows(run, *verdict_sides(run))
     return render(request, "experiments/final.html", {"run": run, **case_table(request, rows)})
 

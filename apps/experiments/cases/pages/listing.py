@@ -4,9 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from apps.agentfiles.ignored import require_readable
 from apps.core.errors import InputError
 from apps.core.pages import paged
 from apps.core.text import counted
@@ -14,6 +16,7 @@ from apps.experiments.cases.case import Case, as_text
 from apps.experiments.cases.drafting import services as drafting
 from apps.experiments.cases.history import standings
 from apps.experiments.cases.pages.drafts import DraftForm, latest_job
+from apps.experiments.cases.private import files_of
 from apps.experiments.cases.reading import cases_so_far
 from apps.experiments.cases.standing import ALWAYS_FAILS, ALWAYS_PASSES, FLAKY, Standing
 from apps.experiments.cases.subject import subject_file
@@ -74,8 +77,9 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
             context["place"] = place = place_of(request, repository)
             if place.target.cases:
                 cases = cases_so_far(repository.root, place.target.cases)
+                require_readable(repository.root, files_of(place.target.cases, cases))
                 context |= _table(request, place, cases) | _actions(place, cases)
-        except InputError as error:
+        except (InputError, PermissionDenied) as error:
             context["problem"] = str(error)
     return render(request, "cases/index.html", context)
 
