@@ -12,7 +12,8 @@ from apps.accounts import tokens as api_tokens
 from apps.accounts.roles import Role
 from apps.activity import services as activity
 from apps.activity.hooks import receiving, tokens
-from apps.api.models import Delivery, Webhook
+from apps.api.models import Delivery
+from apps.api.webhooks import services as webhooks
 from apps.corrections.models import Proof
 from apps.experiments import comparisons
 from apps.experiments import services as experiments
@@ -93,7 +94,7 @@ def _from_elsewhere(repository: Repository, say: Say) -> None:
         repository=repository, key="0", path=SKILL, run=repository.runs.first(), **texts
     )
     Delivery.objects.create(
-        webhook=Webhook.objects.create(url="http://127.0.0.1/unused", secret="unused", added_by=ADMIN),
+        webhook=webhooks.add("http://127.0.0.1/unused", ADMIN),
         repository=repository,
         ended_job=0,
         payload={},

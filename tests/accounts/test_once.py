@@ -73,6 +73,15 @@ def test_add_and_remove_sent_twice_reach_one_case(browser, tmp_path):
     assert project.read("evals/cases.jsonl") == '{"input": "twin"}\n'
 
 
+def test_propose_sent_twice_makes_one_proposal(browser, repository):
+    page = reverse("overlays:add", args=[repository.slug])
+    _, _, fields = Forms(page, browser.get(page).text).found[-1]
+
+    first, second = (browser.post(page, {**fields, "text": "Use pnpm."}) for _ in range(2))
+
+    assert first.url == second.url == repository.proposals.get().get_absolute_url()
+
+
 @pytest.mark.parametrize("kind", ["API token", "hook token", "webhook"])
 def test_a_reload_makes_no_second_secret_and_none_is_kept_to_replay(browser, repository, kind):
     sources = reverse("activity:sources", args=[repository.slug])

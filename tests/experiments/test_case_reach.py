@@ -161,3 +161,14 @@ def test_comments_inside_a_changed_value_are_kept():
     document.change(0, {"assert": [{"type": "is-json"}]})
 
     assert document.content == b"- input: a\n  # Legal asked\n  # why\n  assert:\n  - type: is-json\n  n: 1\n"
+
+
+def test_a_cases_file_outside_the_sparse_cone_is_not_replaced(repository, checkout, admin_client):
+    settings = {"editable": ["README.md"], "cases": "evals/c.yaml", "evaluator": {"agent": "claude"}}
+    checkout.commit({"overgraft.yaml": json.dumps(settings), "evals/c.yaml": "- {input: a, expected: x}\n"})
+    checkout.git("sparse-checkout", "set", "docs")
+
+    refusal = admin_client.post(reverse("cases:add", args=[repository.slug]), {"input": "b", "expected": "y"})
+
+    assert "sparse" in refusal.text
+    assert not (checkout.root / "evals").exists()

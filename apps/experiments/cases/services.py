@@ -18,6 +18,7 @@ from apps.experiments.cases.reading import SIZE_LIMIT, NoCasesError, cases_so_fa
 from apps.experiments.config.schema import CONFIG_PATH, Target
 from apps.experiments.grading.faults import case_fault
 from apps.repos.confined import inside
+from apps.repos.content import require_content
 from apps.repos.models import Repository
 
 
@@ -168,6 +169,7 @@ class Edit:
         for case in [] if self._target.evaluator.command else touched:
             if fault := case_fault(case, self._target.evaluator.template):
                 raise InputError(f"Nothing was written: {fault}")
+        require_content(self._root, *self._documents)
         for path, document in self._documents.items():
             if document.content != self._saved(path):
                 write_atomically(inside(self._root, path), document.content)
