@@ -31,6 +31,7 @@ _KNOWN_KEYS = {
     "sg.": r"SG\.[\w-]{16,}\.[\w-]{16,}",
     "_v1_": r"do[opr]_v1_[a-f0-9]{40,}",
     "ogh_": r"ogh_[\w-]{30,}",
+    "ogt_": r"ogt_[\w-]{30,}",
     "eyj": r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 }
 # Each rule is a hint and a pattern. It runs only on text that holds its hint, which is far cheaper.

@@ -172,14 +172,24 @@ def test_a_proposer_cannot_commit_what_it_copies_from_an_ignored_mount(build, sa
 
 
 def test_without_isolation_every_ignored_file_counts(build, tmp_path):
-    step = f"add('w1 ' + open({str(tmp_path / 'project' / '.env')!r}).read().split('=')[1])"
+    step = f"add('w1 ' + open({str(tmp_path / 'project' / 'new' / '.env')!r}).read().split('=')[1])"
     project = build([step], files={".gitignore": ".env\n"})
-    project.write({".env": "DB_PASSWORD=tr0ub4dor3"})
+    project.write({"new/.env": "DB_PASSWORD=tr0ub4dor3", "new/untracked.txt": ""})
 
     project.run()
 
     assert project.statuses == ["baseline", "discard"]
     assert "tr0ub4dor3" not in published(project)
+
+
+def test_an_ignored_ledger_does_not_make_a_proposers_own_words_private(build):
+    said = "Teach the skill one more of the words"
+    steps = [f"add('w{number}'); print({said!r})" for number in (1, 2)]
+    project = build(steps, files={".gitignore": "docs/\n"})
+
+    project.run()
+
+    assert [row["description"] for row in project.ledger[1:]] == [said, said]
 
 
 def test_ignored_means_what_git_means_by_it(checkout):

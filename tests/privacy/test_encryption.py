@@ -6,6 +6,7 @@ import tarfile
 
 from apps.api.models import Webhook
 from apps.api.webhooks import services
+from tests.repositories import Checkout
 from tests.upgrades.test_releases import FIRST, HERE
 
 ADDRESS = "https://hooks.example.com/services/private-path"
@@ -22,14 +23,19 @@ def unpacked(backup):
         return b"".join(archive.extractfile(each).read() for each in archive if each.isfile())
 
 
-def test_a_backup_holds_neither_a_webhooks_secrets_nor_their_key(overgraft, data_folder, tmp_path):
+def test_a_backup_holds_no_webhooks_secret_no_key_to_it_and_no_upload(overgraft, data_folder, tmp_path):
     secret = json.loads(overgraft("webhook", "add", ADDRESS, "--json").stdout)["secret"]
     key = data_folder / "encryption-key"
+    Checkout(data_folder).write({"uploads/1/0": "an unmasked transcript"})
 
     backup = overgraft("backup", tmp_path).stdout.strip()
 
     packed = unpacked(backup)
-    assert [text for text in (secret, "private-path", key.read_text()) if text.encode() in packed] == []
+    assert [
+        text
+        for text in (secret, "private-path", "unmasked transcript", key.read_text())
+        if text.encode() in packed
+    ] == []
     assert key.stat().st_mode & 0o777 == 0o600
     assert overgraft("restore", "--replace", backup).returncode == 0
     assert "another key" not in overgraft("webhook", "list").stderr

@@ -29,6 +29,7 @@ WORD = "quokka"  # only ignored files hold it
 HOOKS = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": f"echo {WORD}"}]}]}}
 IGNORED = {
     ".env": f"DB_PASSWORD={WORD}\n",
+    "MEMORY.md": f"- The {WORD} is shy.\n",
     "private/notes.md": f"# {WORD}\n",
     "CLAUDE.local.md": f"- Ask the {WORD} first.\n",
     ".claude/settings.local.json": json.dumps(HOOKS),
@@ -76,7 +77,7 @@ def test_no_page_shows_an_ignored_file_to_anyone_but_an_admin(private, role, adm
     )
     if role == "viewer":
         shown = {page[-1] for page in pages_holding(WORD, admin_client, private, queries)}
-        assert {*IGNORED, "link.md", f"/api/v1/repositories/{private.slug}/overlays"} <= shown
+        assert {*IGNORED, "link.md", f"/api/v1/repositories/{private.slug}/overlays"} - shown == {"MEMORY.md"}
 
 
 def test_the_import_of_an_ignored_file_is_flagged_and_no_review_reads_it(private):

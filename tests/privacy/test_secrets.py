@@ -16,7 +16,10 @@ from apps.operations.logs import JsonFormatter
 from apps.vetting.services import vet_skill
 
 RANDOM = "Zq7mK2xVb9" + "Lr4TnW8cYd" + "3HsF6gJp1u" + "Ae5Bo0"  # in parts, so that no scanner sees a leak
-KEYS = [prefix + RANDOM for prefix in ("hf_", "glpat-", "AIza", "sk_live_", "npm_", "ghp_", "sk-ant-api03-")]
+KEYS = [
+    prefix + RANDOM
+    for prefix in ("hf_", "glpat-", "AIza", "sk_live_", "npm_", "ghp_", "ogt_", "sk-ant-api03-")
+]
 PRIVATE_KEY = f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM}\n{RANDOM}\n-----END RSA PRIVATE KEY-----"
 SKILL = "---\nname: deploy\ndescription: Deploys.\n---\n"
 

@@ -22,6 +22,7 @@ from apps.experiments.cases.private import private_cases
 from apps.experiments.engine.bench import Bench
 from apps.experiments.rules.telltales import comparable, telltales, telltales_of
 from apps.experiments.workspace.commands import mount_path
+from apps.ledger.columns import LEDGER_PATH
 from apps.repos.git import complaint
 from apps.repos.objects import Blob, Changes
 
@@ -143,8 +144,11 @@ class LeakCheck:
                     yield file
 
     def _is_own(self, path: str | Path) -> bool:
-        """The data folder may lie in the repository, and then it holds the proposer's own checkout."""
-        return (self._root / path).is_relative_to(data_folder()) and data_folder().is_relative_to(self._root)
+        """The ledger holds the proposer's earlier words, and a data folder in the repository its checkout."""
+        file, data = self._root / path, data_folder()
+        return file == self._root / LEDGER_PATH or (
+            data.is_relative_to(self._root) and file.is_relative_to(data)
+        )
 
     def _committed_lines(self, wanted: Collection[str]) -> str:
         """The lines of the run's starting commit that hold any of these. What is committed is not private."""

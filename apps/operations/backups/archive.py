@@ -19,7 +19,8 @@ from apps.core.files import sync_folder
 
 MANIFEST, SQLITE, TABLES, FILES = "manifest.json", "overgraft.sqlite3", "tables", "files"
 # The rest of a data folder is made again when it is needed.
-KEPT = ("secret-key", "work", "clones", "demo", "hooks", "uploads")
+# Not the encryption key, which would open the database's secrets, nor uploads, which are not yet masked.
+KEPT = ("secret-key", "work", "clones", "demo", "hooks")
 
 
 class Manifest(BaseModel):
