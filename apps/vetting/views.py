@@ -149,4 +149,6 @@ def restore(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 def _find(slug: str, pk: int) -> Report:
-    return get_object_or_404(Report, repository=repository_or_404(slug), pk=pk)
+    report = get_object_or_404(Report, repository=repository_or_404(slug), pk=pk)
+    report.require_readable()
+    return report

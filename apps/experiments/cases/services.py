@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from apps.accounts import audit
+from apps.agentfiles.ignored import require_readable
 from apps.core.errors import InputError
 from apps.core.files import write_atomically
 from apps.core.text import counted, read_bytes
 from apps.experiments.cases.case import Case
 from apps.experiments.cases.editing.document import Document
 from apps.experiments.cases.editing.house_style import in_style
+from apps.experiments.cases.private import files_of
 from apps.experiments.cases.reading import SIZE_LIMIT, NoCasesError, cases_so_far, parse_cases
 from apps.experiments.config.schema import CONFIG_PATH, Target
 from apps.experiments.grading.faults import case_fault
@@ -106,6 +108,7 @@ class Edit:
         self._root, self._target, self.path = root, target, target.cases
         self._documents: dict[str, Document] = {}
         self.before = cases_so_far(root, self.path)
+        require_readable(root, files_of(self.path, self.before))
 
     def find(self, case_id: str, seen: str | None = None) -> Case:
         case = next((case for case in self.before if case.id == case_id), None)
