@@ -13,6 +13,7 @@ from apps.core.files import write_atomically
 from apps.core.text import Decoded, decode, read_bytes
 from apps.corrections.rules.log import Log, parse_log
 from apps.repos import confined
+from apps.repos.content import require_content
 
 LOG, MARKER, RECEIPTS, DRAFTS = "log.md", ".last-run-session", ".logged-messages", "drafts"
 LOG_BYTES = 16 * 2**20
@@ -42,6 +43,8 @@ class Folder:
     def prepare(self) -> None:
         """Call before writing."""
         current, target = self.path(), self.root.resolve() / CORRECTIONS
+        if not (current / LOG).exists():  # a team may have committed one that this checkout leaves out
+            require_content(self.root, f"{self.location}/{LOG}")
         if target.parent.is_symlink():
             raise InputError("this is a link. Replace it with a folder.", target.parent.name)
         for path in (target.parent, target):

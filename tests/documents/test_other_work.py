@@ -5,8 +5,9 @@ import pytest
 from apps.core.errors import InputError
 from apps.documents import services
 from apps.documents.classes import Change
+from apps.documents.config import Settings
 from apps.documents.editing import changed
-from apps.documents.files import change_document
+from apps.documents.files import change_document, create_document
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'ab' * 32}\nsize 12\n"
 
@@ -77,3 +78,23 @@ def test_a_bulk_edit_leaves_out_files_that_their_filter_has_not_filled(repositor
     assert [edit.path for edit in batch.edits] == ["README.md"]
     assert "big.md: this is a Git LFS pointer" in batch.skipped[0]
     assert "locked.md: the file is stored through the git filter “crypt”" in batch.skipped[1]
+
+
+def test_a_pointer_is_not_edited_but_its_content_is(checkout):
+    checkout.commit({".gitattributes": "big.md filter=lfs\n"})
+    checkout.commit({"big.md": POINTER})
+
+    with pytest.raises(InputError, match=r"Git LFS pointer.*git lfs pull"):
+        change_document(checkout.root, "big.md", Change(status="final"))
+    assert checkout.read("big.md") == POINTER
+
+    checkout.write({"big.md": "# Big\n"})
+    assert change_document(checkout.root, "big.md", Change(status="final"))
+
+
+def test_a_new_document_does_not_replace_one_outside_the_sparse_cone(checkout):
+    checkout.commit({"far/a.md": "# A\n"})
+    checkout.git("sparse-checkout", "set", "near")
+
+    with pytest.raises(InputError, match="outside this sparse checkout"):
+        create_document(checkout.root, "far/a.md", Settings(), Change())
