@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from apps.agentfiles.ignored import require_readable
 from apps.core.pages import actor, paged
 from apps.proposals import inbox, services
 from apps.proposals.diffs import file_diff
@@ -74,4 +75,7 @@ def push(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 def _find(slug: str, pk: int) -> Proposal:
-    return get_object_or_404(repository_or_404(slug).proposals, pk=pk)
+    proposal = get_object_or_404(repository_or_404(slug).proposals, pk=pk)
+    if proposal.repository.exists:
+        require_readable(proposal.repository.root, proposal.files.values_list("path", flat=True))
+    return proposal

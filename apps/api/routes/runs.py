@@ -10,6 +10,7 @@ from apps.api.routes.answers import Listing, Window, listing, or_failure
 from apps.api.schemas import ExperimentRecord, LogRecord, RepositoryRecord, Resumption, RunRecord, Start
 from apps.core.pages import actor
 from apps.experiments import services
+from apps.experiments.access import require_readable_cases
 from apps.experiments.config.loading import load_config
 from apps.experiments.models import Experiment, Run
 from apps.jobs.models import LogLine
@@ -56,7 +57,9 @@ def read_run(request: HttpRequest, id: int) -> RunRecord:
 @router.get("/runs/{int:id}/experiments", response=or_failure(Listing[ExperimentRecord]))
 def list_experiments(request: HttpRequest, id: int, window: Window) -> dict[str, Any]:
     """Oldest first, starting with the baseline."""
-    tried = _find(id).experiments.exclude(status=Experiment.Status.EMPTY).select_related("parent")
+    run = _find(id)
+    require_readable_cases(run)  # lessons quote them
+    tried = run.experiments.exclude(status=Experiment.Status.EMPTY).select_related("parent")
     return listing(tried.defer("log", "parent__log"), window, ExperimentRecord.model_validate)
 
 
