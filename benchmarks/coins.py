@@ -15,7 +15,8 @@ class Coins:
     noisy = True
 
     def __init__(self, before: Sequence[float], after: Sequence[float], seed: int) -> None:
-        self.suite, self.trials_spent = Suite([str(case) for case in range(len(before))]), 0
+        self.suite = Suite([str(case) for case in range(len(before))], is_shed=True)
+        self.trials_spent = 0
         self.nodes = [baseline := Node(0, None, 2), Node(1, baseline, 1)]
         self._chances, self._random = dict(zip(self.nodes, (before, after), strict=True)), random.Random(seed)
 

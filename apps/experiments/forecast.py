@@ -4,12 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.db.models import Count, Exists, OuterRef
+
 from apps.agentfiles.tokens import estimate_tokens
 from apps.core.numbers import format_duration
 from apps.core.text import counted
 from apps.experiments.cases.case import Case
-from apps.experiments.config.schema import Target
-from apps.experiments.models import Run
+from apps.experiments.config.schema import Budget, Target
+from apps.experiments.models import Run, Trial
+from apps.experiments.search.detection import RECHECKED, most_probes
+from apps.experiments.search.exact import WITNESSES
 from apps.experiments.search.final import enough_repeats
 from apps.providers.registry import endpoint
 from apps.repos.models import Repository
@@ -33,6 +37,7 @@ class Forecast:
     usd: float | None
     seconds: float | None
     basis: str
+    budget: Budget
     is_endless: bool = False  # then the figures are for each experiment
 
     @property
@@ -42,14 +47,28 @@ class Forecast:
         amounts = f"about {counted(self.trials, 'trial')}, {usd}, {time}"
         return f"{amounts} for each experiment, with no known end" if self.is_endless else amounts
 
+    @property
+    def limits(self) -> str:
+        budget, limits = self.budget, []
+        if budget.usd is not None:
+            limits.append(_dollars(budget.usd))
+        if budget.trials is not None:
+            limits.append(counted(budget.trials, "trial"))
+        if budget.experiments is not None:
+            limits.append(counted(budget.experiments, "experiment"))
+        if budget.minutes is not None:
+            limits.append(format_duration(budget.minutes * 60))
+        return ", ".join(limits) or "no limit"
+
     def __str__(self) -> str:
-        return f"Likely cost: {self.amounts}. {self.basis}"
+        return f"Likely cost: {self.amounts}. Budget: {self.limits}. {self.basis}"
 
 
 def forecast(
     repository: Repository, name: str, target: Target, cases: Sequence[Case], commit: str, kind: str
 ) -> Forecast:
-    paid = repository.runs.filter(target=name, trials_spent__gt=0)[:RECENT_RUNS]
+    scored = Trial.objects.filter(run=OuterRef("pk"), cached=False)
+    paid = repository.runs.filter(Exists(scored), target=name)[:RECENT_RUNS]
     earlier = [run for run in paid if _subject(run.settings) == _subject(target)]
     if earlier:
         trial = _trial_price(earlier)
@@ -62,9 +81,19 @@ def forecast(
     trials = len(cases)
     if kind == Run.Kind.COMPARISON:
         trials *= 2 * (enough_repeats(trials) if noisy is True else 1)
+        trials += _noise_check(target, len(cases))
         basis += " A noisy evaluator needs several times as many trials." * (noisy == "auto")
     trials = trials if target.budget.trials is None else min(trials, target.budget.trials)
-    return Forecast(trials, _total((trials, trial.usd)), _total((trials, trial.seconds)), basis)
+    usd, seconds = _total((trials, trial.usd)), _total((trials, trial.seconds))
+    return Forecast(trials, usd, seconds, basis, target.budget.model_copy(update={"experiments": None}))
+
+
+def _noise_check(target: Target, cases: int) -> int:
+    """The most trials that a run spends on learning whether the evaluator is noisy."""
+    if not target.evaluator.may_be_noisy:
+        return 0
+    budget = math.inf if target.budget.trials is None else target.budget.trials
+    return most_probes(cases, budget) + 2 * min(cases, RECHECKED)
 
 
 def _of_search(
@@ -75,6 +104,9 @@ def _of_search(
     if is_noisy:  # the last comparison repeats its cases
         judged = held or len(cases)
         fixed = len(cases) - held + 2 * judged * enough_repeats(judged)
+    else:
+        each += min(WITNESSES, each) / 2  # to ablate the changes that are kept, taken to be half of them
+    fixed += _noise_check(target, len(cases) - held)
     searches = (run for run in earlier if run.kind == Run.Kind.EXPERIMENT)
     last = next((run for run in searches if run.settings.proposer == target.proposer), None)
     if last and (made := last.experiments.filter(number__gt=0, undoes=None).count()):
@@ -95,9 +127,8 @@ def _of_search(
     count, trials = (1, each) if is_endless else (min(steps), fixed + min(steps) * each)
     trials = trials if budget.trials is None else min(trials, budget.trials)
     usd = _total((trials, trial.usd), (count, proposal.usd))
-    return Forecast(
-        round(trials), usd, _total((trials, trial.seconds), (count, proposal.seconds)), basis, is_endless
-    )
+    seconds = _total((trials, trial.seconds), (count, proposal.seconds))
+    return Forecast(round(trials), usd, seconds, basis, budget, is_endless)
 
 
 def _subject(target: Target) -> tuple[object, ...]:
@@ -107,9 +138,14 @@ def _subject(target: Target) -> tuple[object, ...]:
 
 
 def _trial_price(runs: list[Run]) -> Price:
+    """Only trials with a score count, since a call that crashes at once is quick and free."""
+    scored = Trial.objects.filter(run__in=runs, cached=False).order_by()
+    counts = dict(scored.values_list("run").annotate(Count("pk")))
     priced = [run for run in runs if not run.has_unknown_cost]
-    usd = sum(run.trial_usd for run in priced) / sum(run.trials_spent for run in priced) if priced else None
-    return Price(usd, sum(run.trial_seconds for run in runs) / sum(run.trials_spent for run in runs))
+    usd = None
+    if priced:
+        usd = sum(run.trial_usd for run in priced) / sum(counts[run.pk] for run in priced)
+    return Price(usd, sum(run.trial_seconds for run in runs) / sum(counts.values()))
 
 
 def _list_price(

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from apps.experiments.models import Run
 from apps.experiments.records import cases_of, scores_of
 from apps.experiments.rules.accept import Measured
+from apps.experiments.rules.comparison import Criteria, compare
 from apps.experiments.rules.results import Direction
-from apps.experiments.rules.verdict import Verdict, judge
+from apps.experiments.rules.verdict import Verdict, verdict_of
 
 CORRECTED, OWN = "From corrections", "The repository's own"
 
@@ -24,15 +25,15 @@ class Share:
 def shares_of(run: Run, groups: Mapping[str, Collection[str]]) -> Iterator[Share]:
     """`groups` gives each label's case ids. One with no case that both sides scored is left out."""
     commits, scores = (run.base_commit, run.other_commit), defaultdict(list)
-    direction = Direction(run.settings.minimize)
+    criteria = Criteria(Direction(run.settings.minimize), noisy=bool(run.noisy))
     for commit, _, case_id, _, score in scores_of(run, commits):
         scores[commit, case_id].append(score)
     for label, ids in groups.items():
         if scored := [each for each in ids if all((commit, each) in scores for commit in commits)]:
             before, after = (Measured({each: scores[side, each] for each in scored}, 0) for side in commits)
-            on = f"{label.lower()} cases"
-            verdict = judge(before, after, direction, noisy=bool(run.noisy), required=(), on=on)
-            yield Share(label, len(scored), verdict, direction.gain(before.score, after.score) < 0)
+            found = compare(before, after, criteria)
+            verdict = verdict_of(found, criteria)
+            yield Share(label, len(scored), verdict, is_lower=found.gain < 0)
 
 
 def split_of(proof: Run) -> list[Share]:
@@ -46,4 +47,7 @@ def hidden_loss(run: Run, total: Verdict) -> Verdict | None:
     """A measured fall of the run's own cases, which the total does not show."""
     if not run.own_cases or total.score is None or total.is_worse:
         return None
-    return next((own.verdict for own in shares_of(run, {OWN: run.own_cases}) if own.verdict.is_worse), None)
+    for own in shares_of(run, {OWN: run.own_cases}):
+        if own.verdict.is_worse:
+            return replace(own.verdict, explanation=f"{OWN} cases fell. {own.verdict.explanation}")
+    return None

@@ -13,6 +13,7 @@ from benchmarks.arena.simulation import World, search, true_score
 
 BUDGETS = (600, 1200, 2000)
 SUITE_BUDGETS = (40, 150)  # a trial is then a run of the whole suite
+PASSES = 15  # over the cases of a repeatable world, which pays for about 20 candidates
 COLUMNS = (
     *("world", "trials", "start", "true score", "GEPA", "claims", "false claims", "confirmed only"),
     *("reported - true", "GEPA", "coverage", "useless rules", "GEPA"),
@@ -33,6 +34,15 @@ class Result:
 
 def world_of(name: str, seed: int) -> World:
     return shared.ArenaWorld.named(name, seed) if name in shared.NAMES else worlds.named(name, seed)
+
+
+def budgets(name: str) -> Sequence[int]:
+    if name in shared.NAMES:
+        return BUDGETS
+    world = worlds.WORLDS[name]
+    if world.reshuffled is not None:
+        return [PASSES * world.cases]
+    return SUITE_BUDGETS if world.cases == 1 else BUDGETS[::2]
 
 
 def ours(name: str, trials: int, seed: int) -> Result:
@@ -87,14 +97,7 @@ def main() -> None:
     print(f"| {' | '.join(COLUMNS)} |\n|{'---|' * len(COLUMNS)}")
     with ProcessPoolExecutor(os.cpu_count()) as pool:
         for name in options.world or available:
-            usual = (
-                BUDGETS
-                if name in shared.NAMES
-                else SUITE_BUDGETS
-                if world_of(name, 0).cases == 1
-                else BUDGETS[::2]
-            )
-            for trials in options.trials or usual:
+            for trials in options.trials or budgets(name):
                 sides = [
                     pool.map(partial(each, name, trials), range(options.seeds), chunksize=5)
                     for each in (ours, theirs)

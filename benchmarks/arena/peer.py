@@ -19,8 +19,9 @@ class Adapter:
         self.sign = -1 if world.minimize else 1
 
     def evaluate(self, batch: Sequence[int], candidate: dict[str, str], capture_traces: bool = False) -> Any:
-        means = self._world.means(candidate["text"])
-        scores = [self.sign * self._world.draw(means[case], self._luck) for case in batch]
+        text = candidate["text"]
+        means = self._world.means(text)
+        scores = [self.sign * self._world.draw(means[case], self._luck, text, case) for case in batch]
         return EvaluationBatch(scores, scores, scores if capture_traces else None)
 
     def make_reflective_dataset(self, candidate: Any, batch: Any, components: Any) -> Any:

@@ -37,7 +37,7 @@ class ArenaWorld:
     def means(self, text: str) -> Sequence[float]:
         return list(self.inner.pass_rates(text))
 
-    def draw(self, mean: float, luck: random.Random) -> float:
+    def draw(self, mean: float, luck: random.Random, text: str, case: int) -> float:
         return float(luck.random() < mean)
 
     def rules(self, text: str) -> tuple[int, int]:

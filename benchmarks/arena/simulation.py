@@ -36,7 +36,8 @@ class World(Protocol):
 
     def means(self, text: str) -> Sequence[float]: ...
 
-    def draw(self, mean: float, luck: random.Random) -> float: ...
+    def draw(self, mean: float, luck: random.Random, text: str, case: int) -> float:
+        """One trial. A repeatable world takes its luck from the text and the case."""
 
     def rules(self, text: str) -> tuple[int, int]:
         """How many there are, and how many of them are useless."""
@@ -51,7 +52,9 @@ class SimulatedLab:
         self._world, self._budget, self._luck = world, trials, random.Random(seed)
         cases = split([Case(str(index), {}) for index in range(world.cases)], HOLDOUT)
         search, holdout = ([case.id for case in cases if case.held_out == side] for side in (False, True))
-        self.suite = Suite(search, holdout, direction=Direction(world.minimize), is_whole=world.cases == 1)
+        is_whole = world.cases == 1
+        direction = Direction(world.minimize)
+        self.suite = Suite(search, holdout, direction=direction, is_whole=is_whole, is_goal=is_whole)
         self.nodes: list[Node] = []
         self.texts: dict[Node, str] = {}
         self._means: dict[Node, Sequence[float]] = {}
@@ -77,7 +80,8 @@ class SimulatedLab:
         self.trials_spent += len(orders)
         for node, case in orders:
             scores = node.final if purpose == Purpose.FINAL else node.scores
-            scores.setdefault(case, []).append(self._world.draw(self._means[node][int(case)], self._luck))
+            score = self._world.draw(self._means[node][int(case)], self._luck, self.texts[node], int(case))
+            scores.setdefault(case, []).append(score)
         return {}
 
     def propose(self, asks: Sequence[Ask], criteria: Callable[[int], str]) -> None:

@@ -27,6 +27,8 @@ class RuleWorld:
     side_effects: float = 0  # the share of helpful rules that also break the next class
     inherited: int = 0  # rules that are there from the start
     deletions: float = 0  # the share of proposals that delete a rule
+    # When set, a text always gets the same scores, and any edit draws this share of the answers anew.
+    reshuffled: float | None = None
 
     @property
     def start(self) -> str:
@@ -53,7 +55,11 @@ class RuleWorld:
         ]
         return means if self.noise else [min(0.98, max(0.02, mean)) for mean in means]
 
-    def draw(self, mean: float, luck: random.Random) -> float:
+    def draw(self, mean: float, luck: random.Random, text: str, case: int) -> float:
+        if self.reshuffled is not None:
+            luck = random.Random(f"{self.seed}/answer/{case}/{text}")
+            if luck.random() >= self.reshuffled:
+                luck = random.Random(f"{self.seed}/answer/{case}")
         return luck.gauss(mean, self.noise) if self.noise else float(luck.random() < mean)
 
     def rules(self, text: str) -> tuple[int, int]:
@@ -93,6 +99,16 @@ WORLDS = {
         classes=1, base=(0.55,), gain=0.02, helpful=1, harmful=0, stacks=True, inherited=20, deletions=1
     ),
 }
+# Named by their holdout cases. The true score is that on other cases like these.
+for held_out, cases in ((12, 40), (30, 100), (100, 333)):
+    repeatable = RuleWorld(cases=cases, base=(0.5,), helpful=0, harmful=0, reshuffled=1)
+    WORLDS[f"reshuffle {held_out}"] = repeatable
+    WORLDS[f"slight reshuffle {held_out}"] = replace(repeatable, reshuffled=0.2)
+    WORLDS[f"continuous reshuffle {held_out}"] = replace(repeatable, noise=0.15)
+    WORLDS[f"repeatable losses {held_out}"] = replace(WORLDS["small losses"], cases=cases, reshuffled=0.2)
+    WORLDS[f"repeatable gains {held_out}"] = replace(
+        repeatable, base=(0.3,), gain=0.6, helpful=0.4, harmful=0.2, reshuffled=0.2
+    )
 
 
 def named(name: str, seed: int) -> RuleWorld:

@@ -7,12 +7,15 @@ from hypothesis import strategies as st
 from apps.experiments.cases.case import Case
 from apps.experiments.evaluators.protocol import read_metrics, read_trials
 from apps.experiments.grading.matchers import plain_answer
-from apps.experiments.rules.accept import BetterOrSimpler, Measured
+from apps.experiments.rules.accept import Measured
+from apps.experiments.rules.comparison import CaseRole, Criteria, compare
 from apps.experiments.rules.diagnosis import classify
-from apps.experiments.rules.intervals import interval_between, paired_interval, t_quantile
+from apps.experiments.rules.intervals import fewest_mended, sample_interval, t_quantile
 from apps.experiments.rules.overfitting import copied_cases
 from apps.experiments.rules.results import Direction, Result
-from apps.experiments.rules.verdict import judge
+from apps.experiments.rules.verdict import verdict_of
+
+GOAL = {"role": CaseRole.GOAL}
 
 
 def measured(scores, size=10):
@@ -60,13 +63,26 @@ def test_an_unclear_metric_is_a_crash(stdout, primary, words):
 
 
 def test_rounding_in_a_sum_is_not_a_gain():
-    assert not BetterOrSimpler(Direction()).decide(measured([0.3, 0.0]), measured([0.1, 0.2])).keep
+    assert compare(measured([0.3, 0.0]), measured([0.1, 0.2]), Criteria(Direction())).gain == 0
 
 
 @pytest.mark.parametrize(
     ("before", "after", "size", "options", "word"),
     [
-        ([0, 1], [1, 1], 20, {}, "improved"),
+        ([0, 1], [1, 1], 20, {}, "unconfirmed"),
+        ([0, 1], [1, 1], 20, GOAL, "improved"),
+        ([0] * 12, [1] * 3 + [0] * 9, 20, {}, "unconfirmed"),
+        ([0] * 12, [1] * 4 + [0] * 8, 20, {}, "improved"),
+        ([0] * 12, [1] * 12, 20, {"role": CaseRole.SEARCHED}, "unconfirmed"),
+        ([0.2], [0.9], 20, {}, "unconfirmed"),
+        ([0.5, 0.5], [1, 1], 20, {}, "unconfirmed"),
+        ([0, 0], [100, 99], 20, {}, "unconfirmed"),
+        ([0.5] * 6, [1] * 6, 20, {}, "improved"),
+        ([0.2], [0.9], 20, {**GOAL, "is_whole": True}, "improved"),
+        ([0, 1, 1], [1, 1, 1], 5, {}, "simpler"),
+        ([0, 0, 1, 1] * 3, [1, 1, 0, 0] + [0, 0, 1, 1] * 2, 5, {}, "unconfirmed"),
+        ([0, 0, 1, 1] * 3, [1, 1, 0, 0] + [0, 0, 1, 1] * 2, 5, GOAL, "simpler"),
+        ([0, 0, 1, 1] * 50, [1, 1, 0, 0] + [0, 0, 1, 1] * 49, 5, {}, "simpler"),
         ([0, 1], [1, 1], 20, {"noisy": True}, "unconfirmed"),
         ([0] * 12, [1] * 12, 20, {"noisy": True}, "improved"),
         ([0, 1], [0, 1], 5, {}, "simpler"),
@@ -79,9 +95,33 @@ def test_rounding_in_a_sum_is_not_a_gain():
     ],
 )
 def test_the_verdict_follows_the_last_comparison(before, after, size, options, word):
-    options = {"noisy": False, "required": (), "on": "the cases", **options}
+    criteria = Criteria(Direction(), margin=0.05, **options)
 
-    assert judge(measured(before), measured(after, size), Direction(), **options).word == word
+    verdict = verdict_of(compare(measured(before), measured(after, size), criteria), criteria)
+
+    assert verdict.word == word
+    assert ("on these cases" in verdict.explanation) == (options.get("role") is CaseRole.GOAL)
+    assert (" mended and " in verdict.explanation) != criteria.is_whole
+
+
+def test_one_repeatable_drop_among_many_cases_is_worse():
+    criteria = Criteria(Direction(), margin=0.05)
+
+    verdict = verdict_of(compare(measured([1] * 200), measured([0] + [1] * 199, 5), criteria), criteria)
+
+    assert (verdict.word, verdict.is_worse, verdict.mended, verdict.broken) == ("unconfirmed", True, 0, 1)
+
+
+def test_repeats_do_not_make_up_for_too_few_cases():
+    before, after = (Measured({"a": [score] * 50, "b": [score] * 50}, 1) for score in (0, 1))
+    sample, goal = (Criteria(Direction(), role, noisy=True) for role in (CaseRole.SAMPLE, CaseRole.GOAL))
+
+    assert compare(before, after, sample).interval[0] < 0 < compare(before, after, goal).interval[0]
+
+
+@pytest.mark.parametrize(("cases", "mended"), [(2, 3), (3, 3), (7, 4), (12, 4), (100, 5)])
+def test_the_fewest_cases_that_a_gain_must_mend(cases, mended):
+    assert fewest_mended(cases) == mended
 
 
 @pytest.mark.parametrize(("freedom", "published"), [(1, 12.706), (5, 2.571), (10, 2.228), (47, 2.012)])
@@ -90,15 +130,15 @@ def test_the_t_quantile_matches_the_tables(freedom, published):
 
 
 def test_intervals_match_values_worked_out_separately():
-    assert paired_interval([0, 0, 0], [2, 3, 4]) == pytest.approx((0.516, 5.484), abs=0.001)
-    assert paired_interval([0] * 8 + [1] * 10, [1] * 18) == pytest.approx((0.164, 0.636), abs=0.001)
+    assert sample_interval([[0]] * 3, [[2], [3], [4]]) == pytest.approx((0.516, 5.484), abs=0.001)
+    assert sample_interval([[0]] * 8 + [[1]] * 10, [[1]] * 18) == pytest.approx((0.164, 0.636), abs=0.001)
 
 
 def test_one_case_that_now_passes_promises_little_but_a_whole_suite_is_exact():
-    one_case = interval_between([[0]], [[1]], noisy=False, is_whole=False)
+    sides = measured([0]), measured([1])
 
-    assert one_case == pytest.approx((-0.510, 1), abs=0.001)
-    assert interval_between([[0]], [[1]], noisy=False, is_whole=True) == (1, 1)
+    assert compare(*sides, Criteria(Direction())).interval == pytest.approx((-0.510, 1), abs=0.001)
+    assert compare(*sides, Criteria(Direction(), CaseRole.GOAL, is_whole=True)).interval == (1, 1)
 
 
 @pytest.mark.parametrize(

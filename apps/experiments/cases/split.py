@@ -5,10 +5,13 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 from apps.experiments.cases.case import Case, as_text
 
 LABEL_FIELDS = ("category", "expected", "label", "class")
+SAME_CASE = 0.7  # the similarity from which a new case counts as an edit of one that is gone
+COMMON = 50  # a run of three letters that more cases share does not help to tell them apart
 
 
 def split(cases: Sequence[Case], share: float, earlier: Mapping[str, bool] | None = None) -> list[Case]:
@@ -33,6 +36,53 @@ def split(cases: Sequence[Case], share: float, earlier: Mapping[str, bool] | Non
         sides[free[label].pop()] = True
         held[label] += 1
     return [replace(case, held_out=bool(sides[case.id])) for case in cases]
+
+
+def carried_over(earlier: Sequence[Case], cases: Sequence[Case]) -> dict[str, bool]:
+    """Which of `cases` keep the side that they had in earlier runs, and whether that is the holdout.
+
+    A case without an id of its own gets a new one at any edit, so a searched case is also known by its text.
+    """
+    searched = {case.id: case for case in earlier if not case.held_out}
+    known = {case.id for case in earlier}
+    sides = {case.id: case.id not in searched for case in cases if case.id in known}
+    current = {case.id for case in cases}
+    gone = [case for case in searched.values() if case.id not in current]
+    inputs = {case.input for case in gone if case.input}
+    sides |= {case.id: False for case in cases if case.id not in sides and case.input in inputs}
+    kept_inputs = {case.input for case in cases if case.input}
+    rewritten = [case for case in gone if case.input not in kept_inputs]
+    new = [case for case in cases if case.id not in sides]
+    return sides | dict.fromkeys(_edits_of(rewritten, new), False)
+
+
+def _edits_of(gone: Sequence[Case], new: Sequence[Case]) -> set[str]:
+    """For each case that is gone, the id of the new one that is most like it, if one is alike enough."""
+    if not gone:
+        return set()
+    texts = {case.id: _text(case) for case in new}
+    holders = defaultdict(list)
+    for case_id, text in texts.items():
+        for letters in _trigrams(text):
+            holders[letters].append(case_id)
+    found: set[str] = set()
+    for text in map(_text, gone):
+        rare = (holders[letters] for letters in _trigrams(text) if len(holders[letters]) <= COMMON)
+        shared = Counter(case_id for ids in rare for case_id in ids if case_id not in found)
+        for case_id, _ in shared.most_common(1):
+            if SequenceMatcher(None, text, texts[case_id], autojunk=False).ratio() >= SAME_CASE:
+                found.add(case_id)
+    return found
+
+
+def _text(case: Case) -> str:
+    """Its opening is enough to know it by, and comparing long texts is slow."""
+    others = (as_text(value) for name, value in sorted(case.fields.items()) if name != "id")
+    return (case.input or " ".join(others))[:500]
+
+
+def _trigrams(text: str) -> list[str]:
+    return list(dict.fromkeys(text[start : start + 3] for start in range(len(text) - 2)))
 
 
 def _fixed_side(case: Case, earlier: Mapping[str, bool]) -> bool | None:

@@ -16,10 +16,12 @@ class Purse:
         self._run = run
         self._clock = time.monotonic()
         self.in_flight = 0  # trials that are counted, and whose price is not known yet
+        # A call that crashes at once costs nothing, so only trials with a score say what one costs.
+        self._scored = run.trials.filter(cached=False).count()
 
     @property
     def knows_the_price(self) -> bool:
-        return self._run.trials_spent > self.in_flight
+        return self._scored > 0
 
     def charge(self, usd: float | None = 0.0) -> None:
         run, now = self._run, time.monotonic()
@@ -36,7 +38,8 @@ class Purse:
         self.charge()
         self.in_flight += trials
 
-    def settle(self, trials: int, unmade: int, usd: float | None) -> None:
+    def settle(self, trials: int, *, scored: int, unmade: int, usd: float | None) -> None:
+        self._scored += scored
         self._run.trials_spent -= unmade
         self._run.trial_usd += usd or 0
         self.charge(usd)
@@ -68,7 +71,7 @@ class Purse:
 
     def _spend(self, proposals: int) -> Spend:
         run, unbooked = self._run, time.monotonic() - self._clock
-        paid, made = max(1, run.trials_spent - self.in_flight), max(1, proposals)
+        paid, made = max(1, self._scored), max(1, proposals)
         seconds = run.seconds + unbooked
         return Spend(
             run.trials_spent,

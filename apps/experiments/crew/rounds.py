@@ -140,7 +140,9 @@ class Rounds:
     def _book(self, round_: Round, call: Call, answer: Answer) -> None:
         outcome = round_.outcome
         outcome.results.update(trials.record(self._run, call, answer, round_.subjects[call.subject]))
-        self._purse.settle(len(call.tickets), answer.unmade(call), answer.cost)
+        self._purse.settle(
+            len(call.tickets), scored=len(answer.results), unmade=answer.unmade(call), usd=answer.cost
+        )
         if answer.results:
             self._job.note_headway()
         round_.outage = round_.outage or answer.outage

@@ -48,7 +48,7 @@ def finish(lab: RunLab, verdict: Verdict, *, proposes: bool) -> None:
     with lab.job.transaction():
         run.phase, run.verdict, run.explanation = Run.Phase.FINISHED, verdict.word, verdict.explanation
         run.baseline_score, run.score, run.interval = verdict.baseline, verdict.score, verdict.interval
-        run.is_worse = verdict.is_worse
+        run.is_worse, run.mended, run.broken = verdict.is_worse, verdict.mended, verdict.broken
         if proposes:
             _propose(lab)
         lab.meter.purse.charge()

@@ -6,11 +6,12 @@ from functools import cached_property
 from django.utils import timezone
 
 from apps.core.text import counted
-from apps.experiments.engine import candidates, outcomes
+from apps.experiments.engine import candidates, outcomes, pruning
 from apps.experiments.engine.bench import Bench
 from apps.experiments.engine.meter import Meter
 from apps.experiments.engine.publishing import publish
 from apps.experiments.engine.scoring import Scorer
+from apps.experiments.enough_cases import are_the_goal
 from apps.experiments.models import Experiment
 from apps.experiments.records import node_of, nodes_of
 from apps.experiments.rules.accept import Decision
@@ -26,9 +27,16 @@ class RunLab:
         self.bench, self.run, self.job = bench, bench.run, bench.job
         run, target = self.run, self.run.settings
         search, holdout = ([case.id for case in cases] for cases in (bench.search, bench.holdout))
-        required, is_whole = frozenset(bench.required), target.cases is None
-        is_sampled = target.evaluator.may_be_noisy and not target.evaluator.command
-        self.suite = Suite(search, holdout, required, bench.direction, is_whole, target.margin, is_sampled)
+        self.suite = Suite(
+            search,
+            holdout,
+            required=frozenset(bench.required),
+            direction=bench.direction,
+            is_whole=target.cases is None,
+            margin=target.margin,
+            is_goal=are_the_goal(target, [*bench.search, *bench.holdout]),
+            is_shed=run.kind == run.Kind.SHED,
+        )
         for experiment in run.experiments.filter(owes_row=True).order_by("decided_at"):
             publish(bench, experiment)
         if not run.experiments.filter(number=0).exclude(status=Status.CRASH).exists():
@@ -107,6 +115,7 @@ class RunLab:
         return self._open(row, self.nodes[0])
 
     def settle(self, node: Node, decision: Decision, *, ledgered: bool = True) -> None:
+        decision = pruning.reviewed(self, node, decision)
         node.conclude(decision)
         row = self.rows[node]
         lesson_cost = outcomes.fill_in(self.bench, row, node, decision, self.rows[self.best])

@@ -4,7 +4,9 @@ from apps.core.numbers import format_score
 from apps.experiments.engine import confirmation
 from apps.experiments.engine.adviser import ModelAdviser
 from apps.experiments.engine.lab import RunLab
+from apps.experiments.enough_cases import too_few_warning
 from apps.experiments.models import Run
+from apps.experiments.records import cases_of
 from apps.experiments.search import final
 from apps.experiments.search.detection import CrashError
 from apps.experiments.search.driver import Search, Strategy
@@ -59,6 +61,8 @@ def prepare(search: Search) -> None:
     """Scores the baseline, and learns whether the evaluator is noisy."""
     lab = search.lab
     assert isinstance(lab, RunLab)
+    if warning := too_few_warning(lab.run.settings, cases_of(lab.run), lab.run.kind):
+        lab.bench.warn(warning)
     lab.bench.evaluator.prepare(lab.run.base_commit)
     if lab.noisy is None and not search.strategy.detects_noise:
         lab.note_noise(lab.run.settings.evaluator.noisy is True)

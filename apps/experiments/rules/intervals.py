@@ -7,51 +7,59 @@ from collections.abc import Iterable, Sequence
 from apps.experiments.rules.results import is_pass_fail
 
 Trials = Sequence[Sequence[float]]  # of each case
+Interval = tuple[float, float]
 
 Z = statistics.NormalDist().inv_cdf(0.975)
 SMALL_T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}  # where the expansion below is too coarse
+FEWEST_CASES = 3  # with fewer, the spread between cases says too little to confirm anything
 
 
-def interval_between(before: Trials, after: Trials, *, noisy: bool, is_whole: bool) -> tuple[float, float]:
-    """Without noise, a case's first trial says all there is, and a whole suite is no sample of cases."""
-    if noisy:
-        return noisy_interval(before, after)
-    if is_whole:
-        return after[0][0] - before[0][0], after[0][0] - before[0][0]
-    return paired_interval([trials[0] for trials in before], [trials[0] for trials in after])
+def sample_interval(before: Trials, after: Trials) -> Interval:
+    """For other cases like these. It allows for the choice of cases, and for the luck of any repeats."""
+    differences = [
+        statistics.fmean(new) - statistics.fmean(old) for old, new in zip(before, after, strict=True)
+    ]
+    steps = {f"{abs(difference):.9g}" for difference in differences if difference}
+    luck = luck_interval(before, after)
+    is_uniform = len({f"{difference:.9g}" for difference in differences}) == 1
+    if luck is None and is_pass_fail([*before, *after]):
+        return _counting_interval(differences, step=1)
+    # Cases that all move by the same step show no spread, so a t interval would have no width.
+    if len(differences) < FEWEST_CASES or is_uniform or (luck is None and len(steps) == 1):
+        low, high = _counting_interval(differences, step=max(map(abs, differences)))
+    else:
+        centre = statistics.fmean(differences)
+        margin = t_quantile(len(differences) - 1) * statistics.stdev(differences) / len(differences) ** 0.5
+        low, high = centre - margin, centre + margin
+    return (low, high) if luck is None else (min(low, luck[0]), max(high, luck[1]))
 
 
-def paired_interval(before: Sequence[float], after: Sequence[float]) -> tuple[float, float]:
-    differences = [new - old for old, new in zip(before, after, strict=True)]
-    if is_pass_fail([before, after]):
-        return _pass_fail_interval(differences)
-    if len(differences) == 1:
-        return differences[0], differences[0]
-    margin = t_quantile(len(differences) - 1) * statistics.stdev(differences) / math.sqrt(len(differences))
-    centre = statistics.fmean(differences)
-    return centre - margin, centre + margin
-
-
-def noisy_interval(before: Trials, after: Trials) -> tuple[float, float]:
-    """From each case's trials on both sides. It allows for the luck of the trials and the choice of cases."""
-    means = [[statistics.fmean(trials) for trials in side] for side in (before, after)]
+def luck_interval(before: Trials, after: Trials) -> Interval | None:
+    """For these very cases, from how their repeats differ. None when no case was repeated."""
     groups = [*before, *after]
     freedom = sum(len(trials) - 1 for trials in groups)
     if not freedom:
-        return paired_interval(*means)
-    centre = statistics.fmean(means[1]) - statistics.fmean(means[0])
-    differences = [new - old for old, new in zip(*means, strict=True)]
+        return None
+    old, new = (statistics.fmean(map(statistics.fmean, side)) for side in (before, after))
     if is_pass_fail(groups):
-        margin = Z * math.sqrt(sum(map(_pass_rate_variance, (before, after))))
+        margin = Z * math.sqrt(_pass_rate_variance(before) + _pass_rate_variance(after))
     else:
         variances = [statistics.variance(trials) / len(trials) for trials in groups if len(trials) > 1]
         if len(before) == 1:
             freedom = min(map(len, groups)) - 1 or 1  # Hsu's bound, which holds for unequal noise
         margin = t_quantile(freedom) * math.sqrt(sum(variances)) / len(before)
-    if len(differences) > 1:
-        between = statistics.stdev(differences) / math.sqrt(len(differences))
-        margin = max(margin, t_quantile(len(differences) - 1) * between)
-    return centre - margin, centre + margin
+    return new - old - margin, new - old + margin
+
+
+def fewest_mended(cases: int) -> int:
+    """How many pass-or-fail cases a change must mend, breaking none, for the interval to exclude zero.
+
+    It is more than `cases` when they are too few.
+    """
+    mended = FEWEST_CASES
+    while mended <= cases and _agresti_min(mended, 0, cases)[0] <= 0:
+        mended += 1
+    return mended
 
 
 def scatter(groups: Iterable[Sequence[float]]) -> tuple[float, int]:
@@ -69,11 +77,19 @@ def _pass_rate_variance(cases: Trials) -> float:
     return sum(terms) / len(cases) ** 2
 
 
-def _pass_fail_interval(differences: Sequence[float]) -> tuple[float, float]:
-    """Agresti and Min's: half a case joins each cell, so that few disagreements do not give a zero width."""
-    gains, losses, count = differences.count(1) + 0.5, differences.count(-1) + 0.5, len(differences) + 2
-    centre = (gains - losses) / count
-    margin = Z * math.sqrt(gains + losses - (gains - losses) ** 2 / count) / count
+def _counting_interval(differences: Sequence[float], *, step: float) -> Interval:
+    """Treats each case as rising by `step`, falling by it or staying."""
+    rises = sum(difference > 0 for difference in differences)
+    falls = sum(difference < 0 for difference in differences)
+    low, high = _agresti_min(rises, falls, len(differences))
+    return step * low, step * high
+
+
+def _agresti_min(rises: int, falls: int, cases: int) -> Interval:
+    """Half a case joins each cell of the table, so that few disagreements do not give a zero width."""
+    count = cases + 2
+    centre = (rises - falls) / count
+    margin = Z * math.sqrt(rises + falls + 1 - (rises - falls) ** 2 / count) / count
     return max(-1.0, centre - margin), min(1.0, centre + margin)
 
 

@@ -1,15 +1,13 @@
-"""The last comparison of the best candidate with the baseline."""
+"""Puts a comparison into words: the verdict, and the sentences that explain it."""
 
-import math
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from apps.core.numbers import format_change, format_score
-from apps.experiments.rules.accept import Measured
-from apps.experiments.rules.intervals import Trials, Z, interval_between, noisy_interval
-from apps.experiments.rules.results import Direction, is_pass_fail
+from apps.core.text import counted
+from apps.experiments.rules.comparison import CaseRole, Comparison, Criteria, Outcome
+from apps.experiments.rules.intervals import Interval, fewest_mended
 
-MOST_PASS_FAIL_NOISE = 0.5  # the variance of one pass and one failure
+NAMED_CASES = 5
 
 
 @dataclass(frozen=True)
@@ -18,76 +16,87 @@ class Verdict:
     explanation: str
     baseline: float | None = None
     score: float | None = None
-    interval: tuple[float, float] | None = None
+    interval: Interval | None = None
     is_worse: bool = False  # measured to be so, which is more than not being better
+    mended: int | None = None  # None where no cases were compared
+    broken: int | None = None
 
 
 def unchanged(score: float | None) -> Verdict:
-    return Verdict("unchanged", "No change was kept.", score, score, None if score is None else (0.0, 0.0))
+    if score is None:
+        return Verdict("unchanged", "No change was kept.")
+    return Verdict("unchanged", "No change was kept.", score, score, (0.0, 0.0), mended=0, broken=0)
 
 
-def regressions(before: Measured, after: Measured, direction: Direction, *, noisy: bool) -> list[str]:
-    """The cases that got worse: under noise, by more than their own trials could owe to luck."""
-    lower = direction.worsened(before.results, after.results)
-    if not noisy:
-        return lower
-    repeated = [case for case in lower if min(len(before.scores[case]), len(after.scores[case])) > 1]
-    intervals = {case: noisy_interval([before.scores[case]], [after.scores[case]]) for case in repeated}
-    return [case for case, ends in intervals.items() if all(direction.gain(0, end) < 0 for end in ends)]
+def verdict_of(found: Comparison, criteria: Criteria, *, kind: str = "case", fresh: bool = False) -> Verdict:
+    """`kind` names the cases, as in "holdout case". `fresh` says that the search used none of the trials."""
+    word = "unconfirmed"
+    if found.outcome is Outcome.GAIN:
+        word = "improved"
+    elif found.outcome is Outcome.PARITY and found.saved > 0:
+        word = "simpler"
+    return Verdict(
+        word,
+        f"{measurement(found, criteria, kind=kind, fresh=fresh)} {_conclusion(found, criteria)}",
+        baseline=found.before,
+        score=found.after,
+        interval=found.interval,
+        is_worse=found.outcome is Outcome.LOSS,
+        mended=None if criteria.is_whole else found.mended,
+        broken=None if criteria.is_whole else found.broken,
+    )
 
 
-def judge(
-    baseline: Measured,
-    best: Measured,
-    direction: Direction,
-    *,
-    noisy: bool,
-    required: Collection[str],
-    on: str,
-    margin: float = 0.0,
-    noise: float = 0.0,
-    is_whole: bool = False,
-) -> Verdict:
-    """`on` names the trials that were compared. Under noise, a loss within `margin` counts as parity.
-
-    `noise` is the variance of one trial as seen earlier, for when these few happen to show none.
-    """
-    sides: list[Trials] = [[side.scores[case] for case in baseline.scores] for side in (baseline, best)]
-    interval = _interval(sides, noisy=noisy, noise=noise, is_whole=is_whole)
-    gain = direction.gain(baseline.score, best.score)
-    least, most = sorted(direction.gain(0, end) for end in interval) if noisy else (gain, gain)
-    before, after = format_change(baseline.score, best.score)
-    moved = f"On {on}, the score " + (f"went from {before} to {after}" if gain else f"held at {after}")
-    dropped = [case for case in regressions(baseline, best, direction, noisy=noisy) if case in required]
-    saved, word = baseline.size - best.size, "unconfirmed"
-    if dropped:
-        ending = f", but a required case dropped: {', '.join(dropped[:5])}"
-    elif noisy and sum(map(len, baseline.scores.values())) == 1:
-        ending, most = ". The evaluator is noisy, so one trial shows nothing", 0
-    elif least > 0:
-        word, ending = "improved", ", a gain that is clear of the noise" * noisy
-    elif most < 0:
-        ending = ", which is worse" + " by more than the noise" * noisy
-    elif saved <= 0:
-        ending = ". The evaluator is noisy, and that is no clear gain" if noisy else ", which is no gain"
-    elif direction.at_floor(best.results):
-        ending = ", but all of them fail either way, so that shows nothing"
-    elif least < -margin:
-        ending = (
-            f". That is no clear gain, and a loss of more than {format_score(margin)} cannot be ruled out"
-        )
-    else:
-        word, ending = "simpler", f" with {saved:,} bytes less editable text"
-        ending += f", and any loss is within {format_score(margin)}" * noisy
-    return Verdict(word, f"{moved}{ending}.", baseline.score, best.score, interval, bool(dropped) or most < 0)
+def measurement(found: Comparison, criteria: Criteria, *, kind: str = "case", fresh: bool = False) -> str:
+    """What was measured, and what happened to the score and to the cases."""
+    before, after = format_change(found.before, found.after)
+    moved = f"the score went from {before} to {after}" if found.gain else f"the score held at {after}"
+    adjective = "fresh " if fresh else ""
+    if criteria.is_whole and criteria.noisy:
+        return f"On {counted(found.repeats, f'{adjective}run')} of the suite, {moved}."
+    if criteria.is_whole:
+        return f"On the whole suite, {moved}."
+    counts = f"{found.mended:,} mended and {found.broken:,} broken"
+    cases = counted(found.cases, kind)
+    if criteria.noisy:
+        trials = counted(found.repeats, f"{adjective}trial")
+        return f"On {cases}, with {trials} of each, {moved}: by their means, {counts}."
+    return f"On {cases}, {moved}, with {counts}."
 
 
-def _interval(sides: list[Trials], *, noisy: bool, noise: float, is_whole: bool) -> tuple[float, float]:
-    low, high = interval_between(*sides, noisy=noisy, is_whole=is_whole)
-    looks_pass_fail = all(map(is_pass_fail, sides))
-    if looks_pass_fail and noise <= MOST_PASS_FAIL_NOISE:
-        return max(-1.0, low), min(1.0, high)
-    if looks_pass_fail or math.isclose(low, high):
-        spread = Z * math.sqrt(sum(noise / sum(map(len, side)) for side in sides))
-        return low - spread, high + spread
-    return low, high
+def _conclusion(found: Comparison, criteria: Criteria) -> str:
+    scope = " on these cases" if criteria.role is CaseRole.GOAL else ""
+    margin = format_score(criteria.margin)
+    if found.dropped:
+        return f"A required case dropped: {', '.join(found.dropped[:NAMED_CASES])}."
+    if found.outcome is Outcome.LOSS:
+        return "That is worse by more than the noise." if criteria.noisy else "That is worse."
+    if found.outcome is Outcome.GAIN:
+        if criteria.noisy:
+            return f"That is a gain{scope}, clear of the noise."
+        return f"That is a gain{scope}." if scope else "That is more than chance would explain."
+    if criteria.noisy and found.cases == found.repeats == 1:
+        return "The evaluator is noisy, so one trial shows nothing."
+    if found.saved <= 0:
+        return _no_gain(found, criteria)
+    if found.outcome is Outcome.AT_FLOOR:
+        return "All of them fail either way, so that shows nothing."
+    if found.outcome is Outcome.UNCLEAR:
+        return f"That is no clear gain, and a loss of more than {margin} cannot be ruled out."
+    smaller = f"It does as well{scope} with {found.saved:,} bytes less editable text"
+    if criteria.noisy or (found.broken and not scope):
+        return f"{smaller}, and any loss is within {margin}."
+    return f"{smaller}."
+
+
+def _no_gain(found: Comparison, criteria: Criteria) -> str:
+    if found.gain > 0 and criteria.role is CaseRole.SEARCHED:
+        return "The change was chosen on these cases and none is held out, so no gain is confirmed."
+    if criteria.noisy:
+        return "The evaluator is noisy, and that is no clear gain."
+    if found.gain <= 0:
+        return "That is no gain."
+    needed = fewest_mended(found.cases)
+    if needed > found.cases:
+        return "These cases are too few to confirm any gain."
+    return "Chance could explain that, so no gain is confirmed. More cases would tell."

@@ -1,12 +1,10 @@
 """Learns whether the evaluator gives one case the same score every time."""
 
-import math
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import chain, cycle, islice, zip_longest
 
 from apps.core.errors import WorkError
-from apps.experiments.search.lab import BudgetSpentError, Lab, Node, Order, Purpose, Scores, turns
+from apps.experiments.search.lab import Lab, Node, Order, Purpose, Scores
 from apps.experiments.search.retrying import measure_with_retries
 
 ROUND = 10
@@ -20,7 +18,7 @@ class CrashError(WorkError):
 
 
 def measure_or_fail(lab: Lab, orders: Sequence[Order], purpose: Purpose, reserve: int = 0) -> None:
-    for cause in measure_with_retries(lab, orders, purpose, reserve).values():
+    for cause in measure_with_retries(lab, orders, purpose, reserve, even_unscored=True).values():
         raise CrashError(cause)
 
 
@@ -32,12 +30,16 @@ def probe(lab: Lab, reserve: int) -> bool:
     cases = [case for case in chain(*zip_longest(*halves)) if case is not None]
     size = min(ROUND, len(cases))
     # A fraction seldom repeats by chance. Passes and failures do, so they get more where there is room.
-    spare = (lab.trials_left() + lab.trials_spent) / 10
-    wanted = max(size, min(REPEATS, 6 * len(cases), spare)) if _is_coarse(baseline) else size
+    wanted = most_probes(len(cases), lab.trials_left() + lab.trials_spent) if _is_coarse(baseline) else size
     while not _differs(baseline.scores) and (made := baseline.trials - len(cases)) + size <= wanted:
         turn = islice(cycle(cases), made, made + size)
         measure_or_fail(lab, [(baseline, case) for case in turn], Purpose.PROBE, reserve)
     return _differs(baseline.scores)
+
+
+def most_probes(cases: int, budget: float) -> int:
+    """The repeats that it takes to call a pass-or-fail evaluator steady, under a budget of trials."""
+    return int(max(min(ROUND, cases), min(REPEATS, 6 * cases, budget / 10)))
 
 
 def gauge(lab: Lab, reserve: int) -> None:
@@ -62,17 +64,6 @@ def was_luck(lab: Lab, node: Node, reserve: int) -> bool:
     room = int(max(0, min(len(orders), lab.trials_left() - reserve)))
     lab.measure(orders[:room], Purpose.PROBE, reserve)
     return _differs(node.scores) or _differs(lab.best.scores)
-
-
-def holdout_was_luck(lab: Lab) -> bool:
-    """The search never tried the holdout cases, so those that the verdict rests on are repeated."""
-    baseline, best = sides = [lab.nodes[0], lab.best]
-    changed = [case for case in lab.suite.holdout if best.final[case][0] != baseline.final[case][0]]
-    repeats = 1 + math.ceil(RECHECKED / len(changed))
-    orders = [*chain(*turns(sides, changed[:RECHECKED], repeats, Purpose.FINAL))]
-    with suppress(BudgetSpentError):
-        lab.measure(orders[: int(min(len(orders), lab.trials_left()))], Purpose.FINAL)
-    return _differs(baseline.final) or _differs(best.final)
 
 
 def _is_coarse(node: Node) -> bool:

@@ -48,7 +48,7 @@ class Search:
         if baseline.is_kept:
             return
         orders = [(baseline, case) for case in lab.suite.search if case not in baseline.scores]
-        for cause in measure_with_retries(lab, orders, Purpose.SEARCH).values():
+        for cause in measure_with_retries(lab, orders, Purpose.SEARCH, even_unscored=True).values():
             lab.settle(baseline, crashed(cause))
             raise detection.CrashError(cause)
         lab.settle(baseline, Decision(True, "The score to beat.", score=measured(baseline).score))

@@ -1,13 +1,13 @@
 """The referee for an evaluator that gives a case the same score every time."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
-from apps.core.numbers import format_change
+from apps.core.numbers import format_change, format_score
 from apps.core.text import counted
-from apps.experiments.rules.accept import BetterOrSimpler, Decision, Measured
+from apps.experiments.rules.accept import Decision, Measured
+from apps.experiments.rules.comparison import Comparison, Criteria, Outcome, compare
 from apps.experiments.search.lab import Lab, Node, Purpose
-from apps.experiments.search.referee import crashed
+from apps.experiments.search.referee import crashed, criteria_for
 
 WITNESSES = 5  # cases that a change fixed, which are enough to show that it is still needed
 
@@ -15,11 +15,14 @@ WITNESSES = 5  # cases that a change fixed, which are enough to show that it is 
 class ExactReferee:
     def __init__(self, lab: Lab) -> None:
         self._lab, self._suite = lab, lab.suite
-        self._rule = BetterOrSimpler(lab.suite.direction, lab.suite.required)
         self._witnessed: dict[Node, list[str]] = {}
 
     def criteria(self, size: int) -> str:
-        return self._rule.criteria(measured(self._lab.best), size)
+        best, direction = measured(self._lab.best), self._suite.direction
+        may_tie = size < best.size and not direction.at_floor(best.results)
+        tie, better = ("at most", "below") if direction.minimize else ("at least", "above")
+        text = f"A score {tie if may_tie else better} {format_score(best.score)}"
+        return text + (", with no required case worse." if self._suite.required else ".")
 
     def least_trials(self) -> int:
         return len(self._suite.search)
@@ -58,11 +61,20 @@ class ExactReferee:
 
     def _decision(self, node: Node) -> Decision:
         best = self._lab.best
-        before, after = measured(best), measured(node)
-        decision = self._rule.decide(before, after)
-        on = "the whole suite" if self._suite.is_whole else counted(len(node.scores), "case")
-        explanation = f"{decision.explanation} It was compared with {best.name} on {on}, one trial each."
-        return replace(decision, explanation=explanation, before=before.score, score=after.score)
+        criteria = criteria_for(self._lab, searched=True)
+        found = compare(measured(best), measured(node), criteria)
+        # The search is lenient: any higher score is kept, and the verdict says whether it was chance.
+        is_higher = found.gain > 0 and not found.dropped
+        at_parity = not found.gain and found.outcome is Outcome.PARITY and found.saved > 0
+        on = "the whole suite" if self._suite.is_whole else counted(found.cases, "case")
+        basis = f"It was compared with {best.name} on {on}, one trial each."
+        return Decision(
+            keep=is_higher or at_parity,
+            explanation=f"{_explain(found, criteria)} {basis}",
+            at_parity=at_parity,
+            before=found.before,
+            score=found.after,
+        )
 
     def _witnesses(self, change: Node) -> list[str]:
         if change not in self._witnessed:
@@ -73,3 +85,22 @@ class ExactReferee:
 
 def measured(node: Node, cases: Iterable[str] | None = None) -> Measured:
     return Measured({case: node.scores[case][:1] for case in cases or node.scores}, node.size)
+
+
+def _explain(found: Comparison, criteria: Criteria) -> str:
+    before, after = format_change(found.before, found.after)
+    if found.dropped:
+        names = ", ".join(found.dropped[:5])
+        return f"The score went from {before} to {after}, but a required case dropped: {names}."
+    if found.gain:
+        return f"The score {'improved' if found.gain > 0 else 'worsened'} from {before} to {after}."
+    if found.saved <= 0:
+        return f"The score stayed at {after}, and the editable text is no smaller."
+    if found.outcome is Outcome.AT_FLOOR:
+        return "Every case fails with and without this change, so parity shows nothing."
+    if found.outcome is Outcome.UNCLEAR:
+        return (
+            f"The score held at {after}, but with {found.mended:,} mended and {found.broken:,} broken, "
+            f"so a loss of more than {format_score(criteria.margin)} cannot be ruled out."
+        )
+    return f"The score held at {after} with {found.saved:,} bytes less editable text."

@@ -4,14 +4,14 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from apps.core.text import counted
 from apps.experiments.rules.accept import Measured
-from apps.experiments.rules.intervals import scatter, t_quantile
-from apps.experiments.rules.verdict import Verdict, judge, unchanged
-from apps.experiments.search.detection import RECHECKED, holdout_was_luck, measure_or_fail
+from apps.experiments.rules.comparison import compare
+from apps.experiments.rules.intervals import fewest_mended, t_quantile
+from apps.experiments.rules.verdict import Verdict, unchanged, verdict_of
+from apps.experiments.search.detection import measure_or_fail
 from apps.experiments.search.exact import measured
 from apps.experiments.search.lab import BudgetSpentError, Lab, Node, Purpose, turns
-from apps.experiments.search.referee import margin_of
+from apps.experiments.search.referee import criteria_for, margin_of, noise_of
 
 SHARE = 0.15  # of the budget
 ENOUGH_TRIALS, MOST_REPEATS, FEWEST_SUITE_RUNS = 160, 12, 3  # a side; more would hardly narrow the interval
@@ -33,19 +33,18 @@ def planned_repeats(lab: Lab) -> int:
 
 
 def reserved_trials(lab: Lab) -> int:
-    spare = (lab.trials_spent + lab.trials_left()) / 10
-    rechecks = int(min(2 * RECHECKED, spare)) if _may_hide_noise(lab) else 0
-    return 2 * len(final_cases(lab)) * planned_repeats(lab) + rechecks
+    return 2 * len(final_cases(lab)) * planned_repeats(lab)
 
 
 def detectable_gain(lab: Lab) -> float | None:
     """The smallest gain on every case that the verdict confirms four times in five. None if any will do."""
     cases = len(final_cases(lab) or lab.suite.search)
     if not lab.noisy:
-        return 1 / cases if lab.nodes[0].is_pass_fail else None
+        mended = 1 if lab.suite.is_goal else fewest_mended(cases)
+        return mended / cases if lab.nodes[0].is_pass_fail else None
     repeats = planned_repeats(lab)
     freedom = max(1, (cases if cases > 1 else repeats) - 1)
-    return (t_quantile(freedom) + POWER) * math.sqrt(2 * _noise(lab) / (cases * repeats))
+    return (t_quantile(freedom) + POWER) * math.sqrt(2 * noise_of(lab) / (cases * repeats))
 
 
 def confirm(lab: Lab, *, hurried: bool = False) -> Verdict:
@@ -55,10 +54,17 @@ def confirm(lab: Lab, *, hurried: bool = False) -> Verdict:
         return unchanged(_sides(lab, [baseline], cases, planned_repeats(lab), Purpose.FINAL)[0].score)
     repeats = planned_repeats(lab) if hurried else _wanted_repeats(lab, best, len(cases))
     sides = _sides(lab, [baseline, best], cases, repeats, Purpose.FINAL)
-    verdict = _judge(lab, sides, "holdout case" if lab.suite.holdout else "search case", "fresh ")
-    if _may_hide_noise(lab) and _is_slender(verdict, len(cases)) and holdout_was_luck(lab):
-        lab.note_noise(True)
-        return confirm(lab, hurried=hurried)
+    if not lab.suite.holdout:
+        return _judge(lab, sides, "case" if lab.suite.is_shed else "search case", searched=True, fresh=True)
+    verdict = _judge(lab, sides, "holdout case", fresh=True)
+    searched = [measured(baseline), measured(best)]
+    if verdict.word == "simpler" and not lab.noisy and _breaks_a_case(lab, *searched):
+        # A broken case counts against parity, whichever side of the split it is on.
+        pairs = zip(searched, sides, strict=True)
+        everything = [Measured({**one.scores, **other.scores}, one.size) for one, other in pairs]
+        pooled = _judge(lab, everything, "case", searched=True)
+        if pooled.word != "simpler":
+            return pooled
     return verdict
 
 
@@ -66,7 +72,7 @@ def compare_on_every_case(lab: Lab, other: Node) -> Verdict:
     cases = lab.suite.search if lab.noisy else ()
 
     def look(repeats: int) -> Verdict:
-        return _judge(lab, _sides(lab, [lab.nodes[0], other], cases, repeats, Purpose.SEARCH), "case", "")
+        return _judge(lab, _sides(lab, [lab.nodes[0], other], cases, repeats, Purpose.SEARCH), "case")
 
     # Showing parity takes many trials, which a deletion that plainly helps or harms does not need.
     if cases and _is_beyond_doubt(early := look(enough_repeats(len(cases)))):
@@ -74,14 +80,8 @@ def compare_on_every_case(lab: Lab, other: Node) -> Verdict:
     return look(_wanted_repeats(lab, other, len(cases)))
 
 
-def _may_hide_noise(lab: Lab) -> bool:
-    return lab.suite.is_sampled and bool(lab.suite.holdout) and not lab.noisy
-
-
-def _is_slender(verdict: Verdict, cases: int) -> bool:
-    """A gain on so few cases that luck could explain it."""
-    low, high = verdict.interval or (0, 0)
-    return verdict.word == "improved" and (cases == 1 or low <= 0 <= high)
+def _breaks_a_case(lab: Lab, before: Measured, after: Measured) -> bool:
+    return bool(lab.suite.direction.worsened(before.results, after.results))
 
 
 def _is_beyond_doubt(verdict: Verdict) -> bool:
@@ -90,25 +90,11 @@ def _is_beyond_doubt(verdict: Verdict) -> bool:
     return abs(low + high) / 2 > high - low
 
 
-def _judge(lab: Lab, sides: list[Measured], kind: str, fresh: str) -> Verdict:
-    (before, after), suite, noisy = sides, lab.suite, bool(lab.noisy)
-    repeats = min(map(len, after.scores.values()))
-    if suite.is_whole:
-        on = f"{counted(repeats, f'{fresh}run')} of the suite" if noisy else "the whole suite"
-    else:
-        on = counted(len(after.scores), kind) + f", with {counted(repeats, f'{fresh}trial')} of each" * noisy
-    margin, noise = (margin_of(lab), _noise(lab)) if noisy else (0, 0)
-    return judge(
-        before,
-        after,
-        suite.direction,
-        noisy=noisy,
-        required=suite.required,
-        on=on,
-        margin=margin,
-        noise=noise,
-        is_whole=suite.is_whole,
-    )
+def _judge(
+    lab: Lab, sides: list[Measured], kind: str, *, searched: bool = False, fresh: bool = False
+) -> Verdict:
+    criteria = criteria_for(lab, searched=searched)
+    return verdict_of(compare(sides[0], sides[1], criteria), criteria, kind=kind, fresh=fresh)
 
 
 def _sides(
@@ -144,15 +130,7 @@ def _wanted_repeats(lab: Lab, best: Node, cases: int) -> int:
     has_gain = any(not node.at_parity for node in best.changes())
     if has_gain or best.size >= lab.nodes[0].size:
         return enough_repeats(cases)
-    spread = (t_quantile(cases - 1 if cases > 1 else MOST_REPEATS) + 2 * POWER) ** 2 * 2 * _noise(lab)
+    spread = (t_quantile(cases - 1 if cases > 1 else MOST_REPEATS) + 2 * POWER) ** 2 * 2 * noise_of(lab)
     needed = min(spread / max(margin_of(lab), 1e-12) ** 2, MOST_FOR_PARITY) / cases
     most = MOST_REPEATS_FOR_PARITY if cases > 1 else 3 * MOST_REPEATS  # a run of a whole suite is slow
     return max(enough_repeats(cases), min(math.ceil(needed), most))
-
-
-def _noise(lab: Lab) -> float:
-    """The variance of one trial, from the search's repeats."""
-    squares, freedom = scatter(trials for node in lab.nodes for trials in node.scores.values())
-    if lab.nodes[0].is_pass_fail:
-        return (squares + 0.5) / (freedom + 2)  # a coin's variance, until repeats say otherwise
-    return squares / max(1, freedom)

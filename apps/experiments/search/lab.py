@@ -123,7 +123,8 @@ class Suite:
     direction: Direction = Direction()  # noqa: RUF009  # frozen
     is_whole: bool = False  # one metric for the whole suite, which is then the only case
     margin: float | None = None  # the loss that still counts as parity
-    is_sampled: bool = False  # a model draws the answers, so cases that were never repeated may be noisy
+    is_goal: bool = False  # the score on these cases is all that matters, so they are no sample
+    is_shed: bool = False  # a few given removals are weighed on every case, and none is held out
 
 
 @dataclass(frozen=True)

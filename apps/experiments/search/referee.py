@@ -4,10 +4,15 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from apps.experiments.rules.accept import Decision
+from apps.experiments.rules.comparison import CaseRole, Criteria
+from apps.experiments.rules.intervals import scatter
 from apps.experiments.rules.results import is_pass_fail
 from apps.experiments.search.lab import Lab, Node
 
 RATE_MARGIN, METRIC_MARGIN = 0.05, 0.01
+# Shed looks for a gain in each removal, and under noise at several sizes of sample. Intervals half as wide
+# again keep the chance of a false one below 5% over thirty looks.
+SHED_WIDENING = 1.5
 
 
 class Referee(Protocol):
@@ -43,6 +48,30 @@ def margin_of(lab: Lab) -> float:
     if is_pass_fail([scores]) or (not lab.suite.is_whole and all(0 <= score <= 1 for score in scores)):
         return RATE_MARGIN
     return float(f"{METRIC_MARGIN * sum(map(abs, scores)) / len(scores):.2g}")
+
+
+def criteria_for(lab: Lab, *, searched: bool = False) -> Criteria:
+    """`searched` says that the change was chosen on the cases that are compared."""
+    suite = lab.suite
+    role = CaseRole.SEARCHED if searched and not suite.is_shed else CaseRole.SAMPLE
+    return Criteria(
+        suite.direction,
+        role=CaseRole.GOAL if suite.is_goal else role,
+        is_whole=suite.is_whole,
+        required=suite.required,
+        margin=margin_of(lab),
+        noisy=bool(lab.noisy),
+        noise=noise_of(lab) if lab.noisy else 0,
+        widening=SHED_WIDENING if suite.is_shed else 1,
+    )
+
+
+def noise_of(lab: Lab) -> float:
+    """The variance of one trial, from the search's repeats."""
+    squares, freedom = scatter(trials for node in lab.nodes for trials in node.scores.values())
+    if lab.nodes[0].is_pass_fail:
+        return (squares + 0.5) / (freedom + 2)  # a coin's variance, until repeats say otherwise
+    return squares / max(1, freedom)
 
 
 def crashed(cause: str) -> Decision:

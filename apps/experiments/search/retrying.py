@@ -9,9 +9,13 @@ MOST_CRASHES = 3  # of one node, with no score between them
 
 
 def measure_with_retries(
-    lab: Lab, orders: Sequence[Order], purpose: Purpose, reserve: int = 0
+    lab: Lab, orders: Sequence[Order], purpose: Purpose, reserve: int = 0, *, even_unscored: bool = False
 ) -> Mapping[Node, str]:
-    """Like `Lab.measure`, but asks again for a node that has been scored before, while the budget lasts."""
+    """Like `Lab.measure`, but asks again after a crash while the budget lasts.
+
+    A candidate that crashes before its first score is probably broken, so it gets no second try.
+    `even_unscored` gives it one, for when its crash would end the run.
+    """
     causes: dict[Node, str] = {}
     streaks: Counter[Node] = Counter()
     unaffordable: list[Order] = []
@@ -20,7 +24,7 @@ def measure_with_retries(
         for node, cause in crashes.items():
             made_some = sum(each is node for each, _ in unmade) < sum(each is node for each, _ in orders)
             streaks[node] = 1 if made_some else streaks[node] + 1
-            if not node.scores or streaks[node] == MOST_CRASHES:
+            if not (node.scores or even_unscored) or streaks[node] == MOST_CRASHES:
                 causes[node] = cause
         wanted = [(node, case) for node, case in (*unmade, *unaffordable) if node not in causes]
         room = int(max(0, min(len(wanted), lab.trials_left() - reserve)))

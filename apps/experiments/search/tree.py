@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from apps.core.numbers import format_score
 from apps.core.text import counted, shorten
 from apps.experiments.rules.accept import Measured
-from apps.experiments.rules.verdict import regressions
+from apps.experiments.rules.comparison import regressions
 from apps.experiments.search.lab import Ask, Lab, Mode, Node
 
 ABLATION_STAGE = 4

@@ -1,5 +1,6 @@
 """The page that starts a run, and asks for trust where it is needed."""
 
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Any
 
@@ -13,6 +14,7 @@ from apps.core.text import unix_newlines
 from apps.experiments import services
 from apps.experiments.config.loading import is_configured
 from apps.experiments.config.schema import Budget
+from apps.experiments.enough_cases import too_few_warning
 from apps.experiments.forecast import forecast
 from apps.experiments.models import Run
 from apps.experiments.place import place_of
@@ -87,10 +89,11 @@ def start_panel(
     except InputError as error:
         return {**context, "problem": str(error)}
     target = plan.target
+    too_few = too_few_warning(target, plan.cases, kind)
     initial = {"goal": target.goal, "strategy": target.strategy, **target.budget.model_dump()}
     return {
         **context,
-        "plan": plan,
+        "plan": replace(plan, warnings=[*plan.warnings, too_few]) if too_few else plan,
         "forecast": forecast(repository, place.name, target, plan.cases, plan.commit, kind),
         "form": form or StartForm(initial=initial),
     }

@@ -5,23 +5,22 @@ interval, so this uses no prior and no chosen cases.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
-from apps.core.numbers import format_change, format_score
-from apps.core.text import counted
+from apps.core.numbers import format_score
 from apps.experiments.rules.accept import Decision, Measured
-from apps.experiments.rules.intervals import interval_between, scatter, t_quantile
+from apps.experiments.rules.comparison import Outcome, compare
 from apps.experiments.rules.results import is_pass_fail
-from apps.experiments.rules.verdict import regressions
+from apps.experiments.rules.verdict import measurement
+from apps.experiments.search.exact import measured
 from apps.experiments.search.lab import BudgetSpentError, Lab, Node, Purpose, turns
-from apps.experiments.search.referee import crashed, margin_of
+from apps.experiments.search.referee import crashed, criteria_for
 
 OUT_OF_BUDGET = "The budget ran out."
+NO_EFFECT = "No effect on these cases."
 GROWTH = 1.5  # of the repeats, from one look to the next
 FIRST_LOOK, MOST_TRIALS, MOST_REPEATS = 8, 3_000, 200
-BEYOND_DOUBT = 1.5  # times the 95% interval: a gain or a loss is looked for many times over
 
 
 def weigh(lab: Lab, reference: Node, node: Node, room: float) -> Decision:
@@ -38,55 +37,38 @@ def weigh(lab: Lab, reference: Node, node: Node, room: float) -> Decision:
             return replace(decision, explanation=f"{OUT_OF_BUDGET} {decision.explanation}")
         for cause in lab.measure(orders, Purpose.SEARCH).values():
             return crashed(cause)
-        decision, is_final = _look(lab, reference, node, repeats)
+        decision, is_final = _look(lab, reference, node)
         if is_final or repeats >= most:
             return decision
         repeats = min(most, math.ceil(repeats * GROWTH))
 
 
-def _look(lab: Lab, reference: Node, node: Node, repeats: int) -> tuple[Decision, bool]:
-    """The decision so far, and whether it is final."""
-    suite, noisy = lab.suite, bool(lab.noisy)
-    before, after = (
-        Measured({case: side.scores[case][: None if noisy else 1] for case in suite.search}, side.size)
-        for side in (reference, node)
-    )
-    sides = [list(side.scores.values()) for side in (before, after)]
-    interval = interval_between(*sides, noisy=noisy, is_whole=suite.is_whole)
-    gain = suite.direction.gain(before.score, after.score)
-    luck, margin = (_luck(*sides), margin_of(lab)) if noisy else (0, 0)
-    dropped = [
-        case for case in regressions(before, after, suite.direction, noisy=noisy) if case in suite.required
-    ]
-    old, new = format_change(before.score, after.score)
-    on = "the whole suite" if suite.is_whole else counted(len(suite.search), "case")
-    moved = f"On {on}{f', {repeats} times over' * noisy}, the score "
-    moved += f"goes from {old} to {new} without it" if gain else f"holds at {new} without it"
-    unclear = Decision(False, "", False, before.score, after.score, interval, is_clear=False)
-    if dropped or gain + BEYOND_DOUBT * luck < 0:
-        ending = f", and a required case drops: {', '.join(dropped[:5])}" if dropped else ""
-        return replace(unclear, explanation=f"{moved}{ending}.", is_clear=True), True
-    if gain - BEYOND_DOUBT * luck > 0:
-        return replace(unclear, keep=True, explanation=f"{moved}.", is_clear=True), True
-    if _is_at_floor(lab, before, margin):
-        return replace(unclear, explanation=f"{moved}, which is the floor, so parity shows nothing."), True
-    if gain - luck >= -margin:
-        ending = f", and any loss is within {format_score(margin)}" * noisy
-        explanation = f"No effect on these cases. {moved}{ending}."
-        return replace(unclear, keep=True, at_parity=True, explanation=explanation, is_clear=True), True
-    return replace(
-        unclear, explanation=f"{moved}. A loss over {format_score(margin)} is not ruled out."
-    ), False
-
-
-def _luck(*sides: Sequence[Sequence[float]]) -> float:
-    """Half the 95% interval of the difference on these very cases, which is owed to noise alone."""
-    groups = [trials for side in sides for trials in side]
-    squares, freedom = scatter(groups)
-    if is_pass_fail(groups):
-        squares += 1  # a run of equal results does not show that a coin is fixed
-    weight = sum(1 / len(trials) for trials in groups) / len(sides[0]) ** 2
-    return t_quantile(freedom) * math.sqrt(squares / freedom * weight)
+def _look(lab: Lab, reference: Node, node: Node) -> tuple[Decision, bool]:
+    """The decision so far, and whether more trials could not change it."""
+    criteria = criteria_for(lab)
+    if criteria.noisy:
+        before, after = (Measured(side.scores, side.size) for side in (reference, node))
+    else:
+        before, after = measured(reference), measured(node)
+    found = compare(before, after, criteria)
+    without = f"Without it: {measurement(found, criteria)}"
+    margin = format_score(criteria.margin)
+    decision = Decision(False, without, before=found.before, score=found.after, interval=found.interval)
+    if found.dropped:
+        explanation = f"{without} A required case drops: {', '.join(found.dropped[:5])}."
+        return replace(decision, explanation=explanation), True
+    if found.outcome in (Outcome.GAIN, Outcome.LOSS):
+        return replace(decision, keep=found.outcome is Outcome.GAIN), True
+    if _is_at_floor(lab, before, criteria.margin if criteria.noisy else 0):
+        explanation = f"{without} That is the floor, so parity shows nothing."
+        return replace(decision, explanation=explanation, is_clear=False), True
+    if found.outcome is Outcome.PARITY:
+        explanation = without if found.gain > 0 and not criteria.noisy else f"{NO_EFFECT} {without}"
+        if criteria.noisy or found.broken:
+            explanation += f" Any loss is within {margin}."
+        return replace(decision, keep=True, at_parity=True, explanation=explanation), True
+    explanation = f"{without} A loss over {margin} is not ruled out."
+    return replace(decision, explanation=explanation, is_clear=False), not criteria.noisy
 
 
 def _is_at_floor(lab: Lab, side: Measured, margin: float) -> bool:

@@ -7,8 +7,8 @@ import pytest
 from apps.experiments.forecast import forecast
 from apps.experiments.records import cases_of
 from apps.experiments.rules.accept import Measured
+from apps.experiments.rules.comparison import Criteria, Outcome, compare
 from apps.experiments.rules.results import Direction
-from apps.experiments.rules.verdict import judge
 from apps.experiments.search.driver import Search, Strategy
 from apps.experiments.search.lab import Ask
 from benchmarks.arena.simulation import SimulatedLab, search
@@ -75,16 +75,16 @@ def test_a_gain_is_found_on_a_metric_far_from_zero():
 def test_a_few_trials_that_agree_by_chance_prove_nothing(after):
     sides = Measured({"a": [0.0], "b": [0.0]}, 10), Measured({"a": [after], "b": [after]}, 5)
 
-    verdict = judge(*sides, Direction(minimize=True), noisy=True, required=(), on="", margin=1, noise=2500)
+    found = compare(*sides, Criteria(Direction(minimize=True), noisy=True, margin=1, noise=2500))
 
-    assert verdict.word == "unconfirmed"
-    assert verdict.interval[0] < 0 < verdict.interval[1]
+    assert found.outcome is Outcome.UNCLEAR
+    assert found.interval[0] < 0 < found.interval[1]
 
 
 def test_the_interval_of_a_pass_rate_stays_within_what_is_possible():
     sides = Measured({"a": [0, 0], "b": [1, 1]}, 1), Measured({"a": [1, 1], "b": [1, 0]}, 1)
 
-    assert judge(*sides, Direction(), noisy=True, required=(), on="").interval == (-1, 1)
+    assert compare(*sides, Criteria(Direction(), noisy=True)).interval == (-1, 1)
 
 
 def test_one_lucky_pass_on_a_tiny_suite_is_not_taken_for_a_steady_gain():

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from apps.experiments.rules.intervals import noisy_interval
+from apps.experiments.rules.intervals import sample_interval
 
 
 @pytest.mark.parametrize(("cases", "repeats"), [(1, 8), (3, 4), (12, 1), (12, 5)])
@@ -16,13 +16,13 @@ def test_the_interval_holds_the_true_difference(cases, repeats, rates):
         )
         return [[draw() for _ in range(repeats)] for _ in range(cases)]
 
-    intervals = [noisy_interval(side(0), side(1)) for _ in range(200)]
+    intervals = [sample_interval(side(0), side(1)) for _ in range(200)]
 
     truth = rates[1] - rates[0] if rates else 1
     assert sum(low <= truth <= high for low, high in intervals) / 200 >= 0.92
 
 
 def test_cases_that_disagree_widen_the_interval_however_often_they_are_repeated():
-    low, high = noisy_interval([[0] * 50] * 4, [[1] * 50, *[[0] * 50] * 3])
+    low, high = sample_interval([[0] * 50] * 4, [[1] * 50, *[[0] * 50] * 3])
 
     assert low < 0 < 0.25 < high

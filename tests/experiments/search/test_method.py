@@ -83,6 +83,23 @@ def test_real_gains_are_found_and_reported_without_flattery(world, trials, least
     assert sum(covered) >= 8
 
 
+@pytest.mark.parametrize("held_out", [12, 30, 100])
+def test_repeatable_edits_that_only_reshuffle_answers_are_seldom_claimed_as_gains(held_out):
+    world = WORLDS[f"reshuffle {held_out}"]
+
+    found = [each for _, each in runs(world, 5 * world.cases, 40)]
+
+    assert fmean(each.verdict.word in ("improved", "simpler") for each in found) <= 0.05
+    assert fmean(each.verdict.score > each.verdict.baseline for each in found) > 0.2
+    assert {(each.lab.noisy, len(each.lab.suite.holdout)) for each in found} == {(False, held_out)}
+
+
+def test_repeatable_gains_are_still_confirmed():
+    found = [each for _, each in runs(WORLDS["repeatable gains 30"], 1500, 10)]
+
+    assert sum(each.verdict.word == "improved" for each in found) >= 8
+
+
 def test_a_lucky_baseline_does_not_block_a_real_gain():
     world = Script(
         cases=20, words=("a", "b", "good"), rates=lambda words, _: 0.75 if "good" in words else 0.4
