@@ -72,12 +72,14 @@ def resumed(repo: Path, target: str | None, *, grant_trust: bool, kind: str = "e
 def drive(run: "Run") -> "Run":
     from apps.experiments.forecast import forecast
     from apps.experiments.records import cases_of
+    from apps.experiments.workspace.store import store_git
     from overgraft.terminal import run_here
 
     assert run.job
     if run.kind != run.Kind.SHED and not run.trials_spent:
         commit = run.other_commit or run.base_commit
-        note(str(forecast(run.repository, run.target, run.settings, cases_of(run), commit, run.kind)))
+        git = store_git(run.work_folder) if run.snapshot else None
+        note(str(forecast(run.repository, run.target, run.settings, cases_of(run), commit, run.kind, git)))
     run_here(run.job)
     return type(run).objects.get(pk=run.pk)
 

@@ -16,6 +16,7 @@ from apps.experiments.search.detection import RECHECKED, most_probes
 from apps.experiments.search.exact import WITNESSES
 from apps.experiments.search.final import enough_repeats
 from apps.providers.registry import endpoint
+from apps.repos.git import Git
 from apps.repos.models import Repository
 from apps.repos.objects import read_blobs
 
@@ -65,8 +66,15 @@ class Forecast:
 
 
 def forecast(
-    repository: Repository, name: str, target: Target, cases: Sequence[Case], commit: str, kind: str
+    repository: Repository,
+    name: str,
+    target: Target,
+    cases: Sequence[Case],
+    commit: str,
+    kind: str,
+    git: Git | None = None,
 ) -> Forecast:
+    """`git` is where the commit is, if not in the repository."""
     scored = Trial.objects.filter(run=OuterRef("pk"), cached=False)
     paid = repository.runs.filter(Exists(scored), target=name)[:RECENT_RUNS]
     earlier = [run for run in paid if _subject(run.settings) == _subject(target)]
@@ -74,7 +82,7 @@ def forecast(
         trial = _trial_price(earlier)
         basis = f"From {counted(len(earlier), 'earlier run')} of this target."
     else:
-        trial, basis = _list_price(repository, target, cases, commit)
+        trial, basis = _list_price(git or repository.git, target, cases, commit)
     noisy = next((run.noisy for run in earlier if run.noisy is not None), target.evaluator.noisy)
     if kind == Run.Kind.EXPERIMENT:
         return _of_search(target, cases, earlier, trial, basis, is_noisy=noisy is True)
@@ -148,9 +156,7 @@ def _trial_price(runs: list[Run]) -> Price:
     return Price(usd, sum(run.trial_seconds for run in runs) / sum(counts.values()))
 
 
-def _list_price(
-    repository: Repository, target: Target, cases: Sequence[Case], commit: str
-) -> tuple[Price, str]:
+def _list_price(git: Git, target: Target, cases: Sequence[Case], commit: str) -> tuple[Price, str]:
     evaluator, advice = target.evaluator, "One evaluation would measure a trial's price and time."
     if evaluator.is_embedded and not target.judge:
         return Price(0), f"The embedded model is free. {advice}"
@@ -161,7 +167,7 @@ def _list_price(
 
     from apps.providers.hosted.prices import price
 
-    files = read_blobs(repository.git, commit, [evaluator.instructions or ""]).values()
+    files = read_blobs(git, commit, [evaluator.instructions or ""]).values()
     fixed = "".join(blob.content.decode(errors="replace") for blob in files) + evaluator.template
     asked = estimate_tokens(fixed) + sum(estimate_tokens(case.input) for case in cases) // len(cases)
     replies = [estimate_tokens(case.answers[0]) if case.answers else ASSUMED_REPLY_TOKENS for case in cases]

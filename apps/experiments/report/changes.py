@@ -1,18 +1,19 @@
-from pathspec import GitIgnoreSpec
-
 from apps.agentfiles.names import visible
+from apps.experiments.kept_edits import kept_by, subjects
 from apps.experiments.models import Experiment, Run
 from apps.experiments.workspace.store import store_git
 from apps.proposals.diffs import FileDiff, file_diff
 from apps.proposals.edits import edits_between
 from apps.repos.git import GitError
 
-AGENT_FILES = ("SKILL.md", "CLAUDE.md", "AGENTS.md")
 WITHHELD = "also differs; not an editable file, so not shown"
+NOT_KEPT = "also differs; its content is not kept"
 
 
 def diffs_between(run: Run, old: str, new: str) -> list[FileDiff]:
     """Read from Overgraft's own store, so that a run can be read after its repository has moved."""
+    if run.snapshot:
+        return _kept_diffs(run, old, new)
     git = store_git(run.repository.work_folder)
     try:
         return [
@@ -23,11 +24,23 @@ def diffs_between(run: Run, old: str, new: str) -> list[FileDiff]:
         return [FileDiff(f"git diff {old[:10]} {new[:10]}", ["not in the data folder"], [])]
 
 
+def _kept_diffs(run: Run, old: str, new: str) -> list[FileDiff]:
+    """A snapshot does not outlast its run, which has two commits only."""
+    if old == new:
+        return []
+    return [
+        file_diff(each.edit if old == run.base_commit else each.edit.reversed())
+        if each.is_shown
+        else FileDiff(visible(each.edit.path), [NOT_KEPT], [])
+        for each in kept_by(run)
+    ]
+
+
 def _is_shown(run: Run, path: str) -> bool:
-    """A working tree can hold anything, such as keys in a file that git was never told to ignore."""
+    """Two commits of the user's may differ in any file, and a viewer need not be able to read them all."""
     if run.kind != Run.Kind.COMPARISON or path == run.settings.evaluator.instructions:
         return True
-    return GitIgnoreSpec.from_lines([*run.settings.editable, *AGENT_FILES]).match_file(path)
+    return subjects(run.settings).match_file(path)
 
 
 def origin_of(experiment: Experiment) -> Experiment | None:

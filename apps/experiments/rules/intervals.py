@@ -19,19 +19,18 @@ def sample_interval(before: Trials, after: Trials) -> Interval:
     differences = [
         statistics.fmean(new) - statistics.fmean(old) for old, new in zip(before, after, strict=True)
     ]
-    steps = {f"{abs(difference):.9g}" for difference in differences if difference}
     luck = luck_interval(before, after)
-    is_uniform = len({f"{difference:.9g}" for difference in differences}) == 1
     if luck is None and is_pass_fail([*before, *after]):
         return _counting_interval(differences, step=1)
-    # Cases that all move by the same step show no spread, so a t interval would have no width.
-    if len(differences) < FEWEST_CASES or is_uniform or (luck is None and len(steps) == 1):
-        low, high = _counting_interval(differences, step=max(map(abs, differences)))
-    else:
+    intervals = [luck] if luck else []
+    if len(differences) > 1:
         centre = statistics.fmean(differences)
         margin = t_quantile(len(differences) - 1) * statistics.stdev(differences) / len(differences) ** 0.5
-        low, high = centre - margin, centre + margin
-    return (low, high) if luck is None else (min(low, luck[0]), max(high, luck[1]))
+        intervals.append((centre - margin, centre + margin))
+    # A t interval is too narrow when the cases are very few, or when they all move by the same step.
+    if len(differences) < FEWEST_CASES or math.isclose(min(differences), max(differences)):
+        intervals.append(_counting_interval(differences, step=max(map(abs, differences))))
+    return min(low for low, _ in intervals), max(high for _, high in intervals)
 
 
 def luck_interval(before: Trials, after: Trials) -> Interval | None:
@@ -103,3 +102,7 @@ def t_quantile(freedom: int) -> float:
         (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
     )
     return Z + sum(term / math.pow(freedom, power) for power, term in enumerate(terms, 1))
+
+
+def interval_between(before: Trials, after: Trials, *, noisy: bool, is_whole: bool) -> Interval:
+    return sample_interval(before, after)

@@ -91,7 +91,7 @@ def _conclusion(found: Comparison, criteria: Criteria) -> str:
 
 def _no_gain(found: Comparison, criteria: Criteria) -> str:
     if found.gain > 0 and criteria.role is CaseRole.SEARCHED:
-        return "The change was chosen on these cases and none is held out, so no gain is confirmed."
+        return "The same cases chose the change and none is held out, so no gain is confirmed."
     if criteria.noisy:
         return "The evaluator is noisy, and that is no clear gain."
     if found.gain <= 0:
