@@ -104,7 +104,7 @@ def test_a_command_cannot_commit_any_part_of_an_ignored_case(build):
     run = project.run()
 
     assert project.statuses == ["baseline", "discard", "discard", "discard", "discard", "keep"]
-    assert {row.explanation for row in run.experiments.filter(status="discard")} == {
+    assert {row.explanation for row in run.experiments.filter(number__range=(1, 4))} == {
         "Not evaluated or stored: the change holds text from private/cases.jsonl, which git ignores."
     }
     assert project.ledger[-1]["description"] == WITHHELD
