@@ -2,22 +2,20 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from apps.core.errors import InputError
 from apps.core.text import one_line, shorten
-from apps.experiments import base_side, services
+from apps.experiments import base_side, kept_edits, services, snapshots
 from apps.experiments.cases.case import Case
 from apps.experiments.config.loading import Config
 from apps.experiments.config.schema import Target
 from apps.experiments.models import Run
 from apps.experiments.preflight import Preflight
-from apps.ledger.columns import LEDGER_PATH
-from apps.repos.confined import read_blob
+from apps.repos.git import Git
 from apps.repos.models import Repository
-from apps.repos.objects import Changes, write_commit
-
-MOST_UNCOMMITTED_BYTES = 100_000_000
+from apps.repos.objects import Changes, list_paths, write_commit
 
 
 def start(
@@ -26,7 +24,7 @@ def start(
     name: str,
     *,
     by: str,
-    base: str = "HEAD",
+    base: str | None = "HEAD",
     other: str | None = None,
     base_changes: Changes | None = None,
     other_changes: Changes | None = None,
@@ -40,41 +38,71 @@ def start(
     grant_trust: bool = False,
     inline: bool = False,
 ) -> Run:
-    """Without `other`, the working tree is measured. `cases` replace the target's own.
+    """Without `other`, the working tree is measured. Without `base`, it is measured against itself.
 
+    `cases` replace the target's own.
     `is_own` picks the cases that the change was not written from. They are also judged alone.
     `spent_usd` comes off the budget, for an attempt that follows failed ones.
     With `propose`, the result goes into the ledger, and into the Inbox if it is measured to help.
     """
-    git = repository.git
-    starts = [_resolve(repository, revision) for revision in (base, other or "HEAD")]
+    tip = _resolve(repository, other or "HEAD")
+    fork, notes = _start_of(repository, base, other, tip) if base else (tip, [])
     services.require_trust(repository, config, config.targets[name], by, grant=grant_trust)
-    if other is None:
-        other_changes = {**uncommitted(repository), **(other_changes or {})}
     title = shorten(one_line(title or f"{other or 'The working tree'} against {base}"), 200)
-    other_commit = _with_changes(repository, starts[1], other_changes, title)
-    plan = Preflight(git, config, name).plan(searching=False, commit=other_commit, cases=cases)
-    services.require_trust(repository, config, plan.target, by, grant=grant_trust)
-    notes: list[str] = []
-    if base_changes is None:
-        base_changes, notes = base_side.fitted(git, starts[0], plan, name, lend)
-    base_commit = _with_changes(repository, starts[0], base_changes, title)
-    warnings = [*notes, *base_side.warnings(git, base_commit, plan), *plan.warnings]
-    if base_commit == other_commit:  # each side needs a commit of its own, which its trials are stored by
-        other_commit = write_commit(git, [other_commit], {}, message=title, time=int(time.time()))
-    plan = replace(plan, commit=base_commit, warnings=warnings, target=_poorer(plan.target, spent_usd))
-    own = [case.id for case in plan.cases if is_own and is_own(case)]
-    fields = {"title": title, "other_commit": other_commit, "own_cases": own, "writes_ledger": propose}
-    return services.create(
-        repository, name, plan, Run.Kind.COMPARISON, by=by, seed=seed, inline=inline, **fields
-    )
+    # Only a ledger row gives a reason to put a commit of ours into the user's repository.
+    is_private = not propose and bool(other is None or base_changes or other_changes or lend != "nothing")
+    with snapshots.taken(repository.git, tip) if is_private else nullcontext() as snapshot:
+        git = snapshot.git if snapshot else repository.git
+        other_commit = tip
+        if other is None:
+            assert snapshot, "Uncommitted work cannot go into the ledger."
+            other_commit = snapshot.commit_working_tree(tip, title)
+        other_commit = _with_changes(git, other_commit, other_changes, title)
+        plan = Preflight(git, config, name).plan(searching=False, commit=other_commit, cases=cases)
+        services.require_trust(repository, config, plan.target, by, grant=grant_trust)
+        if base and base_changes is None:
+            base_changes, fitting = base_side.fitted(git, fork, plan, name, lend)
+            notes += fitting
+        base_commit = _with_changes(git, fork if base else other_commit, base_changes, title)
+        warnings = [*notes, *base_side.warnings(git, base_commit, plan), *plan.warnings]
+        if base_commit == other_commit:  # each side needs a commit of its own, which its trials are stored by
+            other_commit = write_commit(git, [other_commit], {}, message=title, time=int(time.time()))
+        plan = replace(plan, commit=base_commit, warnings=warnings, target=_poorer(plan.target, spent_usd))
+        own = [case.id for case in plan.cases if is_own and is_own(case)]
+        fields = {"title": title, "other_commit": other_commit, "own_cases": own, "writes_ledger": propose}
+        if snapshot:
+            tracked = {*list_paths(git, tip), *list_paths(git, fork), *(other_changes or ())}
+            diffs = kept_edits.to_keep(git, base_commit, other_commit, plan.target, tracked)
+            fields |= {"snapshot": snapshot.name, "started_from": fork, "diffs": diffs}
+        return services.create(
+            repository, name, plan, Run.Kind.COMPARISON, by=by, seed=seed, inline=inline, **fields
+        )
 
 
 def rehearse(repository: Repository, config: Config, names: Sequence[str]) -> None:
     """Raises what a comparison of the working tree would at its start. The targets must be trusted."""
-    commit = _with_changes(repository, _resolve(repository, "HEAD"), uncommitted(repository), "Rehearsal")
-    for name in names:
-        Preflight(repository.git, config, name).plan(searching=False, commit=commit)
+    head = _resolve(repository, "HEAD")
+    with snapshots.taken(repository.git, head) as snapshot:
+        commit = snapshot.commit_working_tree(head, "Rehearsal")
+        for name in names:
+            Preflight(snapshot.git, config, name).plan(searching=False, commit=commit)
+
+
+def _start_of(repository: Repository, base: str, other: str | None, tip: str) -> tuple[str, list[str]]:
+    """The commit to compare `tip` with, and what a reader should know of it."""
+    git, newest = repository.git, _resolve(repository, base)
+    fork = git.fork_point(newest, tip)
+    if fork is None:
+        return newest, [f"No history in common with {base} was found, so its newest commit stands in."]
+    # An ancestor that is named by a tag or a hash is an older version, which has no change of its own.
+    if fork == newest or (other and fork == tip and not _is_branch(git, other)):
+        return newest, []
+    return fork, [f"{base} has moved on, so the comparison starts from the merge base, {fork[:10]}."]
+
+
+def _is_branch(git: Git, revision: str) -> bool:
+    ref = git.ask("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", revision) or ""
+    return ref == "HEAD" or ref.startswith(("refs/heads/", "refs/remotes/"))
 
 
 def _poorer(target: Target, usd: float) -> Target:
@@ -91,25 +119,8 @@ def _resolve(repository: Repository, revision: str) -> str:
     return commit
 
 
-def uncommitted(repository: Repository) -> Changes:
-    root = repository.root
-    # A name that ends in a slash is another repository.
-    paths = [path for path in repository.git.uncommitted() if path != LEDGER_PATH and not path.endswith("/")]
-    sizes = {path: (root / path).lstat().st_size for path in paths if (root / path).is_file()}
-    if sum(sizes.values()) > MOST_UNCOMMITTED_BYTES:
-        largest = max(sizes, key=sizes.__getitem__)
-        raise InputError(
-            f"Over 100 MB is uncommitted, most of all in {largest}. Commit it, or have git ignore it."
-        )
-    return {
-        path: read_blob(root, path)
-        for path in paths
-        if not (root / path).is_dir() or (root / path).is_symlink()
-    }
-
-
-def _with_changes(repository: Repository, commit: str, changes: Changes | None, title: str) -> str:
+def _with_changes(git: Git, commit: str, changes: Changes | None, title: str) -> str:
     """No branch, index or file of the user's is touched."""
     if not changes:
         return commit
-    return write_commit(repository.git, [commit], changes, message=title, time=int(time.time()))
+    return write_commit(git, [commit], changes, message=title, time=int(time.time()))

@@ -11,7 +11,8 @@ from django.db import connection
 
 from apps.core.files import locked
 from apps.core.home import data_folder
-from apps.operations import retention, usage
+from apps.experiments import snapshots
+from apps.operations import old_snapshots, retention, usage
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +27,8 @@ def tidy() -> None:
     folder = data_folder()
     chores = (
         partial(retention.remove_idle_checkouts, folder, settings.KEEP_CHECKOUTS_DAYS),
+        partial(snapshots.sweep),
+        partial(old_snapshots.remove_all),
         partial(retention.rotate_log, folder, settings.KEEP_LOGS_DAYS),
         partial(retention.remove_old_upgrade_backups, folder),
         partial(retention.remove_unfinished_backups, folder),

@@ -24,15 +24,20 @@ ROWS_A_STATEMENT = 900
 
 def remove_idle_checkouts(folder: Path, days: int) -> None:
     for lock in folder.glob("work/*/checkouts/*.lock"):
-        slot, doomed = lock.with_suffix(""), lock.with_suffix(".removing")
-        remove(doomed)
-        if not _is_older(slot, days):
-            continue
-        # Its borrower holds this lock. The file stays, or two borrowers could each lock their own.
-        with suppress(BlockingIOError), locked(lock, wait=False):
-            slot.rename(doomed)  # so that a crash cannot leave half a checkout in the pool
-            logger.info("Removing an idle checkout", extra={"path": str(slot)})
-        remove(doomed)
+        remove(lock.with_suffix(".removing"))
+        if _is_older(lock.with_suffix(""), days):
+            remove_checkout(lock)
+
+
+def remove_checkout(lock: Path) -> None:
+    """Unless it is in use."""
+    slot, doomed = lock.with_suffix(""), lock.with_suffix(".removing")
+    remove(doomed)
+    # Its borrower holds this lock. The file stays, or two borrowers could each lock their own.
+    with suppress(BlockingIOError, FileNotFoundError), locked(lock, wait=False):
+        slot.rename(doomed)  # so that a crash cannot leave half a checkout in the pool
+        logger.info("Removing an idle checkout", extra={"path": str(slot)})
+    remove(doomed)
 
 
 def rotate_log(folder: Path, days: int) -> None:

@@ -33,12 +33,14 @@ def upgrade() -> Path | None:
             return None
         from django.core.management import call_command
 
+        from apps.operations import old_snapshots
         from apps.operations.backups.making import back_up, new_name
 
         backup = None
         if connection.vendor == "sqlite" and schema.applied():
             backup = back_up(new_name(data_folder() / "backups", "before-upgrade"), with_files=False)
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        old_snapshots.remove_all()
     logger.info("Migrated the database", extra={"backup": backup})
     return backup
 

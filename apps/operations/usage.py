@@ -16,7 +16,7 @@ from apps.operations.models import DataFolder
 
 PARTS = {
     "Checkouts": ("work/*/checkouts",),
-    "Commits under test": ("work/*/store.git",),
+    "Commits under test": ("work/*/store.git", "snapshots"),
     "Clones": ("clones", "demo"),
     "Logs": ("overgraft.log", "logs"),
     "Backups": ("backups",),

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,6 +31,7 @@ class GitError(WorkError):
 class Git:
     folder: Path
     variables: Mapping[str, str] = field(default_factory=dict)
+    settings: Sequence[str] = ()  # each as for `git -c`
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         result = self.call(*arguments, stdin=stdin)
@@ -67,7 +68,7 @@ class Git:
             raise GitError("git is not installed, or not on PATH.") from None
 
     def command(self, *arguments: str) -> list[str]:
-        settings = [word for setting in SAFE_SETTINGS for word in ("-c", setting)]
+        settings = [word for setting in (*SAFE_SETTINGS, *self.settings) for word in ("-c", setting)]
         return ["git", "-C", str(self.folder), *settings, *arguments]
 
     def environment(self) -> dict[str, str]:
@@ -88,6 +89,10 @@ class Git:
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", older, newer) is not None
+
+    def fork_point(self, base: str, branch: str) -> str | None:
+        """Where the branch left the base, so that the base's later commits are not blamed on it."""
+        return self.ask("merge-base", base, branch)
 
     def private_path(self, name: str) -> Path:
         """A path inside .git, wherever that is for this worktree."""

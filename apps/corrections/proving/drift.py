@@ -23,7 +23,7 @@ def drift(run: Run, opened: Suite | None = None) -> Iterator[str]:
             yield "The cases have changed since it was measured."
     with suppress(GitError):  # the commit may be gone
         changed, surface = (
-            changed_paths(run.repository.git, run.base_commit, "HEAD"),
+            changed_paths(run.repository.git, run.started_from or run.base_commit, "HEAD"),
             Surface(target.editable),
         )
         if read := [path for path in changed if surface.lists(path) or path == target.evaluator.instructions]:

@@ -51,7 +51,7 @@ def pull_request_target(variables: Mapping[str, str]) -> str | None:
 def _first_of(git: Git, names: tuple[str, ...]) -> Base | None:
     for name in names:
         if name.isprintable() and (tip := git.commit_at(name)):
-            fork = git.ask("merge-base", tip, "HEAD")
+            fork = git.fork_point(tip, "HEAD")
             return Base(name, fork or tip, is_merge_base=bool(fork))
     return None
 

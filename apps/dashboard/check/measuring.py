@@ -6,12 +6,11 @@ from typing import Any, Literal
 
 from apps.core.text import counted
 from apps.dashboard.check import yardstick
-from apps.experiments import comparisons
+from apps.experiments import comparisons, snapshots
 from apps.experiments.config.loading import Config
 from apps.experiments.config.schema import CONFIG_PATH
 from apps.experiments.models import Run
 from apps.experiments.records import cases_of
-from apps.repos.git import Git
 from apps.repos.models import Repository
 
 Drive = Callable[[Run], Run]  # carries a run out in this process
@@ -56,17 +55,15 @@ def measure(
     git, attempts = repository.git, list[Run]()
 
     def compare(title: str, **options: Any) -> Run:
-        pinned, options["spent_usd"] = _pins(git), sum(each.known_usd for each in attempts)
+        options["spent_usd"] = sum(each.known_usd for each in attempts)
         run = comparisons.start(
             repository, config, name, by=by, title=title, grant_trust=grant_trust, inline=True, **options
         )
         try:
             attempts.append(drive(run))
             return attempts[-1]
-        finally:  # a run pins its commits for the ledger's sake, and a check has no rows there
-            for ref in _pins(git) - pinned:
-                if ref.endswith((run.base_commit, run.other_commit)):
-                    git.ask("update-ref", "-d", ref)
+        finally:  # a check starts afresh each time, so nothing will resume this run
+            snapshots.discard(run)
 
     def against_base(**options: Any) -> Run:
         # The branch may add the evaluator, or what it needs. And a crash that does not recur excuses nothing.
@@ -84,7 +81,7 @@ def measure(
 
     if not _base_failed(run := against_base()):
         return outcome_of(run)
-    alone = compare("Check of the branch alone", base_changes=comparisons.uncommitted(repository))
+    alone = compare("Check of the branch alone", base=None)
     if alone.score is None:
         return outcome_of(alone)
     # One new case that the base cannot run must not hide a loss on the rest.
@@ -103,7 +100,3 @@ def _base_failed(run: Run) -> bool:
     """A failed set-up ends the job, where a crash only ends the run."""
     error = _error_of(run) if run.settings.setup else run.error
     return bool(error) and (run.baseline is None or run.baseline.score is None)
-
-
-def _pins(git: Git) -> set[str]:
-    return set(git.text("for-each-ref", "--format=%(refname)", "refs/overgraft/ledger").split())

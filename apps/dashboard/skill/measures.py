@@ -14,6 +14,7 @@ from apps.core.errors import InputError
 from apps.core.text import storable
 from apps.corrections.models import Proof
 from apps.experiments.config.loading import load_config
+from apps.experiments.kept_edits import kept_by
 from apps.experiments.models import Run
 from apps.repos.confined import read_blob
 from apps.repos.models import Repository
@@ -70,8 +71,12 @@ def contribution(repository: Repository, skill: AgentFile) -> Contribution | Non
     removal = latest_contribution(repository, storable(skill.path))
     newer = repository.runs.filter(kind=Run.Kind.COMPARISON, pk__gt=removal.run_id if removal else 0)
     for run in newer.filter(score__isnull=False)[:MOST_COMPARISONS]:
-        if _adds_only(repository, run, skill):
+        if not _adds_only(_statuses(repository, run), skill):
+            continue
+        if not run.snapshot:
             return gain_in(run, is_current=_is_current(repository, skill, run.other_commit))
+        then = next(each.edit.after for each in kept_by(run) if each.edit.path == skill.path)
+        return gain_in(run, is_current=is_still(repository, skill, then))
     if removal is None or removal.contribution is None:
         return None
     is_current = _is_current(repository, skill, removal.run.base_commit)
@@ -87,11 +92,18 @@ def gain_in(run: Run, *, is_current: bool) -> Contribution:
     return Contribution(sign * (run.score - run.baseline_score), interval, run, is_current)
 
 
-def _adds_only(repository: Repository, run: Run, skill: AgentFile) -> bool:
-    """Whether the two sides differ by the skill and nothing else, whoever started the comparison."""
+def _statuses(repository: Repository, run: Run) -> dict[str, str]:
+    """Each path in which a comparison's sides differ, with "A" where the file is added."""
+    if run.snapshot:
+        return {each.edit.path: "M" if each.edit.before else "A" for each in kept_by(run)}
     listed = repository.git.ask("diff-tree", "-r", "-z", "--name-status", run.base_commit, run.other_commit)
     fields = (listed or "").split("\0")
-    changes, names = dict(zip(fields[1::2], fields[::2], strict=False)), skill_names(skill)
+    return dict(zip(fields[1::2], fields[::2], strict=False))
+
+
+def _adds_only(changes: Mapping[str, str], skill: AgentFile) -> bool:
+    """Whether the two sides differ by the skill and nothing else, whoever started the comparison."""
+    names = skill_names(skill)
     return changes.get(skill.path) == "A" and all(
         status == "A" and ("/" not in skill.path or not names.isdisjoint(path.split("/")))
         for path, status in changes.items()

@@ -54,7 +54,8 @@ def set_up(run: Run, job: JobContext) -> Bench:
     run.repository.require_present()
     workshop = Workshop(run, sandbox_of(run), job)
     target, cases, store = run.settings, workshop.cases, workshop.store
-    store.take(run.base_commit)
+    if not run.snapshot:  # a snapshot's store has had its commits from the start
+        store.take(run.base_commit)
     surface, files = workshop.editable
     evaluator, proposer = workshop.evaluator(), workshop.proposer()
     Rounds(run, job, store, evaluator, Purse(run)).finish_left_behind()

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from apps.experiments import snapshots
 from apps.experiments.engine import confirmation
 from apps.experiments.engine.candidates import size_of
 from apps.experiments.engine.lab import RunLab
@@ -32,6 +33,8 @@ def comparison(lab: RunLab) -> None:
         crash = Decision(False, run.error, crashed=True)
         lab.settle(other, crash if run.error else replace(decision, interval=verdict.interval))
     confirmation.finish(lab, verdict, proposes=run.writes_ledger and other.is_kept)
+    if run.stopped not in ("budget", "interrupted"):  # it cannot be resumed
+        snapshots.discard(run)
 
 
 def _measure(lab: RunLab, other: Node) -> Verdict:
@@ -44,6 +47,7 @@ def _measure(lab: RunLab, other: Node) -> Verdict:
 
 def _adopt(lab: RunLab) -> Node:
     bench, commit = lab.bench, lab.run.other_commit
-    bench.store.take(commit)
+    if not lab.run.snapshot:
+        bench.store.take(commit)
     files = bench.store.read(commit, bench.surface.files_among(set(list_paths(bench.store.git, commit))))
     return lab.adopt(commit, lab.run.title, size_of(files))

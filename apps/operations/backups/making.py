@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import count
@@ -10,6 +12,8 @@ from apps.core.errors import InputError
 from apps.core.home import data_folder
 from apps.operations import schema
 from apps.operations.backups import archive, postgres, sqlite
+
+PARCELS = "experiments_parcel"
 
 
 def new_name(folder: Path, stem: str, suffix: str = ".tar.gz") -> Path:
@@ -49,6 +53,7 @@ def back_up(destination: Path, *, with_files: bool = True) -> Path:
             data_folder=str(folder),
             with_files=with_files,
         )
+        _leave_out_parcels(staging)
         (staging / archive.MANIFEST).write_text(manifest.model_dump_json(indent=1))
         with archive.writing(destination) as written:
             for part in (archive.MANIFEST, archive.SQLITE if is_sqlite else archive.TABLES):
@@ -58,3 +63,14 @@ def back_up(destination: Path, *, with_files: bool = True) -> Path:
     if with_files:
         (folder / "last-backup").touch()
     return destination
+
+
+def _leave_out_parcels(staging: Path) -> None:
+    """Commits on their way to workers may hold uncommitted files, and a resumed run sends them again."""
+    if PARCELS not in connection.introspection.table_names():
+        return
+    if connection.vendor == "sqlite":
+        with closing(sqlite3.connect(staging / archive.SQLITE)) as copy:
+            copy.executescript(f"DELETE FROM {PARCELS}; VACUUM")  # deleted rows linger in free pages
+    else:
+        (staging / archive.TABLES / PARCELS).write_bytes(b"")
