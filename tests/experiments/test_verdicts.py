@@ -10,7 +10,7 @@ from tests.experiments.test_comparing import compare
 
 HASHED = """\
 import hashlib
-score = lambda case: hashlib.sha256((skill + case["id"]).encode()).digest()[1] % 2
+score = lambda case: hashlib.sha256((skill + case["id"]).encode()).digest()[8] % 2
 """
 # Cutting the filler breaks the cases in BROKEN, and mends those in MENDED.
 TRADE = """\
