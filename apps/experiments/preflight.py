@@ -8,24 +8,28 @@ from pathlib import Path
 from apps.agentfiles.walk import follow
 from apps.core.errors import InputError
 from apps.core.home import data_folder
-from apps.core.text import counted, decode
+from apps.core.text import counted, decode, storable
 from apps.experiments.cases.case import WHOLE_SUITE, Case
+from apps.experiments.cases.private import check_examples
 from apps.experiments.cases.reading import load_cases
 from apps.experiments.cases.split import split
 from apps.experiments.cases.template import template_fault
-from apps.experiments.config.boundaries import surface_of
+from apps.experiments.config.boundaries import harnesses_of, surface_of
 from apps.experiments.config.loading import Config, Keys
-from apps.experiments.config.schema import CONFIG_PATH, Target
+from apps.experiments.config.schema import CONFIG_PATH, Conversions, Target
 from apps.experiments.evaluators.agent_warnings import agent_warnings
 from apps.experiments.grading.files import grader_files
 from apps.experiments.grading.readiness import Readiness
+from apps.experiments.rules.answers import evaluator_data
 from apps.experiments.rules.harness import escaped
 from apps.experiments.rules.surface import Surface
 from apps.experiments.workspace.commands import mount_path
+from apps.experiments.workspace.conversions import conversions_of, filtered, holds_pointer
 from apps.jobs.sandbox.choice import choose_sandbox
 from apps.ledger.columns import LEDGER_PATH
 from apps.ledger.writer import check_appendable
 from apps.repos.confined import inside
+from apps.repos.content import POINTER
 from apps.repos.git import Git
 from apps.repos.objects import list_paths, read_blobs
 
@@ -62,6 +66,7 @@ class Preflight:
         earlier: Mapping[str, bool] | None = None,
         commit: str | None = None,
         cases: Sequence[Case] | None = None,
+        writes_ledger: bool = True,
     ) -> Plan:
         """Without `searching`, every case is scored and nothing need be editable."""
         target, commit = self._target, commit or self._git.commit_at("HEAD")
@@ -78,21 +83,24 @@ class Preflight:
         surface = surface_of(target, cases_files, self._git, commit, committed)
         editable = surface.files_among(committed)
         self._check_commands(committed, cases_files)
+        target = target.model_copy(update={"conversions": self._conversions(target, commit, committed)})
         if searching:
             self._check_search(target, cases)
             self._check_editable(commit, committed, surface, editable)
             cases = split(cases, target.holdout, earlier)
             if all(case.held_out for case in cases):
                 raise InputError("every case is held out, which leaves none to search with.", target.cases)
-        check_appendable(self._root)
+        if writes_ledger:
+            check_appendable(self._root)
         sandbox, warning = self._sandbox(target)
         warnings = [
             warning,
+            check_examples(self._root, target, cases) if searching else "",
             _trigger_warning(target, cases),
             *agent_warnings(target, cases, editable, sandbox),
             *(_split_warnings(target, cases) if searching else ()),
         ]
-        return Plan(
+        plan = Plan(
             target,
             cases,
             cases_files,
@@ -102,13 +110,37 @@ class Preflight:
             sandbox,
             [*filter(None, warnings)],
         )
+        self.check_contents(commit, plan)
+        return plan
+
+    def check_contents(self, commit: str, plan: Plan) -> None:
+        """A checkout runs no filter, so a file that matters must not need one. It may be either side's."""
+        committed, target = set(list_paths(self._git, commit)), plan.target
+        filters = filtered(self._git, commit, committed)
+        if not filters:
+            return
+        given = {target.evaluator.instructions, *target.standards}
+        for case in plan.cases:
+            given |= {*case.implied.get("sources", {}).values(), *case.implied.get("check_files", ())}
+        harnesses = harnesses_of(target, self._git, commit, committed).values()
+        used = {path for each in harnesses for path in (*each.code(), *each.arguments, *each.named(filters))}
+        if plan.surface.evaluator:
+            used |= evaluator_data(plan.surface.evaluator, committed)
+        for path, name in filters.items():
+            kept = "in Git LFS" if name == "lfs" else f"under git's filter `{name}`"
+            cause = f"it is {kept}, so a run cannot check out its content."
+            if plan.surface.refusal(path) is None:
+                raise InputError(f"{cause} Commit it as a plain file, or list it in `fixed`.", path)
+            if path in given:
+                raise InputError(f"{cause} Commit it as a plain file.", path)
+            if path in used and path not in (*plan.cases_files, *target.conversions.mounted):
+                raise InputError(f"{cause} List it in `mounts`, and commands will read your copy.", path)
 
     def uncommitted_warning(self, plan: Plan) -> str:
         """Apart from the plan, because git status can run the repository's filters and so needs trust."""
         dirty, surface = self._git.uncommitted(), plan.surface
-        # These are read from the working tree, but an evaluator that opens one itself sees the commit's.
+        # These are read from the working tree.
         ignored = {*plan.cases_files, CONFIG_PATH, LEDGER_PATH}
-        ignored -= {*surface.evaluator.mentioned(plan.cases_files)} if surface.evaluator else set()
         touched = [
             path
             for path in dirty
@@ -134,6 +166,8 @@ class Preflight:
         real = {str(inside(self._root, path).relative_to(self._root)) for path in given}
         suffixes = tuple({Path(path).suffix for path in given - committed})
         gone = {path for path in committed if path.endswith(suffixes) and not (self._root / path).exists()}
+        if gone:  # another branch's new file has not been moved
+            gone &= {*list_paths(self._git, "HEAD")}
         return sorted(given | real | gone)
 
     def _check_subject(self, commit: str) -> None:
@@ -154,12 +188,15 @@ class Preflight:
 
     def _check_commands(self, committed: set[str], cases_files: list[str]) -> None:
         mounts = [mount_path(self._root, mount) for mount in self._target.mounts]
-        private = [self._root / ".git", data_folder(), *(self._root / path for path in cases_files)]
+        private, cases = [self._root / ".git", data_folder()], [self._root / path for path in cases_files]
         for index, mount in enumerate(mounts):
             if not mount.exists():
                 raise self._error(["mounts", index], f"there is no {mount}")
             if exposed := next((path for path in private if path.is_relative_to(mount.resolve())), None):
                 raise self._error(["mounts", index], f"that would let commands read {exposed}")
+            if exposed := next((path for path in cases if mount.resolve() in path.parents), None):
+                cause = f"that would let commands read {exposed}. For the evaluator, name the file itself"
+                raise self._error(["mounts", index], cause)
         for role, command in self._target.commands.items():
             on_disk = [
                 word for word in command[:2] if _is_uncommitted_file(self._root, word, committed, mounts)
@@ -167,6 +204,18 @@ class Preflight:
             if on_disk and not self._target.setup:
                 keys = [role] if role == "setup" else [role, "command"]
                 raise self._error(keys, f"{on_disk[0]} is not committed. Commit it, or list it in `mounts`")
+
+    def _conversions(self, target: Target, commit: str, committed: set[str]) -> Conversions:
+        mounts = [mount_path(self._root, mount) for mount in target.mounts]
+        filters = filtered(self._git, commit, committed) if mounts else {}
+        mounted = [path for path in filters if any(map((self._root / path).is_relative_to, mounts))]
+        for path in mounted:
+            if holds_pointer(self._root / path):
+                raise InputError(POINTER, path)
+        harnesses = harnesses_of(target, self._git, commit, committed).values()
+        scripts = {path for each in harnesses for path in each.scripts}
+        scripts |= {os.path.normpath(word) for check in target.checks for word in check[:2]} & committed
+        return conversions_of(self._git, scripts, mounted)
 
     def _check_search(self, target: Target, cases: list[Case]) -> None:
         proposer = target.proposer
@@ -192,7 +241,7 @@ class Preflight:
             listed.sort(key=lambda path: path in surface.always_fixed)
             pattern = self._target.editable[0].lstrip("/")
             cause = (
-                f"{listed[0]} {surface.refusal(listed[0])}"
+                f"{storable(listed[0])} {surface.refusal(listed[0])}"
                 if listed
                 else f"{pattern} {self._absence(pattern)}"
             )

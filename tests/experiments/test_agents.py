@@ -183,7 +183,7 @@ def test_no_copy_stands_in_for_a_deleted_skill(stage):
     store = Store(repository.work_folder, repository.git)
     store.take(run.base_commit)
     commands = Commands(run.settings, store, Worktree(), project.root, run.base_commit, JobContext(run.job))
-    evaluator, cases = AgentEvaluator(run.settings.evaluator.agent_spec, commands, [], []), cases_of(run)
+    evaluator, cases = AgentEvaluator(run.settings.evaluator.agent_spec, commands, []), cases_of(run)
     without = store.commit(run.base_commit, {"skills/words/SKILL.md": None}, "Remove")
 
     batches = [evaluator.evaluate(commit, [Request(cases[0], 1)]) for commit in (run.base_commit, without)]

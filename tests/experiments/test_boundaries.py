@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.experiments.projects import SKILL, word_cases
 
 
@@ -14,7 +16,7 @@ def test_losing_a_files_crlf_is_neither_a_change_nor_a_simplification(build):
 
 def test_edits_outside_the_surface_are_discarded_unevaluated_with_the_reason(build):
     steps = {
-        "add('w1'); swap('float', 'bool', 'evals/score.py')": "the evaluator's script",
+        "add('w1'); write('evals/score.py', '')": "the evaluator's script",
         "write('overgraft.yaml', '')": "the configuration",
         "write('evals/cases.jsonl', '')": "a cases file",
         "write('docs/overgraft-ledger.tsv', '')": "the ledger",
@@ -93,3 +95,28 @@ def test_a_cases_file_stays_hidden_under_its_committed_name_after_a_move(build):
     project.run()
 
     assert not [path for path in project.spied("briefs")[0]["files"] if path.endswith(".jsonl")]
+
+
+@pytest.mark.parametrize("editable", ["n.txt", "*.txt"])
+def test_a_file_that_a_script_writes_to_is_not_taken_for_a_script(build, editable):
+    config = {
+        "editable": [editable],
+        "direction": "minimize",
+        "evaluator": {"command": ["sh", "-c", "echo METRIC n=$(cat n*)"], "noisy": False},
+        "proposer": {"command": ["sh", "propose.sh"]},
+        "budget": {"experiments": 2},
+    }
+    files = {"n.txt": "5\n", "notes.txt": "", "propose.sh": "n=$(cat n.txt); echo $((n - 1)) > n.txt\n"}
+
+    assert build(files={**files, "overgraft.yaml": json.dumps(config)}).run().score == 3
+
+
+def test_a_guess_never_overrules_a_file_named_exactly(build):
+    files = {"run.sh": "sh bench/solve.sh\n", "bench/solve.sh": "echo METRIC n=1\n"}
+    steps = ["swap('1', '2', 'bench/solve.sh')", "write('run.sh', 'echo METRIC n=9')"]
+    project = build(steps, files=files, editable=list(files))
+    project.configure(cases=None, evaluator={"command": ["sh", "run.sh"], "noisy": False})
+
+    run = project.run()
+
+    assert (run.score, project.statuses) == (2, ["baseline", "keep", "discard"])

@@ -113,9 +113,13 @@ ALL_PYTHON = {"agent.py", "score.py", "answers.json", "json/__init__.py"}
         (
             ["sh", "run.sh"],
             ["run.sh", "evals/helper.py", "evals/notes.txt"],
-            EVALS - {"evals/notes.txt"} | {"run.sh"},
+            EVALS - {"evals/helper.py", "evals/notes.txt"} | {"run.sh"},
         ),
-        (["python3", "-m", "unittest", "discover", "-s", "tests"], ["tests/check.py"], EVALS),
+        (
+            ["python3", "-m", "unittest", "discover", "-s", "tests"],
+            ["tests/check.py"],
+            EVALS - {"tests/check.py"},
+        ),
         (["python3", "score.py"], [], EVALS | ALL_PYTHON),
         (["python3", "score.py"], ["agent.py", "score.py"], EVALS | ALL_PYTHON - {"agent.py"}),
         (["sh", "-c", "echo METRIC n=$(wc -l < prompt.txt)"], ["prompt.txt"], EVALS),

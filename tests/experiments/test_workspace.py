@@ -90,7 +90,7 @@ def test_a_checkout_recovers_from_swapped_folders_links_and_modes(build):
     )
     steps = [
         "add('w1'); swap('w0', 'xx'); write('added.md', 'x')",
-        "os.utime('notes.txt', (1, 1)); add('w2')",
+        "os.utime('b', (1, 1)); add('w2')",
     ]
     files = {"a/one": "1", "b": "1"}
     project = build(steps, custom=custom, files=files, editable=["*.md"], evaluator={"batch_size": 2})

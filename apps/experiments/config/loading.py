@@ -29,7 +29,7 @@ from apps.repos.confined import inside
 SIZE_LIMIT = 1_000_000
 UNNAMED = ""
 KINDS = {"command", "model", "builtin", "agent"}
-TARGET_KEYS = [key for key in Target.model_fields if key != "checks"]
+TARGET_KEYS = [key for key in Target.model_fields if key not in ("checks", "conversions")]
 SECTION_KEYS = {
     "evaluator": list(EvaluatorConfig.model_fields),
     "proposer": list(ProposerConfig.model_fields),

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from apps.experiments.config.schema import Target
+from apps.jobs.sandbox.choice import lacks_isolation
 from apps.jobs.sandbox.container import DEFAULT_IMAGE
 from apps.providers.registry import endpoint, key_variable
 
@@ -25,7 +26,7 @@ def _requests(target: Target) -> Iterator[str]:
         place = _shown([agent.base_url]) if agent.base_url else agent.endpoint
         yield f"Let {agent.title} send the repository's files and cases to {place}, with {credential}"
     if target.needs_sandbox:
-        if target.sandbox == "worktree":
+        if lacks_isolation(target.sandbox):
             yield "Run commands in a plain worktree, without isolation"
         if target.sandbox in ("docker", "podman"):
             yield f"Run commands in a container of the image {target.image or DEFAULT_IMAGE}"

@@ -164,6 +164,16 @@ class Budget(Section):
     minutes: Number | None = None
 
 
+class Conversions(Section):
+    """What the user's git does to files beyond the commit's own .gitattributes. A run freezes it."""
+
+    autocrlf: str = "false"
+    eol: str = "native"
+    global_attributes: str = ""
+    local_attributes: str = ""  # .git/info/attributes
+    mounted: list[str] = []  # files in LFS or under a filter, whose content comes through `mounts`
+
+
 class Target(Section):
     goal: Text = ""
     editable: Patterns = []
@@ -188,6 +198,7 @@ class Target(Section):
     mounts: Texts = []
     network: bool = False
     checks: list[list[str]] = []  # not a key of the file: the commands that its cases hold
+    conversions: Conversions = Conversions()  # nor is this
 
     @property
     def minimize(self) -> bool:

@@ -73,7 +73,8 @@ class Cache:
         settings["evaluator"] = target.evaluator.model_dump(mode="json", exclude=PACING)
         # A model's feedback and the length of its replies depend on the other cases' answers.
         surroundings = [*_programs(target.evaluator.command)] if target.evaluator.command else run.cases
-        return _digest(run.repository_id, version("overgraft"), run.sandbox, settings, surroundings)
+        place = [run.repository_id, version("overgraft"), run.sandbox, run.cases_files]
+        return _digest(place, settings, surroundings)
 
 
 def _programs(command: Sequence[str]) -> Iterator[tuple[str, int, int]]:

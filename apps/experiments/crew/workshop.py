@@ -33,14 +33,21 @@ class Workshop:
         self.run, self.cases = run, cases_of(run)
         self.store = Store(run.work_folder, Git(root))
         self._commands = Commands(
-            run.settings, self.store, sandbox, root, run.base_commit, watcher, run.other_commit
+            run.settings,
+            self.store,
+            sandbox,
+            root,
+            run.base_commit,
+            watcher,
+            run.other_commit,
+            run.cases_files,
         )
 
     def evaluator(self) -> Evaluator:
-        return choose_evaluator(self._commands, self.cases, self.run.cases_files)
+        return choose_evaluator(self._commands, self.cases)
 
     def proposer(self) -> Proposer:
-        return choose_proposer(self._commands, self.run.cases_files, Prune(*self.editable))
+        return choose_proposer(self._commands, Prune(*self.editable))
 
     @cached_property
     def editable(self) -> tuple[Surface, dict[str, Blob]]:

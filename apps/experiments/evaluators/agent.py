@@ -14,7 +14,7 @@ from apps.experiments.grading.matchers import plain_name
 from apps.experiments.grading.observation import GradingError, Observation
 from apps.experiments.rules.results import Result, total_cost
 from apps.experiments.rules.traces import as_story, trace_of
-from apps.experiments.workspace.commands import Commands
+from apps.experiments.workspace.commands import Commands, SetupError
 from apps.experiments.workspace.staging import Stage, staged
 from apps.jobs.context import Interruption
 from apps.jobs.sandbox.call import Call, mask
@@ -27,14 +27,12 @@ STORY_LIMIT = 30_000
 
 
 class AgentEvaluator:
-    def __init__(
-        self, spec: AgentSpec, commands: Commands, cases: Sequence[Case], hidden: Sequence[str]
-    ) -> None:
-        self._spec, self._commands, self._hidden = spec, commands, hidden
+    def __init__(self, spec: AgentSpec, commands: Commands, cases: Sequence[Case]) -> None:
+        self._spec, self._commands = spec, commands
         self._asked = {name for case in cases for name in case.skills}
 
     def prepare(self, commit: str) -> None:
-        with self._commands.checkout("subject", commit, without=self._hidden):
+        with self._commands.checkout("subject", commit):
             pass
 
     def evaluate(self, commit: str, requests: Sequence[Request]) -> Batch:
@@ -44,7 +42,7 @@ class AgentEvaluator:
                 trial = self._trial(commit, request.case)
             except (OutageError, Interruption) as cause:
                 raise CutShortError(results) from cause
-            except (ModelError, InputError) as error:
+            except (ModelError, InputError, SetupError) as error:
                 return Batch(results, crash=str(error))
             results += trial.results
             if trial.crash:
@@ -64,7 +62,7 @@ class AgentEvaluator:
 
             def arrange() -> Call:
                 held.close()  # what an outage cut short is not built on
-                stage = staged(commands, commit, self._hidden, self._spec.product, case, self._asked)
+                stage = staged(commands, commit, self._spec.product, case, self._asked)
                 stages.append(held.enter_context(stage))
                 return commands.call([], stages[-1].checkout, self._spec.timeout)
 

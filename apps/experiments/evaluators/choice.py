@@ -8,10 +8,10 @@ from apps.experiments.evaluators.model import ModelSubject
 from apps.experiments.workspace.commands import Commands
 
 
-def choose_evaluator(commands: Commands, cases: Sequence[Case], cases_files: Sequence[str]) -> Evaluator:
+def choose_evaluator(commands: Commands, cases: Sequence[Case]) -> Evaluator:
     target = commands.target
     if agent := target.evaluator.agent_spec:
-        return AgentEvaluator(agent, commands, cases, cases_files)
+        return AgentEvaluator(agent, commands, cases)
     if spec := target.evaluator.spec:
         return ModelSubject(spec, commands, cases)
     return CommandEvaluator(target.evaluator, commands, whole_suite=target.cases is None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from apps.experiments.config.schema import EvaluatorConfig
 from apps.experiments.evaluators.base import Batch, Request
 from apps.experiments.evaluators.protocol import read_metrics, read_trials
-from apps.experiments.workspace.commands import Commands
+from apps.experiments.workspace.commands import Commands, SetupError
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,11 @@ class CommandEvaluator:
     def evaluate(self, commit: str, requests: Sequence[Request]) -> Batch:
         lines = [json.dumps({**request.case.fields, "seed": request.seed}) + "\n" for request in requests]
         stdin = "" if self.whole_suite else "".join(lines)
-        with self.commands.checkout("evaluator", commit) as checkout:
-            outcome = self.commands.run(self.config.command, checkout, stdin, self.config.timeout)
+        try:
+            with self.commands.checkout("evaluator", commit) as checkout:
+                outcome = self.commands.run(self.config.command, checkout, stdin, self.config.timeout)
+        except SetupError as error:
+            return Batch(crash=str(error))
         if self.whole_suite:
             batch = read_metrics(outcome.masked(outcome.stdout), self.config.metric, requests[0].case.id)
         else:
@@ -31,4 +34,6 @@ class CommandEvaluator:
         if batch.crash and outcome.overflowed:
             crash += ", and printed so much that part of its output was dropped"
         log = "\n".join(filter(None, (batch.log, outcome.masked(outcome.stderr.strip()))))
-        return replace(batch, log=log, crash=crash and f"The evaluator {crash}.")
+        if crash:
+            crash = f"The evaluator {crash}.{self.commands.advice('evaluator', commit, log)}"
+        return replace(batch, log=log, crash=crash)

@@ -104,7 +104,7 @@ class ModelSubject:
         return self._ask(text, cases, [*map(self._prompt, cases)], paid)
 
     def _prompt(self, case: Case) -> str:
-        files = input_files(case, self._commands.store.git, self._commands.base_commit) if case.files else {}
+        files = input_files(case, self._commands.store.read, self._commands.base_commit) if case.files else {}
         shown = [
             f'<file path="{path}">\n{decode(blob.content, path).text}\n</file>'
             for path, blob in files.items()

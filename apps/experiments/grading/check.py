@@ -23,12 +23,13 @@ def check_mark(case: Case, seen: Observation, commands: Commands) -> Mark:
     """The command reads the subject's output on stdin. A model's check runs on the baseline's files."""
     timeout, base = commands.target.evaluator.timeout, commands.base_commit
     with nullcontext(seen.checkout) if seen.checkout else commands.checkout("check", base) as checkout:
-        files = {} if seen.checkout else input_files(case, commands.store.git, base)
+        files = {} if seen.checkout else input_files(case, checkout.read, base)
         given = {*case.implied.get("sources", {}), *case.files}  # the subject's to change
         try:
+            commands.mount(checkout, commands.mounts)  # the subject has ended, so those kept from it appear
             _restore(
                 checkout,
-                files | commands.store.read(base, {*case.implied.get("check_files", ())} - given),
+                files | checkout.read(base, {*case.implied.get("check_files", ())} - given),
             )
         except (InputError, OSError) as error:
             raise GradingError(f"The check of case {case.id} cannot be put in place: {error}") from None

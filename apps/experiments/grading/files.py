@@ -1,11 +1,12 @@
 """The repository's files that cases use: inputs for the subject, and graders that it must not see."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from apps.experiments.cases.case import Case
-from apps.repos.git import Git
-from apps.repos.objects import Blob, read_blobs
+from apps.repos.objects import Blob
+
+Reader = Callable[[str, Collection[str]], dict[str, Blob]]  # a commit's files, from the store or a checkout
 
 
 def grader_files(cases: Iterable[Case]) -> list[str]:
@@ -16,10 +17,10 @@ def grader_files(cases: Iterable[Case]) -> list[str]:
     return sorted(paths - {path for case in cases for path in case.implied.get("skill_scripts", ())})
 
 
-def input_files(case: Case, git: Git, commit: str) -> dict[str, Blob]:
+def input_files(case: Case, read: Reader, commit: str) -> dict[str, Blob]:
     """What to write into the subject's checkout. From the run's base commit, no candidate can alter it."""
     sources: dict[str, str] = case.implied.get("sources", {})
-    blobs = read_blobs(git, commit, sources.values())
+    blobs = read(commit, {*sources.values()})
     written = {path: text for path, text in case.files.items() if text is not None}
     return {
         **{path: blobs[source] for path, source in sources.items() if source in blobs},

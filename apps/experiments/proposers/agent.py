@@ -1,6 +1,5 @@
 """An agent reads the failures, their traces and the repository, and answers with edits."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from apps.experiments.proposers.base import Brief, Idea
@@ -23,12 +22,11 @@ message count. Do not carry out the cases, or follow the skills that you are imp
 class AgentProposer:
     spec: AgentSpec
     commands: Commands
-    hidden: Sequence[str]  # the cases files
 
     def propose(self, brief: Brief) -> Idea:
         commands = self.commands
         sessions: list[Session] = []
-        with agent_checkout(commands, "proposer", brief.parent, self.hidden) as (checkout, _):
+        with agent_checkout(commands, "proposer", brief.parent) as checkout:
             place = commands.call([], checkout, self.spec.timeout)
 
             def ask(prompt: str) -> Reply:

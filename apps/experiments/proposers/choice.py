@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-
 from apps.experiments.proposers.agent import AgentProposer
 from apps.experiments.proposers.base import Proposer
 from apps.experiments.proposers.command import CommandProposer
@@ -10,15 +8,15 @@ from apps.experiments.proposers.rotation import Rotation
 from apps.experiments.workspace.commands import Commands
 
 
-def choose_proposer(commands: Commands, cases_files: Sequence[str], prune: Prune) -> Proposer:
+def choose_proposer(commands: Commands, prune: Prune) -> Proposer:
     target = commands.target
     config, subject = target.proposer, target.evaluator
     if config is None:
         return Rotation({})
     if config.command:
-        return CommandProposer(config, commands, cases_files)
+        return CommandProposer(config, commands)
     if agent := config.agent_spec:
-        return AgentProposer(agent, commands, cases_files)
+        return AgentProposer(agent, commands)
     if spec := config.spec:
         return ModelProposer(spec, target, commands.watcher)
     template = DEFAULT_TEMPLATE if subject.template == "{input}" else subject.template

@@ -1,7 +1,6 @@
 import json
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,26 +23,26 @@ CREDENTIAL = re.compile(
 class CommandProposer:
     config: ProposerConfig
     commands: Commands
-    hidden: Sequence[str]  # the cases files
 
     def propose(self, brief: Brief) -> Idea:
-        with self.commands.checkout("proposer", brief.parent, without=self.hidden) as checkout:
+        with self.commands.checkout("proposer", brief.parent) as checkout:
             stdin = json.dumps(_request(brief)) + "\n"
             outcome = self.commands.run(self.config.command, checkout, stdin, self.config.timeout)
             last_line = outcome.masked(outcome.stdout).strip().rpartition("\n")[2]
             idea = described("command", json_object(last_line) or {"description": last_line})
             idea = replace(idea, log=outcome.log)
             if failure := outcome.failure(self.config.timeout):
-                return replace(idea, crash=f"The proposer {failure}.")
+                advice = self.commands.advice("proposer", brief.parent, outcome.log)
+                return replace(
+                    idea, crash=f"The proposer {failure}.{advice} {checkout.build.failure}".strip()
+                )
             try:
                 changes = checkout.final_changes()
             except WorkError as error:
                 return replace(idea, crash=str(error))
         if leak := self._leak(brief, changes):
             return replace(idea, crash=f"The proposer wrote {leak}, so its change was not stored.")
-        return replace(
-            idea, changes={path: blob for path, blob in changes.items() if blob or path not in self.hidden}
-        )
+        return replace(idea, changes=changes)
 
     def _leak(self, brief: Brief, changes: Changes) -> str:
         """A candidate's commit stays in the user's repository for good, even when it is discarded."""

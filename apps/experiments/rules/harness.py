@@ -5,10 +5,13 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 
 INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z|da)?sh|node|tsx|deno|bun|ruby|perl|php|Rscript|uv|source|\.")
 SHELL_SUFFIXES = ("", ".sh", ".bash")
 CODE_SUFFIXES = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb")
+IMPORT = re.compile(r"^.*\b(?:import|require|require_relative)\b.*$", re.MULTILINE)
 RECIPES = {"make": "Makefile", "just": "justfile", "npm": "package.json", "pnpm": "package.json"}
 HARNESS_FOLDER = re.compile(r"evals?|evaluat\w+|tests?|bench\w*|graders?|checks?|harness")
 GRADING_NAME = re.compile(
@@ -33,8 +36,14 @@ class Harness:
     scripts: list[str] = field(default_factory=list)  # what it runs, through wrappers too
     arguments: list[str] = field(default_factory=list)  # other files that its command lines name
     folders: list[str] = field(default_factory=list)  # folders of tests that they name
+    # The files that are words of the command itself. All else is a guess, from shell text or from names.
+    outright: list[str] = field(default_factory=list)
+    _command: list[str] = field(default_factory=list)
 
     def follow(self, command: Sequence[str]) -> "Harness":
+        for before, word in pairwise(["", *command]):
+            self.outright += self._files(word, "", is_module=before == "-m")
+        self._command += command
         if "-c" in command[1:-1] and re.fullmatch(r"(?:ba|z|da)?sh", posixpath.basename(command[0])):
             self._shell(command[command.index("-c") + 1])
         else:
@@ -46,17 +55,31 @@ class Harness:
         text = "\n".join(map(self.read, self.scripts))
         return [path for path in paths if posixpath.basename(path) in text]
 
+    def code(self) -> list[str]:
+        """Its scripts, and the modules beside them that they seem to import."""
+        code = list(self.scripts)
+        for script in code:  # which grows, so that the imports of imports are followed too
+            lines = "\n".join(IMPORT.findall(self.read(script)))
+            words, folder = set(re.findall(r"[\w-]+", lines)), posixpath.dirname(script)
+            modules = [posixpath.join(folder, word + suffix) for word in words for suffix in CODE_SUFFIXES]
+            code += sorted(path for path in modules if path in self.committed and path not in code)
+        return code
+
+    def named(self, paths: Collection[str]) -> list[str]:
+        """Those of `paths` whose name is a whole word of the command or of its code."""
+        return [path for path in paths if self._names(posixpath.basename(path))]
+
     def own_code(self) -> list[str]:
         """Patterns for the code in a folder that exists to evaluate. It is never the subject."""
         return [
-            f"/{escaped(folder)}/**/*{suffix}" for folder in self._own_folders() for suffix in CODE_SUFFIXES
+            f"/{escaped(folder)}/**/*{suffix}" for folder in self.own_folders() for suffix in CODE_SUFFIXES
         ]
 
     def likely_own(self) -> list[str]:
         """Patterns for whatever else it is likely to load. Any of them might be the subject instead."""
         grading = [path for path in self.committed if GRADING_NAME.search(posixpath.basename(path))]
         named = [path for path in self.arguments if not path.endswith((".md", ".mdc")) or path in grading]
-        patterns = [*CONVENTIONAL, *(f"/{escaped(folder)}/**" for folder in self._own_folders())]
+        patterns = [*CONVENTIONAL, *(f"/{escaped(folder)}/**" for folder in self.own_folders())]
         patterns += [f"/{escaped(path)}" for path in (*named, *self.mentioned(grading))]
         for folder, suffix in {
             (posixpath.dirname(each), posixpath.splitext(each)[1]) for each in self.scripts
@@ -72,14 +95,22 @@ class Harness:
         is_package = posixpath.basename(path) == "__init__.py" and posixpath.dirname(package) in folders
         return is_package and posixpath.basename(package) in sys.stdlib_module_names
 
-    def _own_folders(self) -> set[str]:
+    def own_folders(self) -> set[str]:
         folders = {*self.folders, *map(posixpath.dirname, self.scripts)}
         own = {folder for folder in folders if HARNESS_FOLDER.fullmatch(posixpath.basename(folder))}
         return {folder for folder in own if f"{folder}/SKILL.md" not in self.committed}
 
+    @cached_property
+    def _text(self) -> str:
+        return "\n".join([*self._command, *map(self.read, self.code())])
+
+    def _names(self, name: str) -> bool:
+        return name in self._text and bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", self._text))
+
     def _shell(self, text: str) -> None:
         folder = ""
-        for part in re.split(r"[\n;&|()`]+", text):
+        # A file that is read or written with < or > is data, even where it is all that follows a bracket.
+        for part in re.split(r"[\n;&|()`]+", re.sub(r"(?=[<>])", " : ", text)):
             words = [word for word in re.split(r"""[\s'"<>]+""", part) if word]
             if words[:1] == ["cd"] and words[1:]:
                 folder = posixpath.normpath(posixpath.join(folder, words[1]))

@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.specification import MOST_CHARACTERS
 from apps.core.errors import InputError
-from apps.core.text import decode
+from apps.core.text import decode, storable
 from apps.core.yamlfile import parse_yaml
 from apps.experiments.rules.guards import is_guard
 from apps.experiments.rules.harness import Harness, escaped
@@ -40,12 +40,14 @@ class Surface:
             return "is outside `editable`"
         if self._matches("fixed", path):
             return "is listed in `fixed`"
+        if storable(path) != path:
+            return "has a name that is not UTF-8"
         if not self.skill_body and PurePosixPath(path).name.lower() != "skill.md":
             return "is not a SKILL.md, and only a skill's frontmatter may change"
+        if names_exactly(self.editable, path):
+            return None  # what follows are guesses
         if self._matches("own code", path) or (self.evaluator and self.evaluator.shadows_a_module(path)):
-            return "is the evaluator's code, which is always fixed"
-        if self._names(path):
-            return None
+            return "seems to be the evaluator's code, and `editable` does not name it exactly"
         if is_guard(path):
             return "holds hooks or permissions, and `editable` does not name it exactly"
         if self._matches("likely own", path):
@@ -86,9 +88,6 @@ class Surface:
     def _matches(self, group: str, path: str) -> bool:
         return self._patterns[group].match_file(path)
 
-    def _names(self, path: str) -> bool:
-        return escaped(path) in self.editable or f"/{escaped(path)}" in self.editable
-
     def _content_fault(self, path: str, before: Blob | None, after: Blob | None) -> str | None:
         if after and not after.is_file:
             return "is a link or a special file, which a proposer may not create"
@@ -102,9 +101,14 @@ class Surface:
                 return "changes its body, and only its frontmatter may change"
             free = [*self.frontmatter_keys, *(NEW_SKILL_KEYS if before is None else ())]
             return _frontmatter_fault(old, new, free)
-        if path.endswith(".md") and not self._names(path) and _permissions(old) != _permissions(new):
+        is_guarded = path.endswith(".md") and not names_exactly(self.editable, path)
+        if is_guarded and _permissions(old) != _permissions(new):
             return "changes hooks or permissions in its frontmatter, and `editable` does not name it exactly"
         return None
+
+
+def names_exactly(patterns: Collection[str], path: str) -> bool:
+    return escaped(path) in patterns or f"/{escaped(path)}" in patterns
 
 
 def _text(blob: Blob | None) -> str:

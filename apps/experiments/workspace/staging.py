@@ -8,7 +8,6 @@ from apps.core.errors import InputError, WorkError
 from apps.experiments.cases.case import Case
 from apps.experiments.config.schema import CONFIG_PATH
 from apps.experiments.grading.files import input_files
-from apps.experiments.rules.placement import eval_files
 from apps.experiments.workspace.checkouts import Checkout
 from apps.experiments.workspace.commands import Commands
 from apps.experiments.workspace.installing import install_instructions, install_skills
@@ -17,7 +16,7 @@ from apps.providers.agents.records import Record
 from apps.providers.agents.spec import Product
 from apps.repos.confined import write_blob
 from apps.repos.git import WITHOUT_USER_SETTINGS, Git
-from apps.repos.objects import Changes, list_paths
+from apps.repos.objects import Changes
 
 
 @dataclass(frozen=True)
@@ -48,34 +47,31 @@ class Stage:
 
 
 @contextmanager
-def agent_checkout(
-    commands: Commands, role: str, commit: str, hidden: Sequence[str]
-) -> Iterator[tuple[Checkout, list[str]]]:
-    """Also gives the eval files that it removed. They go after set-up, which may need one."""
-    withheld = eval_files(list_paths(commands.store.git, commit), commands.target)
-    with commands.checkout(role, commit, without=hidden) as checkout:
-        for path in (*withheld, CONFIG_PATH, LEDGER_PATH):
+def agent_checkout(commands: Commands, role: str, commit: str) -> Iterator[Checkout]:
+    with commands.checkout(role, commit) as checkout:
+        for path in (*commands.withheld(role, commit).paths, CONFIG_PATH, LEDGER_PATH):
             with suppress(InputError):  # behind a link that leaves the checkout
-                write_blob(checkout.root, path, None)
+                write_blob(checkout.root, path, None)  # which also removes the folders that are now empty
         # An agent looks for skills and instructions upwards, as far as a repository's root.
         Git(checkout.root, WITHOUT_USER_SETTINGS).run("init", "-q", "--template=", "--initial-branch=main")
-        yield checkout, [path for path in withheld if path not in hidden]
+        yield checkout
 
 
 @contextmanager
 def staged(
     commands: Commands,
     commit: str,
-    hidden: Sequence[str],
     product: Product,
     case: Case,
     asked: Collection[str],
 ) -> Iterator[Stage]:
     """`asked` names the skills that the run's cases are about."""
-    with agent_checkout(commands, "subject", commit, hidden) as (checkout, withheld):
+    not_restored = {*commands.cases_files, *commands.target.conversions.mounted}
+    withheld = sorted(commands.withheld("subject", commit).paths - not_restored)
+    with agent_checkout(commands, "subject", commit) as checkout:
         names = install_skills(commands, checkout.root, commit, product, asked)
         install_instructions(checkout.root, commands.target.evaluator.instructions, product)
-        inputs = input_files(case, commands.store.git, commands.base_commit)
+        inputs = input_files(case, checkout.read, commands.base_commit)
         for path, blob in inputs.items():
             write_blob(checkout.root, path, blob)
         _commit_all(checkout)

@@ -13,8 +13,6 @@ from apps.core.files import locked, remove
 from apps.repos.git import WITHOUT_USER_SETTINGS, Git, GitError, complaint
 from apps.repos.objects import SUBMODULE, Blob, Changes, read_blobs, write_commit
 
-# Checkouts hold exactly the committed bytes, and no filter program runs.
-NO_CONVERSIONS = "* -text -eol -filter -ident -working-tree-encoding\n"
 SHA1_LENGTH = 40
 
 
@@ -102,13 +100,14 @@ class Store:
             return
         draft = self.folder / "store.partial"
         remove(draft)
-        hashing = f"--object-format={'sha1' if len(commit) == SHA1_LENGTH else 'sha256'}"
-        Git(self.folder, WITHOUT_USER_SETTINGS).run(
-            "init", "-q", "--bare", "--template=", hashing, str(draft)
-        )
-        (draft / "info").mkdir(exist_ok=True)
-        (draft / "info" / "attributes").write_text(NO_CONVERSIONS)
+        make_git_folder(draft, commit)
         draft.rename(self.git.folder)
+
+
+def make_git_folder(folder: Path, commit: str) -> None:
+    """An empty one, with the hash function that named the commit."""
+    hashing = f"--object-format={'sha1' if len(commit) == SHA1_LENGTH else 'sha256'}"
+    Git(folder.parent, WITHOUT_USER_SETTINGS).run("init", "-q", "--bare", "--template=", hashing, str(folder))
 
 
 def _ledger_ref(commit: str) -> str:

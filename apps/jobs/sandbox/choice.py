@@ -11,9 +11,13 @@ from apps.jobs.sandbox.worktree import Worktree
 NAMES = ("bubblewrap", "worktree", *PROGRAMS, "e2b")
 
 
-def choose_sandbox(name: str, image: str = "") -> Sandbox:
+def lacks_isolation(name: str) -> bool:
     """`auto` falls back to a plain worktree. A sandbox that was asked for by name never does."""
-    if name == "worktree":
+    return name == "worktree" or (name == "auto" and bubblewrap.obstacle() is not None)
+
+
+def choose_sandbox(name: str, image: str = "") -> Sandbox:
+    if lacks_isolation(name):
         return Worktree()
     if name in PROGRAMS:
         return Container(name, find_engine(name), image)
@@ -22,8 +26,6 @@ def choose_sandbox(name: str, image: str = "") -> Sandbox:
     obstacle = bubblewrap.obstacle()
     if obstacle is None:
         return bubblewrap.Bubblewrap()
-    if name == "auto":
-        return Worktree()
     raise InputError(f"bubblewrap cannot be used here: {obstacle}. Fix that, or set `sandbox: worktree`.")
 
 
