@@ -59,10 +59,11 @@ def banking(cases: int) -> None:
         started = time.monotonic()
         command = [sys.executable, "-m", "overgraft", "shed", str(folder / "bank"), "--trust", "--json"]
         result = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    shed = {each["title"] for each in result["candidates"] if each["outcome"] == "dead_weight"}
+    filler = Counter(each["outcome"] for each in result["candidates"] if each["title"] in FILLER)
     for each in result["candidates"]:
-        print(f"{each['outcome']:13}{each['title'] or 'the whole file':18}{each['contribution']:+.3f}")
-    print(f"filler removed: {len(shed & FILLER.keys())} of {len(FILLER)}")
+        effect = "not measured" if each["contribution"] is None else f"{each['contribution']:+.3f}"
+        print(f"{each['outcome']:13}{each['title'] or 'the whole file':18}{effect}")
+    print(f"filler, which no case exercises: {dict(filler)}")
     print(f"score {result['baseline']:.3f} to {result['score']:.3f}; {result['tokens_saved']} tokens saved")
     print(f"{result['trials']} trials in {time.monotonic() - started:.0f} s")
 

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -93,6 +94,11 @@ def one_line(text: str) -> str:
 def capitalised(text: str) -> str:
     """Unlike str.capitalize, it leaves the other letters as they are."""
     return text[:1].upper() + text[1:]
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def counted(number: int, noun: str) -> str:

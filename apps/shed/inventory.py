@@ -13,7 +13,9 @@ from apps.activity.excerpting import label
 from apps.activity.hooks.settings_files import OURS
 from apps.activity.services import opted_in
 from apps.activity.usage import IDLE, skill_names
+from apps.agentfiles.contents import WHEN_TYPED
 from apps.agentfiles.filecache import FileCache, read_text
+from apps.agentfiles.ignored import withheld_among
 from apps.agentfiles.inventory import AgentFile, inventory
 from apps.agentfiles.memory.entries import Entry, markdown_entries
 from apps.agentfiles.memory.finding import read_memory
@@ -22,6 +24,7 @@ from apps.agentfiles.tokens import estimate_tokens
 from apps.core.errors import InputError
 from apps.core.text import counted, one_line, shorten
 from apps.corrections.folder import Folder
+from apps.experiments.rules.exercise import Ground
 from apps.repos.ages import Ages
 from apps.repos.confined import inside
 from apps.repos.models import Repository
@@ -64,11 +67,13 @@ class Inventory:
         self._standards, self._ages = standards, Ages(repository.git)
         self._reach = Reach(repository.git)
         drafts = f"{Folder(self._root).location}/"  # inert, so they cost nothing
-        self._files = [
+        files = [
             file
             for file in inventory(self._root)
             if file.path not in standards and not file.path.startswith(drafts)
         ]
+        withheld = withheld_among(self._root, (file.path for file in files))
+        self._files = [file for file in files if file.path not in withheld]
         self._history = observing.watch(repository, self._now)
 
     @cached_property
@@ -98,7 +103,7 @@ class Inventory:
         for skill in self._of_kind("skill"):
             uses = self._history.invocations(skill_names(skill), skill.agents, self._now)
             is_idle = uses == 0 and self._is_watched(skill)
-            flag = Flag("unused", skill.path, f"Not invoked in {IDLE.days} days.")
+            flag = Flag("unused", skill.path, f"Not invoked in {IDLE.days} days.", ground=Ground.DISUSE)
             yield Item("skill", skill.name, skill.path, skill.tokens, uses, flags=(flag,) * is_idle)
 
     def _entries(self) -> Iterator[Item]:
@@ -110,7 +115,7 @@ class Inventory:
             is_topic = PurePosixPath(entry.path).name.lower() not in ("memory.md", "user.md")
             uses = len(said.about(entry.body) | (said.naming(entry.path) if is_topic else set()))
             reason = f"{age.days} days old, and not referred to in the last {OLD_MEMORY.days} days."
-            flag = Flag("unreferenced", entry.path, reason, entry.text, entry.line)
+            flag = Flag("unreferenced", entry.path, reason, entry.text, entry.line, ground=Ground.DISUSE)
             yield Item(
                 "memory",
                 shorten(one_line(entry.body), 140),
@@ -137,7 +142,11 @@ class Inventory:
             uses = len(references - {positions.get(file.path)})
             is_unnamed = is_rule and not uses and file.path not in imported
             reason = self._reach.why_unloaded(file) if is_unnamed and file.path in self._settled else ""
-            flag = Flag("unreferenced", file.path, f"{reason} No agent file or observed turn names it.")
+            # Nobody sees a rule being attached by hand, so only globs that match nothing show disuse.
+            ground = None if file.when == WHEN_TYPED else Ground.DISUSE
+            flag = Flag(
+                "unreferenced", file.path, f"{reason} No agent file or observed turn names it.", ground=ground
+            )
             shown = uses if uses or turns else None
             yield Item(file.kind, file.name, file.path, file.tokens, shown, flags=(flag,) * bool(reason))
 
@@ -152,9 +161,8 @@ class Inventory:
                 name = title_of(hook)
                 uses = seen.firings(hook, command) if seen else None
                 is_silent = uses == 0 and self._is_watched(file) and not OURS.search(hook.action)
-                flag = Flag(
-                    "silent", file.path, f"The hook {name} did not fire in {IDLE.days} days.", hook=name
-                )
+                reason = f"The hook {name} did not fire in {IDLE.days} days."
+                flag = Flag("silent", file.path, reason, hook=name, ground=Ground.DISUSE)
                 yield Item(
                     "hook", name, file.path, estimate_tokens(hook.action), uses, flags=(flag,) * is_silent
                 )
@@ -184,7 +192,8 @@ class Inventory:
     @cached_property
     def _memory(self) -> list[Entry]:
         stores = read_memory(self._root, outside=opted_in(self._repository))
-        own = (store for store in stores if store.path not in self._standards)
+        withheld = withheld_among(self._root, (store.path for store in stores))
+        own = (store for store in stores if store.path not in self._standards and store.path not in withheld)
         return [entry for store in own for entry in store.entries]
 
     @cached_property

@@ -28,6 +28,7 @@ class Removal(models.Model):
     tokens = models.PositiveIntegerField()
     reason = models.TextField()
     flags = models.JSONField(default=list)
+    ground = models.CharField(max_length=16, blank=True)  # disuse or stale, when a flag is evidence
     is_testable = models.BooleanField()
 
     outcome = models.CharField(max_length=16, choices=Outcome, default=UNTESTED)
@@ -39,6 +40,7 @@ class Removal(models.Model):
     is_harmful = models.BooleanField(default=False)  # the score is better without it
     is_exercised = models.BooleanField(default=True)
     prohibits = models.BooleanField(default=False)
+    is_offered = models.BooleanField(default=False)  # untested, and a reviewer may tick it all the same
     is_proposed = models.BooleanField(default=False)
 
     class Meta:
@@ -61,6 +63,7 @@ class Removal(models.Model):
             tokens=component.tokens,
             reason=storable(candidate.reason),
             flags=[flag.kind for flag in candidate.flags],
+            ground=candidate.ground or "",
             is_testable=not candidate.obstacle,
             explanation=candidate.obstacle,
             prohibits=component.prohibits,

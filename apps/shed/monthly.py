@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from apps.accounts import audit
 from apps.core.errors import OvergraftError, WorkError
 from apps.experiments.config.loading import load_config
 from apps.jobs.context import JobContext
@@ -19,11 +20,14 @@ MONTH = timedelta(days=30)
 
 def switch(repository: Repository, by: str, *, on: bool) -> None:
     if on:
-        Monthly.objects.get_or_create(
-            repository=repository, defaults={"by": by, "due_at": timezone.now() + MONTH}
-        )
+        defaults = {"by": by, "due_at": timezone.now() + MONTH}
+        _, has_changed = Monthly.objects.get_or_create(repository=repository, defaults=defaults)
     else:
-        Monthly.objects.filter(repository=repository).delete()
+        deleted, _ = Monthly.objects.filter(repository=repository).delete()
+        has_changed = bool(deleted)
+    if has_changed:
+        detail = f"The monthly shed is {'on' if on else 'off'}."
+        audit.record("settings changed", by, detail, repository=repository.slug)
 
 
 def submit_due() -> None:

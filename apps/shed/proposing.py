@@ -1,38 +1,62 @@
-"""The one proposal of a shed run, and what becomes of it when a reviewer unticks a removal."""
+"""The one proposal of a shed run, and what becomes of it when a reviewer ticks other removals."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 
 from django.db import transaction
 
 from apps.core.errors import InputError
-from apps.core.text import counted
+from apps.core.text import counted, listed, storable
 from apps.experiments.models import Run
 from apps.proposals import services as proposals
 from apps.proposals.catalog import with_catalog_commit
 from apps.proposals.edits import edits_between
 from apps.proposals.models import Proposal
 from apps.repos.objects import read_blobs, write_commit
+from apps.shed.links import Link, dangling
 from apps.shed.models import PROPOSAL_SOURCE, Removal
-from apps.shed.rules.ablation import DEAD_WEIGHT
+from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED
 from apps.shed.rules.components import removal
+
+REPLACED = "This proposal has been decided or replaced. Open its run."
 
 
 def confirmed(run: Run) -> list[Removal]:
     return list(run.removals.filter(outcome=DEAD_WEIGHT, goes_with=None))
 
 
-def propose(run: Run, removals: Sequence[Removal], commit: str, branch: str, summary: str, by: str) -> None:
-    """Call inside a transaction."""
-    repository, saving = run.repository, counted(sum(each.tokens for each in removals), "token")
+def choices(run: Run) -> list[Removal]:
+    """What a reviewer may tick: the confirmed removals, and then the untested ones that lost nothing."""
+    return [*confirmed(run), *run.removals.filter(outcome=UNTESTED, is_offered=True)]
+
+
+def can_choose(run: Run) -> bool:
+    is_open = run.proposal is None or run.proposal.state == Proposal.State.PENDING
+    return is_open and run.phase == Run.Phase.FINISHED and not run.is_active
+
+
+def propose(run: Run, removals: Sequence[Removal], by: str) -> None:
+    """Call inside a transaction. Only the confirmed removals, all of them, were measured together."""
+    repository, is_measured = run.repository, list(removals) == confirmed(run)
+    if is_measured:
+        assert run.best
+        commit, branch, summary = run.best.commit, run.branch, run.explanation
+    else:
+        commit, branch = _branch_with(run, removals)
+        summary = f"Chosen by {by}. This choice was not measured as a whole."
+    outermost = [each for each in removals if not _is_held(each, removals)]
+    saving = counted(sum(each.tokens for each in outermost), "token")
     commit, catalog_note = with_catalog_commit(repository, run.base_commit, commit)
+    edits = edits_between(repository.git, run.base_commit, commit)
+    links = dangling(repository.git, commit, {edit.path for edit in edits if edit.after is None})
     run.proposal = proposals.propose(
         repository,
-        edits_between(repository.git, run.base_commit, commit),
+        edits,
         source=PROPOSAL_SOURCE,
-        title=f"{run}: remove {counted(len(removals), 'component')}, saving {saving}",
+        title=f"{run}: remove {counted(len(outermost), 'component')}, saving {saving}",
         by=by,
         summary=summary + catalog_note,
-        caution=_caution(run, removals),
+        caution=" ".join(_cautions(run, removals, links)),
         base_commit=run.base_commit,
         base_branch=run.base_branch,
         commit=commit,
@@ -50,31 +74,31 @@ def withdraw_earlier(run: Run) -> None:
         proposals.withdraw(earlier, run.started_by, f"{run} measured the same target again.")
 
 
-def choose(proposal: Proposal, ticked: Collection[str], by: str) -> Proposal:
-    """Replaces the proposal, so that nobody approves a diff other than the one that they read."""
-    with proposal.repository.lock(), transaction.atomic():
-        run = Run.objects.filter(proposal=proposal, proposal__state=Proposal.State.PENDING).first()
-        if run is None or run.best is None:
-            raise InputError("This proposal has been decided or replaced. Open its run.")
-        everything = confirmed(run)
+def choose(run: Run, seen: Proposal | None, ticked: Collection[str], by: str) -> Proposal:
+    """The proposal of just these removals. It replaces `seen`, the one on the page where they were ticked."""
+    with run.repository.lock(), transaction.atomic():
+        run.refresh_from_db()
+        if run.proposal != seen or not can_choose(run):
+            raise InputError(REPLACED)
+        everything = choices(run)
         chosen = [each for each in everything if str(each.pk) in ticked]
         if not chosen:
-            raise InputError("That would remove nothing. Reject the proposal instead.")
-        if chosen == [each for each in everything if each.is_proposed]:
-            return proposal
-        proposals.withdraw(proposal, by, "Other removals were ticked.")
-        if proposal.state != Proposal.State.WITHDRAWN:
-            raise InputError("Someone else has just decided this proposal.")
-        if chosen == everything:
-            propose(run, chosen, run.best.commit, run.branch, run.explanation, by)
-        else:
-            summary = (
-                f"{len(chosen)} of the {len(everything)} confirmed removals. This choice was not measured "
-                f"as a whole. With all of them: {run.explanation}"
-            )
-            propose(run, chosen, *_branch_with(run, chosen), summary, by)
+            raise InputError("Nothing is ticked, so nothing would be removed.")
+        if seen:
+            if chosen == [each for each in everything if each.is_proposed]:
+                return seen
+            proposals.withdraw(seen, by, "Other removals were ticked.")
+            if seen.state != Proposal.State.WITHDRAWN:
+                raise InputError("Someone else has just decided this proposal.")
+        propose(run, chosen, by)
     assert run.proposal
     return run.proposal
+
+
+def _is_held(part: Removal, removals: Sequence[Removal]) -> bool:
+    return any(
+        each != part and each.path == part.path and each.component.holds(part.component) for each in removals
+    )
 
 
 def _branch_with(run: Run, chosen: Sequence[Removal]) -> tuple[str, str]:
@@ -86,16 +110,22 @@ def _branch_with(run: Run, chosen: Sequence[Removal]) -> tuple[str, str]:
     commit = write_commit(
         git, [run.base_commit], changes, message=message, time=int(run.created_at.timestamp())
     )
-    branch = f"{run.branch}-{commit[:7]}"
+    # Git cannot have both a branch called overgraft and a folder of that name.
+    folder = "overgraft-runs" if git.commit_at("refs/heads/overgraft") else "overgraft"
+    branch = f"{folder}/run-{run.pk}-{commit[:7]}"
     if git.commit_at(f"refs/heads/{branch}") is None:
         git.run("update-ref", f"refs/heads/{branch}", commit, "")
     return commit, branch
 
 
-def _caution(run: Run, removals: Sequence[Removal]) -> str:
+def _cautions(run: Run, removals: Sequence[Removal], links: Sequence[Link]) -> Iterator[str]:
     if run.verdict == "unconfirmed":
-        return "The last comparison did not confirm these removals, so Overgraft does not recommend them."
+        yield "The last comparison did not confirm these removals, so Overgraft does not recommend them."
+    if untested := [str(each) for each in removals if each.outcome == UNTESTED]:
+        yield f"This removes text that the cases never exercised: {listed(untested)}."
     if risky := [str(each) for each in removals if each.prohibits and not each.is_harmful]:
-        listed = ", ".join(risky[:3]) + f" and {len(risky) - 3} more" * (len(risky) > 3)
-        return f"This removes prohibitions that had no effect on these cases, but may on others: {listed}."
-    return ""
+        names = listed(risky)
+        yield f"This removes prohibitions that had no effect on these cases, but may on others: {names}."
+    for target, group in groupby(links, lambda link: link.target):
+        places = [f"{link.path}:{link.line}" if link.line else link.path for link in group]
+        yield storable(f"This deletes {target}, which is still named in {listed(places)}.")

@@ -6,9 +6,10 @@ from typing import Any
 from apps.core.numbers import format_score
 from apps.core.text import counted, one_line, shorten
 from apps.experiments.models import Run
+from apps.experiments.rules.exercise import cannot_judge
 from apps.shed.inventory import Item
 from apps.shed.models import Removal
-from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED
+from apps.shed.rules.ablation import UNTESTED
 from apps.shed.rules.candidates import Candidate
 from apps.shed.rules.components import FILE
 from apps.shed.tally import tally
@@ -58,7 +59,7 @@ def candidate_lines(candidates: Sequence[Mapping[str, Any]]) -> Iterator[str]:
             facts.append(f"contributes {format_score(each['contribution'], digits=3, signed=True)}")
         yield f"{each['outcome']:13}{one_line(each['path'])}{part}{': ' * bool(facts)}{', '.join(facts)}"
         notes = [each["reason"] * bool(each["flags"]), each["explanation"]]
-        if each["outcome"] == DEAD_WEIGHT and not each["exercised"]:
+        if each["exercised"] is False and each["explanation"] != cannot_judge(each["path"]):
             notes.append("The cases never exercised it.")
         if note := " ".join(filter(None, notes)):
             yield f"{'':13}{note}"
@@ -77,5 +78,5 @@ def _candidate(removal: Removal) -> dict[str, Any]:
         "explanation": removal.explanation,
         "contribution": removal.contribution,
         "interval": removal.interval,
-        "exercised": None if removal.outcome == UNTESTED else removal.is_exercised,
+        "exercised": None if removal.outcome == UNTESTED and removal.is_exercised else removal.is_exercised,
     }

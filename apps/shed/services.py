@@ -17,6 +17,7 @@ from apps.repos.models import Repository
 from apps.repos.objects import Blob, read_blobs
 from apps.shed.inventory import Inventory
 from apps.shed.rules.candidates import Candidate, candidates
+from apps.shed.stale import stale_flags
 
 KIND = Run.Kind.SHED
 
@@ -50,13 +51,16 @@ def survey(repository: Repository, config: Config | None, name: str) -> tuple[In
     planned = plan(repository, config, name)
     inventory = Inventory(repository, planned.target.standards)
     files = read_blobs(repository.git, planned.commit, planned.editable)
-    return inventory, candidates_among(files, planned.target, inventory)
+    return inventory, candidates_among(repository, files, planned.target, inventory)
 
 
-def candidates_among(editable: Mapping[str, Blob], target: Target, inventory: Inventory) -> list[Candidate]:
+def candidates_among(
+    repository: Repository, editable: Mapping[str, Blob], target: Target, inventory: Inventory
+) -> list[Candidate]:
     files = {
         path: blob
         for path, blob in editable.items()
         if blob.is_file and path not in target.standards and storable(path) == path
     }
-    return candidates(files, inventory.flags, "It is outside this target's `editable`, or is not committed.")
+    flags = [*inventory.flags, *stale_flags(repository.root, files)]
+    return candidates(files, flags, "It is outside this target's `editable`, or is not committed.")

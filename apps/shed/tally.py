@@ -13,6 +13,8 @@ class Tally:
     needed: int
     untested: int
     tokens: int  # saved by the dead weight
+    offered: int  # of the untested
+    unjudged: list[str]  # the files whose whole removal changed nothing
 
 
 def tally(run: Run) -> Tally:
@@ -20,4 +22,7 @@ def tally(run: Run) -> Tally:
     rows = list(run.removals.filter(goes_with=None).values_list("outcome", "tokens"))
     outcomes = Counter(outcome for outcome, _ in rows)
     saved = sum(tokens for outcome, tokens in rows if outcome == DEAD_WEIGHT)
-    return Tally(outcomes[DEAD_WEIGHT], outcomes[NEEDED], outcomes[UNTESTED], saved)
+    unexercised = run.removals.filter(outcome=UNTESTED, is_exercised=False)
+    unjudged = sorted(set(unexercised.filter(is_offered=False).values_list("path", flat=True)))
+    offered = unexercised.filter(is_offered=True).count()
+    return Tally(outcomes[DEAD_WEIGHT], outcomes[NEEDED], outcomes[UNTESTED], saved, offered, unjudged)

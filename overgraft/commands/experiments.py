@@ -53,6 +53,8 @@ def experiment(
         "baseline": run.baseline_score,
         "score": run.score,
         "interval": run.interval,
+        "mended": run.mended,
+        "broken": run.broken,
         "stopped": "failing" if failure and not run.met_outage else run.stopped or "interrupted",
         "explanation": run.explanation,
         "metrics": run.best.metrics if run.best else None,
@@ -103,7 +105,7 @@ def approve(
 ) -> None:
     """Merge a run's branch into the checked-out branch, keeping uncommitted work."""
     repository = registered(repo)
-    from apps.experiments.services import proposal_of
+    from apps.experiments.services import proposal_of, run_called
     from apps.proposals import services
     from apps.proposals.handlers import submit_push
     from overgraft.terminal import run_to_success
@@ -113,6 +115,8 @@ def approve(
     if not was_approved:
         if proposal.caution:
             note(f"warning: {proposal.caution}")
+        for line in _deletions_at_parity(run_called(repository, run)):
+            note(line)
         if rejection := proposal.events.filter(action=proposal.State.REJECTED).last():
             note(f"warning: this was {rejection}. {rejection.note}")
         services.approve(proposal, local_user())
@@ -124,10 +128,13 @@ def approve(
         "branch": proposal.branch,
         "commit": proposal.merged_as,
         "pull_request": proposal.pull_request or None,
+        "already_held": proposal.was_already_held,
     }
     text = (
         f"{proposal.branch} {'was already' if was_approved else 'is'} merged, as {proposal.merged_as[:10]}."
     )
+    if proposal.was_already_held:
+        text = services.NOTHING_LEFT
     report(result, f"{text}\n{proposal.pull_request}".strip(), as_json=json)
 
 
@@ -176,6 +183,18 @@ def _line(run: "Run") -> str:
     return "\t".join(cells).rstrip()
 
 
+def _deletions_at_parity(run: "Run") -> list[str]:
+    """The text may still matter to work that the cases do not cover, so the reviewer should read it."""
+    from apps.experiments.report.story import Story
+
+    if run.kind != run.Kind.EXPERIMENT or not run.branch:
+        return []
+    kept = (change.experiment for change in Story(run).kept)
+    return [
+        f"{each}: {each.description} (deletion: no effect on these cases)" for each in kept if each.at_parity
+    ]
+
+
 def _summary(run: "Run", result: dict[str, Any]) -> str:
     from apps.experiments.rules.results import format_metric
 
@@ -186,6 +205,7 @@ def _summary(run: "Run", result: dict[str, Any]) -> str:
         lines.append(run.doubt)
     if run.stopped == "budget" and not run.experiments.filter(number__gt=0).exclude(status="measuring"):
         lines.append("The budget left no room for a whole experiment. Raise it, and go on with --resume.")
+    lines += _deletions_at_parity(run)
     lines.append(
         f"Stopped: {result['stopped']}. Trials: {run.trials_spent:,}. Cost: {format_usd(run.cost_usd)}."
     )

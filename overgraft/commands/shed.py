@@ -38,7 +38,7 @@ def shed(
     seed: SeedOption = None,
     json: JsonFlag = False,
 ) -> None:
-    """Remove each editable file and section in turn, and propose the removals that cost nothing."""
+    """Remove each editable file and section in turn, and propose what is shown to be needless."""
     if dry_run:
         _list(repo, target, as_json=json)
         return

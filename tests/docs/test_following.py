@@ -100,11 +100,13 @@ def test_a_branch_passes_its_check_until_it_harms_the_skill(reader, page):
 @follows("shed.md")
 def test_dead_weight_is_shed(reader, page):
     app = scripted_app(reader.home)
+    before = app.read("SKILL.md")
+    app.commit({"SKILL.md": f"{before}\n## Faxing\n\nSend it with `./tools/fax.sh`.\n"})
 
     reader.follow(page)
 
-    assert "- network" in app.read("SKILL.md")
-    assert FILLER not in app.read("SKILL.md")
+    assert app.read("SKILL.md") == before
+    assert FILLER in before  # no case speaks of it, so it stays
 
 
 @follows("ledger.md")

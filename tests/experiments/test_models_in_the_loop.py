@@ -11,12 +11,16 @@ CASES = [
     for label in ("pears", "plums")
     for number in range(5)
 ]
-SKILL = FRONTMATTER + "# Sorting\n\nNever delete customer data.\nThe office has a blue door.\n"
+SKILL = (
+    FRONTMATTER
+    + "# Sorting\n\nNever delete customer data.\nRead the note on pears.\nThe office has a blue door.\n"
+)
 
 
 def learner(request):
     """Knows a label once its instructions show that label as an answer."""
-    instructions, question = (message["content"] for message in request["messages"])
+    *system, question = (message["content"] for message in request["messages"])
+    instructions = "".join(system)  # an empty file sends none
     label = "pears" if "pears" in question else "plums"
     return f"**{label.upper()}**." if f"Queue: {label}" in instructions else "I could not say"
 
@@ -45,8 +49,8 @@ def test_the_built_in_proposers_teach_a_model_and_prune_its_filler(build):
 
     result = project.git("show", f"{run.branch}:SKILL.md")
     assert (run.verdict, run.baseline_score, run.score, run.stopped) == ("improved", 0, 1, "exhausted")
-    assert project.statuses == ["baseline", "keep", "keep"]
-    assert result.startswith(FRONTMATTER + "# Sorting\n\nNever delete customer data.\n\n## Worked examples\n")
+    assert project.statuses == ["baseline", "keep", "discard", "keep"]
+    assert result.startswith(SKILL.replace("Read the note on pears.\n", "") + "\n## Worked examples\n")
     assert not [fields for _, fields, held_out in run.cases if held_out and fields["input"] in result]
     assert run.cost_usd > 0
     assert "description:" not in server.requests[0]["messages"][0]["content"]

@@ -2,7 +2,7 @@
 
 from apps.experiments.config.loading import load_config
 from apps.shed import services
-from tests.experiments.projects import Project, finish, word_cases
+from tests.experiments.projects import Project, finish
 
 GUIDANCE = """
 import glob, random
@@ -20,6 +20,8 @@ NOISY = (
 SECTIONS = {
     "Words": "Know w0 and w1",
     "History": "The team once kept a mascot, and painted the office green.",
+    "Tone": "Answer every quiz politely.",
+    "Release": "Publish with `./scripts/release.sh`.",
     "Safety": "Never delete customer data.",
 }
 FILES = {
@@ -33,21 +35,27 @@ EXPECTED = {
     "SKILL.md": "needed",
     "CLAUDE.md": "needed",
     "“Words” in CLAUDE.md": "needed",
-    "“History” in CLAUDE.md": "dead_weight",
-    "“Safety” in CLAUDE.md": "dead_weight",
+    "“History” in CLAUDE.md": "untested",
+    "“Tone” in CLAUDE.md": "dead_weight",
+    "“Release” in CLAUDE.md": "dead_weight",
+    "“Safety” in CLAUDE.md": "untested",
     ".claude/rules/first.md": "needed",
     ".claude/rules/second.md": "dead_weight",
-    ".claude/skills/fax/SKILL.md": "dead_weight",
-    "“Dial” in .claude/skills/fax/SKILL.md": "dead_weight",
-    "“Send” in .claude/skills/fax/SKILL.md": "dead_weight",
+    ".claude/skills/fax/SKILL.md": "untested",
+    "“Dial” in .claude/skills/fax/SKILL.md": "untested",
+    "“Send” in .claude/skills/fax/SKILL.md": "untested",
 }
+# What every case asks. It exercises these lines, and they change no score.
+QUESTION = "Answer this quiz politely, with no chatter about nothing and no more talk."
+
+
+def quiz(count=4, words=4):
+    return [{"id": f"c{index}", "word": f"w{index % words}", "input": QUESTION} for index in range(count)]
 
 
 def plant(folder, files=None, *, custom=EXACT, cases=None, **config):
     config = {"editable": ["*.md"], "proposer": None, "budget": {}, "holdout": 0.3, **config}
-    project = Project.build(
-        folder, files=files or FILES, custom=custom, cases=cases or word_cases(), **config
-    )
+    project = Project.build(folder, files=files or FILES, custom=custom, cases=cases or quiz(), **config)
     script = project.read("evals/score.py")  # so that the evaluator survives without SKILL.md
     project.commit({"evals/score.py": script.replace('open("SKILL.md", encoding="utf-8").read()', '""', 1)})
     return project

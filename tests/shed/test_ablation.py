@@ -11,40 +11,43 @@ from apps.proposals import services as proposals
 from apps.shed.contribution import latest_contribution
 from apps.shed.engine.scale import UNMEASURED, RunScale
 from tests.experiments.projects import finish
-from tests.shed.planted import EXACT, EXPECTED, FILES, NOISY, outcomes, plant, shed, start
+from tests.shed.planted import EXACT, EXPECTED, NOISY, outcomes, plant, quiz, shed, start
 
 pytestmark = pytest.mark.django_db
 SMALL = {"SKILL.md": "# A\nw0 w1\n# B\nChatter about nothing.\n"}
 
 
 def test_planted_dead_weight_goes_and_one_of_two_duplicates_stays(tmp_path):
-    catalog = "library:\n  skills:\n    - name: fax\n      source: /srv/.claude/skills/fax/SKILL.md\n"
-    project = plant(tmp_path, {**FILES, "library.yaml": catalog})
+    project = plant(tmp_path)
     run = shed(project)
 
     assert outcomes(run) == EXPECTED
     assert (run.verdict, run.baseline_score, run.score, run.stopped) == ("simpler", 1, 1, "complete")
-    assert "Shed 4 components" in run.explanation
+    assert "Shed 3 components" in run.explanation
     assert "Score impact: neutral" in run.explanation
-    unexercised = {str(each) for each in run.removals.filter(is_exercised=False, goes_with=None)}
-    assert unexercised == {"“History” in CLAUDE.md", "“Safety” in CLAUDE.md", ".claude/skills/fax/SKILL.md"}
-    assert "“Safety” in CLAUDE.md" in run.proposal.caution
+    offered = {str(each) for each in run.removals.filter(is_offered=True)}
+    assert offered == {"“History” in CLAUDE.md", "“Safety” in CLAUDE.md"}
+    assert "These cases cannot judge .claude/skills/fax/SKILL.md:" in run.explanation
+    assert run.proposal.caution == ""
     assert latest_contribution(run.repository, "SKILL.md").contribution == 0.25
     dead = [row for row in project.ledger if row["failure_class"] == "dead_weight"]
-    assert [row["status"] for row in dead] == ["keep"] * 4
+    assert [row["status"] for row in dead] == ["keep"] * 3
     assert not any("first.md" in row["description"] for row in dead)
     assert project.status == ["?? docs/overgraft-ledger.tsv"]
     assert project.git("rev-parse", run.branch) == run.best.commit
 
     proposals.approve(run.proposal, "tester")
-    assert project.read("CLAUDE.md") == "# Guide\n\n## Words\n\nKnow w0 and w1\n"
-    assert project.git("ls-files", ".claude") == ".claude/rules/first.md"
-    assert project.read("library.yaml") == "library:\n  skills: []\n"
+    left = [line.removeprefix("## ") for line in project.read("CLAUDE.md").split("\n") if "## " in line]
+    assert left == ["Words", "History", "Safety"]
+    assert project.git("ls-files", ".claude").split() == [
+        ".claude/rules/first.md",
+        ".claude/skills/fax/SKILL.md",
+    ]
 
 
 @pytest.mark.system
 def test_the_same_is_shed_under_a_noisy_evaluator(tmp_path):
-    cases = [{"id": f"c{index}", "word": f"w{index % 4}"} for index in range(40)]
+    cases = quiz(40)
     run = shed(plant(tmp_path, custom=NOISY, cases=cases, evaluator={"noisy": "auto", "batch_size": 500}))
 
     assert run.noisy
@@ -56,7 +59,7 @@ def test_the_same_is_shed_under_a_noisy_evaluator(tmp_path):
 
 def test_a_gain_from_harmful_text_cannot_hide_the_loss_of_both_duplicates(tmp_path):
     text = "# Base\nw0 w1\n# Wrong\nforget-w0 forget-w1\n# One\nw2\n# Other\nw2 too\n# Last\nw3\n"
-    run = shed(plant(tmp_path, {"SKILL.md": text}))
+    run = shed(plant(tmp_path, {"SKILL.md": text}, holdout=0))
 
     assert (run.verdict, run.score) == ("improved", 1)
     assert run.removals.get(title="Wrong").is_harmful
@@ -96,7 +99,7 @@ def test_a_shed_that_is_resumed_with_more_trials_pays_for_nothing_twice(tmp_path
     assert outcomes(run) == EXPECTED
     assert run.trials_spent == len(project.spied("trials")) == 4 * run.experiments.count()
     assert project.git("rev-parse", run.branch) == run.best.commit
-    assert len([row for row in project.ledger if row["failure_class"] == "dead_weight"]) == 4
+    assert len([row for row in project.ledger if row["failure_class"] == "dead_weight"]) == 3
     assert not run.can_resume
 
 
@@ -115,7 +118,7 @@ def test_a_shed_that_is_resumed_many_times_ledgers_nothing_twice_and_notices_new
 
 @pytest.mark.system
 def test_a_noisy_shed_settles_on_resuming_what_its_budget_left_open(tmp_path):
-    cases = [{"id": f"c{index}", "word": f"w{index % 2}"} for index in range(20)]
+    cases = quiz(20, words=2)
     options = {"evaluator": {"noisy": True, "batch_size": 500}, "budget": {"trials": 340}}
     run = shed(plant(tmp_path, SMALL, custom=NOISY, cases=cases, **options))
     assert (run.stopped, outcomes(run)["“B” in SKILL.md"]) == ("budget", "untested")

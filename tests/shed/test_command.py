@@ -5,8 +5,7 @@ from typer.testing import CliRunner
 
 from apps.core.errors import InputError
 from overgraft.cli import app
-from tests.experiments.projects import word_cases
-from tests.shed.planted import plant
+from tests.shed.planted import plant, quiz
 
 
 @pytest.fixture
@@ -19,7 +18,7 @@ def overgraft(db, monkeypatch):
 
 
 def test_the_command_lists_without_trust_and_sheds_with_it(overgraft, tmp_path):
-    project = plant(tmp_path, {"SKILL.md": "# A\nw0 w1\n# B\nChatter about nothing.\n"}, cases=word_cases(2))
+    project = plant(tmp_path, {"SKILL.md": "# A\nw0 w1\n# B\nChatter about nothing.\n"}, cases=quiz(2))
     listed = json.loads(overgraft("shed", project.root, "--dry-run", "--json").stdout)
     assert (listed["run"], listed["branch"], project.spied("trials"), project.status) == (None, None, [], [])
     assert [(each["path"], each["outcome"]) for each in listed["candidates"]] == [

@@ -37,13 +37,13 @@ def test_starting_trusts_only_what_the_page_showed(admin_client, project):
     assert "Waiting for a worker" in admin_client.get(Run.objects.get().get_absolute_url()).text
 
 
-def test_the_map_colours_each_section_and_an_unticked_removal_stays(admin_client, project):
+def test_the_map_colours_each_section_and_a_ticked_removal_goes(admin_client, project):
     run = shed(project)
     page = admin_client.get(run.get_absolute_url())
     assert [(band.line, band.removal.tone) for band in page.context["bands"]] == [
         (1, "good"),
         (3, "warn"),
-        (5, "warn"),
+        (5, "plain"),
     ]
     assert "&lt;b&gt;bold" in page.text
     assert "Remove “B”" in admin_client.get(run.removals.get(title="B").experiment.get_absolute_url()).text
@@ -51,14 +51,29 @@ def test_the_map_colours_each_section_and_an_unticked_removal_stays(admin_client
     assert "the cases never exercised it" in admin_client.get(first.get_absolute_url()).text
 
     choose = reverse("shed:choose", args=[run.repository.slug, first.pk])
-    admin_client.post(choose, {"removal": []})
+    admin_client.post(choose, {"has_ticks": "yes", "removal": []})
     assert Run.objects.get().proposal == first
-    admin_client.post(choose, {"removal": [run.removals.get(title="B").pk]})
+    admin_client.post(choose, {"has_ticks": "yes", "removal": [run.removals.get(title="C").pk]})
     second = Run.objects.get().proposal
     first.refresh_from_db()
-    assert (first.state, bool(first.caution), second.caution) == ("withdrawn", True, "")
+    assert (first.state, first.caution) == ("withdrawn", "")
+    assert "never exercised: “C” in SKILL.md" in second.caution
+    assert "prohibitions" in second.caution
+    assert second.summary.endswith("This choice was not measured as a whole.")
+    assert "Score impact" not in second.summary
     proposals.approve(second, "tester")
-    assert project.read("SKILL.md") == TEXT.replace("# B\nChatter.\n", "")
+    assert project.read("SKILL.md") == TEXT.replace("# C\nNever delete data.\n", "")
+
+
+def test_a_page_that_another_tab_has_outdated_approves_nothing(admin_client, project):
+    run = shed(project)
+    place = [run.repository.slug, run.proposal.pk]
+    both = {"has_ticks": "yes", "removal": [run.removals.get(title=title).pk for title in "BC"]}
+    admin_client.post(reverse("shed:choose", args=place), both)
+
+    admin_client.post(reverse("proposals:approve", args=place), {**both, "removal": both["removal"][:1]})
+
+    assert (project.read("SKILL.md"), Run.objects.get().proposal.state) == (TEXT, "pending")
 
 
 def run_monthly():

@@ -12,12 +12,13 @@ from apps.core.text import decode
 from apps.experiments.proposers import prune
 from apps.experiments.records import latest_results
 from apps.experiments.rules.accept import Decision
+from apps.experiments.rules.comparison import Outcome, compare
 from apps.experiments.rules.exercise import Exercise, cannot_judge
-from apps.experiments.rules.intervals import interval_between
 from apps.experiments.search import final
-from apps.experiments.search.exact import ExactReferee
+from apps.experiments.search.exact import ExactReferee, measured
 from apps.experiments.search.lab import BudgetSpentError, Mode, Node
 from apps.experiments.search.noisy.referee import NoisyReferee
+from apps.experiments.search.referee import SHED_WIDENING, criteria_for
 from apps.repos.objects import Blob, changed_paths
 
 if TYPE_CHECKING:
@@ -66,10 +67,8 @@ def _helps(lab: "RunLab", node: Node, decision: Decision) -> bool:
         return False
     if lab.noisy:
         return _excludes_zero(decision.interval)
-    if not lab.suite.holdout:
-        return True  # these cases are the goal itself
-    before, after = ([side.scores[case] for case in lab.suite.search] for side in (lab.best, node))
-    return _excludes_zero(interval_between(before, after, noisy=False, is_whole=lab.suite.is_whole))
+    criteria = replace(criteria_for(lab), widening=SHED_WIDENING)  # like shed, it tries many removals
+    return compare(measured(lab.best), measured(node), criteria).outcome is Outcome.GAIN
 
 
 def _is_judged(lab: "RunLab", path: str, blob: Blob) -> bool | None:

@@ -13,7 +13,7 @@ from functools import lru_cache
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.memory.entries import BULLET, markdown_entries
 from apps.agentfiles.places import place_of
-from apps.core.text import unix_newlines
+from apps.core.text import listed, unix_newlines
 from apps.core.words import WORD, stem
 from apps.experiments.cases.case import Case
 from apps.experiments.rules.results import Direction, Results
@@ -93,8 +93,10 @@ def copies_for(path: str, original: str, remaining: Mapping[str, str]) -> list[s
     return [text for other, text in remaining.items() if other == path or stands_in(other)]
 
 
-def cannot_judge(path: str) -> str:
-    return f"These cases cannot judge {path}: removing all of it changes nothing."
+def cannot_judge(*paths: str) -> str:
+    if len(paths) == 1:
+        return f"These cases cannot judge {paths[0]}: removing all of it changes nothing."
+    return f"These cases cannot judge {listed(paths)}: removing any of them whole changes nothing."
 
 
 @lru_cache(maxsize=2_000)

@@ -1,7 +1,8 @@
 """Entries that name a path or a task that is gone, and what to do with them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from apps.agentfiles.memory.entries import Entry
 from apps.agentfiles.memory.stores import Store
@@ -14,10 +15,24 @@ from apps.memory.rules.project import Project
 _SENTENCES = re.compile(r"[.!?;]\s+\S|\n\s*[-*+] |\n\s*```")
 
 
-def check_stale(draft: Draft, project: Project) -> None:
+@dataclass(frozen=True)
+class Stale:
+    store: Store
+    entry: Entry
+    gone: Sequence[Gone]
+    is_all_gone: bool  # the entry names nothing that still exists
+
+    @property
+    def is_worthless(self) -> bool:
+        """An entry that says more, or whose file has only moved, may hold something that is still true."""
+        says_only_this = self.is_all_gone and not _SENTENCES.search(self.entry.body)
+        return says_only_this and all(each.sure and not each.successor for each in self.gone)
+
+
+def stale_entries(entries: Iterable[tuple[Store, Entry]], project: Project) -> Iterator[Stale]:
     judge = Judge(project)
     suspects = []
-    for store, entry in draft.entries():
+    for store, entry in entries:
         mentions = mentions_in(entry) if is_about_repository(store) else []
         if gone := [found for mention in mentions if (found := judge.gone(store, mention))]:
             suspects.append((store, entry, mentions, gone))
@@ -25,13 +40,19 @@ def check_stale(draft: Draft, project: Project) -> None:
     excused = project.out_of_sight(places) if places else set()
     for store, entry, mentions, gone in suspects:
         if gone := [each for each in gone if each.place not in excused]:
-            for each in gone:
-                draft.report("stale", entry, each.message, line=each.mention.line)
-            _offer_remedy(draft, store, entry, gone, alone=len(gone) == len(mentions))
-            draft.hold(entry)
+            yield Stale(store, entry, gone, is_all_gone=len(gone) == len(mentions))
 
 
-def _offer_remedy(draft: Draft, store: Store, entry: Entry, gone: Sequence[Gone], *, alone: bool) -> None:
+def check_stale(draft: Draft, project: Project) -> None:
+    for stale in stale_entries(draft.entries(), project):
+        for each in stale.gone:
+            draft.report("stale", stale.entry, each.message, line=each.mention.line)
+        _offer_remedy(draft, stale)
+        draft.hold(stale.entry)
+
+
+def _offer_remedy(draft: Draft, stale: Stale) -> None:
+    entry, gone = stale.entry, stale.gone
     if not draft.is_free(entry):
         return
     if renamed := [each for each in gone if each.successor]:
@@ -54,8 +75,5 @@ def _offer_remedy(draft: Draft, store: Store, entry: Entry, gone: Sequence[Gone]
                     all(each.sure for each in renamed),
                 )
             )
-    elif store.is_memory:
-        # An entry that says more than this may hold something that is still true.
-        says_only_this = alone and not _SENTENCES.search(entry.body)
-        sure = says_only_this and all(each.sure for each in gone)
-        draft.offer(Part("remove", gone[0].message, (draft.step(entry),), sure))
+    elif stale.store.is_memory:
+        draft.offer(Part("remove", gone[0].message, (draft.step(entry),), stale.is_worthless))

@@ -1,9 +1,11 @@
 """Lists the candidates, ablates them, then confirms, ledgers and proposes. Each step can repeat."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from django.db.models import Q
 
+from apps.agentfiles.places import place_of
 from apps.core.numbers import format_score
 from apps.core.text import counted
 from apps.experiments.engine import confirmation
@@ -11,18 +13,21 @@ from apps.experiments.engine.lab import RunLab
 from apps.experiments.engine.loop import enter, prepare, search_of, stopped_by
 from apps.experiments.engine.publishing import publish
 from apps.experiments.models import Experiment, Run
+from apps.experiments.records import latest_results
+from apps.experiments.rules.exercise import Exercise, Ground, cannot_judge
 from apps.experiments.rules.verdict import Verdict
 from apps.experiments.search import final
 from apps.experiments.search.detection import CrashError
 from apps.experiments.search.lab import BudgetSpentError
 from apps.jobs.context import Stopped
+from apps.repos.objects import list_paths
 from apps.shed import proposing, services
-from apps.shed.engine.exercise import note_exercise
 from apps.shed.engine.scale import UNMEASURED, RunScale
 from apps.shed.inventory import Inventory
 from apps.shed.models import Removal
 from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED, Ablation, Finding
 from apps.shed.rules.components import Component
+from apps.shed.rules.grounds import Grounds
 from apps.shed.tally import tally
 
 CUT_SHORT = {"budget": " when the budget ran out", "interrupted": " when it was stopped"}
@@ -43,18 +48,16 @@ def shed(lab: RunLab) -> None:
             lab.run.branch = ""  # it may be left from before the run was resumed
         with lab.job.transaction():
             confirmation.finish(lab, replace(verdict, explanation=_summary(lab, verdict)), proposes=False)
-            if removals := proposing.confirmed(run := lab.run):
-                proposing.propose(
-                    run, removals, lab.rows[lab.best].commit, run.branch, run.explanation, run.started_by
-                )
-                proposing.withdraw_earlier(run)
+            if removals := proposing.confirmed(lab.run):
+                proposing.propose(lab.run, removals, lab.run.started_by)
+                proposing.withdraw_earlier(lab.run)
 
 
 def _list_candidates(lab: RunLab) -> None:
     run = lab.run
     if not run.removals.exists():
         inventory = Inventory(run.repository, run.settings.standards)
-        found = services.candidates_among(lab.bench.baseline_files, run.settings, inventory)
+        found = services.candidates_among(run.repository, lab.bench.baseline_files, run.settings, inventory)
         with lab.job.transaction():
             Removal.objects.bulk_create(Removal.of(candidate, run) for candidate in found)
 
@@ -69,7 +72,8 @@ def _ablate(lab: RunLab) -> str:
         row = rows[component]
         for name in ("outcome", "explanation", "contribution", "interval", "is_harmful"):
             setattr(row, name, getattr(finding, name))
-        row.experiment_id, row.is_exercised = finding.experiment, True
+        row.is_exercised, row.is_offered = finding.is_exercised, finding.is_offered
+        row.experiment_id = finding.experiment
         row.goes_with = rows[finding.goes_with] if finding.goes_with else None
         with lab.job.transaction():
             row.save()
@@ -79,12 +83,20 @@ def _ablate(lab: RunLab) -> str:
     prepare(search_of(lab))
     _return_to_baseline(lab)  # a resumed run goes through the steps again, on the trials that it has
     scale = RunScale(lab, list(rows))
-    ablation = Ablation(list(rows), scale, store)
-    ablation.run()
-    note_exercise(
-        lab, covered=[component for component, each in ablation.findings.items() if each.was_covered]
-    )
+    Ablation(list(rows), scale, _grounds(lab, rows).of, store).run()
     return scale.stopped
+
+
+def _grounds(lab: RunLab, rows: Mapping[Component, Removal]) -> Grounds:
+    bench, commit = lab.bench, lab.run.base_commit
+    places = {path: place_of(path) for path in list_paths(bench.store.git, commit)}
+    loaded = [path for path, place in places.items() if place and place.kind in ("instructions", "rule")]
+    instructions = {path: blob for path, blob in bench.store.read(commit, loaded).items() if blob.is_file}
+    return Grounds(
+        Exercise(bench.search, latest_results(lab.run, [commit]), bench.direction),
+        {**instructions, **bench.baseline_files},
+        {component: Ground(row.ground) for component, row in rows.items() if row.ground},
+    )
 
 
 def _confirm(lab: RunLab) -> Verdict:
@@ -108,7 +120,8 @@ def _confirm(lab: RunLab) -> Verdict:
 def _take_back(lab: RunLab, verdict: Verdict) -> Verdict:
     run = lab.run
     with lab.job.transaction():
-        run.removals.filter(outcome=DEAD_WEIGHT).update(outcome=UNTESTED, explanation=verdict.explanation)
+        confirmed = run.removals.filter(outcome=DEAD_WEIGHT)
+        confirmed.update(outcome=UNTESTED, explanation=verdict.explanation, is_exercised=True)
         spare = run.experiments.filter(Q(failure_class=DEAD_WEIGHT) | Q(status=Experiment.Status.KEEP))
         spare.update(status=Experiment.Status.DISCARD, failure_class="", is_clear=False)
         _return_to_baseline(lab)
@@ -132,6 +145,8 @@ def _write_ledger(lab: RunLab) -> None:
     """A row for each measured candidate, and last the removals together, which takes the branch with it."""
     run, direction = lab.run, lab.suite.direction
     measured = run.removals.filter(goes_with=None).exclude(experiment=None)
+    # A file that only harms through some of its parts is on record by those.
+    measured = measured.exclude(outcome=UNTESTED, is_harmful=True)
     outcomes = dict(measured.values_list("experiment", "outcome"))
     best = run.best_id if run.best_id != run.baseline_id else None
     rows = run.experiments.filter(Q(pk__in=outcomes, ledger_id="") | Q(pk=best))
@@ -153,6 +168,10 @@ def _summary(lab: RunLab, verdict: Verdict) -> str:
     rest = f"{found.needed:,} needed, {found.untested:,} untested{ending}."
     if lab.run.stopped == "budget" and found.untested:
         rest += " Raise `budget` and resume it to settle the rest."
+    if found.unjudged:
+        rest += f" {cannot_judge(*found.unjudged)}"
+    if found.offered:
+        rest += f" The run's page offers {counted(found.offered, 'removal')} that the cases never exercised."
     if not found.dead_weight:
         return f"Nothing to shed: {rest} {verdict.explanation}".strip()
     impact = "not confirmed"

@@ -23,8 +23,9 @@ UNMEASURED = {
 
 
 def _can_go(row: Experiment) -> bool:
-    """The ledger's last row, of all the removals together, is a keep with no class."""
-    return row.failure_class == DEAD_WEIGHT or row.status == Experiment.Status.KEEP
+    """The ledger gives no class to the removals together, nor to a steady score that proved nothing."""
+    is_steady = row.at_parity and row.is_clear
+    return row.failure_class == DEAD_WEIGHT or row.status == Experiment.Status.KEEP or is_steady
 
 
 class RunScale:
@@ -40,6 +41,9 @@ class RunScale:
         self.stopped = "complete"
 
     def alone(self, component: Component) -> Finding:
+        return self.trying((component,))
+
+    def trying(self, removed: Removed) -> Finding:
         """The first Stop ends this step, and what it found is still tried together."""
         lab = self._lab
         room = lab.trials_left() - final.reserved_trials(lab)
@@ -47,7 +51,7 @@ class RunScale:
             room /= 2  # so that one close call leaves something for the rest
         elif any(map(_can_go, lab.rows.values())):
             room -= len(lab.suite.search)
-        return self._weigh((component,), lab.nodes[0], room, is_step=False)
+        return self._weigh(removed, self._reference, room, is_step=False)
 
     def together(self, removed: Removed) -> Finding:
         lab, key = self._lab, self._key(removed)
@@ -93,20 +97,24 @@ class RunScale:
     def _finding(self, node: Node) -> Finding:
         lab, row = self._lab, self._lab.rows[node]
         if node.status == "crash":
-            return Finding(NEEDED, f"The evaluator fails without it: {row.explanation}", experiment=row.pk)
+            explanation = f"The evaluator fails without it: {row.explanation}"
+            return Finding(NEEDED, explanation, has_crashed=True, experiment=row.pk)
         if row.score is None or row.before is None or row.interval is None:
             return Finding(UNTESTED, row.explanation)
         can_go, direction = _can_go(row), lab.suite.direction
         low, high = sorted(direction.gain(end, 0) for end in row.interval)
         # A model that always answers alike still changes a borderline answer or two at any edit.
         is_touchy = bool(lab.run.settings.evaluator.model) and not lab.noisy
+        contribution = direction.gain(row.score, row.before)
+        is_gain_or_loss = row.is_clear and not row.at_parity
         return Finding(
             DEAD_WEIGHT if can_go else NEEDED if row.is_clear else UNTESTED,
             row.explanation,
-            contribution=direction.gain(row.score, row.before),
+            contribution=contribution,
             interval=(low, high),
             is_harmful=can_go and not row.at_parity,
-            is_doubtful=is_touchy and row.is_clear and not can_go and low < 0,
+            is_doubtful=is_touchy and not can_go and contribution > 0 > low,
+            has_moved=is_gain_or_loss or (not lab.noisy and contribution != 0),
             experiment=row.pk,
         )
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from apps.core.text import one_line
+from apps.experiments.rules.exercise import Ground
 from apps.repos.objects import Blob
 from apps.shed.rules.components import ENTRY, FILE, HOOK, Component, components_of, entries_in, hooks_titled
 from apps.shed.rules.flags import Flag
@@ -21,6 +22,10 @@ class Candidate:
     @property
     def reason(self) -> str:
         return " ".join(flag.reason for flag in self.flags) or UNFLAGGED[self.component.kind]
+
+    @property
+    def ground(self) -> Ground | None:
+        return next((flag.ground for flag in self.flags if flag.ground), None)
 
 
 def candidates(files: Mapping[str, Blob], flags: Sequence[Flag], not_editable: str) -> list[Candidate]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.memory.entries import Entry, markdown_entries
 from apps.core.text import one_line, shorten
+from apps.experiments.rules.exercise import Ground
 from apps.shed.rules.components import sections_of
 from apps.shed.rules.duplicates import twins
 from apps.shed.rules.standards import Standards
@@ -13,12 +14,13 @@ from apps.shed.rules.standards import Standards
 
 @dataclass(frozen=True)
 class Flag:
-    kind: str  # unused, unreferenced, duplicate, silent or conflict
+    kind: str  # unused, unreferenced, duplicate, silent, stale or conflict
     path: str
     reason: str
     quote: str = ""  # the lines that it is about, when it is not about the whole file
     line: int = 0
     hook: str = ""  # the title of the hook that it is about
+    ground: Ground | None = None  # set when the flag is reason enough for a removal that loses nothing
 
 
 def duplicates(texts: Mapping[str, str], memory: Sequence[Entry]) -> Iterator[Flag]:
