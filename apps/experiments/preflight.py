@@ -31,7 +31,7 @@ from apps.ledger.writer import check_appendable
 from apps.repos.confined import inside
 from apps.repos.content import POINTER
 from apps.repos.git import Git
-from apps.repos.objects import list_paths, read_blobs
+from apps.repos.objects import list_paths, read_blobs, submodules
 
 
 @dataclass(frozen=True)
@@ -207,8 +207,8 @@ class Preflight:
 
     def _conversions(self, target: Target, commit: str, committed: set[str]) -> Conversions:
         mounts = [mount_path(self._root, mount) for mount in target.mounts]
-        filters = filtered(self._git, commit, committed) if mounts else {}
-        mounted = [path for path in filters if any(map((self._root / path).is_relative_to, mounts))]
+        empty = [*filtered(self._git, commit, committed), *submodules(self._git, commit)] if mounts else []
+        mounted = [path for path in empty if any(map((self._root / path).is_relative_to, mounts))]
         for path in mounted:
             if holds_pointer(self._root / path):
                 raise InputError(POINTER, path)

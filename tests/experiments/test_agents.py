@@ -10,6 +10,7 @@ import pytest
 from apps.core.errors import InputError
 from apps.experiments.config.loading import parse_config
 from apps.experiments.config.requests import trust_requests
+from apps.experiments.crew.workshop import Workshop
 from apps.experiments.evaluators.agent import AgentEvaluator
 from apps.experiments.evaluators.base import Request
 from apps.experiments.grading.check import FEEDBACK_LIMIT
@@ -23,6 +24,7 @@ from apps.jobs.context import JobContext
 from apps.jobs.sandbox.worktree import Worktree
 from apps.providers.agents import running
 from apps.providers.agents.records import Record
+from apps.repos.objects import Blob
 from tests.experiments.projects import SKILL
 
 KEY = "dummy-key-0123456789"
@@ -296,3 +298,39 @@ def test_a_long_trace_keeps_its_start_and_its_end():
     assert len(story) <= 2000
     assert "step 0 " in story
     assert "step 499 " in story
+
+
+def test_each_trial_finds_its_own_candidates_build_as_set_up_left_it(stage):
+    script = (
+        "seen = open('out/built').read() + str(os.listdir('out'))\n"
+        "write('out/built', 'x'); write('out/more', ''); finish(seen)"
+    )
+    cases = [{"id": name, "input": "Go", "expected": "done"} for name in "ab"]
+    setup = ["sh", "-c", "mkdir out; tail -n 1 S*.md > out/built; ! grep -q broken out/built"]
+    project = stage(script, cases, setup=setup)
+    run = project.start()
+    workshop = Workshop(run, Worktree(), JobContext(run.job))
+    workshop.store.take(run.base_commit)
+    requests = [Request(case, 1) for case in workshop.cases]
+
+    def evaluate(line):
+        commit = workshop.store.commit(run.base_commit, {"SKILL.md": Blob((SKILL + line).encode())}, "Edit")
+        return workshop.evaluator().evaluate(commit, requests)
+
+    for line in ("one", "two"):
+        assert [result.output for result in evaluate(line).results] == [f"{line}['built']"] * 2
+    assert evaluate("broken").crash == "The set-up command exited with status 1."
+
+
+def test_an_agent_as_the_proposer_finds_none_of_a_command_evaluators_data(stage):
+    files = {"key.csv": "", "words.csv": "", "grade.sh": "cat key.csv; echo METRIC n=1\n"}
+    project = stage("finish(files())", files=files)
+    evaluator = {"command": ["sh", "grade.sh"], "noisy": False}
+    project.configure(
+        cases=None, evaluator=evaluator, proposer={"agent": "claude"}, budget={"experiments": 1}
+    )
+
+    seen = project.run().experiments.get(number=1).log.split()
+
+    assert "words.csv" in seen
+    assert "key.csv" not in seen

@@ -6,6 +6,7 @@ import pytest
 
 from apps.core.errors import InputError
 from tests.experiments.projects import PYTHON, word_cases
+from tests.jobs import standins
 
 CHEAT = """\
 import glob, json
@@ -41,10 +42,20 @@ def test_an_evaluator_that_misses_its_cases_file_is_told_what_to_do(build):
     assert "name the file in `mounts`" in error
 
 
-@pytest.mark.parametrize("sandbox", ["worktree", "bubblewrap"])
-def test_mounted_cases_reach_the_evaluator_as_they_are_on_disk_and_never_the_proposer(build, sandbox):
-    step = "assert not os.path.lexists('evals/cases.jsonl'); add('w1')"
-    project = build([step], custom=OPENS_ITS_CASES, mounts=["evals/cases.jsonl"], sandbox=sandbox)
+@pytest.mark.parametrize("sandbox", ["worktree", "bubblewrap", "docker", "e2b"])
+def test_mounted_cases_reach_the_evaluator_as_they_are_on_disk_and_never_the_proposer(
+    build, sandbox, tmp_path, monkeypatch
+):
+    if install := {"docker": standins.install_docker, "e2b": standins.install_e2b}.get(sandbox):
+        install(tmp_path / "stand-in", monkeypatch)
+    project = build(
+        ["assert not os.path.lexists('evals/cases.jsonl'); add('w1')"],
+        custom=OPENS_ITS_CASES,
+        evaluator={"command": ["python3", "-S", "evals/score.py"]},
+        proposer={"command": ["python3", "-S", "tools/propose.py"]},
+        mounts=["evals/cases.jsonl"],
+        sandbox=sandbox,
+    )
     project.write({"evals/cases.jsonl": "".join(json.dumps(case) + "\n" for case in word_cases(5))})
 
     run = project.run()

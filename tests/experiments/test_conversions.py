@@ -15,6 +15,7 @@ from apps.jobs.context import JobContext
 from apps.jobs.sandbox.worktree import Worktree
 from tests.experiments.projects import SKILL, finish
 from tests.needs import missing
+from tests.repositories import Checkout
 
 CRLF = "assert open('SKILL.md', 'rb').read().count(b'\\r\\n') == skill.count('\\n')"
 
@@ -151,3 +152,13 @@ def test_a_cases_files_and_its_graders_are_converted_too(build):
         "evals/in.csv": b"a\r\n",
         "evals/expected.csv": b"b\r\n",
     }
+
+
+def test_a_mounted_submodule_is_not_empty(build):
+    project = build(["add('w1')"], custom="assert open('lib/code.txt').read() == 'here'", mounts=["lib"])
+    Checkout.create(project.root / "lib", {"code.txt": "here"})
+    project.git("add", "lib")
+    project.git("commit", "--quiet", "--message", "Add a submodule")
+
+    assert project.run().score == 0.5
+    assert project.read("lib/code.txt") == "here"

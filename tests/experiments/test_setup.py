@@ -114,3 +114,20 @@ def test_a_file_counts_as_unopened_only_when_that_is_known(tmp_path):
         (tmp_path / "twin").hardlink_to(tmp_path / "linked")
 
     assert found == {"left"}
+
+
+def test_results_are_not_reused_after_a_library_of_the_evaluators_changes(build, tmp_path):
+    program, library = tmp_path / "tool" / "bin" / "grade", tmp_path / "tool" / "lib" / "value"
+    for path in (program, library):
+        path.parent.mkdir(parents=True)
+    program.write_text(f"#!/bin/sh\necho METRIC n=$(cat {library})\n")
+    program.chmod(0o755)
+    library.write_text("1")
+    project = build(sandbox="bubblewrap")
+    project.configure(cases=None, evaluator={"command": [str(program)], "noisy": False})
+
+    first, again = project.run(), project.run()
+    library.write_text("22")
+
+    assert (first.trials_spent, again.trials_spent) == (1, 0)
+    assert project.run().baseline.score == 22

@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from apps.experiments.workspace.checkouts import borrow
+from apps.experiments.config.schema import Conversions
+from apps.experiments.workspace.checkouts import Checkout, borrow
 from apps.experiments.workspace.store import Store
 from apps.jobs.models import Job, LogLine
 from apps.operations import housekeeping, retention
@@ -43,8 +44,9 @@ def test_idle_checkouts_go_and_every_ledgered_commit_stays(db, tmp_path, data_fo
 def test_a_checkout_in_use_stays_however_old(repository, checkout, data_folder):
     store = Store(repository.work_folder, repository.git)
     store.take(checkout.head)
-    with borrow(store, "evaluator") as held:
-        held.reset(checkout.head)
+    with borrow(store, "evaluator", "", None) as slot:
+        held = Checkout(slot, store, Conversions())
+        held.reset(checkout.head, without=())
         age(*data_folder.rglob("*"))
         retention.remove_idle_checkouts(data_folder, days=7)
         assert (held.root / "README.md").exists()

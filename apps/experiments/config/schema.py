@@ -171,7 +171,7 @@ class Conversions(Section):
     eol: str = "native"
     global_attributes: str = ""
     local_attributes: str = ""  # .git/info/attributes
-    mounted: list[str] = []  # files in LFS or under a filter, whose content comes through `mounts`
+    mounted: list[str] = []  # filtered files and submodules, whose content comes through `mounts`
 
 
 class Target(Section):

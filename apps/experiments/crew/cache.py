@@ -11,6 +11,8 @@ from pathlib import Path
 from apps.experiments.cases.case import Case
 from apps.experiments.config.schema import Target
 from apps.experiments.models import Run, Trial
+from apps.experiments.workspace.commands import private_folders
+from apps.jobs.sandbox.bubblewrap import software_digest
 from apps.repos.git import Git
 
 # Listed by what they leave out, so that a new setting counts until someone shows that it need not.
@@ -72,7 +74,12 @@ class Cache:
         settings = target.model_dump(mode="json", exclude=SEARCH_SETTINGS)
         settings["evaluator"] = target.evaluator.model_dump(mode="json", exclude=PACING)
         # A model's feedback and the length of its replies depend on the other cases' answers.
-        surroundings = [*_programs(target.evaluator.command)] if target.evaluator.command else run.cases
+        surroundings = run.cases
+        if command := target.evaluator.command:
+            surroundings = [
+                *_programs(command),
+                software_digest(command, private_folders(run.repository.root)),
+            ]
         place = [run.repository_id, version("overgraft"), run.sandbox, run.cases_files]
         return _digest(place, settings, surroundings)
 

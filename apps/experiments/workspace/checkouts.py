@@ -34,7 +34,7 @@ class Build:
     without: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)  # editable files that it is known not to have opened
     made: list[str] = field(default_factory=list)
-    altered: list[str] = field(default_factory=list)  # committed files that it changed or deleted
+    saved: list[str] = field(default_factory=list)  # what is put back as set-up left it, after each reset
     failure: str = ""
 
 
@@ -122,28 +122,31 @@ class Checkout:
 
     def forget_build(self) -> None:
         (self._slot / "build.json").unlink(missing_ok=True)
-        remove(self._slot / "altered")
+        remove(self._slot / "saved")
         self.build = Build()
 
     def wipe(self) -> None:
         self.forget_build()
         remove(self._slot)
 
-    def remember_build(self, key: str, unread: Collection[str], failure: str) -> None:
+    def remember_build(self, key: str, unread: Collection[str], failure: str, *, saves_all: bool) -> None:
+        """A reset would undo what set-up did to committed files, such as a bundle, so those are saved.
+
+        With `saves_all`, so is all that it made, and no borrower finds what an earlier one did there.
+        """
         touched, made = self._touched_beside("ls-files", "-z", "--others", "--directory")
-        altered = [path for path in touched if path not in self._hidden]
-        for path in altered:
+        saved = [path for path in (*touched, *(made if saves_all else ())) if path not in self._hidden]
+        for path in saved:
             with suppress(InputError):
-                _copy(self.place_of(path), self._slot / "altered" / path)
-        self.build = Build(key, self._commit, sorted(self._hidden), sorted(unread), made, altered, failure)
+                _mirror(self.place_of(path), self._slot / "saved" / path)
+        self.build = Build(key, self._commit, sorted(self._hidden), sorted(unread), made, saved, failure)
         write_atomically(self._slot / "build.json", json.dumps(asdict(self.build)).encode())
 
-    def restore_altered(self) -> None:
-        """A reset undoes what set-up did to committed files, such as a bundle that it rebuilt."""
-        for path in self.build.altered:
+    def restore_saved(self) -> None:
+        for path in self.build.saved:
             if path not in self._hidden:
                 with suppress(InputError):
-                    _copy(self._slot / "altered" / path, self.place_of(path))
+                    _mirror(self._slot / "saved" / path, self.place_of(path))
 
     def changes(self) -> Changes:
         """Files that git ignores are not changes."""
@@ -250,12 +253,27 @@ def _build_in(slot: Path) -> Build:
         return Build()
 
 
-def _copy(source: Path, target: Path) -> None:
-    """Makes the target what the source is: a file, a link or nothing."""
-    remove(target)
-    if source.is_symlink() or source.is_file():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(source, target, follow_symlinks=False)
+def _mirror(source: Path, target: Path) -> None:
+    """Makes the target what the source is, or removes it if there is none. Only what differs is copied."""
+    if source.is_dir() and not source.is_symlink():
+        if target.is_symlink() or not target.is_dir():
+            remove(target)
+            target.mkdir(parents=True)
+        for name in {entry.name for entry in (*source.iterdir(), *target.iterdir())}:
+            _mirror(source / name, target / name)
+    elif _signature(source) != _signature(target):
+        remove(target)
+        if source.is_symlink() or source.is_file():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(source, target, follow_symlinks=False)
+
+
+def _signature(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.lstat()
+    except FileNotFoundError:
+        return None
+    return status.st_mode, status.st_size, status.st_mtime_ns
 
 
 def _read(root: Path, path: str) -> Blob | None:

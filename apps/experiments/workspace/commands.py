@@ -39,6 +39,10 @@ def mount_path(root: Path, mount: str) -> Path:
     return Path(os.path.normpath(root / os.path.expanduser(mount)))  # noqa: PTH111  # never raises
 
 
+def private_folders(root: Path) -> list[Path]:
+    return [Path.home().resolve(), data_folder(), root]
+
+
 @dataclass(frozen=True)
 class Commands:
     target: Target
@@ -83,7 +87,7 @@ class Commands:
             variables={name: os.environ[name] for name in self.target.env if name in os.environ},
             mounts=checkout.mounts,
             network=self.target.network,
-            private=[Path.home().resolve(), data_folder(), self.user_root],
+            private=private_folders(self.user_root),
         )
 
     @cached_property
@@ -93,8 +97,8 @@ class Commands:
     def mount(self, checkout: Checkout, mounts: Sequence[Path]) -> None:
         """A mount from the user's checkout also appears at the same place in this one."""
         checkout.mounts = mounts
-        filtered = [self.user_root / path for path in self.target.conversions.mounted]
-        for source in (*mounts, *(path for path in filtered if any(map(path.is_relative_to, mounts)))):
+        stand_ins = [self.user_root / path for path in self.target.conversions.mounted]
+        for source in (*mounts, *(path for path in stand_ins if any(map(path.is_relative_to, mounts)))):
             if source.is_relative_to(self.user_root):
                 link = checkout.place_of(self._name_of(source))
                 if not os.path.lexists(link):
@@ -141,16 +145,16 @@ class Commands:
             self._set_up(checkout, role, commit)
         checkout.reset(commit, self._absent(withheld.paths))
         if role != "proposer":  # there they would pass for the proposer's own changes
-            checkout.restore_altered()
+            checkout.restore_saved()
         self.mount(checkout, mounts)
 
     def _absent(self, withheld: Collection[str]) -> list[str]:
-        """What the commit holds of a filtered file gives way to the mount of its content."""
+        """What the commit holds of a filtered file or a submodule gives way to the mount of its content."""
         return sorted(path for path in {*withheld, *self.target.conversions.mounted} if path[0] != "/")
 
     def _set_up(self, checkout: Checkout, role: str, commit: str) -> None:
         if not self.target.setup:
-            checkout.remember_build(self._key, unread=(), failure="")
+            checkout.remember_build(self._key, unread=(), failure="", saves_all=False)
             return
         self.watcher.progress("Running the set-up command")
         with unopened(checkout.root, self._worth_watching(commit)) as unread:
@@ -162,7 +166,8 @@ class Commands:
         # A proposer is not measured, and may have been called to repair what breaks set-up.
         if failure and role != "proposer":
             raise SetupError(failure)
-        checkout.remember_build(self._key, unread, failure)
+        # An agent may install or mend things there, while an evaluator command keeps its caches there.
+        checkout.remember_build(self._key, unread, failure, saves_all=role == "subject")
 
     def _worth_watching(self, commit: str) -> list[str]:
         """The editable files, less those that set-up names: it may ask for a size without opening a file."""

@@ -1,7 +1,9 @@
+import hashlib
 import os
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +16,12 @@ from apps.jobs.sandbox.process import base_environment, supervise
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 SETTINGS = ("alternatives", "ld.so.cache", "localtime", "passwd", "group", "hosts", "nsswitch.conf")
 NETWORK_SETTINGS = ("resolv.conf", "ssl/certs", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust")
+
+# The package managers' records of what is under /usr, and the folders there that they do not manage.
+SYSTEM_SOFTWARE = (
+    *("/var/lib/dpkg/status", "/var/lib/rpm", "/var/lib/pacman/local", "/lib/apk/db"),
+    *("/usr/local", "/usr/lib/node_modules"),
+)
 
 
 class Bubblewrap:
@@ -57,6 +65,21 @@ def obstacle() -> str | None:
         return "bwrap is not installed (the package is usually called bubblewrap)"
     trial = subprocess.run(["bwrap", *_isolation(network=False), "/bin/sh", "-c", ":"], capture_output=True)
     return (trial.stderr.decode(errors="replace").strip() or "bwrap failed") if trial.returncode else None
+
+
+def software_digest(command: Sequence[str], private: Sequence[Path]) -> str:
+    """Changes when a program or a library that the command can load is installed, removed or edited."""
+    digest = hashlib.sha256()
+    for place in (*map(Path, SYSTEM_SOFTWARE), *_readable(command, (), private)):
+        files = [str(place)] if place.is_file() else []
+        for parent, folders, names in os.walk(place):
+            folders[:] = [name for name in folders if name != "__pycache__"]
+            files += [f"{parent}/{name}" for name in names]
+        for path in sorted(files):
+            with suppress(OSError):  # a broken link, or a file that has just gone
+                status = os.stat(path)  # noqa: PTH116  # there are tens of thousands
+                digest.update(os.fsencode(f"{path} {status.st_size} {status.st_mtime_ns}\0"))
+    return digest.hexdigest()
 
 
 def _isolation(network: bool) -> Iterator[str]:
