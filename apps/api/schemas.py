@@ -61,6 +61,8 @@ class RunRecord(BaseModel):
     baseline: float | None
     score: float | None
     interval: list[float] | None = Field(description="The 95% interval of score minus baseline.")
+    mended: int | None = Field(description="How many of the cases behind the verdict got better.")
+    broken: int | None = Field(description="How many of them got worse.")
     noisy: bool | None
     detectable_gain: float | None
     branch: str | None
@@ -103,6 +105,8 @@ class RunRecord(BaseModel):
             baseline=run.baseline_score,
             score=score,
             interval=run.interval,
+            mended=run.mended,
+            broken=run.broken,
             noisy=run.noisy,
             detectable_gain=run.detectable_gain,
             other_commit=run.other_commit or None,

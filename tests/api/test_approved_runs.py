@@ -10,6 +10,7 @@ def test_a_run_says_when_its_approval_had_nothing_left_to_do(tmp_path, transacti
 
     runs = program_of(member("viewer"), "viewer").get("/api/v1/repositories/project/runs").json()["items"]
 
+    assert [(run["mended"], run["broken"]) for run in runs] == [(3, 0), (3, 0)]
     assert [(run["proposal"], run["already_held"]) for run in runs] == [
         ("approved", True),
         ("approved", False),

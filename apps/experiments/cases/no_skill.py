@@ -17,7 +17,7 @@ from apps.repos.objects import list_paths
 
 def start(repository: Repository, config: Config, name: str, *, by: str, inline: bool = False) -> Run:
     target, git = config.targets[name], repository.git
-    plan = Preflight(git, config, name).plan(searching=False)
+    plan = Preflight(git, config, name).plan(searching=False, writes_ledger=False)
     file, committed = subject_file(repository.root, target), set(list_paths(git, plan.commit))
     if file not in committed:
         raise InputError("This target has no committed skill or instruction file to do without.")
