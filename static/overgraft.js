@@ -114,8 +114,3 @@ document.addEventListener("click", ({ target }) => {
   const ticked = target.form.querySelector(`[name="${button.dataset.needsTick}"]:checked`);
   button.setCustomValidity(target === button && !ticked ? "Tick the documents to change." : "");
 });
-
-// Shed: a tick takes effect at once, so that Approve never means more than the ticks show.
-document.addEventListener("change", ({ target }) => {
-  if (target.form?.hasAttribute("data-submit-on-change")) target.form.requestSubmit();
-});

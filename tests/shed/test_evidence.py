@@ -82,6 +82,16 @@ def test_a_rule_that_no_case_touches_stays_until_a_reviewer_ticks_it(admin_clien
     assert project.read("SKILL.md") == "# Words\nw0 w1 w2 w3\n"
 
 
+def test_a_shed_that_finds_nothing_withdraws_what_an_earlier_one_proposed(tmp_path):
+    project = plant(tmp_path, {"SKILL.md": "# A\nw0\n# B\nMore talk.\n"})
+    earlier = shed(project).proposal
+    project.commit({"SKILL.md": f"# A\nw0\n# B\n{REFUNDS}\n"})
+
+    assert shed(project).proposal is None
+    earlier.refresh_from_db()
+    assert earlier.state == "withdrawn"
+
+
 def test_a_harmful_section_goes_and_takes_no_other_with_it(tmp_path):
     files = {
         "SKILL.md": "w0 w1 w2 w3\n",

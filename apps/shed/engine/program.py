@@ -50,6 +50,7 @@ def shed(lab: RunLab) -> None:
             confirmation.finish(lab, replace(verdict, explanation=_summary(lab, verdict)), proposes=False)
             if removals := proposing.confirmed(lab.run):
                 proposing.propose(lab.run, removals, lab.run.started_by)
+            if removals or lab.run.stopped == "complete":
                 proposing.withdraw_earlier(lab.run)
 
 
@@ -171,7 +172,7 @@ def _summary(lab: RunLab, verdict: Verdict) -> str:
     if found.unjudged:
         rest += f" {cannot_judge(*found.unjudged)}"
     if found.offered:
-        rest += f" The run's page offers {counted(found.offered, 'removal')} that the cases never exercised."
+        rest += f" The dashboard offers {counted(found.offered, 'untested removal')}, unticked."
     if not found.dead_weight:
         return f"Nothing to shed: {rest} {verdict.explanation}".strip()
     impact = "not confirmed"
