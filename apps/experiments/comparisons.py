@@ -58,12 +58,14 @@ def start(
             assert snapshot, "Uncommitted work cannot go into the ledger."
             other_commit = snapshot.commit_working_tree(tip, title)
         other_commit = _with_changes(git, other_commit, other_changes, title)
-        plan = Preflight(git, config, name).plan(searching=False, commit=other_commit, cases=cases)
+        preflight = Preflight(git, config, name)
+        plan = preflight.plan(searching=False, commit=other_commit, cases=cases)
         services.require_trust(repository, config, plan.target, by, grant=grant_trust)
         if base and base_changes is None:
             base_changes, fitting = base_side.fitted(git, fork, plan, name, lend)
             notes += fitting
         base_commit = _with_changes(git, fork if base else other_commit, base_changes, title)
+        preflight.check_contents(base_commit, plan)
         warnings = [*notes, *base_side.warnings(git, base_commit, plan), *plan.warnings]
         if base_commit == other_commit:  # each side needs a commit of its own, which its trials are stored by
             other_commit = write_commit(git, [other_commit], {}, message=title, time=int(time.time()))

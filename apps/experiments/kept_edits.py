@@ -7,7 +7,7 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from apps.agentfiles.scan.secrets import masked
+from apps.core.secrets import mask_keys
 from apps.core.text import storable
 from apps.experiments.config.schema import Target
 from apps.experiments.models import Run
@@ -67,7 +67,7 @@ def kept_by(run: Run) -> list[KeptEdit]:
 
 def _stored(blob: Blob) -> list[str]:
     # Latin-1 gives every byte back as it was, whatever the file's real encoding.
-    content = masked(blob.content.decode("latin-1")).replace("…", "...").encode("latin-1")
+    content = mask_keys(blob.content.decode("latin-1")).encode("latin-1")
     return [blob.mode, b64encode(content).decode()]
 
 

@@ -28,22 +28,29 @@ def check(
     exclude: Annotated[
         list[str] | None, typer.Option(help="Skills and memory to leave out, as in .gitignore. Repeatable.")
     ] = None,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option(help="A change that weakens the check, as the summary names it. Repeatable."),
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
-    """For CI: fail on a measured regression, an invalid or risky skill, or memory overflow."""
+    """For CI: fail on a measured regression, a bad skill, memory overflow, or a weakened check."""
     if target and not measure:
         raise InputError("--target chooses what to measure, so it cannot go with --no-measure.")
     repository, by = registered(repo), local_user()
     from apps.core.text import read_bytes
-    from apps.dashboard.check import services, summary
+    from apps.dashboard.check import services, summary, weakening
     from apps.vetting.imports import MOST_JSON_BYTES, read_suppressions
 
+    weakening.require_known(accept or ())
     config = config_if_any(repo, target) if measure else None
-    accepted = []
+    suppressed = []
     if suppressions:
         content = read_bytes(suppressions, suppressions, limit=MOST_JSON_BYTES)
-        accepted = read_suppressions(content, str(suppressions))
-    result = services.inspect(repository, base, accepted, exclude or ())
+        suppressed = read_suppressions(content, str(suppressions))
+    result = services.inspect(
+        repository, base, suppressed, exclude or (), suppressions_file=suppressions, accepted=accept or ()
+    )
     if measure:
         services.measure_targets(result, repository, config, target, by=by, grant_trust=trust, drive=drive)
     else:

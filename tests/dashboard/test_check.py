@@ -221,7 +221,7 @@ def test_what_could_not_be_scanned_is_named_unless_git_ignores_it(repository, ch
 
     check = services.inspect(repository, None)
 
-    assert check.passed
+    assert not check.passed
     assert [gap.subject for gap in check.gaps] == [
         ".claude/skills/tidy/big.sh: text over 1 MB",
         ".claude/skills/tidy/scripts: a link that leads out of the skill",

@@ -58,13 +58,19 @@ def test_the_command_fails_on_a_regression_and_writes_nothing(overgraft, checkou
     assert {path: path.read_bytes() for path in checkout.root.rglob("*") if path.is_file()} == before
 
 
-def test_deleting_the_configuration_passes_and_is_pointed_out(overgraft, checkout):
+def test_deleting_the_configuration_fails_until_it_is_accepted(overgraft, checkout):
     branch(checkout, MEASURED, {"overgraft.yaml": None})
 
     result = overgraft("check", checkout.root, "--json")
 
-    assert result.returncode == 0
-    assert "removes a target" in json.loads(result.stdout)["not_measured"][0]
+    assert result.returncode == 1
+    assert json.loads(result.stdout)["weakened"] == [
+        {"name": "target:default", "message": "The branch removes this target.", "accepted": False}
+    ]
+    assert "--accept target:default" in json.loads(result.stdout)["markdown"]
+    accepted = overgraft("check", checkout.root, "--accept", "target:default")
+    assert (accepted.returncode, "is accepted" in accepted.stdout) == (0, True)
+    assert overgraft("check", checkout.root, "--accept", "all").returncode == 2
 
 
 def test_a_shallow_detached_clone_is_measured(db, checkout, tmp_path):
@@ -144,9 +150,9 @@ def test_a_branch_that_changes_how_it_is_measured_is_pointed_out(repository, che
     cases = "".join(MEASURED["cases.jsonl"].splitlines(keepends=True)[3:]) + '{"id": "i", "input": "i"}\n'
     branch(checkout, MEASURED, {"overgraft.yaml": config, "cases.jsonl": cases})
 
-    assert summary.as_json(measured(repository))["not_measured"] == [
-        "Both sides are scored with the branch's new `direction` for the target default",
-        "The branch removes or changes 3 cases of the target default",
+    assert [each["message"] for each in summary.as_json(measured(repository))["weakened"]] == [
+        "Both sides are scored with the branch's new value of: direction",
+        "The branch removes or changes 3 cases: a, b, c",
     ]
 
 

@@ -16,13 +16,14 @@ from apps.core.errors import InputError
 from apps.core.text import Decoded
 from apps.repos.confined import inside
 from apps.vetting.skill.assess import UNSEEN, assess
-from apps.vetting.skill.files import SkillFolder, read_skill
+from apps.vetting.skill.files import TEXT_SUFFIXES, SkillFolder, read_skill
 from apps.vetting.verdict import Observation, Suppression, label
 
 Kind = Literal["invalid", "risk", "overflow", "unscanned"]
 Suppressions = Callable[[str], Sequence[Suppression]]  # for a skill's folder
 # The parts of a violation's message that change while it stays the same: counts, a value, a folder's name.
 PARTICULARS = re.compile(r'\d[\d,]*|: ".*"$|, `.*`\.$')
+LFS_POINTER = "version https://git-lfs.github.com/spec/"
 
 
 @dataclass(frozen=True)
@@ -81,15 +82,27 @@ def _vetted(
             if not skill.errors:  # or else a skill could pass by being impossible to scan
                 message = f"It could not be vetted: {error.cause}"
                 yield _of_skill("invalid", skill, 1, message, ["not vetted"])
+            else:
+                yield _unscanned(skill, folder or ".", error.cause)
             continue
         for file in read.files:
             if file.skipped in UNSEEN:
-                yield Fault("unscanned", posixpath.join(folder, file.path), 1, file.skipped, frozenset())
+                yield _unscanned(skill, posixpath.join(folder, file.path), file.skipped)
+            elif (file.text or "").startswith(LFS_POINTER) and _may_be_text(file.path):
+                yield _unscanned(skill, posixpath.join(folder, file.path), "a pointer to Git LFS")
         if assessment.blocked_for == "risk":
             high = [each for each in assessment.standing_findings if each.severity == "high"]
             places = ", ".join(dict.fromkeys(f"{each.path}:{each.line}" for each in high[:6]))
             message = f"{', '.join(map(label, assessment.risks_found))}. See {places}."
             yield _of_skill("risk", skill, 1, message, [*_marks(read, high)])
+
+
+def _unscanned(skill: AgentFile, path: str, reason: str) -> Fault:
+    return Fault("unscanned", path, 1, reason, frozenset(), locations=skill.locations)
+
+
+def _may_be_text(path: str) -> bool:
+    return posixpath.splitext(path)[1].lower() in ("", *TEXT_SUFFIXES)
 
 
 def _marks(skill: SkillFolder, findings: Sequence[Observation]) -> Iterator[str]:

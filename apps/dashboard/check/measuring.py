@@ -1,12 +1,14 @@
 """Measures each target on the branch against the base."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from apps.core.text import counted
-from apps.dashboard.check import yardstick
+from apps.dashboard.check.weakening import Weakening
+from apps.dashboard.check.yardstick import Yardstick
 from apps.experiments import comparisons, snapshots
+from apps.experiments.cases.case import Case
 from apps.experiments.config.loading import Config
 from apps.experiments.config.schema import CONFIG_PATH
 from apps.experiments.models import Run
@@ -50,9 +52,20 @@ class Measurement:
 
 
 def measure(
-    repository: Repository, config: Config, name: str, base: str, by: str, drive: Drive, *, grant_trust: bool
+    repository: Repository,
+    config: Config,
+    name: str,
+    yardstick: Yardstick,
+    by: str,
+    drive: Drive,
+    *,
+    grant_trust: bool,
 ) -> Measurement:
     git, attempts = repository.git, list[Run]()
+    base, new_ids = yardstick.base, yardstick.new_ids(name)
+
+    def is_old(case: Case) -> bool:
+        return case.id not in new_ids
 
     def compare(title: str, **options: Any) -> Run:
         options["spent_usd"] = sum(each.known_usd for each in attempts)
@@ -69,7 +82,11 @@ def measure(
         # The branch may add the evaluator, or what it needs. And a crash that does not recur excuses nothing.
         for lend in ("code", "files", "nothing"):
             run = compare(
-                f"Check of {git.branch() or 'HEAD'} against {base[:10]}", base=base, lend=lend, **options
+                f"Check of {git.branch() or 'HEAD'} against {base[:10]}",
+                base=base,
+                lend=lend,
+                is_own=is_old if new_ids else None,
+                **options,
             )
             if not _base_failed(run):
                 break
@@ -86,10 +103,18 @@ def measure(
         return outcome_of(alone)
     # One new case that the base cannot run must not hide a loss on the rest.
     cases = cases_of(run)
-    shared = yardstick.also_on_base(git, base, name, cases)
+    shared = list(filter(is_old, cases))
     if 0 < len(shared) < len(cases) and not _base_failed(fewer := against_base(cases=shared)):
         return outcome_of(fewer, len(cases) - len(shared))
     return Measurement(name, run, "base failed", attempts, alone.score)
+
+
+def weakenings(measurement: Measurement, yardstick: Yardstick) -> Iterator[Weakening]:
+    name = measurement.target
+    if measurement.outcome == "base failed" and yardstick.was_measured(name):
+        yield Weakening("base", name, "The base does not run, so a loss would not show.")
+    if measurement.run.is_mixed:
+        yield Weakening("loss", name, "The score falls on the base's cases, and the new ones make up for it.")
 
 
 def _error_of(run: Run) -> str:

@@ -1,5 +1,6 @@
 """A check as Markdown for a pull request, and as JSON."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,9 +11,15 @@ from apps.core.text import counted, one_line, shorten
 from apps.dashboard.check.faults import Fault
 from apps.dashboard.check.measuring import Measurement
 from apps.dashboard.check.services import Check
+from apps.dashboard.check.weakening import Weakening
 
 KINDS = {"invalid": "Invalid skill", "risk": "Blocked for risk", "overflow": "Memory overflow"}
-RESULTS = {"worse": "**worse**", "improved": "improved", "simpler": "as good, and shorter"}
+RESULTS = {
+    "worse": "**worse**",
+    "mixed": "**worse on the base's cases**",
+    "improved": "improved",
+    "simpler": "as good, and shorter",
+}
 # GitHub refuses a comment of over 65,536 characters.
 MOST_LISTED, LONGEST_QUOTE = 25, 400
 
@@ -51,6 +58,14 @@ def as_json(check: Check) -> dict[str, Any]:
             }
             for each in check.measurements
         ],
+        "weakened": [
+            {
+                "name": each.name,
+                "message": f"{each.cause} {each.detail}".strip(),
+                "accepted": each.is_among(check.accepted),
+            }
+            for each in check.weakenings
+        ],
         "not_measured": [f"{gap.cause} {gap.subject}".strip() for gap in check.gaps],
         "markdown": as_markdown(check),
     }
@@ -72,6 +87,10 @@ def _lines(check: Check) -> Iterator[str]:
         yield f"{read}. There is no branch to compare, so every problem counts."
     new = [each for each in check.faults if each.is_new]
     yield from _section("Brought by this branch" if check.has_branch else "Problems", [*map(_fault, new)])
+    waiting = [each for each in check.weakenings if not each.is_among(check.accepted)]
+    yield from _section("Weakens this check", [*map(_weakening, waiting)])
+    if waiting:
+        yield f"\nAfter a review, a maintainer accepts this by running the check with {_options(waiting)}."
     failed = [each for each in check.measurements if each.outcome == "failed"]
     yield from _section("Could not be measured", [f"{_name(each)}: {_cause(each)}" for each in failed])
     if measured := [each for each in check.measurements if each.outcome == "measured"]:
@@ -83,6 +102,8 @@ def _lines(check: Check) -> Iterator[str]:
         for each in measured:
             yield f"- {_name(each)}: {quoted(each.run.explanation)}"
             yield from (f"  - {quoted(warning)}" for warning in each.run.warnings)
+    accepted = [each for each in check.weakenings if each.is_among(check.accepted)]
+    yield from _section("Weakens this check, and is accepted", [*map(_weakening, accepted)])
     old = [_fault(each) for each in check.faults if not each.is_new]
     yield from _section("Already on the base (these do not fail the check)", old)
     gaps = [f"{gap.cause} {quoted(gap.subject)}" if gap.subject else gap.cause for gap in check.gaps]
@@ -110,6 +131,18 @@ def _section(title: str, items: Sequence[str]) -> Iterator[str]:
 
 def _fault(fault: Fault) -> str:
     return f"**{KINDS[fault.kind]}** {quoted(f'{fault.path}:{fault.line}')}: {quoted(fault.message)}"
+
+
+def _weakening(weakening: Weakening) -> str:
+    line = f"{quoted(weakening.name)}: {weakening.cause}"
+    return f"{line} {quoted(weakening.detail)}" if weakening.detail else line
+
+
+def _options(weakenings: Sequence[Weakening]) -> str:
+    """By kind, where the names would be too long to print."""
+    named = " ".join(dict.fromkeys(f"--accept {shlex.quote(each.name)}" for each in weakenings))
+    kinds = " ".join(dict.fromkeys(f"--accept {each.kind}" for each in weakenings))
+    return quoted(named if len(named) <= LONGEST_QUOTE else kinds)
 
 
 def _name(measurement: Measurement) -> str:
