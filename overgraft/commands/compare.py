@@ -56,6 +56,8 @@ def compare(
         "baseline": run.baseline_score,
         "score": run.score,
         "interval": run.interval,
+        "mended": run.mended,
+        "broken": run.broken,
         "verdict": run.finding,
         "explanation": run.explanation,
         "noisy": run.noisy,

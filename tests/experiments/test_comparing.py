@@ -34,6 +34,7 @@ def test_the_command_compares_refs_and_the_working_tree_and_writes_nothing(
         (0.25, 0.5, "improved"),
         (0.5, 0, "worse"),
     ]
+    assert [(each["mended"], each["broken"]) for each in found] == [(1, 0), (0, 2)]
     assert "Likely cost: about 8 trials, dollars unknown, time unknown" in refs.stderr
     assert "From 1 earlier run" in working.stderr
     assert missing.returncode == 2
