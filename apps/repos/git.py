@@ -3,8 +3,9 @@
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from apps.core.errors import WorkError
 from apps.core.files import is_disk_full
@@ -104,7 +105,10 @@ class Git:
         return set((listed or "").split("\0")[:-1])
 
     def uncommitted(self) -> list[str]:
-        entries = self.names("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        # Git LFS stores a copy of each file that git has to read to find out.
+        with TemporaryDirectory(prefix="overgraft-lfs-") as storage:
+            git = replace(self, settings=(*self.settings, f"lfs.storage={storage}"))
+            entries = git.names("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
         return [entry[3:] for entry in entries]
 
 

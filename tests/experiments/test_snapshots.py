@@ -155,6 +155,16 @@ def test_clean_filters_and_lfs_run_as_for_git_add_and_write_nothing_to_the_repos
     assert holders(SECRET, project.root / ".git") == []
 
 
+def test_looking_for_changes_copies_no_lfs_file_into_the_repository(build):
+    project = build(files={".gitattributes": "*.bin filter=lfs -text\n"})
+    project.git("lfs", "install", "--local")
+    project.commit({"large.bin": "x" * len(SECRET)})
+    project.write({"large.bin": SECRET})  # of the same size, so git has to read it
+
+    assert project.repository.git.uncommitted() == ["large.bin"]
+    assert holders(SECRET, project.root / ".git") == []
+
+
 def test_the_snapshot_follows_the_index_and_skips_what_git_add_cannot_take(build):
     project = build(files={"far/a.txt": "far", "local.txt": "shared", "docs/overgraft-ledger.tsv": "old"})
     project.git("sparse-checkout", "set", "evals", "tools", "docs")
