@@ -102,7 +102,3 @@ def t_quantile(freedom: int) -> float:
         (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
     )
     return Z + sum(term / math.pow(freedom, power) for power, term in enumerate(terms, 1))
-
-
-def interval_between(before: Trials, after: Trials, *, noisy: bool, is_whole: bool) -> Interval:
-    return sample_interval(before, after)
