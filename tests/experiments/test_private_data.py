@@ -53,14 +53,15 @@ def test_examples_alone_is_refused_on_ignored_cases_before_anything_runs(build):
     assert project.spied("trials") == []
 
 
-def test_examples_copies_no_ignored_case_and_prune_goes_on(build):
+def test_examples_copies_no_ignored_case_and_the_run_says_so(build):
     project = with_ignored_cases(
         build(proposer={"builtin": ["examples", "prune"]}, budget={"experiments": 2})
     )
 
     run = project.run()
 
-    assert {row.proposer for row in run.experiments.exclude(number=0).exclude(status="empty")} == {"prune"}
+    assert not run.experiments.filter(proposer="examples").exists()
+    assert "`examples` leaves out 3 cases, because git ignores private/cases.jsonl." in run.warnings
     assert [each for each in (NAME, CARD, TOKEN, "billing") if each in published(project)] == []
 
 
