@@ -59,7 +59,7 @@ def start(
             other_commit = snapshot.commit_working_tree(tip, title)
         other_commit = _with_changes(git, other_commit, other_changes, title)
         preflight = Preflight(git, config, name)
-        plan = preflight.plan(searching=False, commit=other_commit, cases=cases)
+        plan = preflight.plan(searching=False, commit=other_commit, cases=cases, writes_ledger=propose)
         services.require_trust(repository, config, plan.target, by, grant=grant_trust)
         if base and base_changes is None:
             base_changes, fitting = base_side.fitted(git, fork, plan, name, lend)
@@ -87,7 +87,23 @@ def rehearse(repository: Repository, config: Config, names: Sequence[str]) -> No
     with snapshots.taken(repository.git, head) as snapshot:
         commit = snapshot.commit_working_tree(head, "Rehearsal")
         for name in names:
-            Preflight(snapshot.git, config, name).plan(searching=False, commit=commit)
+            Preflight(snapshot.git, config, name).plan(searching=False, commit=commit, writes_ledger=False)
+
+
+def other_lendings(repository: Repository, config: Config, name: str, base: str) -> list[base_side.Lend]:
+    """What else a base that crashed with the working tree's "code" could be lent, without repeating a try."""
+    head = _resolve(repository, "HEAD")
+    with snapshots.taken(repository.git, head) as snapshot:
+        commit = snapshot.commit_working_tree(head, "Rehearsal")
+        plan = Preflight(snapshot.git, config, name).plan(searching=False, commit=commit, writes_ledger=False)
+        tried = [base_side.fitted(snapshot.git, base, plan, name, "code")[0]]
+        lendings: list[base_side.Lend] = []
+        for lend in ("files", "nothing"):
+            changes, _ = base_side.fitted(snapshot.git, base, plan, name, lend)
+            if changes not in tried:
+                tried.append(changes)
+                lendings.append(lend)
+    return lendings
 
 
 def _start_of(repository: Repository, base: str, other: str | None, tip: str) -> tuple[str, list[str]]:

@@ -21,7 +21,8 @@ def measured(repository, *, trust=True, target=None):
 @pytest.mark.parametrize(
     ("on_base", "on_branch", "verdict", "passed"),
     [
-        (MEASURED, {"words.txt": "a b c d e f g h"}, "improved", True),
+        (MEASURED, {"words.txt": "a b c d e f g h"}, "unconfirmed", True),
+        ({**MEASURED, "words.txt": "a"}, {"words.txt": "a b c d e f g h"}, "improved", True),
         (MEASURED, {"score.py": "raise SystemExit(3)"}, "failed", False),
         ({}, MEASURED, "base failed", True),
     ],
@@ -85,14 +86,13 @@ def test_a_shallow_detached_clone_is_measured(db, checkout, tmp_path):
     assert "no history in common" in summary.as_markdown(check)
 
 
-def test_a_crash_on_the_branch_is_not_blamed_on_the_base(repository, checkout, tmp_path):
-    once = f"import os\nif len(known) == 1 and not os.path.exists({str(tmp_path / 'once')!r}):\n"
-    once += f"    open({str(tmp_path / 'once')!r}, 'w')\n    sys.exit(1)\nfor case"
-    config = MEASURED["overgraft.yaml"] + "sandbox: worktree\n"
-    on_base = {**MEASURED, "overgraft.yaml": config, "score.py": SCORER.replace("for case", once)}
+def test_a_crash_on_the_branch_is_not_blamed_on_the_base(repository, checkout):
+    on_base = {**MEASURED, "score.py": SCORER + "assert len(known) > 1"}
     branch(checkout, on_base, {"words.txt": "a"})
 
-    assert [each.outcome for each in measured(repository).measurements] == ["failed"]
+    assert [(each.outcome, len(each.attempts)) for each in measured(repository).measurements] == [
+        ("failed", 1)
+    ]
 
 
 def test_a_base_whose_evaluator_has_moved_borrows_the_branchs(repository, checkout):

@@ -79,17 +79,14 @@ def measure(
             snapshots.discard(run)
 
     def against_base(**options: Any) -> Run:
-        # The branch may add the evaluator, or what it needs. And a crash that does not recur excuses nothing.
-        for lend in ("code", "files", "nothing"):
-            run = compare(
-                f"Check of {git.branch() or 'HEAD'} against {base[:10]}",
-                base=base,
-                lend=lend,
-                is_own=is_old if new_ids else None,
-                **options,
-            )
-            if not _base_failed(run):
-                break
+        title = f"Check of {git.branch() or 'HEAD'} against {base[:10]}"
+        options |= {"base": base, "is_own": is_old if new_ids else None}
+        run = compare(title, lend="code", **options)
+        if _base_failed(run):  # the branch may add the evaluator, or what it needs
+            for lend in comparisons.other_lendings(repository, config, name, base):
+                run = compare(title, lend=lend, **options)
+                if not _base_failed(run):
+                    break
         return run
 
     def outcome_of(run: Run, left_out: int = 0) -> Measurement:
