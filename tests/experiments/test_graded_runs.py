@@ -10,6 +10,7 @@ from apps.core.errors import InputError
 from apps.experiments import services, starter
 from apps.experiments.cases.discovery import best_for, eval_sets
 from apps.experiments.config.loading import load_config
+from apps.experiments.kept_edits import kept_by
 from apps.experiments.models import Run
 from apps.jobs import leases, runner
 from apps.jobs.context import JobContext
@@ -209,7 +210,7 @@ def test_one_click_compares_the_skill_with_none_and_keeps_the_eval_files(project
     run.refresh_from_db()
     assert "Compare on task cases" in refused.text
     assert (run.baseline_score, run.score) == (0.25, 0.5)
-    assert project.git("diff", "--name-only", run.base_commit, "HEAD").split() == [
+    assert [each.edit.path for each in kept_by(run)] == [
         ".claude/skills/greet/SKILL.md",
         SKILL_PATH,
         "skills/greet/notes.md",
