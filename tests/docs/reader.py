@@ -48,7 +48,7 @@ def plain_app(home):
 def scripted_app(home):
     """With the configuration and the two scripts that the protocols show."""
     evaluator, proposer = PAGES["protocols.md"].blocks("python")
-    answers = ["network", "hardware"] * 5
+    answers = ["network", "hardware"] * 25
     cases = [{"id": f"c{n}", "input": f"Message {n}", "expected": each} for n, each in enumerate(answers)]
     app = plain_app(home)
     app.commit(

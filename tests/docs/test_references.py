@@ -56,7 +56,7 @@ def test_the_configuration_reference_has_each_key():
     top = CONFIGURATION.section("overgraft.yaml")
     (budget,) = [row[2] for row in top.rows("key") if row[0] == "`budget`"]
 
-    assert top.names("key") == {*schema.Target.model_fields, "targets"} - {"checks"}
+    assert top.names("key") == {*schema.Target.model_fields, "targets"} - {"checks", "conversions"}
     assert CONFIGURATION.section("evaluator and proposer").names("key") == participants
     assert set(schema.JudgeConfig.model_fields) <= participants
     assert CONFIGURATION.section("tree").names("key") == set(schema.TreeConfig.model_fields)
