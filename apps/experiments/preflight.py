@@ -1,7 +1,7 @@
 """Checks all that a run will need, before anything is stored, run or paid for."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from apps.core.text import counted, decode, storable
 from apps.experiments.cases.case import WHOLE_SUITE, Case
 from apps.experiments.cases.private import check_examples
 from apps.experiments.cases.reading import load_cases
-from apps.experiments.cases.split import split
+from apps.experiments.cases.split import carried_over, split
 from apps.experiments.cases.template import template_fault
 from apps.experiments.config.boundaries import harnesses_of, surface_of
 from apps.experiments.config.loading import Config, Keys
@@ -63,7 +63,7 @@ class Preflight:
         self,
         *,
         searching: bool,
-        earlier: Mapping[str, bool] | None = None,
+        earlier: Sequence[Case] = (),
         commit: str | None = None,
         cases: Sequence[Case] | None = None,
         writes_ledger: bool = True,
@@ -87,7 +87,7 @@ class Preflight:
         if searching:
             self._check_search(target, cases)
             self._check_editable(commit, committed, surface, editable)
-            cases = split(cases, target.holdout, earlier)
+            cases = split(cases, target.holdout, carried_over(earlier, cases))
             if all(case.held_out for case in cases):
                 raise InputError("every case is held out, which leaves none to search with.", target.cases)
         if writes_ledger:

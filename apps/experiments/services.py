@@ -8,9 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 
 from apps.core.errors import InputError
 from apps.experiments.auditing import record_run
+from apps.experiments.cases.case import Case
 from apps.experiments.config.loading import Config, load_config
 from apps.experiments.config.requests import trust_requests
 from apps.experiments.config.schema import Budget, Target
@@ -26,11 +28,12 @@ from apps.repos import trust
 from apps.repos.models import Repository
 
 WORN_AFTER = 5  # verdicts from one holdout
+REMEMBERED_APPROVALS = 10  # each run hands its split to the next, so older ones count through these
 
 
 def plan(repository: Repository, config: Config, name: str, kind: str = Run.Kind.EXPERIMENT) -> Plan:
     searching = kind == Run.Kind.EXPERIMENT
-    earlier = _earlier_split(repository, config.targets[name]) if searching else {}
+    earlier = _earlier_cases(repository, name, config.targets[name]) if searching else []
     return Preflight(repository.git, config, name).plan(searching=searching, earlier=earlier)
 
 
@@ -170,13 +173,16 @@ def _submit(run: Run, by: str, inline: bool) -> None:
     run.save(update_fields=["job"])
 
 
-def _earlier_split(repository: Repository, target: Target) -> dict[str, bool]:
+def _earlier_cases(repository: Repository, name: str, target: Target) -> list[Case]:
     """A case that a proposer has seen may be in the skill by now, so it must never become a holdout."""
-    runs = repository.runs.filter(kind=Run.Kind.EXPERIMENT, config__cases=target.cases or "")
+    runs = repository.runs.filter(kind=Run.Kind.EXPERIMENT)
+    runs = runs.filter(Q(config__cases=target.cases or "") | Q(target=name))
+    approved = runs.filter(proposal__state=Proposal.State.APPROVED)[:REMEMBERED_APPROVALS]
+    searched = [case for run in approved for case in cases_of(run) if not case.held_out]
     last = runs.first()
     if last is None or last.config["holdout"] != target.holdout:
-        return {}
-    return {case.id: case.held_out for case in cases_of(last)}
+        return searched
+    return [*searched, *cases_of(last)]
 
 
 def _worn_holdout(repository: Repository, planned: Plan) -> str:

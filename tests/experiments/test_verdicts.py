@@ -1,10 +1,13 @@
 """A verdict claims no more than its cases show, whether or not the evaluator is noisy."""
 
+import json
+
 import pytest
 from django.urls import reverse
 
 from apps.experiments.forecast import forecast
 from apps.experiments.records import cases_of
+from apps.proposals import services as proposals
 from tests.experiments.projects import SKILL, word_cases
 from tests.experiments.test_comparing import compare
 
@@ -169,3 +172,60 @@ def test_the_estimate_of_a_comparison_covers_the_check_for_noise(build):
 
     assert 40 < run.trials_spent <= likely(run).trials < 1.1 * run.trials_spent
     assert "Budget: $2.00, 500 trials." in str(likely(run))
+
+
+MESSAGES = [
+    "my card has not arrived yet",
+    "what is the rate for euros",
+    "I forgot my PIN agian",
+    "please refund the second charge",
+    "the cash machine kept my card",
+    "how do I close the account",
+    "a transfer to my sister failed",
+    "can I get a virtual card",
+    "there is a fee that I don't know",
+    "my top-up is still pending",
+]
+
+
+def held_out(run):
+    return {case.input: case.held_out for case in cases_of(run)}
+
+
+def with_cases(project, inputs, **fields):
+    lines = [json.dumps({"input": text, "word": "w1", **fields}) + "\n" for text in inputs]
+    project.commit({"evals/cases.jsonl": "".join(lines)})
+
+
+@pytest.mark.parametrize("fields", [{}, {"note": "checked"}], ids=["a typo", "and a new column"])
+def test_a_searched_case_stays_searched_when_it_is_edited(build, fields):
+    project = build(holdout=0.3)
+    with_cases(project, MESSAGES)
+    before = held_out(project.start())
+    edited, removed = (next(text for text in before if before[text] == side) for side in (False, True))
+    with_cases(project, [text + "?" * (text == edited) for text in MESSAGES if text != removed], **fields)
+
+    after = held_out(project.start())
+
+    assert not any(after[text + "?" * (text == edited)] for text in before if not before[text])
+    assert sum(after.values()) == 2
+
+
+def test_a_new_case_may_still_join_the_holdout(build):
+    project = build(holdout=0.3)
+    with_cases(project, MESSAGES)
+    before = held_out(project.start())
+    gone = [next(text for text in before if before[text] == side) for side in (False, True)]
+    with_cases(project, [*(text for text in MESSAGES if text not in gone), "which currencies do you take"])
+
+    assert held_out(project.start())["which currencies do you take"]
+
+
+def test_what_an_approved_run_searched_is_not_held_out_under_a_larger_share(build):
+    project = build(["add('w1')"], holdout=0.3)
+    with_cases(project, MESSAGES)
+    first = project.run()
+    proposals.approve(first.proposal, "tester")
+    project.configure(holdout=0.6)
+
+    assert held_out(project.start()) == held_out(first)

@@ -20,7 +20,8 @@ def measure_with_retries(
     streaks: Counter[Node] = Counter()
     unaffordable: list[Order] = []
     crashes, unmade = _attempt(lab, orders, purpose, reserve)
-    while crashes:
+    # Paid crashes raise the price of a trial, and scores lower it again, so what was put off may fit later.
+    while crashes or unaffordable:
         for node, cause in crashes.items():
             made_some = sum(each is node for each, _ in unmade) < sum(each is node for each, _ in orders)
             streaks[node] = 1 if made_some else streaks[node] + 1
@@ -29,11 +30,11 @@ def measure_with_retries(
         wanted = [(node, case) for node, case in (*unmade, *unaffordable) if node not in causes]
         room = int(max(0, min(len(wanted), lab.trials_left() - reserve)))
         orders, unaffordable = wanted[:room], wanted[room:]
+        if unaffordable and not (orders or crashes or causes):
+            raise BudgetSpentError
         if not orders:
             return {**crashes, **causes}
         crashes, unmade = _attempt(lab, orders, purpose, reserve)
-    if unaffordable and not causes:
-        raise BudgetSpentError
     return causes
 
 
