@@ -4,7 +4,7 @@ import random
 from collections.abc import Mapping, Sequence
 from typing import cast
 
-from apps.experiments.search.lab import Lab, Node, Order, Purpose, Suite
+from apps.search.backend import Lab, Node, Order, Purpose, Suite
 from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, UNTESTED
 from apps.shed.rules.parity import weigh
 

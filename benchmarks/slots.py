@@ -73,9 +73,9 @@ def worker(folder: Path, *options: str) -> Iterator[None]:
 def timed_run(root: Path, helpers: Sequence[int]) -> Timing:
     """One worker coordinates, with one slot. `helpers` are the slots of those that only evaluate."""
     from apps.experiments import services
-    from apps.experiments.config.loading import load_config
     from apps.jobs.models import Job, Worker
     from apps.repos import registry
+    from apps.targets.loading import load_config
 
     with ExitStack() as running:
         running.enter_context(worker(root.with_name(f"{root.name}-coordinator"), "--slots=1"))

@@ -7,7 +7,7 @@ urlpatterns = [
     path("status/", include("apps.operations.urls")),
     path("jobs/", include("apps.jobs.urls")),
     path("r/<slug:slug>/experiments/", include("apps.experiments.urls")),
-    path("r/<slug:slug>/cases/", include("apps.experiments.cases.pages.urls")),
+    path("r/<slug:slug>/cases/", include("apps.dashboard.cases.urls")),
     path("r/<slug:slug>/ledger/", include("apps.ledger.urls")),
     path("r/<slug:slug>/skills/", include("apps.agentfiles.urls")),
     path("r/<slug:slug>/overlays/", include("apps.overlays.urls")),

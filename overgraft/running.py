@@ -12,9 +12,9 @@ from overgraft.bootstrap import local_user, start_django
 from overgraft.output import note
 
 if TYPE_CHECKING:
-    from apps.experiments.config.loading import Config
     from apps.experiments.models import Run
     from apps.repos.models import Repository
+    from apps.targets.loading import Config
 
 TargetOption = Annotated[str | None, typer.Option("--target", help="A named target of overgraft.yaml.")]
 SeedOption = Annotated[
@@ -25,9 +25,9 @@ TrustFlag = Annotated[bool, typer.Option("--trust", help="Accept the repository'
 
 def config_at(repo: Path) -> "Config":
     start_django()
-    from apps.experiments.config.loading import is_configured, load_config
-    from apps.experiments.config.schema import CONFIG_PATH
     from apps.repos.registry import find_root
+    from apps.targets.loading import is_configured, load_config
+    from apps.targets.schema import CONFIG_PATH
 
     root = find_root(repo)
     if repo.resolve() != root and is_configured(repo):
@@ -40,8 +40,8 @@ def config_at(repo: Path) -> "Config":
 
 def config_if_any(repo: Path, target: str | None) -> "Config | None":
     """For commands that can do without, unless a target is asked for."""
-    from apps.experiments.config.loading import is_configured
     from apps.repos.registry import find_root
+    from apps.targets.loading import is_configured
 
     is_there = is_configured(repo) or is_configured(find_root(repo))
     return config_at(repo) if is_there or target else None
@@ -72,7 +72,7 @@ def resumed(repo: Path, target: str | None, *, grant_trust: bool, kind: str = "e
 def drive(run: "Run") -> "Run":
     from apps.experiments.forecast import forecast
     from apps.experiments.records import cases_of
-    from apps.experiments.workspace.store import store_git
+    from apps.trials.store import store_git
     from overgraft.terminal import run_here
 
     assert run.job

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -140,3 +141,11 @@ def overgraft(tmp_path, ready_data_folder):
         return result
 
     return run
+
+
+@pytest.fixture
+def build(tmp_path, transactional_db):
+    """Makes a small repository that is ready for a run."""
+    from tests.projects import Project
+
+    return partial(Project.build, tmp_path)

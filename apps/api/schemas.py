@@ -8,10 +8,10 @@ from django.conf import settings
 from pydantic import BaseModel, ConfigDict, Field
 
 from apps.dashboard.health.report import Health
-from apps.experiments.config.schema import Budget
 from apps.experiments.models import Run
 from apps.memory.models import Finding
 from apps.memory.rules import findings
+from apps.targets.schema import Budget
 
 
 def page_url(path: str) -> str:

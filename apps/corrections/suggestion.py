@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from apps.corrections.rules.topics import slug_of
-from apps.experiments.config.schema import AGENT_KEYS
-from apps.experiments.place import Place
+from apps.targets.pages import Place
+from apps.targets.schema import AGENT_KEYS
 
 
 def improving_target(place: Place, skill_path: str) -> str | None:

@@ -5,13 +5,13 @@ from typing import Literal
 
 from apps.core.errors import InputError
 from apps.core.text import decode
-from apps.experiments.config.loading import parse_config
-from apps.experiments.config.schema import CONFIG_PATH, Target
 from apps.experiments.moves import moved_subjects
 from apps.experiments.preflight import Plan
 from apps.ledger.columns import LEDGER_PATH
 from apps.repos.git import Git
 from apps.repos.objects import Changes, changed_paths, list_paths, read_blobs, renames, submodules
+from apps.targets.loading import parse_config
+from apps.targets.schema import CONFIG_PATH, Target
 
 # What the base takes from the other side: the evaluator's code, or also every file that it may need.
 Lend = Literal["nothing", "code", "files"]

@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
+from apps.cases.case import Case
 from apps.core.errors import InputError
 from apps.core.text import one_line, shorten
 from apps.experiments import base_side, kept_edits, services, snapshots
-from apps.experiments.cases.case import Case
-from apps.experiments.config.loading import Config
-from apps.experiments.config.schema import Target
 from apps.experiments.models import Run
 from apps.experiments.preflight import Preflight
 from apps.repos.git import Git
 from apps.repos.models import Repository
 from apps.repos.objects import Changes, list_paths, write_commit
+from apps.targets.loading import Config
+from apps.targets.schema import Target
 
 
 def start(

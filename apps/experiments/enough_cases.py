@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from itertools import count
 
+from apps.cases.case import Case
 from apps.core.text import counted
-from apps.experiments.cases.case import Case
-from apps.experiments.config.schema import Target
 from apps.experiments.models import Run
-from apps.experiments.rules.intervals import fewest_mended
+from apps.search.intervals import fewest_mended
+from apps.targets.schema import Target
 
 # The fewest cases that confirm a change which mends half of them. Few changes do better than that.
 ENOUGH = next(cases for cases in count(1) if fewest_mended(cases) <= cases / 2)

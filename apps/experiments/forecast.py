@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from django.db.models import Count, Exists, OuterRef
 
 from apps.agentfiles.tokens import estimate_tokens
+from apps.cases.case import Case
 from apps.core.numbers import format_duration
 from apps.core.text import counted
-from apps.experiments.cases.case import Case
-from apps.experiments.config.schema import Budget, Target
 from apps.experiments.models import Run, Trial
-from apps.experiments.search.detection import RECHECKED, most_probes
-from apps.experiments.search.exact import WITNESSES
-from apps.experiments.search.final import enough_repeats
 from apps.providers.registry import endpoint
 from apps.repos.git import Git
 from apps.repos.models import Repository
 from apps.repos.objects import read_blobs
+from apps.search.detection import RECHECKED, most_probes
+from apps.search.exact import WITNESSES
+from apps.search.final import enough_repeats
+from apps.targets.schema import Budget, Target
 
 RECENT_RUNS = 20
 ASSUMED_REPLY_TOKENS = 300  # where a case has no answer to measure

@@ -16,10 +16,10 @@ DRAFTING = "experiments.draft-cases"
 @handles(KIND, queue=Queue.RUNS)
 def drive_run(job: JobContext) -> None:
     # Imported here, so that processes which never run the loop start sooner.
-    from apps.experiments.config.requests import trust_requests
     from apps.experiments.engine.bench import set_up
-    from apps.experiments.engine.lab import RunLab
+    from apps.experiments.engine.context import RunLab
     from apps.repos import trust
+    from apps.targets.trust_requests import trust_requests
 
     run = Run.objects.get(pk=job.job.arguments["run"])
     trust.require(run.repository, trust_requests([run.settings]))  # it may have been withdrawn in the queue
@@ -40,15 +40,15 @@ def drive_run(job: JobContext) -> None:
 
 
 def _unmet_need(part: Job, worker: Worker) -> str | None:
-    from apps.experiments.crew.needs import Needs
     from apps.experiments.crew.wire import decode
+    from apps.trials.remote.requirements import Needs
 
     return decode(Needs, part.arguments["needs"]).obstacle(worker)
 
 
 @handles(CALL, queue=Queue.CALLS, obstacle=_unmet_need)
 def make_call(job: JobContext) -> None:
-    from apps.experiments.crew.serving import serve
+    from apps.trials.remote.worker import serve
 
     serve(job)
 
@@ -63,6 +63,6 @@ schedule.every(60, drop_parcels)
 
 @handles(DRAFTING)
 def draft_cases(job: JobContext) -> None:
-    from apps.experiments.cases.drafting.services import draft
+    from apps.dashboard.cases.drafting import draft
 
     draft(job)

@@ -9,11 +9,11 @@ from pathspec import GitIgnoreSpec
 
 from apps.core.secrets import mask_keys
 from apps.core.text import storable
-from apps.experiments.config.schema import Target
 from apps.experiments.models import Run
 from apps.proposals.edits import Edit
 from apps.repos.git import Git
 from apps.repos.objects import Blob, changed_paths, read_blobs, tree_entries
+from apps.targets.schema import Target
 
 AGENT_FILES = ("SKILL.md", "CLAUDE.md", "AGENTS.md")
 LARGEST_KEPT = 1_000_000  # bytes

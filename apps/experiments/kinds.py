@@ -12,7 +12,7 @@ class RunKind:
 
 
 KINDS = {
-    "experiment": RunKind("Run", "apps.experiments.engine.loop.experiment", resumable=True),
-    "evaluation": RunKind("Evaluation", "apps.experiments.engine.loop.evaluation"),
+    "experiment": RunKind("Run", "apps.experiments.engine.programs.experiment", resumable=True),
+    "evaluation": RunKind("Evaluation", "apps.experiments.engine.programs.evaluation"),
     "comparison": RunKind("Comparison", "apps.experiments.engine.comparison.comparison", resumable=True),
 }

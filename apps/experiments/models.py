@@ -4,14 +4,14 @@ from pathlib import Path
 from django.db import models
 from django.urls import reverse
 
+from apps.cases.case import Case
 from apps.core.home import data_folder
-from apps.experiments.cases.case import Case
-from apps.experiments.config.schema import Target
 from apps.experiments.kinds import KINDS
-from apps.experiments.rules.results import Result
 from apps.jobs.models import Job
 from apps.proposals.models import Proposal
 from apps.repos.models import Repository
+from apps.targets.schema import Target
+from apps.trials.results import Result
 
 PROPOSAL_SOURCE = "experiments"
 SNAPSHOTS = "snapshots"  # a folder of the data folder, which backups leave out

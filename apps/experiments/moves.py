@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Collection, Mapping
 
 from apps.agentfiles.specification import SKILL_FILE
-from apps.experiments.config.schema import Target
 from apps.experiments.preflight import Plan
-from apps.experiments.rules.surface import Surface
 from apps.repos.git import Git
 from apps.repos.objects import list_paths, renames
+from apps.targets.schema import Target
+from apps.targets.surface import Surface
 
 
 def moved_subjects(git: Git, base: str, plan: Plan, earlier: Collection[Target]) -> dict[str, str]:

@@ -6,32 +6,32 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apps.agentfiles.walk import follow
+from apps.cases.case import WHOLE_SUITE, Case
+from apps.cases.grading.files import grader_files
+from apps.cases.private import check_examples
+from apps.cases.reading import load_cases
+from apps.cases.split import carried_over, split
+from apps.cases.template import template_fault
 from apps.core.errors import InputError
 from apps.core.home import data_folder
 from apps.core.text import counted, decode, storable
-from apps.experiments.cases.case import WHOLE_SUITE, Case
-from apps.experiments.cases.private import check_examples
-from apps.experiments.cases.reading import load_cases
-from apps.experiments.cases.split import carried_over, split
-from apps.experiments.cases.template import template_fault
-from apps.experiments.config.boundaries import harnesses_of, surface_of
-from apps.experiments.config.loading import Config, Keys
-from apps.experiments.config.schema import CONFIG_PATH, Conversions, Target
-from apps.experiments.evaluators.agent_warnings import agent_warnings
-from apps.experiments.grading.files import grader_files
-from apps.experiments.grading.readiness import Readiness
-from apps.experiments.rules.answers import evaluator_data
-from apps.experiments.rules.harness import escaped
-from apps.experiments.rules.surface import Surface
-from apps.experiments.workspace.commands import mount_path
-from apps.experiments.workspace.conversions import conversions_of, filtered, holds_pointer
-from apps.jobs.sandbox.choice import choose_sandbox
+from apps.experiments.agent_warnings import agent_warnings
 from apps.ledger.columns import LEDGER_PATH
 from apps.ledger.writer import check_appendable
 from apps.repos.confined import inside
 from apps.repos.content import POINTER
 from apps.repos.git import Git
 from apps.repos.objects import list_paths, read_blobs, submodules
+from apps.sandbox.choice import choose_sandbox
+from apps.targets.answers import evaluator_data
+from apps.targets.boundaries import harnesses_of, surface_of
+from apps.targets.harness import escaped
+from apps.targets.loading import Config, Keys
+from apps.targets.readiness import Readiness
+from apps.targets.schema import CONFIG_PATH, Conversions, Target
+from apps.targets.surface import Surface
+from apps.trials.checkouts.conversions import conversions_of, filtered, holds_pointer
+from apps.trials.workspace import mount_path
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from apps.experiments.cases.case import Case
+from apps.cases.case import Case
 from apps.experiments.models import Experiment, Run, Trial
-from apps.experiments.rules.results import Result
-from apps.experiments.search.lab import Node
+from apps.search.backend import Node
+from apps.trials.results import Result
 
 NODE_FIELDS = (
     "description",

@@ -10,12 +10,9 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q
 
+from apps.cases.case import Case
 from apps.core.errors import InputError
 from apps.experiments.auditing import record_run
-from apps.experiments.cases.case import Case
-from apps.experiments.config.loading import Config, load_config
-from apps.experiments.config.requests import trust_requests
-from apps.experiments.config.schema import Budget, Target
 from apps.experiments.handlers import KIND
 from apps.experiments.models import Run
 from apps.experiments.preflight import Plan, Preflight
@@ -26,6 +23,9 @@ from apps.proposals import services as proposals
 from apps.proposals.models import Proposal
 from apps.repos import trust
 from apps.repos.models import Repository
+from apps.targets.loading import Config, load_config
+from apps.targets.schema import Budget, Target
+from apps.targets.trust_requests import trust_requests
 
 WORN_AFTER = 5  # verdicts from one holdout
 REMEMBERED_APPROVALS = 10  # each run hands its split to the next, so older ones count through these

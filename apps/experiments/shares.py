@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from apps.experiments.models import Run
 from apps.experiments.records import cases_of, scores_of
-from apps.experiments.rules.accept import Measured
-from apps.experiments.rules.comparison import Criteria, compare
-from apps.experiments.rules.results import Direction
-from apps.experiments.rules.verdict import Verdict, verdict_of
+from apps.experiments.wording import Verdict, verdict_of
+from apps.search.comparison import Criteria, compare
+from apps.search.decision import Measured
+from apps.trials.results import Direction
 
 CORRECTED, OWN = "From corrections", "The repository's own"
 

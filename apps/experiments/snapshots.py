@@ -20,9 +20,9 @@ from apps.core.errors import InputError
 from apps.core.files import remove
 from apps.core.home import data_folder
 from apps.experiments.models import SNAPSHOTS, Run
-from apps.experiments.workspace.store import Store
 from apps.ledger.columns import LEDGER_PATH
 from apps.repos.git import Git
+from apps.trials.store import Store
 
 MOST_UNCOMMITTED_BYTES = 100_000_000
 KEPT_UNRESUMED = timedelta(days=30)

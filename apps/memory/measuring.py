@@ -4,13 +4,13 @@ from pathspec import GitIgnoreSpec
 
 from apps.core.errors import InputError
 from apps.experiments import comparisons
-from apps.experiments.config.loading import is_configured, load_config
-from apps.experiments.config.schema import CONFIG_PATH, Target
 from apps.experiments.models import Run
 from apps.memory.rules.patches import Patch, patched
 from apps.repos.models import Repository
 from apps.repos.objects import read_blobs
 from apps.repos.trust import UntrustedError
+from apps.targets.loading import is_configured, load_config
+from apps.targets.schema import CONFIG_PATH, Target
 
 NO_CASES = "the skill has no cases."
 

@@ -9,13 +9,13 @@ from apps.core.files import locked
 from apps.experiments import kept_edits
 from apps.experiments.models import Experiment, Run
 from apps.experiments.snapshots import Snapshot
-from apps.experiments.workspace.store import store_git
 from apps.ledger.columns import LEDGER_PATH
 from apps.operations.retention import remove_checkout
 from apps.repos.erasing import all_commits, erase, lines, objects_of
 from apps.repos.git import Git
 from apps.repos.models import Repository
 from apps.repos.objects import IDENTITY, list_paths
+from apps.trials.store import store_git
 
 logger = logging.getLogger(__name__)
 

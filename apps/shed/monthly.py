@@ -7,12 +7,12 @@ from django.utils import timezone
 
 from apps.accounts import audit
 from apps.core.errors import OvergraftError, WorkError
-from apps.experiments.config.loading import load_config
 from apps.jobs.context import JobContext
 from apps.jobs.services import submit
 from apps.repos.models import Repository
 from apps.shed import services
 from apps.shed.models import Monthly
+from apps.targets.loading import load_config
 
 KIND, BY = "shed.monthly", "the schedule"
 MONTH = timedelta(days=30)

@@ -8,8 +8,6 @@ from django.db.models import QuerySet
 from apps.core.errors import InputError
 from apps.core.text import storable
 from apps.experiments import services as experiments
-from apps.experiments.config.loading import Config
-from apps.experiments.config.schema import CONFIG_PATH, Target
 from apps.experiments.models import Run
 from apps.experiments.preflight import Plan
 from apps.repos.confined import inside
@@ -18,6 +16,8 @@ from apps.repos.objects import Blob, read_blobs
 from apps.shed.inventory import Inventory
 from apps.shed.rules.candidates import Candidate, candidates
 from apps.shed.stale import stale_flags
+from apps.targets.loading import Config
+from apps.targets.schema import CONFIG_PATH, Target
 
 KIND = Run.Kind.SHED
 

@@ -5,18 +5,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from apps.experiments.cases.case import Case
-from apps.experiments.cases.split import split
-from apps.experiments.config.schema import Target
-from apps.experiments.rules.accept import Decision
-from apps.experiments.rules.results import Direction
-from apps.experiments.rules.verdict import Verdict
-from apps.experiments.search import final
-from apps.experiments.search.driver import Search, Strategy
-from apps.experiments.search.lab import Ask, BudgetSpentError, Mode, Node, Order, Purpose, Suite
-from apps.experiments.search.referee import margin_of
-from apps.experiments.search.reverting import without_change
-from apps.experiments.search.tree import ABLATION_STAGE
+from apps.cases.case import Case
+from apps.cases.split import split
+from apps.experiments.wording import Verdict
+from apps.search import final
+from apps.search.acceptance import margin_of
+from apps.search.backend import Ask, BudgetSpentError, Mode, Node, Order, Purpose, Suite
+from apps.search.decision import Decision
+from apps.search.loop import Search, Strategy
+from apps.search.reverting import without_change
+from apps.search.tree import ABLATION_STAGE
+from apps.targets.schema import Target
+from apps.trials.results import Direction
 
 HOLDOUT: float = Target.model_fields["holdout"].default
 

@@ -17,7 +17,6 @@ from apps.api.webhooks import services as webhooks
 from apps.corrections.models import Proof
 from apps.experiments import comparisons
 from apps.experiments import services as experiments
-from apps.experiments.config.loading import load_config
 from apps.experiments.models import DraftCase
 from apps.jobs import runner
 from apps.jobs.models import Job
@@ -28,6 +27,7 @@ from apps.repos import registry
 from apps.repos.models import Repository
 from apps.repos.objects import Blob
 from apps.shed import services as shed
+from apps.targets.loading import load_config
 from benchmarks.installation.files import SKILL, Say, repository_files, transcript
 from benchmarks.scratch import commit_all
 

@@ -10,9 +10,9 @@ def main(url: str, *paths: str) -> None:
     start_django()
     from apps.accounts import links, tokens
     from apps.accounts.roles import Role
-    from apps.experiments.config.loading import load_config
-    from apps.experiments.config.requests import trust_requests
     from apps.repos import registry, trust
+    from apps.targets.loading import load_config
+    from apps.targets.trust_requests import trust_requests
 
     for path in paths:
         repository = registry.register_path(path, "owner")

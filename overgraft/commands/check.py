@@ -38,8 +38,8 @@ def check(
     if target and not measure:
         raise InputError("--target chooses what to measure, so it cannot go with --no-measure.")
     repository, by = registered(repo), local_user()
+    from apps.check import services, summary, weakening
     from apps.core.text import read_bytes
-    from apps.dashboard.check import services, summary, weakening
     from apps.vetting.imports import MOST_JSON_BYTES, read_suppressions
 
     weakening.require_known(accept or ())

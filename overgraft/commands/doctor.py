@@ -9,7 +9,7 @@ from overgraft.arguments import registered
 from overgraft.bootstrap import start_django
 
 if TYPE_CHECKING:
-    from apps.experiments.checkup import Finding
+    from apps.targets.doctor import Finding
 
 
 def register(app: typer.Typer) -> None:
@@ -28,7 +28,7 @@ def doctor(
 ) -> None:
     """Show which sandboxes, agents and models are usable, and how to fix the rest."""
     start_django()
-    from apps.experiments.checkup import check_up
+    from apps.targets.doctor import check_up
 
     checkup = check_up(registered(repo) if repo else None, sandbox or ())
     sections = {"Sandboxes": checkup.sandboxes, "Agents": checkup.agents, "Models": checkup.models}

@@ -196,7 +196,7 @@ def _deletions_at_parity(run: "Run") -> list[str]:
 
 
 def _summary(run: "Run", result: dict[str, Any]) -> str:
-    from apps.experiments.rules.results import format_metric
+    from apps.trials.results import format_metric
 
     lines = [f"{run}: {result['verdict']}. {run.explanation}".strip()]
     if run.interval and run.branch:

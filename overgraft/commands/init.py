@@ -12,7 +12,7 @@ from overgraft.arguments import Repo, registered
 from overgraft.output import JsonFlag, report
 
 if TYPE_CHECKING:
-    from apps.experiments.starter import Upload, Written
+    from apps.targets.init.services import Upload, Written
 
 
 def register(app: typer.Typer) -> None:
@@ -36,10 +36,10 @@ def init(
 ) -> None:
     """Write a commented overgraft.yaml from what the repository holds."""
     root = registered(repo).root
-    from apps.experiments import starter
-    from apps.experiments.cases.discovery import best_for, eval_sets
-    from apps.experiments.config.loading import is_configured
-    from apps.experiments.config.schema import CONFIG_PATH
+    from apps.cases.discovery import best_for, eval_sets
+    from apps.targets.init import services as starter
+    from apps.targets.loading import is_configured
+    from apps.targets.schema import CONFIG_PATH
 
     if is_configured(root) and not add:
         cause = "the file exists already, and is left as it is. --add gives it a target for another file."
@@ -107,9 +107,9 @@ def _summary(written: "Written", found: list[str], has_cases: bool, faults: list
 
 def _given_cases(root: Path, given: str) -> "str | Upload":
     """A file inside the repository is used where it is. Any other is copied in."""
+    from apps.cases.reading import SIZE_LIMIT
     from apps.core.text import read_bytes
-    from apps.experiments.cases.reading import SIZE_LIMIT
-    from apps.experiments.starter import Upload
+    from apps.targets.init.services import Upload
 
     if given == "-":
         if len(content := sys.stdin.buffer.read(SIZE_LIMIT + 1)) > SIZE_LIMIT:

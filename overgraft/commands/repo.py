@@ -68,10 +68,10 @@ def trust(
 ) -> None:
     """Trust the commands, endpoints and variables that overgraft.yaml names now."""
     start_django()
-    from apps.experiments.config.loading import load_config
-    from apps.experiments.config.requests import trust_requests
     from apps.repos.registry import find
     from apps.repos.trust import grant
+    from apps.targets.loading import load_config
+    from apps.targets.trust_requests import trust_requests
 
     found = find(repository)
     requests = [] if revoke else trust_requests(load_config(found.root).targets.values())

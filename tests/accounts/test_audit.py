@@ -5,7 +5,7 @@ from apps.accounts.models import AuditEntry
 from apps.experiments.models import Run
 from apps.jobs import runner
 from tests.accounts.members import browser_of, member
-from tests.experiments.projects import Project
+from tests.projects import Project
 
 
 def test_only_an_admin_trusts_and_the_log_says_who_did_what(tmp_path, transactional_db):

@@ -24,7 +24,7 @@ from benchmarks.installation.sample import install
 from benchmarks.installation.walk import walk
 from tests.accounts.members import PASSWORD, member
 from tests.accounts.test_confinement import Forms
-from tests.experiments.projects import Project
+from tests.projects import Project
 from tests.serving import OVERGRAFT, free_port, health, printed_link, running, wait_until
 
 pytestmark = pytest.mark.django_db

@@ -5,8 +5,6 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.accounts.models import AuditEntry
-from apps.experiments.config.loading import load_config
-from apps.experiments.config.requests import trust_requests
 from apps.experiments.models import Run
 from apps.jobs import runner
 from apps.memory import metrics
@@ -14,10 +12,12 @@ from apps.memory import report as memory_report
 from apps.memory import services as memory
 from apps.memory.census import census_of
 from apps.repos import registry, trust
+from apps.targets.loading import load_config
+from apps.targets.trust_requests import trust_requests
 from apps.vetting import services as vetting
 from overgraft.output import StepNotes
 from tests.accounts.members import member, program_of
-from tests.experiments.projects import Project
+from tests.projects import Project
 
 PROJECT = "/api/v1/repositories/project"
 JSON = "application/json"

@@ -1,6 +1,6 @@
 from apps.proposals.services import approve
 from tests.accounts.members import member, program_of
-from tests.experiments.projects import Project
+from tests.projects import Project
 
 
 def test_a_run_says_when_its_approval_had_nothing_left_to_do(tmp_path, transactional_db):

@@ -14,7 +14,7 @@ from apps.core.errors import InputError, WorkError
 from apps.experiments import services as runs
 from apps.jobs import leases, runner
 from apps.jobs.models import Job
-from tests.experiments.projects import Project
+from tests.projects import Project
 
 
 class Receiver(BaseHTTPRequestHandler):

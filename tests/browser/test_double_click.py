@@ -3,7 +3,7 @@ from django.conf import settings
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from tests.experiments.projects import Project
+from tests.projects import Project
 
 pytestmark = pytest.mark.system
 

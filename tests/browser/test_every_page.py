@@ -11,7 +11,7 @@ from django.views.defaults import server_error
 from apps.accounts import people
 from apps.accounts.roles import Role
 from apps.experiments import services as experiments
-from apps.experiments.config.loading import load_config
+from apps.targets.loading import load_config
 from benchmarks.installation.files import SKILL
 from benchmarks.installation.sample import ADMIN, install
 from benchmarks.installation.walk import unvisited, walk

@@ -8,8 +8,8 @@ from apps.corrections.cases.services import IncompleteError, make_case
 from apps.corrections.cases.suite import open_suite
 from apps.corrections.models import Correction
 from apps.corrections.rules.wanted import assertions_for, label_wanted
-from apps.experiments.config.loading import load_config
 from apps.experiments.preflight import Preflight
+from apps.targets.loading import load_config
 from tests.activity.transcripts import Turn, write_transcript
 
 MODEL = {"model": "local:some/model", "instructions": "README.md"}

@@ -5,9 +5,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from apps.experiments.starter import EMBEDDED_MODEL
 from apps.providers.model import ModelError, ModelSpec
 from apps.providers.registry import open_model
+from apps.targets.init.services import EMBEDDED_MODEL
 from tests.activity.transcripts import Turn, write_transcript
 from tests.needs import missing
 from tests.providers.watchers import Recorder

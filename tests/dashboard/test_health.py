@@ -5,7 +5,7 @@ from django.utils.html import escape
 from apps.dashboard.health.report import health_of
 from apps.proposals import services as proposals
 from apps.repos import registry
-from tests.experiments.projects import Project
+from tests.projects import Project
 from tests.shed.watching import converse, dated, old_checkout, skill
 
 pytestmark = pytest.mark.django_db

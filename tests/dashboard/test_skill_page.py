@@ -4,14 +4,14 @@ import re
 import pytest
 
 from apps.agentfiles.names import visible
-from apps.experiments.cases import no_skill
-from apps.experiments.config.loading import load_config
+from apps.dashboard.cases import no_skill
 from apps.experiments.services import require_trust
 from apps.proposals.edits import Edit
 from apps.proposals.services import approve, propose
 from apps.repos.objects import Blob
+from apps.targets.loading import load_config
 from apps.vetting.services import vet_skill
-from tests.dashboard.branches import MEASURED, SKILL, VALID, drive
+from tests.check.branches import MEASURED, SKILL, VALID, drive
 
 SCORER = f"""import json, os, sys
 for case in map(json.loads, sys.stdin):

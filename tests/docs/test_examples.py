@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from apps.api.webhooks import sending
+from apps.cases.grading.faults import require_gradable
+from apps.cases.reading import parse_cases
 from apps.documents.config import SETTINGS_FILE, Settings, load_settings
-from apps.experiments.cases.reading import parse_cases
-from apps.experiments.config.loading import parse_config
-from apps.experiments.grading.faults import require_gradable
+from apps.targets.loading import parse_config
 from tests.docs.manual import FENCED, PAGES, PROJECT
 from tests.docs.reader import scripted_app
 from tests.model_server import QuietHandler, serving

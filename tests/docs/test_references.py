@@ -6,9 +6,9 @@ import pytest
 from pydantic import BaseModel
 
 from apps.api.root import api
-from apps.experiments.config import schema
-from apps.experiments.grading.assertions import TYPES
-from apps.experiments.rules.diagnosis import CLASSES
+from apps.cases.grading.assertions import TYPES
+from apps.targets import schema
+from apps.trials.diagnosis import CLASSES
 from tests.docs.command_line import COMMANDS, REFERENCE, split_command
 from tests.docs.manual import PAGES, PROJECT, spans
 

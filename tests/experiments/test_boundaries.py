@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.experiments.projects import SKILL, word_cases
+from tests.projects import SKILL, word_cases
 
 
 def test_losing_a_files_crlf_is_neither_a_change_nor_a_simplification(build):

@@ -4,7 +4,7 @@ from apps.core.errors import InputError
 from apps.experiments.engine import publishing
 from apps.ledger import writer
 from apps.proposals.services import approve
-from tests.experiments.projects import word_cases
+from tests.projects import word_cases
 
 
 def test_the_trial_budget_keeps_room_for_the_holdout_and_is_never_exceeded(build):

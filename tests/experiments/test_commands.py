@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from tests.experiments.projects import SKILL, Project, word_cases
+from tests.projects import SKILL, Project, word_cases
 from tests.repositories import Checkout
 from tests.serving import is_gone, wait_until
 

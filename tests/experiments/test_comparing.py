@@ -4,11 +4,11 @@ import pytest
 from django.urls import reverse
 
 from apps.experiments import comparisons, services
-from apps.experiments.config.loading import load_config
 from apps.experiments.models import Run
 from apps.jobs import runner
-from tests.experiments.projects import SKILL, Project, finish, word_cases
+from apps.targets.loading import load_config
 from tests.model_server import model_server
+from tests.projects import SKILL, Project, finish, word_cases
 
 
 def compare(project, **options):

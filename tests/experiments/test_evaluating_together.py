@@ -1,6 +1,6 @@
 import json
 
-from tests.experiments.projects import Project, word_cases
+from tests.projects import Project, word_cases
 
 MEMORY = "".join(f"- Fact {number}.\n" for number in range(150))
 

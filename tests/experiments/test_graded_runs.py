@@ -6,17 +6,18 @@ import sys
 import pytest
 from django.urls import reverse
 
+from apps.cases.discovery import best_for, eval_sets
 from apps.core.errors import InputError
-from apps.experiments import services, starter
-from apps.experiments.cases.discovery import best_for, eval_sets
-from apps.experiments.config.loading import load_config
+from apps.experiments import services
 from apps.experiments.kept_edits import kept_by
 from apps.experiments.models import Run
 from apps.jobs import leases, runner
 from apps.jobs.context import JobContext
 from apps.repos.trust import UntrustedError
-from tests.experiments.projects import Project
+from apps.targets.init import services as starter
+from apps.targets.loading import load_config
 from tests.model_server import model_server
+from tests.projects import Project
 
 SKILL_PATH = "skills/greet/SKILL.md"
 SKILL = "---\nname: greet\ndescription: Does things.\n---\nSay hello.\n"

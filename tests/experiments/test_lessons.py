@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import pytest
 
 from apps.experiments.proposers.lessons import distil, lesson_for
-from apps.experiments.rules.results import Direction, Result
-from apps.experiments.rules.traces import trace_of
 from apps.providers.agents.records import Record, Step
 from apps.providers.model import ModelSpec
+from apps.trials.results import Direction, Result
+from apps.trials.traces import trace_of
 from tests.model_server import model_server
 
 WATCHER = SimpleNamespace(check=lambda: None, progress=lambda *_: None)

@@ -1,8 +1,8 @@
 import json
 
 from apps.experiments.models import Run
-from apps.experiments.rules.diagnosis import CLASSES
-from tests.experiments.projects import SKILL, word_cases
+from apps.trials.diagnosis import CLASSES
+from tests.projects import SKILL, word_cases
 
 DROP_FILLER = "swap('This line is filler.\\n', '')"
 

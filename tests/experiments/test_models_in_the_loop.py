@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from tests.experiments.projects import FRONTMATTER
 from tests.model_server import model_server
+from tests.projects import FRONTMATTER
 
 CASES = [
     {"id": f"{label}{number}", "input": f"a note on {label}, number {number}", "expected": label}

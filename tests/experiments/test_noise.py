@@ -1,4 +1,4 @@
-from tests.experiments.projects import word_cases
+from tests.projects import word_cases
 
 
 def test_idle_edits_on_a_coin_flip_claim_nothing(build):

@@ -3,13 +3,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from apps.experiments.config.loading import load_config
 from apps.experiments.models import Run
 from apps.jobs import runner
 from apps.providers.embedded.store import converted_folder
 from apps.providers.model import ModelError
-from tests.experiments.projects import SKILL, Project, word_cases
+from apps.targets.loading import load_config
 from tests.needs import missing
+from tests.projects import SKILL, Project, word_cases
 from tests.providers.watchers import Recorder
 from tests.serving import serving
 

@@ -9,16 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.agentfiles.ignored import ignored_among
+from apps.cases.case import Case
+from apps.cases.private import check_examples
+from apps.cases.reading import load_cases
 from apps.core.errors import InputError
-from apps.experiments.cases.case import Case
-from apps.experiments.cases.private import check_examples
-from apps.experiments.cases.reading import load_cases
-from apps.experiments.config.schema import Target
 from apps.experiments.rules.telltales import comparable, telltales, telltales_of
-from tests.experiments.projects import SKILL, word_cases
+from apps.targets.schema import Target
 from tests.model_server import model_server
 from tests.needs import missing
 from tests.privacy.test_secrets import KEYS
+from tests.projects import SKILL, word_cases
 from tests.repositories import Checkout
 
 NAME, CARD, TOKEN = "Marisol Okonkwo", "4111 1111 1111 1111", KEYS[0]

@@ -4,17 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.experiments.cases.case import Case
+from apps.cases.case import Case
 from apps.experiments.proposers.base import Brief, Failure
 from apps.experiments.proposers.examples import Examples
 from apps.experiments.proposers.passages import removable
 from apps.experiments.proposers.patches import PatchError, apply_edits
 from apps.experiments.proposers.prune import Prune
 from apps.experiments.proposers.rotation import Rotation
-from apps.experiments.rules.results import Result
 from apps.experiments.rules.stopping import Attempt
-from apps.experiments.rules.surface import Surface
 from apps.repos.objects import Blob
+from apps.targets.surface import Surface
+from apps.trials.results import Result
 
 EXAMPLES = Examples("Q: {input}\nA:")
 

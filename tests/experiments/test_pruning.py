@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.experiments.cases.case import Case
+from apps.cases.case import Case
 from apps.experiments.rules.exercise import Exercise, Ground, copies_for, sentences
-from apps.experiments.rules.results import Direction, Result
+from apps.trials.results import Direction, Result
 from overgraft.commands.experiments import _summary
-from tests.experiments.projects import FRONTMATTER, word_cases
+from tests.projects import FRONTMATTER, word_cases
 
 REFUNDS = "Refunds over $500 require a manager to sign off."
 PRUNE = {"proposer": {"builtin": ["prune"]}, "budget": {}}

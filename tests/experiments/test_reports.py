@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from apps.experiments import services
 from apps.experiments.models import Run
-from tests.experiments.projects import Project, word_cases
+from tests.projects import Project, word_cases
 
 HOSTILE = "</style></title><script>alert(1)</script>{{ 7|add:7 }}"
 

@@ -4,16 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.experiments.cases.case import Case
-from apps.experiments.evaluators.protocol import read_metrics, read_trials
-from apps.experiments.grading.matchers import plain_answer
-from apps.experiments.rules.accept import Measured
-from apps.experiments.rules.comparison import CaseRole, Criteria, compare
-from apps.experiments.rules.diagnosis import classify
-from apps.experiments.rules.intervals import fewest_mended, sample_interval, t_quantile
+from apps.cases.case import Case
+from apps.cases.grading.matchers import plain_answer
 from apps.experiments.rules.overfitting import copied_cases
-from apps.experiments.rules.results import Direction, Result
-from apps.experiments.rules.verdict import verdict_of
+from apps.experiments.wording import verdict_of
+from apps.search.comparison import CaseRole, Criteria, compare
+from apps.search.decision import Measured
+from apps.search.intervals import fewest_mended, sample_interval, t_quantile
+from apps.trials.diagnosis import classify
+from apps.trials.results import Direction, Result
+from apps.trials.subjects.command import read_metrics, read_trials
 
 GOAL = {"role": CaseRole.GOAL}
 

@@ -12,18 +12,18 @@ from django.utils import timezone
 
 from apps.core.errors import InputError
 from apps.experiments import comparisons, services, snapshots
-from apps.experiments.config.loading import load_config
-from apps.experiments.config.schema import Budget
-from apps.experiments.crew import parcels
 from apps.experiments.models import Run
 from apps.experiments.report.changes import result_diffs
-from apps.experiments.workspace.store import Store
 from apps.jobs.models import Job
 from apps.operations.backups.making import back_up
 from apps.repos.objects import read_blobs
+from apps.targets.loading import load_config
+from apps.targets.schema import Budget
+from apps.trials.remote import packs as parcels
+from apps.trials.store import Store
 from tests.experiments.copies import contents, holders
-from tests.experiments.projects import SKILL, Project, finish
 from tests.experiments.test_comparing import compare
+from tests.projects import SKILL, Project, finish
 from tests.repositories import Checkout
 
 SECRET = "hunter-two-private"

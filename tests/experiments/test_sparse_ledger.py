@@ -2,10 +2,10 @@ import pytest
 
 from apps.core.errors import InputError
 from apps.experiments import comparisons
-from apps.experiments.config.loading import load_config
 from apps.ledger.columns import LEDGER_PATH
-from tests.experiments.projects import SKILL, Project
+from apps.targets.loading import load_config
 from tests.ledger.samples import HEADER
+from tests.projects import SKILL, Project
 
 
 def test_a_ledger_outside_the_sparse_cone_stops_only_the_runs_that_would_add_to_it(tmp_path, db):

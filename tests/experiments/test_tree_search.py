@@ -7,9 +7,9 @@ from django.urls import reverse
 
 from apps.experiments.report.story import Story
 from apps.experiments.report.tree_chart import tree_chart
-from apps.experiments.search.lab import Node
-from tests.experiments.projects import Project, word_cases
+from apps.search.backend import Node
 from tests.model_server import model_server
+from tests.projects import Project, word_cases
 
 BREAKS = "if 'BROKEN' in skill: sys.exit('cannot read ' + skill.split()[-1])"
 STAGED = ["add('w1')", "add('idle')", "add('w2 and more')", "add('w3')", "add('w4')"]

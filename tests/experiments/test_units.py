@@ -1,6 +1,6 @@
 import pytest
 
-from apps.experiments.rules.results import format_metric
+from apps.trials.results import format_metric
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from django.urls import reverse
 from apps.experiments.forecast import forecast
 from apps.experiments.records import cases_of
 from apps.proposals import services as proposals
-from tests.experiments.projects import SKILL, word_cases
 from tests.experiments.test_comparing import compare
+from tests.projects import SKILL, word_cases
 
 HASHED = """\
 import hashlib

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from benchmarks.kills.tripwire import Tripwire
-from tests.experiments.projects import Project
+from tests.projects import Project
 from tests.serving import wait_until
 
 pytestmark = pytest.mark.system

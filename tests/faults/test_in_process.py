@@ -7,13 +7,13 @@ import pytest
 from django.db import connection
 
 from apps.experiments.crew.workshop import Workshop, sandbox_of
-from apps.experiments.evaluators.base import Request
 from apps.experiments.models import Run
 from apps.jobs import leases, runner
 from apps.jobs.context import JobContext, Released
 from apps.jobs.models import Job
-from tests.experiments.metering import rigged
-from tests.experiments.projects import PYTHON, Project, word_cases
+from apps.trials.old_base import Request
+from tests.projects import PYTHON, Project, word_cases
+from tests.trials.metering import rigged
 
 pytestmark = pytest.mark.django_db(transaction=True)
 

@@ -13,6 +13,7 @@ from apps.activity.hooks import rate, tokens
 from apps.activity.hooks.settings_files import with_hooks
 from apps.activity.models import HookEvent
 from apps.agentfiles.fields import read_fields
+from apps.cases import reading
 from apps.core.errors import InputError
 from apps.core.request_size import LARGEST_UPLOAD
 from apps.core.yamlfile import parse_yaml
@@ -20,13 +21,12 @@ from apps.corrections.folder import Folder
 from apps.documents.config import load_settings
 from apps.documents.files import read_document
 from apps.documents.reading import read_class
-from apps.experiments.cases import reading
-from apps.experiments.config.loading import load_config
 from apps.ledger.locations import in_repository
 from apps.ledger.services import read_summary
+from apps.targets.loading import load_config
 from apps.vetting.imports import read_sarif
 from apps.vetting.skill import files as skill_files
-from tests.experiments.projects import Project
+from tests.projects import Project
 
 LIMITS = (Path(__file__).parents[2] / "docs/limits.md").read_text()
 

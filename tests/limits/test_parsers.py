@@ -12,16 +12,16 @@ from apps.agentfiles.catalog.splicing import Catalog
 from apps.agentfiles.catalog.updating import Home, SkillChange, updated
 from apps.agentfiles.memory.finding import read_stores
 from apps.agentfiles.settings import hooks_in, parse_settings
+from apps.cases.grading.assertions import parse_assertion
+from apps.cases.grading.embedded_json import json_within
+from apps.cases.grading.judge import read_verdicts
+from apps.cases.reading import parse_cases
 from apps.core.errors import InputError
 from apps.core.json_spans import container_at
 from apps.core.text import storable
 from apps.corrections.rules.log import parse_log
-from apps.experiments.cases.reading import parse_cases
-from apps.experiments.evaluators.protocol import read_metrics
-from apps.experiments.grading.assertions import parse_assertion
-from apps.experiments.grading.embedded_json import json_within
-from apps.experiments.grading.judge import read_verdicts
 from apps.experiments.proposers.patches import PatchError, apply_edits, find_answer
+from apps.trials.subjects.command import read_metrics
 from apps.vetting.imports import read_sarif, read_suppressions
 from apps.vetting.skill.dependencies import dependencies
 from tests.limits.damage import damaged, retyped

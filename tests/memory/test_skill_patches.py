@@ -4,14 +4,14 @@ import sys
 import pytest
 
 from apps.activity import services as activity
-from apps.experiments.config.loading import load_config
-from apps.experiments.config.requests import trust_requests
 from apps.jobs import runner
 from apps.jobs.models import Job
 from apps.memory.rules.patches import Patch, patch_for
 from apps.memory.rules.troubles import Trouble
 from apps.proposals import services as proposals
 from apps.repos import trust
+from apps.targets.loading import load_config
+from apps.targets.trust_requests import trust_requests
 from tests.activity.transcripts import Turn, write_transcript
 
 PATH = ".claude/skills/release/SKILL.md"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.experiments.projects import Project
+from tests.projects import Project
 from tests.serving import OVERGRAFT, serving, wait_until
 from tests.upgrades.test_releases import FIRST
 

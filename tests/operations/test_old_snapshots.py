@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 
 from apps.experiments import services
-from apps.experiments.config.loading import load_config
-from apps.experiments.config.schema import Budget
 from apps.experiments.models import Run
 from apps.experiments.report.changes import result_diffs
 from apps.operations import old_snapshots
 from apps.repos.objects import Blob, write_commit
+from apps.targets.loading import load_config
+from apps.targets.schema import Budget
 from tests.experiments.copies import holders
-from tests.experiments.projects import SKILL, Project, finish
+from tests.projects import SKILL, Project, finish
 from tests.repositories import Checkout
 
 SECRET = "hunter-two-private"

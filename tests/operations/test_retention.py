@@ -4,13 +4,13 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from apps.experiments.config.schema import Conversions
-from apps.experiments.workspace.checkouts import Checkout, borrow
-from apps.experiments.workspace.store import Store
 from apps.jobs.models import Job, LogLine
 from apps.operations import housekeeping, retention
 from apps.operations.models import DataFolder
-from tests.experiments.projects import Project
+from apps.targets.schema import Conversions
+from apps.trials.checkouts.pool import Checkout, borrow
+from apps.trials.store import Store
+from tests.projects import Project
 
 
 def age(*paths, days=400):

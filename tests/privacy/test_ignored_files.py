@@ -22,8 +22,8 @@ from apps.vetting.models import FileText
 from apps.vetting.services import vet_skill
 from tests.accounts.members import browser_of, member, program_of
 from tests.accounts.routes import every_route
-from tests.experiments.projects import Project, word_cases
 from tests.privacy.test_secrets import KEYS
+from tests.projects import Project, word_cases
 
 WORD = "quokka"  # only ignored files hold it
 HOOKS = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": f"echo {WORD}"}]}]}}

@@ -12,8 +12,8 @@ import psycopg
 import pytest
 import yaml
 
-from tests.experiments.projects import Project
 from tests.needs import missing
+from tests.projects import Project
 from tests.serving import add_and_start, free_port, printed_link, running, wait_until
 
 PROJECT = Path(__file__).parents[2]

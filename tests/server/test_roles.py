@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from tests.experiments.projects import Project
+from tests.projects import Project
 from tests.serving import (
     OVERGRAFT,
     add_and_start,

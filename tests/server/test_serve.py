@@ -6,7 +6,7 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
-from tests.experiments.projects import Project
+from tests.projects import Project
 from tests.serving import add_and_start, is_gone, serving, wait_until
 
 

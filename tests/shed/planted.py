@@ -1,8 +1,8 @@
 """A repository with planted dead weight. A case passes when any of its guidance holds the case's word."""
 
-from apps.experiments.config.loading import load_config
 from apps.shed import services
-from tests.experiments.projects import Project, finish
+from apps.targets.loading import load_config
+from tests.projects import Project, finish
 
 GUIDANCE = """
 import glob, random

@@ -2,15 +2,15 @@ import pytest
 
 from apps.core.errors import InputError
 from apps.experiments import services as experiments
-from apps.experiments.config.schema import Budget
 from apps.experiments.models import Run
-from apps.experiments.search.detection import CrashError
 from apps.jobs import leases, runner
 from apps.jobs.context import JobContext, Released
 from apps.proposals import services as proposals
+from apps.search.detection import CrashError
 from apps.shed.contribution import latest_contribution
 from apps.shed.engine.scale import UNMEASURED, RunScale
-from tests.experiments.projects import finish
+from apps.targets.schema import Budget
+from tests.projects import finish
 from tests.shed.planted import EXACT, EXPECTED, NOISY, outcomes, plant, quiz, shed, start
 
 pytestmark = pytest.mark.django_db

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.agentfiles.frontmatter import split_frontmatter
-from apps.experiments.rules.markers import fixed_text
 from apps.repos.objects import Blob
 from apps.shed.rules.candidates import candidates
 from apps.shed.rules.components import components_of, entries_in, removal
 from apps.shed.rules.flags import Flag
+from apps.targets.markers import fixed_text
 
 GUIDE = """\
 ---

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.agentfiles.settings import hooks_in
-from apps.experiments.config.loading import load_config
 from apps.proposals import services as proposals
 from apps.repos.objects import Blob
 from apps.shed import services
@@ -14,6 +13,7 @@ from apps.shed.rules import hooks
 from apps.shed.rules.candidates import candidates
 from apps.shed.rules.components import removal
 from apps.shed.rules.flags import Flag
+from apps.targets.loading import load_config
 from tests.shed.planted import EXACT, outcomes, plant, shed
 from tests.shed.watching import converse, dated
 

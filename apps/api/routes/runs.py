@@ -11,12 +11,12 @@ from apps.api.schemas import ExperimentRecord, LogRecord, RepositoryRecord, Resu
 from apps.core.pages import actor
 from apps.experiments import services
 from apps.experiments.access import require_readable_cases
-from apps.experiments.config.loading import load_config
 from apps.experiments.models import Experiment, Run
 from apps.jobs.models import LogLine
 from apps.jobs.stopping import stop_for
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
+from apps.targets.loading import load_config
 
 router = Router(tags=["runs"])
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from apps.cases.case import MODEL_WRITTEN, Case, as_text
+from apps.cases.template import PLACEHOLDER
 from apps.corrections.rules.wanted import assertions_for, label_wanted
-from apps.experiments.cases.case import MODEL_WRITTEN, Case, as_text
-from apps.experiments.cases.template import PLACEHOLDER
-from apps.experiments.config.schema import Target
+from apps.targets.schema import Target
 
 MARK = "correction"  # the field that ties a case to its message
 COLUMN = "__metadata:"  # in a promptfoo table, any other column would be a variable

@@ -8,11 +8,11 @@ from pathspec import GitIgnoreSpec
 
 from apps.activity.models import Message
 from apps.agentfiles.places import place_of
+from apps.cases.grading.skills import is_skill
 from apps.corrections.models import Correction
-from apps.experiments.config.schema import CONFIG_PATH, Target
-from apps.experiments.grading.skills import is_skill
 from apps.repos.git import Git
 from apps.repos.objects import list_paths, read_blobs
+from apps.targets.schema import CONFIG_PATH, Target
 
 FEWEST_WORDS = 3  # "yes, go" only continues a request
 MOST_PINNED_BYTES = 40_000

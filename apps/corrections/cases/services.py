@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from apps.cases.case import Case
+from apps.cases.services import add_case
 from apps.core.errors import InputError
 from apps.core.files import write_atomically
 from apps.corrections import ledger
@@ -12,14 +14,12 @@ from apps.corrections.cases import fields as rules
 from apps.corrections.cases.scene import files_as_they_were, scene_of
 from apps.corrections.cases.suite import Suite, mark, open_suite
 from apps.corrections.models import Correction
-from apps.experiments import starter
-from apps.experiments.cases.case import Case
-from apps.experiments.cases.services import add_case
-from apps.experiments.config.loading import is_configured
-from apps.experiments.config.schema import CONFIG_PATH
 from apps.repos.confined import inside
 from apps.repos.models import Repository
 from apps.repos.objects import list_paths
+from apps.targets.init import services as starter
+from apps.targets.loading import is_configured
+from apps.targets.schema import CONFIG_PATH
 
 WITHOUT_INSTRUCTIONS = """\
 # Enough to measure a draft skill. To run experiments too, add `editable` and `proposer`.

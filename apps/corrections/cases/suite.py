@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
+from apps.cases.case import Case
+from apps.cases.reading import cases_so_far
 from apps.core.errors import InputError
 from apps.corrections.cases.fields import mark_of
 from apps.corrections.models import Correction
-from apps.experiments.cases.case import Case
-from apps.experiments.cases.reading import cases_so_far
-from apps.experiments.config.loading import load_config
-from apps.experiments.place import Place
 from apps.repos.models import Repository
+from apps.targets.loading import load_config
+from apps.targets.pages import Place
 
 
 @dataclass(frozen=True)

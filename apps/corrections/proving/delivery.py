@@ -6,9 +6,9 @@ from apps.core.errors import InputError
 from apps.core.text import decode, unix_newlines
 from apps.corrections.proving.candidate import Candidate
 from apps.corrections.proving.lessons import with_loaders
-from apps.experiments.cases.subject import subject_file
-from apps.experiments.place import Place
 from apps.repos.objects import Blob, Changes, read_blobs
+from apps.targets.pages import Place
+from apps.targets.subject import subject_file
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from apps.core.errors import InputError
 from apps.corrections.cases.suite import Suite, open_suite
 from apps.experiments.models import Run
 from apps.experiments.records import cases_of
-from apps.experiments.rules.surface import Surface
 from apps.repos.git import GitError
 from apps.repos.objects import changed_paths
+from apps.targets.surface import Surface
 
 
 def drift(run: Run, opened: Suite | None = None) -> Iterator[str]:

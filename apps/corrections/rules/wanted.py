@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection
 
+from apps.cases.grading.matchers import plain_answer
 from apps.corrections.rules.stance import read_stance
 from apps.corrections.rules.vocabulary import named_terms
-from apps.experiments.grading.matchers import plain_answer
 
 TOKEN = r"""(?:`[^`]+`|"[^"]+"|“[^”]+”|'[^']+'|[\w@./+#-]*[\w+#])"""
 ENDS = r"(?= (?:here|for|in|please|again|instead)\b|[,.;:!]*(?:$|\s*not\b)|[,.;:!] )"

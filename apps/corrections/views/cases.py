@@ -11,9 +11,9 @@ from apps.corrections.cases.scene import scene_of
 from apps.corrections.folder import Folder
 from apps.corrections.models import Correction
 from apps.corrections.views.frame import render_tab
-from apps.experiments.config.loading import is_configured
 from apps.providers.agents.spec import PRODUCTS
 from apps.repos.pages import repository_or_404
+from apps.targets.loading import is_configured
 
 SUPPLIED = "field:"
 

@@ -19,11 +19,11 @@ from apps.corrections.proving.candidate import Candidate
 from apps.corrections.proving.drift import drift
 from apps.corrections.proving.overrides import override_of
 from apps.corrections.proving.standing import Standing, standing
-from apps.experiments.config.loading import is_configured
 from apps.overlays.listing import list_overlays
 from apps.proposals.models import Proposal
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
+from apps.targets.loading import is_configured
 
 
 def card(

@@ -17,9 +17,9 @@ from apps.corrections.handlers import submit_draft_if_due, submit_search
 from apps.corrections.rules.log import THRESHOLD
 from apps.corrections.suggestion import improving_target, suggested_target
 from apps.corrections.views.frame import PER_PAGE, decided, render_tab
-from apps.experiments.config.loading import is_configured
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
+from apps.targets.loading import is_configured
 
 
 def index(request: HttpRequest, slug: str) -> HttpResponse:

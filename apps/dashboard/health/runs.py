@@ -6,10 +6,10 @@ from apps.dashboard.health import definitions
 from apps.dashboard.health.gauges import Gauge, Point
 from apps.experiments.models import Experiment, Run
 from apps.experiments.records import NODE_FIELDS, node_of
-from apps.experiments.search.exploration import exploration
-from apps.experiments.search.lab import Node
+from apps.experiments.report.exploration import exploration
 from apps.proposals.models import Proposal
 from apps.repos.models import Repository
+from apps.search.backend import Node
 
 MOST_RUNS, MOST_SEARCHES = 30, 8
 

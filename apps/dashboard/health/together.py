@@ -4,12 +4,12 @@ import statistics
 from collections.abc import Sequence
 
 from apps.experiments import services
-from apps.experiments.config.loading import Config
-from apps.experiments.config.requests import trust_requests
 from apps.experiments.models import Run, Trial
-from apps.experiments.rules.results import Direction, system_metrics
 from apps.repos import trust
 from apps.repos.models import Repository
+from apps.targets.loading import Config
+from apps.targets.trust_requests import trust_requests
+from apps.trials.results import Direction, system_metrics
 
 
 def check_all(repository: Repository, config: Config, by: str, *, grant_trust: bool) -> None:

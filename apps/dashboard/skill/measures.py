@@ -13,13 +13,13 @@ from apps.agentfiles.overview import existing_overlay
 from apps.core.errors import InputError
 from apps.core.text import storable
 from apps.corrections.models import Proof
-from apps.experiments.config.loading import load_config
 from apps.experiments.kept_edits import kept_by
 from apps.experiments.models import Run
 from apps.repos.confined import read_blob
 from apps.repos.models import Repository
 from apps.repos.objects import Blob, read_blobs
 from apps.shed.contribution import latest_contribution
+from apps.targets.loading import load_config
 
 MOST_RUNS, MOST_COMPARISONS = 500, 30
 

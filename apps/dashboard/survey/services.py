@@ -14,11 +14,11 @@ from django.utils import timezone
 from apps.accounts import visitors
 from apps.agentfiles.inventory import inventory
 from apps.agentfiles.memory.finding import read_stores
+from apps.check.faults import overflowing
 from apps.core.errors import OvergraftError
 from apps.core.text import storable
 from apps.corrections.effect import failing_skills
 from apps.corrections.overview import topics
-from apps.dashboard.check.faults import overflowing
 from apps.dashboard.health.report import health_of
 from apps.dashboard.models import Passage, Survey
 from apps.dashboard.survey import passages

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 
+from apps.cases.case import Case
 from apps.core.errors import OutageError
-from apps.experiments.cases.case import Case
-from apps.experiments.evaluators.base import Batch, CutShortError, Evaluator, Request
 from apps.experiments.proposers.base import Idea
-from apps.experiments.rules.results import Result, total_cost
 from apps.jobs.context import Interruption
+from apps.trials.old_base import Batch, CutShortError, Evaluator, Request
+from apps.trials.results import Result, total_cost
 
 TrialKey = tuple[str, str, int]  # commit, case id, turn
 

@@ -1,7 +1,7 @@
 """How many calls may be in flight at once. None leaves it to the workers' slots."""
 
-from apps.experiments.config.schema import Target
 from apps.providers.model import DEFAULT_CONCURRENCY
+from apps.targets.schema import Target
 
 
 def evaluator_limit(target: Target, sandbox: str, *, inline: bool) -> int | None:

@@ -4,22 +4,22 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from apps.experiments.config.boundaries import surface_of
-from apps.experiments.evaluators.base import Evaluator
-from apps.experiments.evaluators.choice import choose_evaluator
 from apps.experiments.models import Run
 from apps.experiments.proposers.base import Proposer
 from apps.experiments.proposers.choice import choose_proposer
 from apps.experiments.proposers.prune import Prune
 from apps.experiments.records import cases_of
-from apps.experiments.rules.surface import Surface
-from apps.experiments.workspace.commands import Commands
-from apps.experiments.workspace.store import Store
-from apps.jobs.sandbox.call import Sandbox
-from apps.jobs.sandbox.choice import choose_sandbox
 from apps.providers.model import Watcher
 from apps.repos.git import Git
 from apps.repos.objects import Blob, list_paths
+from apps.sandbox.call import Sandbox
+from apps.sandbox.choice import choose_sandbox
+from apps.targets.boundaries import surface_of
+from apps.targets.surface import Surface
+from apps.trials.old_base import Evaluator
+from apps.trials.old_choice import choose_evaluator
+from apps.trials.store import Store
+from apps.trials.workspace import Commands
 
 
 def sandbox_of(run: Run) -> Sandbox:

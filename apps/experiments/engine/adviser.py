@@ -9,12 +9,12 @@ from typing import Any
 
 from apps.core.errors import OutageError
 from apps.core.text import one_line, shorten
-from apps.experiments.engine.lab import RunLab
+from apps.experiments.engine.context import RunLab
 from apps.experiments.proposers.patches import json_objects
-from apps.experiments.search.lab import Node
-from apps.experiments.search.tree import STAGES
 from apps.providers.model import ModelError, ModelSpec
 from apps.providers.registry import open_model
+from apps.search.backend import Node
+from apps.search.tree import STAGES
 
 DIFF_LIMIT, ADVICE_LIMIT = 6000, 500
 MOST_HOLDS = 3  # of one stage, so that a model cannot keep a search from moving on

@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from apps.experiments.cases.case import Case
-from apps.experiments.crew.purse import Purse
-from apps.experiments.crew.rounds import Rounds
+from apps.cases.case import Case
 from apps.experiments.crew.workshop import Workshop, sandbox_of
-from apps.experiments.evaluators.base import Evaluator
 from apps.experiments.models import Run
 from apps.experiments.proposers.base import Proposer
 from apps.experiments.proposers.rotation import Rotation
-from apps.experiments.rules.results import Direction
-from apps.experiments.rules.surface import Surface
-from apps.experiments.workspace.store import Store
 from apps.jobs.context import JobContext
 from apps.repos.objects import Blob, changed_paths
+from apps.targets.surface import Surface
+from apps.trials.budget import Purse
+from apps.trials.old_base import Evaluator
+from apps.trials.results import Direction
+from apps.trials.runner import Rounds
+from apps.trials.store import Store
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from apps.experiments.models import Experiment
 from apps.experiments.proposers.base import Brief, Failure
 from apps.experiments.records import latest_results
 from apps.experiments.rules.stopping import Attempt
-from apps.experiments.search.lab import Ask, Mode, Node
-from apps.experiments.search.tree import summary
+from apps.search.backend import Ask, Mode, Node
+from apps.search.tree import summary
 
 LESSONS, ANCESTORS = 12, 6
 

@@ -7,19 +7,19 @@ from dataclasses import replace
 from apps.core.numbers import format_score
 from apps.core.secrets import mask_keys
 from apps.core.text import one_line, shorten, storable
-from apps.experiments.crew.trials import clipped
 from apps.experiments.engine.bench import Bench
 from apps.experiments.engine.briefs import brief_for
 from apps.experiments.engine.leaks import Leak, LeakCheck
 from apps.experiments.models import Experiment
 from apps.experiments.proposers.base import Brief, Idea
-from apps.experiments.rules.diagnosis import diagnose
 from apps.experiments.rules.file_style import in_style_of
 from apps.experiments.rules.overfitting import copied_cases
-from apps.experiments.search.lab import Ask, Mode, Node
-from apps.experiments.search.reverting import without_change
-from apps.experiments.search.tree import ABLATION_STAGE
 from apps.repos.objects import SUBMODULE, Blob, Changes
+from apps.search.backend import Ask, Mode, Node
+from apps.search.reverting import without_change
+from apps.search.tree import ABLATION_STAGE
+from apps.trials.diagnosis import diagnose
+from apps.trials.trial import clipped
 
 DESCRIPTION_LIMIT, PLAN_LIMIT = 1000, 2000
 WITHHELD = "A change whose description is withheld as private"

@@ -5,14 +5,14 @@ from dataclasses import replace
 from apps.experiments import snapshots
 from apps.experiments.engine import confirmation
 from apps.experiments.engine.candidates import size_of
-from apps.experiments.engine.lab import RunLab
-from apps.experiments.engine.loop import prepare, search_of
+from apps.experiments.engine.context import RunLab
+from apps.experiments.engine.programs import prepare, search_of
 from apps.experiments.models import Run
-from apps.experiments.rules.accept import Decision
-from apps.experiments.rules.verdict import Verdict
-from apps.experiments.search.lab import Node
 from apps.experiments.shares import hidden_loss
+from apps.experiments.wording import Verdict
 from apps.repos.objects import list_paths
+from apps.search.backend import Node
+from apps.search.decision import Decision
 
 
 def comparison(lab: RunLab) -> None:

@@ -4,19 +4,19 @@ from collections.abc import Callable
 
 from apps.core.numbers import format_score
 from apps.core.text import counted
-from apps.experiments.engine.lab import RunLab
+from apps.experiments.engine.context import RunLab
 from apps.experiments.engine.publishing import withdraw_branch
 from apps.experiments.models import PROPOSAL_SOURCE, Run
-from apps.experiments.rules.verdict import Verdict, unchanged
-from apps.experiments.search import final
-from apps.experiments.search.detection import CrashError
-from apps.experiments.search.lab import BudgetSpentError
 from apps.experiments.signals import run_judged
+from apps.experiments.wording import Verdict, unchanged
 from apps.jobs.context import Stopped
 from apps.proposals import services as proposals
 from apps.proposals.catalog import with_catalog_commit
 from apps.proposals.edits import edits_between
 from apps.repos.objects import changed_paths
+from apps.search import final
+from apps.search.backend import BudgetSpentError
+from apps.search.detection import CrashError
 
 
 def conclude(lab: RunLab) -> None:

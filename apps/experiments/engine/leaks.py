@@ -13,18 +13,18 @@ from functools import cached_property
 from pathlib import Path
 
 from apps.agentfiles.ignored import ignored_among
+from apps.cases.case import Case
+from apps.cases.private import private_cases
 from apps.core.errors import InputError, WorkError
 from apps.core.home import data_folder
 from apps.core.secrets import find_keys
 from apps.core.text import decode
-from apps.experiments.cases.case import Case
-from apps.experiments.cases.private import private_cases
 from apps.experiments.engine.bench import Bench
 from apps.experiments.rules.telltales import comparable, telltales, telltales_of
-from apps.experiments.workspace.commands import mount_path
 from apps.ledger.columns import LEDGER_PATH
 from apps.repos.git import complaint
 from apps.repos.objects import Blob, Changes
+from apps.trials.workspace import mount_path
 
 # Installed packages are ignored but public, and ordinary code has many lines in common with them.
 PACKAGE_FOLDERS = ("node_modules", "site-packages", "vendor", "__pycache__", ".git")

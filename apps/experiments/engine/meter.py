@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from apps.experiments.crew import trials
-from apps.experiments.crew.cache import Cache
-from apps.experiments.crew.drafts import Drafts
-from apps.experiments.crew.purse import Purse
-from apps.experiments.crew.rounds import Outcome, Round, Rounds
-from apps.experiments.crew.trials import Order
 from apps.experiments.engine.bench import Bench
-from apps.experiments.search.lab import BudgetSpentError
+from apps.experiments.proposer_calls import Drafts
+from apps.search.backend import BudgetSpentError
+from apps.trials import trial as trials
+from apps.trials.budget import Purse
+from apps.trials.cache import Cache
+from apps.trials.runner import Outcome, Round, Rounds
+from apps.trials.trial import Order
 
 
 class Meter:

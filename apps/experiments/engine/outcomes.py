@@ -7,10 +7,10 @@ from apps.experiments.engine.bench import Bench
 from apps.experiments.models import Experiment, Run
 from apps.experiments.proposers.lessons import QUOTE_LIMIT, Lesson, distil, lesson_for
 from apps.experiments.records import latest_results
-from apps.experiments.rules.accept import Decision
-from apps.experiments.rules.diagnosis import diagnose
-from apps.experiments.rules.results import Results, system_metrics, total_cost
-from apps.experiments.search.lab import Node
+from apps.search.backend import Node
+from apps.search.decision import Decision
+from apps.trials.diagnosis import diagnose
+from apps.trials.results import Results, system_metrics, total_cost
 
 
 def fill_in(bench: Bench, row: Experiment, node: Node, decision: Decision, best: Experiment) -> float | None:

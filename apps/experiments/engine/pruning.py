@@ -11,18 +11,18 @@ from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.text import decode
 from apps.experiments.proposers import prune
 from apps.experiments.records import latest_results
-from apps.experiments.rules.accept import Decision
-from apps.experiments.rules.comparison import Outcome, compare
 from apps.experiments.rules.exercise import Exercise, cannot_judge
-from apps.experiments.search import final
-from apps.experiments.search.exact import ExactReferee, measured
-from apps.experiments.search.lab import BudgetSpentError, Mode, Node
-from apps.experiments.search.noisy.referee import NoisyReferee
-from apps.experiments.search.referee import SHED_WIDENING, criteria_for
 from apps.repos.objects import Blob, changed_paths
+from apps.search import final
+from apps.search.acceptance import SHED_WIDENING, criteria_for
+from apps.search.backend import BudgetSpentError, Mode, Node
+from apps.search.comparison import Outcome, compare
+from apps.search.decision import Decision
+from apps.search.exact import ExactReferee, measured
+from apps.search.noisy.acceptance import NoisyReferee
 
 if TYPE_CHECKING:
-    from apps.experiments.engine.lab import RunLab
+    from apps.experiments.engine.context import RunLab
 
 UNEXERCISED = "No case exercises this text, so that is no evidence against it."
 

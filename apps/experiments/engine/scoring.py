@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 
 from apps.core.text import counted
-from apps.experiments.crew import trials
 from apps.experiments.engine.bench import Bench
 from apps.experiments.engine.meter import Meter
 from apps.experiments.models import Experiment
 from apps.experiments.records import scores_of
-from apps.experiments.search.lab import Node, Order, Purpose
+from apps.search.backend import Node, Order, Purpose
+from apps.trials import trial as trials
 
 FLAKY = "The evaluator crashes now and then. Those calls were made again, and no score includes them."
 MOST_NAMED_COMMITS = 100  # in one query

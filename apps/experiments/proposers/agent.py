@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.proposers.model import ask_for_edits
 from apps.experiments.proposers.prompt import INSTRUCTIONS
-from apps.experiments.rules.results import total_cost
-from apps.experiments.workspace.commands import Commands
-from apps.experiments.workspace.staging import agent_checkout
 from apps.providers.agents.running import Session, Task, run_agent
 from apps.providers.agents.spec import AgentSpec
 from apps.providers.model import ModelError, Reply
+from apps.trials.results import total_cost
+from apps.trials.subjects.staging import agent_checkout
+from apps.trials.workspace import Commands
 
 # Claude Code and Codex refuse to edit their own skill files, so every agent returns a patch.
 READ_ONLY = """\

@@ -2,14 +2,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from apps.cases.case import Case
 from apps.core.errors import InputError
 from apps.core.text import Decoded, decode
-from apps.experiments.cases.case import Case
-from apps.experiments.rules.diagnosis import classify
-from apps.experiments.rules.results import Result
 from apps.experiments.rules.stopping import Attempt
-from apps.experiments.rules.traces import as_story
 from apps.repos.objects import Blob, Changes
+from apps.trials.diagnosis import classify
+from apps.trials.results import Result
+from apps.trials.traces import as_story
 
 STORY_LIMIT = 4000
 TASKS = {

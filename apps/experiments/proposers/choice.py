@@ -5,7 +5,7 @@ from apps.experiments.proposers.examples import DEFAULT_TEMPLATE, Examples
 from apps.experiments.proposers.model import ModelProposer
 from apps.experiments.proposers.prune import Prune
 from apps.experiments.proposers.rotation import Rotation
-from apps.experiments.workspace.commands import Commands
+from apps.trials.workspace import Commands
 
 
 def choose_proposer(commands: Commands, prune: Prune) -> Proposer:

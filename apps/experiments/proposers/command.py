@@ -4,15 +4,15 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from apps.cases.case import as_text
 from apps.core.errors import WorkError
-from apps.experiments.cases.case import as_text
-from apps.experiments.config.schema import ProposerConfig
-from apps.experiments.evaluators.protocol import amount, json_object
 from apps.experiments.proposers.base import Brief, Idea
-from apps.experiments.rules.diagnosis import known_class
-from apps.experiments.workspace.commands import Commands
-from apps.jobs.sandbox.call import SHORTEST_SECRET
 from apps.repos.objects import Changes
+from apps.sandbox.call import SHORTEST_SECRET
+from apps.targets.schema import ProposerConfig
+from apps.trials.diagnosis import known_class
+from apps.trials.subjects.command import amount, json_object
+from apps.trials.workspace import Commands
 
 CREDENTIAL = re.compile(
     r"(?:^|_)(?:(?:API)?KEY|TOKEN|SECRET|PASSWORD|PAT|CREDENTIALS?)(?:$|_)", re.IGNORECASE

@@ -5,13 +5,13 @@ import re
 from dataclasses import dataclass
 
 from apps.agentfiles.markdown import is_prose
+from apps.cases.case import Case
+from apps.cases.template import PLACEHOLDER, fill
 from apps.core.secrets import find_keys
 from apps.core.text import counted, unix_newlines
-from apps.experiments.cases.case import Case
-from apps.experiments.cases.template import PLACEHOLDER, fill
 from apps.experiments.proposers.base import Brief, Failure, Idea
-from apps.experiments.rules.diagnosis import diagnose
-from apps.experiments.rules.markers import editable_spans
+from apps.targets.markers import editable_spans
+from apps.trials.diagnosis import diagnose
 
 NAME = "examples"
 HEADING = "## Worked examples"

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from apps.core.errors import OutageError
 from apps.core.secrets import mask_keys
 from apps.core.text import counted, one_line, shorten
-from apps.experiments.rules.diagnosis import diagnose
-from apps.experiments.rules.results import Direction, Result, Results
-from apps.experiments.rules.traces import as_story
 from apps.providers.model import ModelError, ModelSpec, Watcher
 from apps.providers.registry import open_model
+from apps.trials.diagnosis import diagnose
+from apps.trials.results import Direction, Result, Results
+from apps.trials.traces import as_story
 
 LESSON_LIMIT, QUOTE_LIMIT, STORY_LIMIT, CASES_SHOWN = 800, 140, 2000, 6
 OUTCOMES = {"keep": "was kept", "discard": "was discarded", "crash": "crashed"}

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from apps.core.text import storable, unix_newlines
-from apps.experiments.config.schema import Target
 from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.proposers.command import described
 from apps.experiments.proposers.patches import PatchError, apply_edits, find_answer
 from apps.experiments.proposers.prompt import INSTRUCTIONS, prompt_for
-from apps.experiments.rules.results import total_cost
 from apps.providers.model import ModelError, ModelSpec, Reply, Watcher
 from apps.providers.registry import open_model
 from apps.repos.objects import Blob
+from apps.targets.schema import Target
+from apps.trials.results import total_cost
 
 TRIES = 2
 

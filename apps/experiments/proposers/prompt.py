@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping
 
+from apps.cases.case import as_text
 from apps.core.text import shorten
-from apps.experiments.cases.case import as_text
-from apps.experiments.config.schema import Target
 from apps.experiments.proposers.base import STORY_LIMIT, Brief
-from apps.experiments.rules.diagnosis import CLASSES, diagnose
+from apps.targets.schema import Target
+from apps.trials.diagnosis import CLASSES, diagnose
 
 FAILURES_SHOWN, HISTORY_SHOWN, LESSONS_SHOWN = 12, 30, 12
 FIELD_LIMIT = 1200

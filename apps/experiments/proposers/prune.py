@@ -9,8 +9,8 @@ from apps.agentfiles.markdown import is_prose
 from apps.core.text import Decoded, shorten
 from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.proposers.passages import Passage, removable
-from apps.experiments.rules.surface import Surface
 from apps.repos.objects import Blob
+from apps.targets.surface import Surface
 
 NAME = "prune"
 

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from apps.experiments.cases.case import Case
+from apps.cases.case import Case
 from apps.experiments.models import Run, Trial
 from apps.experiments.records import cases_of
-from apps.experiments.rules.diagnosis import classify
-from apps.experiments.rules.results import Direction, Result
+from apps.trials.diagnosis import classify
+from apps.trials.results import Direction, Result
 
 
 @dataclass(frozen=True)

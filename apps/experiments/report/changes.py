@@ -1,10 +1,10 @@
 from apps.agentfiles.names import visible
 from apps.experiments.kept_edits import kept_by, subjects
 from apps.experiments.models import Experiment, Run
-from apps.experiments.workspace.store import store_git
 from apps.proposals.diffs import FileDiff, file_diff
 from apps.proposals.edits import edits_between
 from apps.repos.git import GitError
+from apps.trials.store import store_git
 
 WITHHELD = "also differs; not an editable file, so not shown"
 NOT_KEPT = "also differs; its content is not kept"

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from apps.experiments.models import Experiment, Run
 from apps.experiments.records import nodes_of
+from apps.experiments.report.exploration import Metric, exploration
 from apps.experiments.report.tree_chart import Mark, TreeChart, tree_chart
-from apps.experiments.search.exploration import Metric, exploration
-from apps.experiments.search.lab import Node
-from apps.experiments.search.tree import ABLATION_STAGE, STAGES, best_of_stage
 from apps.experiments.shares import Share, split_of
 from apps.ledger.plot import Plot, Point, progress_plot
+from apps.search.backend import Node
+from apps.search.tree import ABLATION_STAGE, STAGES, best_of_stage
 
 STOPPED_BECAUSE = {
     "budget": "The search ended at its budget.",

@@ -13,10 +13,10 @@ from functools import lru_cache
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.memory.entries import BULLET, markdown_entries
 from apps.agentfiles.places import place_of
+from apps.cases.case import Case
 from apps.core.text import listed, unix_newlines
 from apps.core.words import WORD, stem
-from apps.experiments.cases.case import Case
-from apps.experiments.rules.results import Direction, Results
+from apps.trials.results import Direction, Results
 
 SENTENCE_BREAK = re.compile(rf"(?<=[.!?。])\s+|\n(?={BULLET.pattern})")
 WINDOW = 60  # words of a case that count together, since a long case has half the words of anything

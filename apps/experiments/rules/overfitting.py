@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from apps.experiments.cases.case import Case
+from apps.cases.case import Case
 
 GRADER_FIELD = re.compile(r"expect|answer|assert|pattern|regex|contains|match|rubric", re.IGNORECASE)
 SHORTEST_INPUT, SHORTEST_ANSWER = 12, 4

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from apps.experiments.config.schema import Budget
+from apps.targets.schema import Budget
 
 
 @dataclass(frozen=True)

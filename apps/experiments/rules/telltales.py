@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from apps.experiments.cases.case import Case
+from apps.cases.case import Case
 
 RUN_OF_WORDS, SHORTEST_LINE, SHORTEST_VALUE, LONGEST = 6, 20, 4, 200
 # These fields say how a case is used or graded, in words that are Overgraft's or promptfoo's.

@@ -10,10 +10,10 @@ from apps.core.errors import InputError
 from apps.core.pages import actor
 from apps.experiments import comparisons
 from apps.experiments.models import Run
-from apps.experiments.place import place_of
 from apps.experiments.views.starting import start_panel
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
+from apps.targets.pages import place_of
 
 BRANCHES_OFFERED = 200
 

@@ -13,14 +13,14 @@ from django.urls import reverse
 
 from apps.accounts.access import operator_only
 from apps.agentfiles.names import visible
+from apps.cases.discovery import EvalSet, best_for, eval_sets
+from apps.cases.reading import SIZE_LIMIT
 from apps.core.errors import InputError
 from apps.core.text import unix_newlines
-from apps.experiments import starter
-from apps.experiments.cases.discovery import EvalSet, best_for, eval_sets
-from apps.experiments.cases.reading import SIZE_LIMIT
-from apps.experiments.config.loading import is_configured
 from apps.providers.agents.spec import PRODUCTS
 from apps.repos.pages import repository_or_404
+from apps.targets.init import services as starter
+from apps.targets.loading import is_configured
 
 SAMPLE = "input,expected\nMy parcel is late,delivery\nI was charged twice,billing"
 RARELY_SET = ("model", "base_url", "template")

@@ -12,14 +12,14 @@ from apps.core.errors import InputError
 from apps.core.pages import actor, paged
 from apps.core.text import unix_newlines
 from apps.experiments import services
-from apps.experiments.config.loading import is_configured
-from apps.experiments.config.schema import Budget
 from apps.experiments.enough_cases import too_few_warning
 from apps.experiments.forecast import forecast
 from apps.experiments.models import Run
-from apps.experiments.place import place_of
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
+from apps.targets.loading import is_configured
+from apps.targets.pages import place_of
+from apps.targets.schema import Budget
 
 
 def _limit() -> forms.NumberInput:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from apps.agentfiles.memory.entries import Entry
 from apps.agentfiles.memory.stores import Store
-from apps.experiments.rules.markers import ends_fixed, fixed_lines
 from apps.memory.rules.findings import Check, Finding, Part, Step, cite
 from apps.memory.rules.rewriting import Editor
+from apps.targets.markers import ends_fixed, fixed_lines
 
 END = 0  # stands for the line of what is appended
 

@@ -8,12 +8,12 @@ from apps.agentfiles.memory.entries import Entry, markdown_entries
 from apps.core.text import decode, unix_newlines
 from apps.corrections.rules.instructions import instruction_for
 from apps.corrections.rules.stance import read_stance
-from apps.experiments.rules.markers import fixed_text
 from apps.memory.rules.gist import Gist, gist_of
 from apps.memory.rules.relations import relation
 from apps.memory.rules.troubles import Trouble
 from apps.proposals.edits import Edit
 from apps.repos.objects import Blob
+from apps.targets.markers import fixed_text
 
 LONGEST_FIND = 1000  # a patch is no rewrite
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apps.core.home import data_folder
-from apps.jobs.sandbox.call import Call, Sandbox
 from apps.providers.agents.running import Task, run_agent
 from apps.providers.agents.spec import AgentSpec
 from apps.providers.model import Finished, ModelError, Reply, Watcher
+from apps.sandbox.call import Call, Sandbox
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from apps.core.errors import OutageError
 from apps.core.files import free_slot, remove, write_atomically
 from apps.core.home import data_folder
 from apps.core.text import storable
-from apps.jobs.sandbox.call import Call, Outcome, Sandbox
 from apps.providers.agents.claude import Claude
 from apps.providers.agents.codex import Codex
 from apps.providers.agents.copilot import Copilot
@@ -25,6 +24,7 @@ from apps.providers.agents.records import Record, events
 from apps.providers.agents.spec import AgentName, AgentSpec
 from apps.providers.model import PAUSED, Watcher
 from apps.providers.waiting import POLL_SECONDS
+from apps.sandbox.call import Call, Outcome, Sandbox
 
 PROGRAMS: dict[AgentName, Program] = {"claude": Claude(), "codex": Codex(), "copilot": Copilot()}
 FIRST_PAUSE, LONGEST_PAUSE = 5, 120  # seconds between starts; within one, the program retries by itself

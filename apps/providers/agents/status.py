@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from apps.core.text import one_line, shorten
-from apps.jobs.sandbox.call import Call
-from apps.jobs.sandbox.worktree import Worktree
 from apps.providers.agents.failures import installation
 from apps.providers.agents.spec import PRODUCTS, AgentSpec
+from apps.sandbox.call import Call
+from apps.sandbox.worktree import Worktree
 
 VERSION_TIMEOUT = 60
 

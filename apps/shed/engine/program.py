@@ -9,18 +9,18 @@ from apps.agentfiles.places import place_of
 from apps.core.numbers import format_score
 from apps.core.text import counted
 from apps.experiments.engine import confirmation
-from apps.experiments.engine.lab import RunLab
-from apps.experiments.engine.loop import enter, prepare, search_of, stopped_by
+from apps.experiments.engine.context import RunLab
+from apps.experiments.engine.programs import enter, prepare, search_of, stopped_by
 from apps.experiments.engine.publishing import publish
 from apps.experiments.models import Experiment, Run
 from apps.experiments.records import latest_results
 from apps.experiments.rules.exercise import Exercise, Ground, cannot_judge
-from apps.experiments.rules.verdict import Verdict
-from apps.experiments.search import final
-from apps.experiments.search.detection import CrashError
-from apps.experiments.search.lab import BudgetSpentError
+from apps.experiments.wording import Verdict
 from apps.jobs.context import Stopped
 from apps.repos.objects import list_paths
+from apps.search import final
+from apps.search.backend import BudgetSpentError
+from apps.search.detection import CrashError
 from apps.shed import proposing, services
 from apps.shed.engine.scale import UNMEASURED, RunScale
 from apps.shed.inventory import Inventory

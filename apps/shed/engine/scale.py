@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from apps.core.text import counted
-from apps.experiments.engine.lab import RunLab
+from apps.experiments.engine.context import RunLab
 from apps.experiments.models import Experiment
-from apps.experiments.rules.accept import Decision
-from apps.experiments.search import final
-from apps.experiments.search.detection import measure_or_fail
-from apps.experiments.search.lab import BudgetSpentError, Node, Purpose
-from apps.experiments.search.tree import ABLATION_STAGE
 from apps.jobs.context import Stopped
+from apps.search import final
+from apps.search.backend import BudgetSpentError, Node, Purpose
+from apps.search.decision import Decision
+from apps.search.detection import measure_or_fail
+from apps.search.tree import ABLATION_STAGE
 from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, UNTESTED, Finding, Removed
 from apps.shed.rules.components import Component, removal
 from apps.shed.rules.parity import OUT_OF_BUDGET, weigh

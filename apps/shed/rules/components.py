@@ -12,11 +12,11 @@ from apps.agentfiles.tokens import estimate_tokens
 from apps.core.errors import InputError
 from apps.core.text import Decoded, decode, one_line, shorten, unix_newlines
 from apps.experiments.proposers.passages import PROHIBITION
-from apps.experiments.rules.guards import is_guard
-from apps.experiments.rules.markers import fixed_text
 from apps.repos.objects import Blob, Changes
 from apps.shed.rules import hooks
 from apps.shed.rules.outline import Outline
+from apps.targets.guards import is_guard
+from apps.targets.markers import fixed_text
 
 FILE, SECTION, ENTRY, HOOK = "file", "section", "entry", "hook"
 BLOCKING_EVENTS = ("pre", "before", "permission")  # how their names begin, in every agent

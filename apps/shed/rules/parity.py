@@ -9,13 +9,13 @@ from dataclasses import replace
 from itertools import chain
 
 from apps.core.numbers import format_score
-from apps.experiments.rules.accept import Decision, Measured
-from apps.experiments.rules.comparison import Outcome, compare
-from apps.experiments.rules.results import is_pass_fail
-from apps.experiments.rules.verdict import measurement
-from apps.experiments.search.exact import measured
-from apps.experiments.search.lab import BudgetSpentError, Lab, Node, Purpose, turns
-from apps.experiments.search.referee import crashed, criteria_for
+from apps.experiments.wording import measurement
+from apps.search.acceptance import crashed, criteria_for
+from apps.search.backend import BudgetSpentError, Lab, Node, Purpose, turns
+from apps.search.comparison import Outcome, compare
+from apps.search.decision import Decision, Measured
+from apps.search.exact import measured
+from apps.trials.results import is_pass_fail
 
 OUT_OF_BUDGET = "The budget ran out."
 NO_EFFECT = "No effect on these cases."

@@ -9,14 +9,14 @@ from django.views.decorators.http import require_POST
 
 from apps.core.errors import InputError
 from apps.core.pages import actor, paged
-from apps.experiments.config.loading import is_configured
-from apps.experiments.place import place_of
 from apps.experiments.views.starting import BudgetForm
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
 from apps.shed import monthly, services
 from apps.shed.inventory import Inventory, Item
 from apps.shed.models import Monthly
+from apps.targets.loading import is_configured
+from apps.targets.pages import place_of
 
 TABS = {
     "all": "All",

@@ -1,0 +1,123 @@
+"""Reads the names that eval sets give a case's parts. The case's own fields stay as they are."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from apps.cases import promptfoo
+from apps.cases.case import as_list, as_text
+from apps.cases.formats import EXPECTATION_NAMES, INPUT_NAMES, KNOWN_FIELDS
+from apps.cases.links import Links
+
+TRUTHS = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+TRIGGER_NAMES = ("should_trigger", "shouldtrigger", "expected_trigger", "expect_trigger")
+TRIGGER_WORDS = {"use": True, "trigger": True, "no-use": False, "no-trigger": False, "skip": False}
+SKILL_NAMES = ("skill", "expect_skill", "expected_skill")
+STATEMENT_KEYS = ("prompt", "check", "text", "description", "assertion", "name")
+GRADING_NAMES = ("expected", "expectations", "check", "files")
+JUDGED_TYPES = (None, "semantic", "llm", "judge", "rubric", "qualitative")
+PATTERN_TYPES = {"regex": "regex", "regex_absent": "not-regex"}
+
+
+def readings(fields: Mapping[str, Any], header: Mapping[str, Any], links: Links) -> list[dict[str, Any]]:
+    """What the fields imply: one case, or for promptfoo several.
+
+    A `fault` is kept and not raised, because to an evaluator command these names may mean anything.
+    """
+    if not header and fields.keys() <= {*KNOWN_FIELDS}:
+        return [{}]  # the usual kind in a large file
+    named = {plain_key(key): value for key, value in fields.items() if value is not None}
+    try:
+        found = [_implied(named, header)]
+        if promptfoo.is_test(fields, header):
+            test = promptfoo.Test(fields, header, links)
+            # A column called `expected` or `check` is one more variable.
+            own = {name: [] for name in GRADING_NAMES if name in fields} if test.is_row else found[0]
+            found = [own | reading for reading in test.readings()]
+        return [_news(each, fields) for each in found]
+    except (ValueError, TypeError, RecursionError) as error:
+        return [{"fault": str(error)}]
+
+
+def plain_key(key: object) -> str:
+    """A spreadsheet's "Should Trigger" is should_trigger."""
+    return re.sub(r"[\s-]+", "_", str(key).strip().lower())
+
+
+def _news(implied: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """What the fields do not say already, as a run can store it."""
+    news = {key: value for key, value in implied.items() if repr(value) != repr(fields.get(key))}
+    return news and json.loads(json.dumps(news, allow_nan=False, ensure_ascii=False).encode())
+
+
+def _implied(named: Mapping[str, Any], header: Mapping[str, Any]) -> dict[str, Any]:
+    items = [each for name in EXPECTATION_NAMES for each in _listed(named.get(name))]
+    statements = [statement for each in items if (statement := _statement(each))]
+    assertions = [
+        *(
+            promptfoo.from_shorthand(each) if isinstance(each, str) else each
+            for each in _listed(named.get("assert"))
+        ),
+        *(_typed(each) for each in items if not _statement(each)),
+    ]
+    trigger = _trigger(named)
+    if not (statements or assertions or trigger is not None or "expected" in named or "check" in named):
+        statements = [text for text in [as_text(named.get("expected_output"))] if text.strip()]
+    implied = {
+        "input": _first(named, INPUT_NAMES),
+        "expectations": statements if statements or "expectations" in named else None,
+        "assert": assertions if assertions or "assert" in named else None,
+        "should_trigger": trigger,
+        "skill": _first(named, SKILL_NAMES),
+        "skill_of_file": _first(header, ("skill_name", "skill")),
+        "files": _listed(named["files"]) if isinstance(named.get("files"), str) else named.get("files"),
+        **{name: named.get(name) for name in ("check", "threshold", "expected_output")},
+    }
+    return {key: value for key, value in implied.items() if value is not None}
+
+
+def _first(named: Mapping[str, Any], names: tuple[str, ...]) -> Any:
+    return next((named[name] for name in names if name in named), None)
+
+
+def _listed(value: Any) -> list[Any]:
+    """A spreadsheet's cell holds JSON, or one item on each line."""
+    if not isinstance(value, str):
+        return [each for each in as_list(value) if each != ""]
+    try:
+        return as_list(json.loads(value) if value.lstrip().startswith(("[", "{")) else _lines(value))
+    except ValueError:
+        return _lines(value)
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
+def _statement(item: Any) -> str:
+    """The text of an expectation that a model judges, or nothing for one that has another type."""
+    if not isinstance(item, dict):
+        return as_text(item)
+    return as_text(_first(item, STATEMENT_KEYS)) if item.get("type") in JUDGED_TYPES else ""
+
+
+def _typed(item: Any) -> Any:
+    """A skill's work is often a file, so skill-creator's patterns are looked for there too."""
+    if (
+        isinstance(item, dict)
+        and "pattern" in item
+        and (kind := PATTERN_TYPES.get(as_text(item.get("type"))))
+    ):
+        return {**item, "type": kind, "value": item["pattern"], "in_files": True}
+    return item
+
+
+def _trigger(named: Mapping[str, Any]) -> bool | None:
+    value = _first(named, TRIGGER_NAMES)
+    if value is None:
+        return TRIGGER_WORDS.get(as_text(named.get("expect")).strip().lower())
+    truth = (TRUTHS | TRIGGER_WORDS).get(as_text(value).strip().lower())
+    if truth is None:
+        raise ValueError(f"`should_trigger` must be true or false; found {as_text(value):.40}.")
+    return truth

@@ -1,0 +1,46 @@
+"""Why Overgraft could not grade a case, found before anything is paid for."""
+
+import posixpath
+from collections.abc import Sequence
+
+from apps.cases.case import Case, as_list
+from apps.cases.grading.assertions import amount, assertions_of
+from apps.cases.template import absent_field
+from apps.core.errors import InputError
+
+
+def case_fault(case: Case, template: str = "{input}") -> str | None:
+    if "fault" in case.implied:
+        return str(case.implied["fault"])
+    present = ", ".join(field for field in case.fields if field != "id")
+    if absent := absent_field(template, case):
+        return f"this case has no `{absent}`. Its fields are: {present}."
+    if case.should_trigger is not None and not case.input.strip():
+        return "this trigger case has no request in it."
+    if not case.is_graded:
+        others = "`assert`, `expectations`, `should_trigger` or `check`"
+        return f"this case has no `expected`, nor {others}. Its fields are: {present}."
+    try:
+        assertions = assertions_of(case)
+        amount(case.get("threshold") if case.assertions else None, "threshold")
+    except ValueError as error:
+        return str(error)
+    has_others = case.answers or case.check or case.should_trigger is not None
+    if not has_others and not any(each.weight for each in assertions):
+        return "every assertion has a weight of 0, which leaves nothing to score."
+    if any(isinstance(word, dict | list) or "\0" in str(word) for word in as_list(case.get("check"))):
+        return "`check` must be a command, as one text or a list of words."
+    if outside := next((path for path in case.files if not _is_inside(path)), None):
+        return f"`files` names {outside!r:.100}, which is not a path inside the checkout."
+    return None
+
+
+def require_gradable(cases: Sequence[Case], template: str = "{input}") -> None:
+    for case in cases:
+        if fault := case_fault(case, template):
+            raise InputError(fault, case.origin.file, case.line)
+
+
+def _is_inside(path: str) -> bool:
+    parts = posixpath.normpath(path).lower().split("/")
+    return path.isprintable() and parts[0] not in ("", ".", "..") and ".git" not in parts

@@ -1,0 +1,179 @@
+"""Checks a working branch against its base. Nothing is written to its files, index or refs."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from apps.agentfiles.inventory import find_skills
+from apps.agentfiles.memory.finding import read_stores
+from apps.check import blame, blind_spots
+from apps.check.base import FETCH_ADVICE, Base, find_base, pull_request_target
+from apps.check.branch import Branch
+from apps.check.faults import Fault, faults_in
+from apps.check.measurement_changes import Yardstick
+from apps.check.measuring import Drive, Measurement, measure, weakenings
+from apps.check.weakening import Weakening
+from apps.core.errors import InputError
+from apps.experiments import comparisons
+from apps.experiments.services import require_trust
+from apps.ledger.columns import LEDGER_PATH
+from apps.repos.models import Repository
+from apps.repos.objects import changed_paths, submodules
+from apps.targets.loading import Config
+from apps.vetting.verdict import Suppression
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that was not measured. `subject` is the repository's own text."""
+
+    cause: str
+    subject: str = ""
+
+
+@dataclass
+class Check:
+    base: Base | None
+    skills: int
+    stores: int
+    faults: list[Fault]
+    measurements: list[Measurement] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    weakenings: list[Weakening] = field(default_factory=list)
+    accepted: Collection[str] = ()  # names or kinds of weakenings, from whoever runs the check
+    yardstick: Yardstick | None = None  # when there is a base
+
+    @property
+    def has_branch(self) -> bool:
+        return self.base is not None and not self.base.is_checked_out
+
+    @property
+    def passed(self) -> bool:
+        return (
+            not any(each.is_new for each in self.faults)
+            and not any(each.fails for each in self.measurements)
+            and all(each.is_among(self.accepted) for each in self.weakenings)
+        )
+
+
+def inspect(
+    repository: Repository,
+    wanted_base: str | None,
+    suppressed: Sequence[Suppression] = (),
+    excluded: Sequence[str] = (),
+    *,
+    suppressions_file: Path | None = None,
+    accepted: Collection[str] = (),
+) -> Check:
+    """The part that runs nothing, and so needs no trust."""
+    root, stored = repository.root, list(repository.vetting_suppressions.all())
+
+    def suppressions(folder: str) -> list[Suppression]:
+        own = (Suppression(each.fingerprint, each.reason) for each in stored if each.folder == folder)
+        return [*suppressed, *own]
+
+    base, listed = find_base(repository.git, wanted_base, os.environ), repository.git.ignored()
+    is_excluded = _matcher(excluded)
+    all_skills = find_skills(root)
+    skills = [each for each in all_skills if not is_excluded(each.path)]
+    stores = [each for each in read_stores(root) if not is_excluded(each.path)]
+    found = faults_in(root, skills, stores, suppressions, {root.resolve() / path for path in listed})
+    ignored = blame.ignored(listed, found)
+    found = [each for each in found if each.path not in ignored]
+    check = Check(base, len(skills), len(stores), [each for each in found if each.kind != "unscanned"])
+    check.accepted = accepted
+    unscanned, empty = [each for each in found if each.kind == "unscanned"], _empty_submodules(repository)
+    check.gaps += [Gap("These files were left out by `--exclude`:", pattern) for pattern in excluded]
+    check.gaps += [
+        Gap("This part of a skill was not scanned for risk:", f"{each.path}: {each.message}")
+        for each in unscanned
+    ]
+    check.gaps += [Gap("This submodule is not checked out:", path) for path in empty]
+    check.gaps += [Gap("This file has a problem, but git ignores it:", path) for path in sorted(ignored)]
+    check.gaps += [
+        Gap("This file could not be read:", f"{each.path}: {each.problem}") for each in stores if each.problem
+    ]
+    if base is None:
+        check.gaps.append(
+            Gap(f"No base was found, so no score was compared. Name one with `--base`. {FETCH_ADVICE}")
+        )
+        if aim := pull_request_target(os.environ):  # nobody reads the summary of a job that passed
+            cause = f"This clone lacks it, so nothing that the branch weakens would show. {FETCH_ADVICE}"
+            check.weakenings.append(Weakening("base", aim, cause))
+        return check
+    if not base.is_merge_base:
+        cause = "This clone has no history in common with the base, so the base's newest commit stands in."
+        check.gaps.append(Gap(f"{cause} Its own recent changes may be blamed on the branch. {FETCH_ADVICE}"))
+    if check.faults and check.has_branch:
+        check.faults = blame.against(repository.git, base.commit, check.faults, suppressions)
+    branch = Branch(repository.git, base.commit)
+    check.yardstick = Yardstick(branch)
+    check.weakenings += [
+        *check.yardstick.weakenings(),
+        *(
+            Weakening(
+                "unscanned", each.path, "The branch brings this, and it cannot be scanned:", each.message
+            )
+            for each in unscanned
+            if blind_spots.is_the_branchs(branch, each)
+        ),
+        *blind_spots.in_submodules(branch, empty),
+        *blind_spots.in_excluded(
+            branch, [each for each in all_skills if is_excluded(each.path)], is_excluded
+        ),
+        *blind_spots.in_memory(branch, stores),
+        *(blind_spots.in_suppressions(branch, suppressions_file, suppressed) if suppressions_file else ()),
+    ]
+    return check
+
+
+def _matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    try:
+        return GitIgnoreSpec.from_lines(patterns).match_file
+    except (ValueError, re.error) as error:
+        raise InputError(f"--exclude takes a pattern as in .gitignore: {error}.") from None
+
+
+def _empty_submodules(repository: Repository) -> list[str]:
+    git = repository.git
+    paths = submodules(git, "HEAD") if git.commit_at("HEAD") else {}
+    return [path for path in paths if not any((repository.root / path).glob("*"))]
+
+
+def measure_targets(
+    check: Check,
+    repository: Repository,
+    config: Config | None,
+    target: str | None,
+    *,
+    by: str,
+    grant_trust: bool,
+    drive: Drive,
+) -> None:
+    git, yardstick = repository.git, check.yardstick
+    if config is None:
+        cause = "The repository's root has no `overgraft.yaml`, so no score was compared."
+        check.gaps.append(Gap(f"{cause} `overgraft init` writes one."))
+        return
+    names = list(config.targets) if target is None else [config.choose(target)]
+    if yardstick is None:
+        if aim := pull_request_target(os.environ):
+            raise InputError(f"This clone lacks {aim!r}, which the pull request aims at. {FETCH_ADVICE}")
+        return
+    for name in names:  # all of them before any is paid for, and before git status can run a filter
+        require_trust(repository, config, config.targets[name], by, grant=grant_trust)
+    if not {*changed_paths(git, yardstick.base, "HEAD"), *git.uncommitted()} - {LEDGER_PATH}:
+        check.gaps.append(Gap("No file differs from the base, so there was no change to measure."))
+        return
+    if later := names[1:]:  # a mistake in one of them must not come after the first is paid for
+        comparisons.rehearse(repository, config, later)
+    for name in names:
+        measurement = measure(repository, config, name, yardstick, by, drive, grant_trust=grant_trust)
+        check.measurements.append(measurement)
+        check.weakenings += weakenings(measurement, yardstick)
+        if measurement.run.stopped == "interrupted":
+            break

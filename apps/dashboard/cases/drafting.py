@@ -1,0 +1,123 @@
+"""A model or an agent drafts cases. They wait in the database until a person accepts them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+from apps.cases.case import MODEL_WRITTEN, Case
+from apps.cases.discovery import Kind, kind_of
+from apps.cases.grading.skills import is_skill
+from apps.cases.reading import cases_so_far
+from apps.cases.services import add_cases
+from apps.core.errors import InputError, WorkError
+from apps.core.text import counted, decode, one_line, read_bytes, shorten
+from apps.dashboard.cases.drafting_prompt import drafts_in, question
+from apps.experiments.handlers import DRAFTING
+from apps.experiments.models import DraftCase
+from apps.jobs.context import JobContext
+from apps.jobs.models import Job
+from apps.jobs.services import submit
+from apps.providers.agents.asking import AgentModel
+from apps.providers.model import Model
+from apps.providers.registry import open_model
+from apps.repos import trust
+from apps.repos.confined import inside
+from apps.sandbox.choice import choose_sandbox
+from apps.targets.pages import Place
+from apps.targets.schema import Participant, Target
+from apps.targets.subject import subject_file
+from apps.targets.trust_requests import trust_requests
+
+FILE_LIMIT = 1_000_000
+
+
+def drafter_of(target: Target) -> Participant | None:
+    """The embedded model is too weak for this."""
+    roles = (target.judge, target.proposer, target.evaluator)
+    return next(
+        (each for each in roles if each and (each.agent or each.model) and not each.is_embedded), None
+    )
+
+
+def name_of(drafter: Participant) -> str:
+    return " ".join(filter(None, [drafter.agent, drafter.model]))
+
+
+def kinds_for(target: Target, file: str, cases: Sequence[Case]) -> list[Kind]:
+    """The kinds that this target could score, its own first."""
+    subject = target.evaluator
+    if subject.command:  # its cases are in a form of its own, unless they are plain answers
+        return [Kind.ANSWERS] * (bool(cases) and all(case.input and case.answers for case in cases))
+    kinds = [Kind.TASKS] * bool(target.judge or not subject.is_embedded)
+    kinds += [Kind.TRIGGERS] * (is_skill(file) and not subject.is_embedded) + [Kind.ANSWERS]
+    return sorted(kinds, key=lambda kind: bool(cases) and kind != kind_of(cases))
+
+
+def start(place: Place, kind: Kind, count: int, *, by: str) -> Job:
+    repository, name, target = place.repository, place.name, place.target
+    file = subject_file(repository.root, target)
+    if not drafter_of(target) or not file or not target.cases:
+        raise InputError(
+            "Drafting needs `cases`, a file to improve, and an agent or a hosted model in overgraft.yaml."
+        )
+    if kind not in kinds_for(target, file, cases_so_far(repository.root, target.cases)):
+        raise InputError(f"This target's evaluator cannot score {kind} cases.")
+    trust.require(repository, trust_requests([target]))
+    arguments: dict[str, Any] = {"target": name, "case_kind": kind, "count": count}
+    arguments["config"] = target.model_dump(mode="json")
+    title = f"Draft {counted(count, f'{kind} case')} for {file}"
+    return submit(DRAFTING, repository, title=title, by=by, link=place.cases_url, **arguments)
+
+
+def draft(job: JobContext) -> None:
+    repository, arguments = job.job.repository, job.job.arguments
+    target, kind = Target.model_validate(arguments["config"]), Kind(arguments["case_kind"])
+    trust.require(repository, trust_requests([target]))  # it may have been withdrawn in the queue
+    drafter, file = drafter_of(target), subject_file(repository.root, target)
+    if drafter is None or DraftCase.objects.filter(job=job.job).exists():
+        return  # it was done before a crash
+    job.progress(f"Waiting for {name_of(drafter)} to draft cases")
+    instructions, prompt = question(kind, _text_of(repository.root, file), arguments["count"])
+    (reply,) = _open(drafter, target, job).answer(instructions, [prompt], job)
+    job.log("The cost is unknown." if reply.cost_usd is None else f"It cost ${reply.cost_usd:.4f}.")
+    waiting = repository.draft_cases.filter(target=arguments["target"])
+    known = [*cases_so_far(repository.root, target.cases or ""), *(each.case for each in waiting)]
+    drafts = drafts_in(reply.text, kind, known)[: arguments["count"]]
+    if not drafts:
+        said = (
+            "Its reply was cut off."
+            if reply.truncated
+            else f"It said: {shorten(one_line(reply.text), 200)!r}"
+        )
+        raise WorkError(f"{name_of(drafter)} wrote no new {kind} cases. {said}")
+    shared = {"repository": repository, "target": arguments["target"], "job": job.job}
+    with job.transaction():
+        DraftCase.objects.bulk_create(
+            DraftCase(content={**each, MODEL_WRITTEN: name_of(drafter)}, **shared) for each in drafts
+        )
+    job.log(f"Drafted {counted(len(drafts), 'case')}.")
+
+
+def accept(place: Place, numbers: Sequence[int]) -> list[Case]:
+    repository, name, target = place.repository, place.name, place.target
+    with transaction.atomic():
+        chosen = list(repository.draft_cases.select_for_update().filter(target=name, pk__in=numbers))
+        repository.draft_cases.filter(pk__in=[each.pk for each in chosen]).delete()
+    try:
+        return add_cases(repository, target, [each.case.fields for each in chosen]) if chosen else []
+    except BaseException:
+        DraftCase.objects.bulk_create(chosen)  # they were taken first, so that two clicks add them once
+        raise
+
+
+def _text_of(root: Path, file: str) -> str:
+    return decode(read_bytes(inside(root, file), file, limit=FILE_LIMIT), file).text
+
+
+def _open(drafter: Participant, target: Target, job: JobContext) -> Model:
+    if drafter.agent_spec:
+        return AgentModel(drafter.agent_spec, choose_sandbox(target.sandbox, target.image))
+    assert drafter.spec is not None
+    return open_model(drafter.spec, job)

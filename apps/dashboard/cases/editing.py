@@ -1,0 +1,82 @@
+"""Adding, changing and removing one case."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.accounts.access import operator_only
+from apps.cases import services
+from apps.cases.grading.faults import case_fault
+from apps.core.errors import InputError
+from apps.core.pages import actor
+from apps.dashboard.cases.form import CaseForm, boxes
+from apps.repos.pages import repository_or_404
+from apps.targets.pages import place_of
+
+
+@operator_only
+def add(request: HttpRequest, slug: str) -> HttpResponse:
+    place, form = place_of(request, repository_or_404(slug)), CaseForm({}, request.POST or None)
+    if form.is_valid():
+        try:
+            fields = {name: value for name, value in form.changes.items() if value is not None}
+            case = services.add_case(place.repository, place.target, fields)
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, f"Added case {case.id} to {case.origin.file}.")
+            return redirect(request.get_full_path() if "another" in request.POST else place.cases_url)
+    return render(request, "cases/case.html", {"repository": place.repository, "place": place, "form": form})
+
+
+def edit(request: HttpRequest, slug: str) -> HttpResponse:
+    place = place_of(request, repository_or_404(slug))
+    cases, subject = services.Edit(place.repository.root, place.target), place.target.evaluator
+    try:
+        case = cases.find(request.GET.get("id", ""))
+    except InputError as error:
+        if not request.POST:
+            raise
+        # A case without an id of its own gets a new one when it changes. What was typed must not go with it.
+        typed = [(box.label, request.POST[name]) for name, box in boxes().items() if request.POST.get(name)]
+        gone = {"repository": place.repository, "place": place, "cause": error, "typed": typed}
+        return render(request, "cases/gone.html", gone)
+    form, together = CaseForm(cases.written(case), request.POST or None), cases.written_with(case)
+    seen = request.POST.get("seen", "") if request.POST else services.fingerprint(together)
+    if form.is_valid():
+        whole_test = "whole_test" in request.POST
+        try:
+            services.change_case(
+                place.repository, place.target, case.id, seen, form.changes, whole_test=whole_test
+            )
+        except InputError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, f"Saved {case.origin.file}.")
+            return redirect(place.cases_url)
+    context = {
+        "repository": place.repository,
+        "place": place,
+        "form": form,
+        "case": case,
+        "together": together if len(together) > 1 else [],
+        "seen": seen,
+        "fault": None if subject.command else case_fault(case, subject.template),
+    }
+    return render(request, "cases/case.html", context)
+
+
+@require_POST
+def remove(request: HttpRequest, slug: str) -> HttpResponse:
+    place, case_id = place_of(request, repository_or_404(slug)), request.GET.get("id", "")
+    removed = services.remove_case(
+        place.repository,
+        place.target,
+        case_id,
+        request.POST.get("seen", ""),
+        by=actor(request),
+        whole_test="whole_test" in request.POST,
+    )
+    messages.success(request, f"Removed {len(removed)} cases." if removed[1:] else f"Removed case {case_id}.")
+    return redirect(place.cases_url)

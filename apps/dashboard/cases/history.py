@@ -1,0 +1,50 @@
+"""Reads each case's standing from the trials of a target's latest runs."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from django.db.models import Count, Q
+
+from apps.cases.case import Case
+from apps.cases.standing import Standing, Tally, standing
+from apps.experiments.models import Trial
+from apps.experiments.records import cases_of
+from apps.repos.models import Repository
+from apps.targets.schema import Target
+
+MOST_RUNS = 10
+
+
+def standings(
+    repository: Repository, name: str, target: Target, cases: Sequence[Case]
+) -> dict[str, Standing]:
+    """Trials of a case that has been edited since do not count, nor do copies from the cache."""
+    latest = repository.runs.filter(target=name, config__cases=target.cases or "").defer(None)[:MOST_RUNS]
+    now = {case.id: _content(case) for case in cases}
+    unchanged = {
+        run.pk: {case.id for case in cases_of(run) if _content(case) == now.get(case.id)} for run in latest
+    }
+    judged_by = {run.pk: json.dumps([run.config["evaluator"], run.config.get("judge")]) for run in latest}
+    passing = Q(score__lte=0) if target.minimize else Q(score__gte=1)
+    rows = (
+        Trial.objects.filter(run__in=list(unchanged), cached=False)
+        .order_by()
+        .values_list("run", "case_id", "commit")
+        .annotate(Count("pk"), passes=Count("pk", filter=passing))
+    )
+    trials: Counter[tuple[str, str, str]] = Counter()
+    passes: Counter[tuple[str, str, str]] = Counter()
+    for run, case_id, commit, count, passed in rows:
+        if case_id in unchanged[run]:
+            trials[case_id, commit, judged_by[run]] += count
+            passes[case_id, commit, judged_by[run]] += passed
+    tallies = defaultdict(list)
+    for key, count in trials.items():
+        tallies[key[0]].append(Tally(count, passes[key]))
+    return {case.id: standing(tallies[case.id]) for case in cases}
+
+
+def _content(case: Case) -> list[object]:
+    """promptfoo's prompts and defaults can change a case from outside its own fields."""
+    return [case.fields, case.input, case.assertions, case.should_trigger, case.get("vars")]

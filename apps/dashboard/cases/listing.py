@@ -1,0 +1,122 @@
+"""A target's cases, with what their trials say about them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from apps.agentfiles.ignored import require_readable
+from apps.cases.case import Case, as_text
+from apps.cases.grading.faults import case_fault
+from apps.cases.grading.skills import is_skill
+from apps.cases.private import files_of
+from apps.cases.reading import cases_so_far
+from apps.cases.standing import ALWAYS_FAILS, ALWAYS_PASSES, FLAKY, Standing
+from apps.core.errors import InputError
+from apps.core.pages import paged
+from apps.core.text import counted
+from apps.dashboard.cases import drafting
+from apps.dashboard.cases.drafts import DraftForm, latest_job
+from apps.dashboard.cases.history import standings
+from apps.repos.pages import repository_or_404
+from apps.targets.loading import is_configured
+from apps.targets.pages import Place, place_of
+from apps.targets.subject import subject_file
+
+PAGE_SIZE, MOST_DRAFTS = 50, 100
+UNGRADABLE, MODEL_WRITTEN = "cannot be graded", "model-written"
+TONES = {UNGRADABLE: "bad", FLAKY: "warn", ALWAYS_FAILS: "bad", ALWAYS_PASSES: "info", MODEL_WRITTEN: "plain"}
+MEANINGS = {
+    UNGRADABLE: "No run can start until these are put right.",
+    FLAKY: "These passed and failed with the very same files. Make the task or its grading more exact.",
+    ALWAYS_FAILS: "No version has passed these. Check that they are right, and that they can be done.",
+    ALWAYS_PASSES: "These guard against a regression, but cannot show an improvement.",
+    MODEL_WRITTEN: "A model drafted these, and a person accepted them.",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    case: Case
+    standing: Standing
+    fault: str | None
+
+    @property
+    def flags(self) -> dict[str, str]:
+        """Each with its tone."""
+        flags = (self.fault and UNGRADABLE, self.standing.flag, self.case.written_by and MODEL_WRITTEN)
+        return {flag: TONES[flag] for flag in flags if flag}
+
+    @property
+    def text(self) -> str:
+        return self.case.input or as_text(
+            {key: each for key, each in self.case.fields.items() if key != "id"}
+        )
+
+    @property
+    def grading(self) -> list[str]:
+        case = self.case
+        parts = (
+            {True: "should trigger", False: "should not trigger", None: ""}[case.should_trigger],
+            " or ".join(case.answers),
+            counted(len(case.expectations), "expectation") * bool(case.expectations),
+            counted(len(case.assertions), "assertion") * bool(case.assertions),
+            "a check command" * bool(case.check),
+        )
+        return [*filter(None, parts)]
+
+
+def index(request: HttpRequest, slug: str) -> HttpResponse:
+    repository = repository_or_404(slug)
+    context: dict[str, Any] = {"repository": repository}
+    if is_configured(repository.root):
+        try:
+            context["place"] = place = place_of(request, repository)
+            if place.target.cases:
+                cases = cases_so_far(repository.root, place.target.cases)
+                require_readable(repository.root, files_of(place.target.cases, cases))
+                context |= _table(request, place, cases) | _actions(place, cases)
+        except (InputError, PermissionDenied) as error:
+            context["problem"] = str(error)
+    return render(request, "cases/index.html", context)
+
+
+def _table(request: HttpRequest, place: Place, cases: list[Case]) -> dict[str, Any]:
+    subject, known = place.target.evaluator, standings(place.repository, place.name, place.target, cases)
+    rows = [
+        Row(case, known[case.id], None if subject.command else case_fault(case, subject.template))
+        for case in cases
+    ]
+    counts = Counter(flag for row in rows for flag in row.flags)
+    flag, words = request.GET.get("flag", ""), request.GET.get("q", "").strip()
+    if flag:
+        rows = [row for row in rows if flag in row.flags]
+    if words:
+        rows = [
+            row for row in rows if words.casefold() in (as_text(row.case.fields) + row.case.input).casefold()
+        ]
+    return {
+        "total": len(cases),
+        "counts": [(each, counts[each]) for each in TONES if counts[each] or each == flag],
+        "flag": flag,
+        "meaning": MEANINGS.get(flag),
+        "words": words,
+        "page": paged(request, rows, PAGE_SIZE),
+    }
+
+
+def _actions(place: Place, cases: list[Case]) -> dict[str, Any]:
+    file, drafter = subject_file(place.repository.root, place.target), drafting.drafter_of(place.target)
+    kinds = drafting.kinds_for(place.target, file, cases) if file and drafter else []
+    return {
+        "file": file,
+        "is_skill": is_skill(file),
+        "comparable": len(cases) if place.target.evaluator.command else sum(case.is_task for case in cases),
+        "drafter": drafter and drafting.name_of(drafter),
+        "draft_form": DraftForm(kinds=kinds) if kinds else None,
+        "drafts": place.repository.draft_cases.filter(target=place.name)[:MOST_DRAFTS],
+        "job": latest_job(place.repository, place.name),
+    }

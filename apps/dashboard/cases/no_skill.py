@@ -1,0 +1,60 @@
+"""Measures a skill against its own absence."""
+
+from dataclasses import replace
+
+from apps.cases.case import Case, as_text
+from apps.cases.grading.skills import read_skills
+from apps.cases.reading import cases_so_far
+from apps.core.errors import InputError
+from apps.experiments import comparisons
+from apps.experiments.models import Run
+from apps.experiments.preflight import Preflight
+from apps.repos.models import Repository
+from apps.repos.objects import list_paths
+from apps.targets.loading import Config
+from apps.targets.subject import files_of, subject_file
+
+
+def start(repository: Repository, config: Config, name: str, *, by: str, inline: bool = False) -> Run:
+    target, git = config.targets[name], repository.git
+    plan = Preflight(git, config, name).plan(searching=False, writes_ledger=False)
+    file, committed = subject_file(repository.root, target), set(list_paths(git, plan.commit))
+    if file not in committed:
+        raise InputError("This target has no committed skill or instruction file to do without.")
+    cases = None
+    if not target.evaluator.command:
+        cases = [
+            fair
+            for case in cases_so_far(repository.root, target.cases or "")
+            if (fair := _fair(case)).is_task
+        ]
+        if not cases:
+            raise InputError("These cases only ask whether the skill is invoked. Compare on task cases.")
+    # An eval folder often lies inside the skill, and both sides need it.
+    needed = {*plan.cases_files, *plan.surface.always_fixed}
+    for case in plan.cases:
+        needed |= {*case.implied.get("sources", {}).values(), *case.implied.get("check_files", ())}
+    own = files_of(file, read_skills(git, plan.commit, committed), committed)
+    deleted = [path for path in own if path == file or not (path in needed or "evals" in path.split("/"))]
+    return comparisons.start(
+        repository,
+        config,
+        name,
+        by=by,
+        base=plan.commit,
+        other=plan.commit,
+        base_changes=dict.fromkeys(deleted),
+        title=f"With and without {file}",
+        cases=cases,
+        inline=inline,
+    )
+
+
+def _fair(case: Case) -> Case:
+    """Without what only asks whether the skill was invoked, which an absent skill never is."""
+    kept = [
+        each
+        for each in case.assertions
+        if not (isinstance(each, dict) and "skill-used" in as_text(each.get("type")))
+    ]
+    return replace(case, implied={**case.implied, "should_trigger": None, "assert": kept})

@@ -1,0 +1,15 @@
+from django.urls import path
+
+from apps.dashboard.cases import comparing, drafts, editing, listing
+
+app_name = "cases"
+urlpatterns = [
+    path("", listing.index, name="index"),
+    path("add/", editing.add, name="add"),
+    path("edit/", editing.edit, name="edit"),
+    path("remove/", editing.remove, name="remove"),
+    path("compare/", comparing.against_no_skill, name="compare"),
+    path("draft/", drafts.start, name="draft"),
+    path("drafts/", drafts.decide, name="decide"),
+    path("drafts/progress/", drafts.progress, name="progress"),
+]

@@ -1,0 +1,39 @@
+import os
+from importlib.util import find_spec
+
+from apps.core.errors import InputError
+from apps.sandbox import bubblewrap
+from apps.sandbox.call import Sandbox
+from apps.sandbox.container import Container
+from apps.sandbox.engine import PROGRAMS, find_engine
+from apps.sandbox.worktree import Worktree
+
+NAMES = ("bubblewrap", "worktree", *PROGRAMS, "e2b")
+
+
+def lacks_isolation(name: str) -> bool:
+    """`auto` falls back to a plain worktree. A sandbox that was asked for by name never does."""
+    return name == "worktree" or (name == "auto" and bubblewrap.obstacle() is not None)
+
+
+def choose_sandbox(name: str, image: str = "") -> Sandbox:
+    if lacks_isolation(name):
+        return Worktree()
+    if name in PROGRAMS:
+        return Container(name, find_engine(name), image)
+    if name == "e2b":
+        return _e2b(image)
+    obstacle = bubblewrap.obstacle()
+    if obstacle is None:
+        return bubblewrap.Bubblewrap()
+    raise InputError(f"bubblewrap cannot be used here: {obstacle}. Fix that, or set `sandbox: worktree`.")
+
+
+def _e2b(template: str) -> Sandbox:
+    if find_spec("e2b") is None:
+        raise InputError("E2B's SDK is not installed. Install Overgraft with its extra, as overgraft[e2b].")
+    if not os.environ.get("E2B_API_KEY"):
+        raise InputError("E2B_API_KEY is not set. Set it to your key and start Overgraft again.")
+    from apps.sandbox.remote import E2B
+
+    return E2B(template)

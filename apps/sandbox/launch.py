@@ -1,0 +1,21 @@
+"""The shell script that starts a call inside an image. Secrets travel in it, never on a command line."""
+
+import os
+import shlex
+
+from apps.sandbox.call import Call
+from apps.sandbox.process import base_environment
+
+HOME = "/home/sandbox"
+
+
+def launch_script(call: Call) -> bytes:
+    """It deletes itself. PATH and the image's other variables stay, because its programs rely on them."""
+    usual = {name: value for name, value in base_environment(HOME, "/tmp").items() if name != "PATH"}
+    lines = [
+        'rm -f "$0"',
+        f"cd {shlex.quote(str(call.checkout))} || exit",
+        *(f"export {shlex.quote(f'{name}={value}')}" for name, value in {**usual, **call.variables}.items()),
+        f"exec env -- {shlex.join(call.command)}\n",  # env, so that no shell built-in shadows the program
+    ]
+    return os.fsencode("\n".join(lines))

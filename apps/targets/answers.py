@@ -1,0 +1,102 @@
+"""Which files give the answers away, and so are kept out of a command's or an agent's checkout."""
+
+import posixpath
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from apps.targets.harness import CODE_SUFFIXES, GRADING_NAME, Harness
+from apps.targets.placement import EVAL_SET, eval_files
+from apps.targets.schema import Target
+from apps.targets.surface import Surface
+
+# These say how to build or check out the project. An evaluator often names one, and set-up needs them.
+PROJECT_FILE = re.compile(
+    r"(?:package(?:-lock)?|[jt]sconfig.*|deno|composer)\.json|(?:pyproject|Cargo)\.toml|requirements.*\.txt"
+    r"|(?:setup|pytest|tox)\.(?:cfg|ini)|pnpm-.*\.yaml|.*\.lock|go\.(?:mod|sum)|pom\.xml|\..*"
+    r"|Makefile|justfile|Gemfile"
+)
+DATA_SUFFIXES = (
+    *(".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".toml", ".xml", ".csv", ".tsv", ".txt", ".dat"),
+    *(".out", ".db", ".sqlite", ".sqlite3", ".parquet", ".pkl", ".pickle", ".npy", ".npz", ".xlsx", ".gz"),
+)
+ANSWERS_AS_CODE = re.compile(r"(?:answers?|answer_key|expected|golden|gold|truth)\.\w+", re.IGNORECASE)
+TEST_FOLDERS = ("test", "tests")
+
+
+@dataclass(frozen=True)
+class Withheld:
+    always: frozenset[str] = frozenset()  # gone before set-up runs, so that it cannot copy them
+    after_setup: frozenset[str] = frozenset()  # what set-up may need, such as evals/requirements.txt
+
+    @property
+    def paths(self) -> frozenset[str]:
+        return self.always | self.after_setup
+
+
+def from_evaluators(cases_files: Collection[str]) -> Withheld:
+    """Code that a case refers to stays, because the evaluator may be the one to run it."""
+    return Withheld(frozenset(path for path in cases_files if not path.endswith(CODE_SUFFIXES)))
+
+
+def from_those_measured(
+    paths: Collection[str],
+    target: Target,
+    cases_files: Collection[str],
+    surface: Surface,
+    harnesses: Mapping[str, Harness],
+) -> Withheld:
+    """For a subject or a proposer. `harnesses` has, by role, the evaluator and what runs in its checkout."""
+    evaluator, proposer, setup = (harnesses.get(role) for role in ("evaluator", "proposer", "setup"))
+    loaded = evaluator_data(evaluator, paths) if evaluator else set()
+    found = {*eval_files(paths, target), *loaded}
+    if evaluator:
+        folders = _evaluation_folders(evaluator)
+        found |= {path for path in paths if _folders_of(path) & folders}
+    if proposer:
+        graders = {*evaluator.scripts, *loaded} if evaluator else set()
+        found -= {*proposer.outright, *proposer.scripts, *({*proposer.code()} - graders)}
+    found = {path for path in found if surface.refusal(path) and path not in target.standards}
+    answers = {path for path in found if not _is_for_building(path)}
+    if setup:
+        named = {*setup.scripts, *setup.arguments, *setup.named(answers)}
+        # A proposer can do without its set-up. A subject cannot, so there set-up gets all that it names.
+        answers -= named - loaded if evaluator else named
+    return Withheld(frozenset({*answers, *cases_files}), frozenset(found - answers - {*cases_files}))
+
+
+def evaluator_data(evaluator: Harness, paths: Collection[str]) -> set[str]:
+    """The data that it names, and whatever is not code in a folder that exists to evaluate."""
+    named = {*evaluator.arguments, *evaluator.named([*filter(_may_be_data, paths)])}
+    data = set(filter(_may_be_data, named))
+    answer_folders = {folder for path in paths for folder in _folders_of(path) if _is_grading(folder)}
+    whole = {*evaluator.named(answer_folders), *_evaluation_folders(evaluator)}
+    tests = evaluator.own_folders() - whole
+    for path in paths:
+        around = _folders_of(path)
+        if whole & around or (tests & around and _is_grading(path)):
+            data.add(path)
+    return {path for path in data if not _is_for_building(path)}
+
+
+def _evaluation_folders(evaluator: Harness) -> set[str]:
+    """A project's tests are not among them: whoever changes the project reads and runs those."""
+    return {folder for folder in evaluator.own_folders() if posixpath.basename(folder) not in TEST_FOLDERS}
+
+
+def _is_grading(path: str) -> bool:
+    return bool(GRADING_NAME.search(posixpath.basename(path)) or EVAL_SET.search(path))
+
+
+def _may_be_data(path: str) -> bool:
+    return path.lower().endswith(DATA_SUFFIXES) or _is_grading(path)
+
+
+def _is_for_building(path: str) -> bool:
+    if PROJECT_FILE.fullmatch(posixpath.basename(path)):
+        return True
+    return path.endswith(CODE_SUFFIXES) and not ANSWERS_AS_CODE.fullmatch(posixpath.basename(path))
+
+
+def _folders_of(path: str) -> set[str]:
+    return {path[:index] for index, character in enumerate(path) if character == "/" and index}

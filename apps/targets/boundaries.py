@@ -1,0 +1,63 @@
+"""Joins a target's patterns with what is always fixed."""
+
+import posixpath
+from collections.abc import Collection, Sequence
+from functools import cache
+
+from pathspec import GitIgnoreSpec
+
+from apps.ledger.columns import LEDGER_PATH
+from apps.repos.git import Git
+from apps.repos.objects import read_blobs
+from apps.targets.harness import Harness
+from apps.targets.placement import eval_files
+from apps.targets.schema import CONFIG_PATH, Target
+from apps.targets.surface import Surface, names_exactly
+
+SCRIPT_LIMIT = 1_000_000  # a larger one is a compiled program
+
+
+def harnesses_of(target: Target, git: Git, commit: str, committed: Collection[str]) -> dict[str, Harness]:
+    """By role."""
+
+    @cache
+    def read(path: str) -> str:
+        content = read_blobs(git, commit, [path])[path].content
+        return content.decode(errors="replace") if len(content) < SCRIPT_LIMIT else ""
+
+    return {role: Harness(committed, read).follow(command) for role, command in target.commands.items()}
+
+
+def surface_of(
+    target: Target, cases_files: Sequence[str], git: Git, commit: str, committed: Collection[str]
+) -> Surface:
+    harnesses = harnesses_of(target, git, commit, committed)
+    evals = eval_files(committed, target)
+    if not target.agents:
+        # A model proposer is shown every editable file, so no pattern may take in an eval set.
+        listed = GitIgnoreSpec.from_lines(target.editable)
+        evals = [path for path in evals if listed.match_file(path) and posixpath.basename(path) != "SKILL.md"]
+    guessed = {
+        **dict.fromkeys(evals, "part of an eval set"),
+        **{path: f"the {role}'s script" for role, harness in harnesses.items() for path in harness.scripts},
+    }
+    # A person trusted each command as it was, so the script that its own words name never changes.
+    certain = {path for each in harnesses.values() for path in each.scripts if path in each.outright}
+    always_fixed = {
+        **{
+            path: what
+            for path, what in guessed.items()
+            if path in certain or not names_exactly(target.editable, path)
+        },
+        **dict.fromkeys(cases_files, "a cases file"),
+        LEDGER_PATH: "the ledger",
+        CONFIG_PATH: "the configuration",
+    }
+    return Surface(
+        target.editable,
+        target.fixed,
+        target.edit_frontmatter,
+        always_fixed,
+        harnesses.get("evaluator"),
+        target.edit_body,
+    )

@@ -1,0 +1,153 @@
+"""What can be used here, and how to mend the rest. Nothing untrusted is run or contacted."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from apps.core.errors import InputError, OvergraftError
+from apps.providers.agents import credentials
+from apps.providers.agents.installed import ON_THIS_MACHINE
+from apps.providers.agents.status import agent_statuses
+from apps.providers.model import ModelSpec
+from apps.providers.registry import KEY_VARIABLES, check_model, endpoint
+from apps.repos import trust
+from apps.repos.models import Repository
+from apps.sandbox.call import Call
+from apps.sandbox.choice import NAMES, choose_sandbox
+from apps.sandbox.engine import PROGRAMS, installed_program
+from apps.targets.loading import load_config
+from apps.targets.schema import CONFIG_PATH, Target
+from apps.targets.trust_requests import trust_requests
+
+TRIAL_SECONDS = 120
+UNTRUSTED = "Trust the configuration to have it checked: `overgraft evaluate REPO --trust`."
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    state: Literal["usable", "unusable", "unchecked"]
+    detail: str = ""
+    fix: str = ""
+    configured: bool = False
+
+
+@dataclass(frozen=True)
+class Checkup:
+    sandboxes: list[Finding]
+    agents: list[Finding]
+    models: list[Finding]
+    problems: list[str]
+
+
+def check_up(repository: Repository | None, asked: Collection[str]) -> Checkup:
+    """`asked` are sandboxes that the person wants tried, whatever is configured."""
+    if unknown := [name for name in asked if name not in NAMES]:
+        raise InputError(f"there is no sandbox {unknown[0]!r}. Choose from: {', '.join(NAMES)}.", "--sandbox")
+    targets, trusted, problems = [], [], []
+    if repository:
+        try:
+            targets = list(load_config(repository.root).targets.values())
+        except InputError as error:
+            problems.append(str(error))
+        trusted = [target for target in targets if not trust.missing(repository, trust_requests([target]))]
+        if trusted != targets:
+            problems.append(
+                f"{CONFIG_PATH} asks for things that nobody has trusted yet, so they were not tried."
+            )
+    sandboxes = [finding for name in NAMES for finding in _sandbox(name, targets, trusted, name in asked)]
+    return Checkup(sandboxes, list(_agents(targets, trusted)), list(_models(targets, trusted)), problems)
+
+
+def _sandbox(
+    name: str, targets: Sequence[Target], trusted: Sequence[Target], is_asked: bool
+) -> Iterator[Finding]:
+    naming = [target for target in targets if target.sandbox == name and target.needs_sandbox]
+    images = dict.fromkeys(target.image for target in naming if target in trusted)
+    if images or is_asked or name in ON_THIS_MACHINE:
+        yield from (replace(_tried(name, image), configured=bool(naming)) for image in images or [""])
+    else:
+        yield replace(_untried(name, is_named=bool(naming)), configured=bool(naming))
+
+
+def _tried(name: str, image: str) -> Finding:
+    try:
+        sandbox = choose_sandbox(name, image)
+        with tempfile.TemporaryDirectory() as folder:
+            (checkout := Path(folder).resolve() / "tree").mkdir()
+            outcome = sandbox.run(Call(["true"], checkout, TRIAL_SECONDS), lambda: None)
+    except OvergraftError as error:
+        return Finding(name, "unusable", image, str(error))
+    if failure := outcome.failure(TRIAL_SECONDS):
+        return Finding(name, "unusable", image, f"A trial command {failure}.")
+    return Finding(name, "usable", sandbox.warning or image)
+
+
+def _untried(name: str, *, is_named: bool) -> Finding:
+    """An engine may be remote, and E2B charges, so neither is contacted unasked."""
+    program = installed_program(name) if name in PROGRAMS else None
+    if not program:
+        try:
+            choose_sandbox(name)  # finds what is missing, and has nothing to contact
+        except InputError as error:
+            return Finding(name, "unusable", fix=str(error))
+    fix = UNTRUSTED if is_named else f"`overgraft doctor --sandbox {name}` runs a command in it."
+    return Finding(name, "unchecked", program or "the SDK and a key are there", fix)
+
+
+def _agents(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Finding]:
+    named = {spec.name for target in targets for spec in target.agents.values()}
+    uses = [(spec, target.sandbox) for target in trusted for spec in target.agents.values()]
+    # A login is not read before it is trusted. Whether a key is set can always be told.
+    keyed = [spec for target in targets for spec in target.agents.values() if not spec.login]
+    here = {spec.name for spec, sandbox in uses if sandbox in ("auto", *ON_THIS_MACHINE)}
+    for status in agent_statuses(here):
+        obstacles = [credentials.obstacle(spec) for spec, _ in uses if spec.name == status.name]
+        in_image = bool(obstacles) and status.name not in here
+        found = Finding(status.name, "usable", status.version or status.path or "", "", status.name in named)
+        keyless = [credentials.obstacle(spec) for spec in keyed if spec.name == status.name]
+        if fix := next(filter(None, ["" if in_image else status.fix, *obstacles, *keyless]), ""):
+            yield replace(found, state="unusable", fix=fix)
+        elif in_image:
+            yield replace(found, state="unchecked", detail="", fix="The sandbox's image must hold it.")
+        elif not obstacles:
+            advice = f"It is run only once {CONFIG_PATH} says `agent: {status.name}`."
+            yield replace(found, state="unchecked", fix=UNTRUSTED if found.configured else advice)
+        else:
+            yield found
+
+
+def _models(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Finding]:
+    specs, allowed = _specs(targets), _specs(trusted)
+    for spec in specs:
+        if endpoint(spec) and spec not in allowed:
+            yield Finding(spec.name, "unchecked", endpoint(spec) or "", UNTRUSTED, configured=True)
+            continue
+        try:
+            is_ready, detail = check_model(spec)
+        except OvergraftError as error:
+            yield Finding(spec.name, "unusable", fix=str(error), configured=True)
+        else:
+            yield Finding(spec.name, "usable" if is_ready else "unchecked", detail, configured=True)
+    providers = {spec.provider for spec in specs}
+    if "local" not in providers:
+        yield Finding("local", "usable", "needs no key; a model is downloaded on first use")
+    for provider, variable in KEY_VARIABLES.items():
+        if provider not in providers:
+            advice = f"Name a model in {CONFIG_PATH}, as {provider}:NAME."
+            if os.environ.get(variable):
+                yield Finding(provider, "unchecked", f"{variable} is set", advice)
+            else:
+                yield Finding(
+                    provider, "unusable", fix=f"Set {variable}, or give a `base_url` that needs no key."
+                )
+
+
+def _specs(targets: Sequence[Target]) -> list[ModelSpec]:
+    """Without the settings that make no difference to whether a model is there."""
+    parts = (part for target in targets for part in (target.evaluator, target.proposer, target.judge) if part)
+    specs = (part.spec for part in parts if part.spec)
+    return list(dict.fromkeys(ModelSpec(spec.name, spec.base_url, spec.api_key_env) for spec in specs))

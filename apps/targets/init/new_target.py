@@ -1,0 +1,107 @@
+"""Adds a target to an overgraft.yaml, and leaves the rest of the file as it was typed."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from apps.cases.editing.yaml_text import with_entries
+from apps.cases.grading.skills import is_skill
+from apps.core.errors import InputError
+from apps.core.yamlfile import parse_yaml
+from apps.targets.init.new_config import TRIGGERS_TARGET, Outline, render
+from apps.targets.loading import KINDS, Config, parse_config
+from apps.targets.schema import AGENT_KEYS, CONFIG_PATH, Target
+from apps.targets.surface import Surface
+
+# Shared keys that describe the first target's job, with the value that sets each aside.
+NOT_INHERITED: dict[str, Any] = {
+    "edit_frontmatter": [],
+    "edit_body": True,
+    "direction": "maximize",
+    "margin": None,
+}
+LONGEST_NAME = 40
+
+
+@dataclass(frozen=True)
+class Added:
+    text: str
+    target: Target
+    name: str
+    triggers_name: str
+
+
+def with_target(text: str, outline: Outline, *, is_subject_chosen: bool, has_cases: bool) -> Added:
+    """Unless the subject was chosen, an agent that the file already sets up serves the new target too."""
+    before = parse_config(text)
+    shared = before.source.data
+    own = parse_yaml(render(outline), CONFIG_PATH).data
+    triggers = own.pop("targets", {}).get(TRIGGERS_TARGET)
+    own |= {key: value for key, value in NOT_INHERITED.items() if key in shared and key not in own}
+    if outline.agent and not is_subject_chosen and _section(shared, "evaluator").get("agent"):
+        _share_agent(own, shared, outline.template)
+    if "budget" in own and (cap := _section(shared, "budget").get("usd")) is not None:
+        own["budget"]["usd"] = cap
+    name = _free_name(before, _name_of(outline.file))
+    triggers_name = _free_name(before, f"{name}-{TRIGGERS_TARGET}")
+    entries = {name: own, **({triggers_name: own | triggers} if triggers else {})}
+    extended = with_entries(text, "targets", entries)
+    target = _checked_targets(before, extended, entries)[name]
+    if refusal := Surface(target.editable, target.fixed).refusal(outline.file):
+        raise InputError(f"{outline.file} {refusal}. Take it out first.", CONFIG_PATH)
+    _refuse_a_twin(before, target, has_cases=has_cases)
+    return Added(extended, target, name, triggers_name)
+
+
+def _refuse_a_twin(config: Config, new: Target, *, has_cases: bool) -> None:
+    for name, old in config.targets.items():
+        is_alike = (old.editable, old.evaluator) == (new.editable, new.evaluator)
+        if is_alike and (old.cases == new.cases or not has_cases):
+            which = f"the target {name}" if name else "the default target"
+            cause = (
+                f"{which} improves {new.editable[0]} already. A second needs other cases or another subject."
+            )
+            raise InputError(cause, CONFIG_PATH)
+
+
+def _section(shared: dict[str, Any], key: str) -> dict[str, Any]:
+    return shared[key] if isinstance(shared.get(key), dict) else {}
+
+
+def _share_agent(own: dict[str, Any], shared: dict[str, Any], template: str) -> None:
+    own["evaluator"] = {"instructions": own["evaluator"]["instructions"], "template": template}
+    if KINDS & _section(shared, "proposer").keys():
+        del own["proposer"]
+    else:
+        own["proposer"] = {key: value for key, value in shared["evaluator"].items() if key in AGENT_KEYS}
+    if shared.get("budget"):
+        del own["budget"]
+
+
+def _name_of(file: str) -> str:
+    folder, name = posixpath.split(file)
+    words = posixpath.basename(folder) if is_skill(file) and folder else posixpath.splitext(name)[0]
+    return re.sub(r"\W+", "-", words.lower())[:LONGEST_NAME].strip("-") or "target"
+
+
+def _free_name(config: Config, wanted: str) -> str:
+    names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
+    return next(name for name in names if name not in config.targets)
+
+
+def _checked_targets(before: Config, extended: str, entries: dict[str, Any]) -> dict[str, Target]:
+    """Those of the extended file, in which the others must be unchanged."""
+    try:
+        after = dict(parse_config(extended).targets)
+    except InputError:
+        after = {}
+    others = {name: target for name, target in after.items() if name not in entries}
+    if others != before.targets or not entries.keys() <= after.keys():
+        raise InputError(
+            "a target cannot be added without changing the others, so the file is left as it is. "
+            f"Add {' and '.join(entries)} under `targets:` yourself.",
+            CONFIG_PATH,
+        )
+    return after

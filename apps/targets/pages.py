@@ -1,0 +1,60 @@
+"""The repository and target that a request is about, and the trust that a page asks for."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import urlencode
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from apps.core.errors import InputError
+from apps.core.pages import actor
+from apps.repos import trust
+from apps.repos.models import Repository
+from apps.targets.loading import Config, load_config
+from apps.targets.schema import CONFIG_PATH, Target
+from apps.targets.trust_requests import trust_requests
+
+
+@dataclass(frozen=True)
+class Place:
+    repository: Repository
+    config: Config
+    name: str
+
+    @property
+    def target(self) -> Target:
+        return self.config.targets[self.name]
+
+    @property
+    def cases_url(self) -> str:
+        return reverse("cases:index", args=[self.repository.slug]) + self.query
+
+    @property
+    def query(self) -> str:
+        return f"?{urlencode({'target': self.name})}"
+
+    @cached_property
+    def untrusted(self) -> list[str]:
+        return trust.missing(self.repository, trust_requests(self.config.targets.values()))
+
+    @property
+    def digest(self) -> str:
+        """Of what templates/experiments/trust.html lists. A form sends it back as `trust`."""
+        return hashlib.sha256(json.dumps(self.untrusted).encode()).hexdigest()
+
+    def trust_what_was_shown(self, request: HttpRequest) -> None:
+        if "trust" not in request.POST or not self.untrusted:
+            return
+        if request.POST["trust"] != self.digest:
+            raise InputError(
+                f"{CONFIG_PATH} asks for other things than the page showed. Read them, then start again."
+            )
+        trust.grant(self.repository, trust_requests(self.config.targets.values()), actor(request))
+
+
+def place_of(request: HttpRequest, repository: Repository) -> Place:
+    config = load_config(repository.root)
+    return Place(repository, config, config.choose(request.GET.get("target", next(iter(config.targets)))))

@@ -1,0 +1,65 @@
+"""What an agent must not see in its checkout, and which skills it must find there."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from apps.targets.schema import Target
+
+EVAL_FOLDERS = ("evals", "eval")
+EVAL_SET = re.compile(
+    r"(?:^|/)(?:promptfooconfig[^/]*|evals?\.json"
+    r"|(?:eval[-_](?:set|queries)|[^/]*trigger[-_]?(?:evals?|queries|set))\.(?:jsonl?|ya?ml|[ct]sv))\Z",
+    re.IGNORECASE,
+)
+# Where skill-creator keeps its earlier runs: each case's assertions, outputs and grades.
+WORKSPACE = re.compile(r"(.*-workspace)/iteration-\d+/")
+FOLDER_NAME = re.compile(r"\w[\w.-]{0,63}")
+
+
+def skill_files(paths: Iterable[str]) -> dict[str, str]:
+    """By folder, which is empty for a repository that is one skill."""
+    return {posixpath.dirname(path): path for path in paths if posixpath.basename(path) == "SKILL.md"}
+
+
+def eval_files(paths: Collection[str], target: Target) -> list[str]:
+    """Other eval sets, and the files beside them, often hold the same answers as the run's own cases."""
+    skills = skill_files(paths)
+    homes = {posixpath.join(skill, name) for skill in skills for name in EVAL_FOLDERS}
+    homes |= {match[1] for path in paths if (match := WORKSPACE.match(path))}
+    if _is_for_evals(own := posixpath.dirname(target.cases or ""), skills):
+        homes.add(own)
+    folders = tuple(f"{home}/" for home in homes - {*skills})  # a skill may itself be called eval
+    found = [path for path in paths if path.startswith(folders) or EVAL_SET.search(path)]
+    return [path for path in found if path != target.evaluator.instructions]
+
+
+def _is_for_evals(folder: str, skills: Collection[str]) -> bool:
+    """evals/ is, and so is evals/notes/, unless that is where a skill is kept."""
+    if posixpath.basename(folder) in EVAL_FOLDERS:
+        return True
+    holds_skill = any(skill.startswith(f"{folder}/") for skill in skills)
+    return not holds_skill and not {*folder.split("/")}.isdisjoint(EVAL_FOLDERS)
+
+
+def owners(folders: Collection[str], paths: Iterable[str]) -> list[str]:
+    """The innermost skill around each path that has one."""
+    found = []
+    for path in paths:
+        while path and path not in folders:
+            path = posixpath.dirname(path)
+        found += [path] * (path in folders)
+    return list(dict.fromkeys(found))
+
+
+def installed_name(folder: str, declared: str) -> str:
+    return declared if FOLDER_NAME.fullmatch(declared) else posixpath.basename(folder) or "skill"
+
+
+def under_test(names: Mapping[str, str], concerned: Iterable[str], asked: Collection[str]) -> dict[str, str]:
+    """The folder for each name. A skill that holds a `concerned` path beats a copy that is only named."""
+    named = [folder for folder, name in names.items() if {name, posixpath.basename(folder)} & {*asked}]
+    chosen: dict[str, str] = {}
+    for folder in [*owners(names, concerned), *named]:
+        chosen.setdefault(names[folder], folder)
+    return chosen

@@ -1,0 +1,167 @@
+"""Ties cases to a commit: which skill each is about, where its files are, and what its check runs."""
+
+import posixpath
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+
+from apps.cases.case import Case, as_text, checks_of
+from apps.cases.grading.assertions import assertions_of, leaves
+from apps.cases.grading.faults import require_gradable
+from apps.cases.grading.skills import Skill, is_skill, read_skills
+from apps.core.errors import InputError
+from apps.repos.git import Git
+from apps.repos.objects import read_blobs
+from apps.targets.harness import CONVENTIONAL, GRADING_NAME, HARNESS_FOLDER, Harness, escaped
+from apps.targets.schema import Target
+
+TEST_FILES = GitIgnoreSpec.from_lines(CONVENTIONAL)
+
+
+class Readiness:
+    """For a target whose subject is a model or an agent."""
+
+    def __init__(self, target: Target, git: Git, commit: str, committed: Collection[str]) -> None:
+        self._target, self._git, self._commit, self._committed = target, git, commit, committed
+        self._check_files: dict[tuple[str, ...], list[str]] = {}
+
+    def cases(self, cases: Sequence[Case]) -> list[Case]:
+        """Raises InputError at the first that could not be graded."""
+        require_gradable(cases, self._target.evaluator.template)
+        ready = []
+        for case in cases:
+            try:
+                self._check_subject(case)
+                ready.append(replace(case, implied={**case.implied, **self._ties(case)}))
+            except ValueError as error:
+                raise InputError(str(error), case.origin.file, case.line) from None
+        # Each case's graders are hidden in every case, and one check may load what another names.
+        shared = {
+            "check_files": sorted({path for case in ready for path in case.implied.get("check_files", ())})
+        }
+        return [replace(case, implied={**case.implied, **shared}) if case.check else case for case in ready]
+
+    def target(self, cases: Sequence[Case]) -> Target:
+        """What the cases use, or cannot measure, is fixed: deleting it would pass for a simplification."""
+        used = {
+            path
+            for case in cases
+            for path in (*case.implied.get("sources", {}).values(), *case.implied.get("check_files", ()))
+            if not is_skill(path) and path != self._target.evaluator.instructions
+        }
+        changes = {
+            "fixed": [*self._target.fixed, *(f"/{escaped(path)}" for path in sorted(used))],
+            "edit_body": self._target.edit_body and any(case.is_task for case in cases),
+            "checks": checks_of(cases),
+        }
+        return self._target.model_copy(update=changes)
+
+    def _check_subject(self, case: Case) -> None:
+        own = {self._target.evaluator.instructions, *(skill.path for skill in self._editable)}
+        if pasted := own.intersection(case.implied.get("linked", ())):
+            cause = "which would hide any change to it. Remove the link: the subject is given that file"
+            raise ValueError(f"this test pastes in {pasted.pop()}, {cause}.")
+        subject, types = self._target.evaluator, {each.type for each in leaves(assertions_of(case))}
+        if "llm-rubric" in types and subject.is_embedded and not self._target.judge:
+            raise ValueError("a model must grade this case. Add `judge: {model: ...}` to overgraft.yaml.")
+        if subject.agent:
+            return
+        if "latency" in types and subject.is_embedded:
+            raise ValueError("the embedded model answers cases together, so one has no `latency` of its own.")
+        if "trajectory:tool-used" in types:
+            raise ValueError("a model as the subject calls no tools. Use `evaluator: {agent: ...}`.")
+        if case.should_trigger is not None or "skill-used" in types:
+            if subject.is_embedded:
+                raise ValueError("the embedded model cannot choose a skill. Use an agent or a hosted model.")
+            if not is_skill(subject.instructions or ""):
+                raise ValueError("this case is about a skill, and `evaluator.instructions` is no SKILL.md.")
+
+    def _ties(self, case: Case) -> dict[str, Any]:
+        sources = {
+            place: source for path in case.files for place, source in self._sources(case, path).items()
+        }
+        given = {*sources, *sources.values(), *map(posixpath.normpath, case.files)}
+        check_files = [path for path in self._run_by(case.check) if path not in given]
+        ties = {
+            "sources": sources,
+            "included": [*case.implied.get("included", ()), *case.implied.get("linked", ())],
+            "announced": [*case.files] if self._target.evaluator.agent else None,
+            "check_files": check_files,
+            "skill_scripts": [path for path in check_files if self._is_skill_script(path)],
+            "skill": self._skill_names(case) if case.should_trigger is not None else None,
+        }
+        return {key: value for key, value in ties.items() if value}
+
+    def _sources(self, case: Case, path: str) -> dict[str, str]:
+        """Looked for beside the cases file, then in each folder above it. A folder gives all its files."""
+        if case.files[path] is not None:
+            return {}
+        for folder in PurePosixPath(self._target.cases or "").parents:
+            source = posixpath.normpath(f"{folder}/{path}")
+            found = [source] if source in self._committed else self._under(source)
+            if found:
+                return {posixpath.normpath(path) + each[len(source) :]: each for each in found}
+        raise ValueError(f"`files` names {path!r:.100}, which is not a committed file or folder.")
+
+    def _under(self, folder: str) -> list[str]:
+        return sorted(path for path in self._committed if path.startswith(f"{folder}/"))
+
+    def _run_by(self, command: Sequence[str]) -> list[str]:
+        """Its scripts, its tests and its answers. Any other file that it names may be the subject's work."""
+        if command and tuple(command) not in self._check_files:
+            harness = Harness(self._committed, self._text).follow(command)
+            own = GitIgnoreSpec.from_lines(harness.own_code()).match_files(self._committed)
+            answers = harness.mentioned([*filter(_is_grading, self._committed)]) if harness.scripts else []
+            tests = [path for folder in harness.folders for path in self._under(folder)]
+            named = filter(_is_grading, harness.arguments)
+            files = {*harness.scripts, *map(str, own), *answers, *tests, *named}
+            self._check_files[tuple(command)] = sorted(path for path in files if not is_skill(path))
+        return self._check_files.get(tuple(command), [])
+
+    def _is_skill_script(self, path: str) -> bool:
+        folders = (posixpath.join(posixpath.dirname(skill.path), "scripts/") for skill in self._skills)
+        return path.startswith(tuple(folders))
+
+    def _text(self, path: str) -> str:
+        return read_blobs(self._git, self._commit, [path])[path].content.decode(errors="replace")
+
+    def _skill_names(self, case: Case) -> list[str]:
+        if case.skills:
+            return [*dict.fromkeys([*case.skills, *_names(self._called(case.skills))])]
+        home = PurePosixPath(self._target.cases or "")
+        beside = [skill for skill in self._editable if home.is_relative_to(posixpath.dirname(skill.path))]
+        return _names(
+            [skill for skill in self._skills if skill.path == self._target.evaluator.instructions]
+            or self._called([as_text(case.get("skill_of_file"))])
+            or sorted(beside, key=lambda skill: len(skill.path))[-1:]
+            or self._editable
+        )
+
+    def _called(self, names: Sequence[str]) -> list[Skill]:
+        return [skill for skill in self._skills if not {*names}.isdisjoint(skill.names)]
+
+    @cached_property
+    def _skills(self) -> list[Skill]:
+        return read_skills(self._git, self._commit, self._committed)
+
+    @cached_property
+    def _editable(self) -> list[Skill]:
+        patterns = GitIgnoreSpec.from_lines(self._target.editable)
+        return [skill for skill in self._skills if patterns.match_file(skill.path)]
+
+
+def _names(skills: Sequence[Skill]) -> list[str]:
+    return [*dict.fromkeys(name for skill in skills for name in skill.names)]
+
+
+def _is_grading(path: str) -> bool:
+    *folders, name = path.split("/")
+    return bool(
+        GRADING_NAME.search(name)
+        or TEST_FILES.match_file(path)
+        or any(map(HARNESS_FOLDER.fullmatch, folders))
+    )

@@ -1,0 +1,161 @@
+"""The edit surface, enforced on what a proposer changed and not on what it was told."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from apps.agentfiles.frontmatter import split_frontmatter
+from apps.agentfiles.specification import MOST_CHARACTERS
+from apps.core.errors import InputError
+from apps.core.text import decode, storable
+from apps.core.yamlfile import parse_yaml
+from apps.repos.objects import Blob, Changes
+from apps.targets.guards import is_guard
+from apps.targets.harness import Harness, escaped
+from apps.targets.markers import fixed_text
+
+TOP_LEVEL_KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
+PERMISSION_KEYS = ("hooks", "tools", "allowed-tools", "disallowedTools", "disallowed-tools", "permissionMode")
+NEW_SKILL_KEYS = ("name", "description")
+
+
+@dataclass(frozen=True)
+class Surface:
+    editable: Sequence[str]
+    fixed: Sequence[str] = ()
+    frontmatter_keys: Collection[str] = ()
+    always_fixed: Mapping[str, str] = field(default_factory=dict)  # path: what it is
+    evaluator: Harness | None = None
+    skill_body: bool = True  # False leaves only the frontmatter of skills
+
+    def refusal(self, path: str) -> str | None:
+        """Why the file may not change at all, completing "PATH ...", or None when it may."""
+        if path in self.always_fixed:
+            return f"is {self.always_fixed[path]}, which is always fixed"
+        if not self.lists(path):
+            return "is outside `editable`"
+        if self._matches("fixed", path):
+            return "is listed in `fixed`"
+        if storable(path) != path:
+            return "has a name that is not UTF-8"
+        if not self.skill_body and PurePosixPath(path).name.lower() != "skill.md":
+            return "is not a SKILL.md, and only a skill's frontmatter may change"
+        if names_exactly(self.editable, path):
+            return None  # what follows are guesses
+        if self._matches("own code", path) or (self.evaluator and self.evaluator.shadows_a_module(path)):
+            return "seems to be the evaluator's code, and `editable` does not name it exactly"
+        if is_guard(path):
+            return "holds hooks or permissions, and `editable` does not name it exactly"
+        if self._matches("likely own", path):
+            return "seems to belong to the evaluator, and `editable` does not name it exactly"
+        return None
+
+    def lists(self, path: str) -> bool:
+        return self._matches("editable", path)
+
+    def files_among(self, paths: Collection[str]) -> list[str]:
+        return sorted(path for path in paths if self.refusal(path) is None)
+
+    def evaluates(self, path: str) -> bool:
+        """Whether the file is surely the evaluator's code."""
+        return self._matches("own code", path) or bool(self.evaluator and path in self.evaluator.scripts)
+
+    def concerns(self, path: str) -> bool:
+        """Whether the file is editable, or part of what measures."""
+        return self.refusal(path) is None or path in self.always_fixed or self._matches("likely own", path)
+
+    def violation(self, files: Mapping[str, Blob], changes: Changes) -> str | None:
+        """`files` are the parent's editable files."""
+        for path, after in changes.items():
+            if cause := self.refusal(path) or self._content_fault(path, files.get(path), after):
+                return f"{path} {cause}."
+        return None
+
+    @cached_property
+    def _patterns(self) -> dict[str, GitIgnoreSpec]:
+        groups = {
+            "editable": self.editable,
+            "fixed": self.fixed,
+            "own code": self.evaluator.own_code() if self.evaluator else [],
+            "likely own": self.evaluator.likely_own() if self.evaluator else [],
+        }
+        return {name: GitIgnoreSpec.from_lines(lines) for name, lines in groups.items()}
+
+    def _matches(self, group: str, path: str) -> bool:
+        return self._patterns[group].match_file(path)
+
+    def _content_fault(self, path: str, before: Blob | None, after: Blob | None) -> str | None:
+        if after and not after.is_file:
+            return "is a link or a special file, which a proposer may not create"
+        old, new = _text(before), _text(after)
+        if any(fixed_text(old)) and fixed_text(old) != fixed_text(new):
+            return "changes text that its boundary markers fix"
+        if any(fixed_text(new)) and not any(fixed_text(old)):
+            return "adds boundary markers"
+        if PurePosixPath(path).name.lower() == "skill.md":
+            if not self.skill_body and split_frontmatter(old).body != split_frontmatter(new).body:
+                return "changes its body, and only its frontmatter may change"
+            free = [*self.frontmatter_keys, *(NEW_SKILL_KEYS if before is None else ())]
+            return _frontmatter_fault(old, new, free)
+        is_guarded = path.endswith(".md") and not names_exactly(self.editable, path)
+        if is_guarded and _permissions(old) != _permissions(new):
+            return "changes hooks or permissions in its frontmatter, and `editable` does not name it exactly"
+        return None
+
+
+def names_exactly(patterns: Collection[str], path: str) -> bool:
+    return escaped(path) in patterns or f"/{escaped(path)}" in patterns
+
+
+def _text(blob: Blob | None) -> str:
+    try:
+        return decode(blob.content, "").text if blob else ""
+    except InputError:
+        return blob.content.decode("latin-1") if blob else ""
+
+
+def _frontmatter_fault(old: str, new: str, free: Collection[str]) -> str | None:
+    before, after = split_frontmatter(old), split_frontmatter(new)
+    if (before.opening, before.yaml) == (after.opening, after.yaml):
+        return None
+    if not free or (before.opening and not after.opening):
+        return "changes its frontmatter, which is fixed unless `edit_frontmatter` lists the key"
+    old_keys, new_keys = _blocks(before.yaml), _blocks(after.yaml)
+    changed = [key for key in {**old_keys, **new_keys} if old_keys.get(key) != new_keys.get(key)]
+    if forbidden := [key or "a comment" for key in changed if key not in free]:
+        return f"changes {forbidden[0]} in its frontmatter, which `edit_frontmatter` does not list"
+    try:
+        parsed = parse_yaml(after.yaml, "").data
+    except InputError as error:
+        return f"breaks its frontmatter: {error.cause.rstrip('.')}"
+    # YAML has more ways to write a key than `_blocks` knows.
+    if not isinstance(parsed, dict) or not {*map(str, parsed)} <= {*new_keys, *free}:
+        return "adds a frontmatter key that `edit_frontmatter` does not list"
+    return _description_fault(parsed.get("description")) if "description" in changed else None
+
+
+def _description_fault(description: object) -> str | None:
+    """An agent would cut or skip such a skill, whatever the cases say."""
+    if not isinstance(description, str) or not description.strip():
+        return "has no text as its description"
+    if (length := len(description.strip())) > (limit := MOST_CHARACTERS["description"]):
+        return f"has a description of {length:,} characters, and the specification's limit is {limit:,}"
+    return None
+
+
+def _blocks(yaml: str) -> dict[str, str]:
+    """Each top-level key with its text. Whatever precedes the first is under ""."""
+    starts = [(0, ""), *((found.start(), found[1]) for found in TOP_LEVEL_KEY.finditer(yaml))]
+    blocks: dict[str, str] = {}
+    for (start, key), end in zip(starts, [*(start for start, _ in starts[1:]), len(yaml)], strict=True):
+        blocks[key] = blocks.get(key, "") + yaml[start:end]
+    return blocks
+
+
+def _permissions(text: str) -> list[str | None]:
+    blocks = _blocks(split_frontmatter(text).yaml)
+    return [blocks.get(key) for key in PERMISSION_KEYS]

@@ -1,0 +1,48 @@
+"""What a configuration asks to be trusted with. These sentences are stored, so rewording one asks again."""
+
+import json
+import shlex
+from collections.abc import Iterable, Iterator
+
+from apps.providers.registry import endpoint, key_variable
+from apps.sandbox.choice import lacks_isolation
+from apps.sandbox.container import DEFAULT_IMAGE
+from apps.targets.schema import Target
+
+
+def trust_requests(targets: Iterable[Target]) -> list[str]:
+    return list(dict.fromkeys(request for target in targets for request in _requests(target)))
+
+
+def _requests(target: Target) -> Iterator[str]:
+    for role, command in target.commands.items():
+        yield f"Run the {role} command{' with network' * (role == 'setup')}: {_shown(command)}"
+    yield from (f"Run a case's check command: {_shown(command)}" for command in target.checks)
+    for role, agent in target.agents.items():
+        # Codex has no way to read but its shell.
+        may = "run any command" if role == "evaluator" or agent.name == "codex" else "read the repository"
+        yield f"Run {agent.title} as the {role}, with network. It may {may}"
+        credential = "your subscription login" if agent.login else f"the key in {agent.key_variable}"
+        place = _shown([agent.base_url]) if agent.base_url else agent.endpoint
+        yield f"Let {agent.title} send the repository's files and cases to {place}, with {credential}"
+    if target.needs_sandbox:
+        if lacks_isolation(target.sandbox):
+            yield "Run commands in a plain worktree, without isolation"
+        if target.sandbox in ("docker", "podman"):
+            yield f"Run commands in a container of the image {target.image or DEFAULT_IMAGE}"
+        if target.sandbox == "e2b":
+            template = target.image or "base"
+            yield f"Send the repository's files, cases, mounts and variables to E2B, template {template}"
+        if target.network:
+            yield "Let commands reach the network"
+        yield from (f"Pass the variable {name} to commands" for name in target.env)
+        yield from (f"Let commands read {_shown([mount])}" for mount in target.mounts)
+    for participant in (target.evaluator, target.proposer, target.judge):
+        if participant and (spec := participant.spec) and (address := endpoint(spec)):
+            key = f", with the key in {name}" if (name := key_variable(spec)) else ""
+            yield f"Send editable files and cases to {_shown([address])}{key}"
+
+
+def _shown(words: list[str]) -> str:
+    """A line break or a hidden character must not be able to disguise a command."""
+    return shlex.join(words) if all(word.isprintable() for word in words) else json.dumps(words)

@@ -1,0 +1,53 @@
+"""Sorts failed trials into the eight failure classes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from apps.trials.results import Result
+
+CLASSES = {
+    "misunderstanding": "took the task to be something else",
+    "missing_tool": "lacked a tool that the task needs",
+    "weak_gathering": "did not collect the information that it needed",
+    "bad_strategy": "went about the task the wrong way",
+    "missing_verification": "did not check its own result",
+    "environment": "was stopped by a dependency, a path or a service",
+    "silent_failure": "gave a wrong result as if it were right",
+    "context_overflow": "had more context than it could handle",
+}
+
+# Tried in order against the evaluator's feedback.
+SIGNS = {
+    "context_overflow": r"context (?:length|window|overflow)|too many tokens|prompt is too long|token limit",
+    "missing_tool": r"command not found|(?:unknown|missing|no such) tool|tool .{0,40}(?:not |un)available",
+    "environment": r"no such file|ModuleNotFound|ImportError|permission denied|connection refused|timed out",
+    "missing_verification": r"(?:not|never|n't|without) (?:verif|validat|check|test|run\w* (?:the )?test)",
+    "weak_gathering": r"(?:not|never|n't|without) (?:read|open|search|look|consult|inspect)",
+    "misunderstanding": r"misunderst|misinterpret|misread|wrong format|off.topic|not one of",
+    "bad_strategy": r"wrong (?:approach|strategy)|brute.force|too many (?:steps|attempts|calls)",
+}
+
+
+def known_class(name: object) -> str:
+    """One of the eight however it is spelled, or "" for anything else."""
+    plain = re.sub(r"[\s-]+", "_", str(name).strip().lower())
+    return plain if plain in CLASSES else ""
+
+
+def classify(failure: Result) -> str:
+    """The evaluator's own class wins. A wrong result with no other sign is a silent failure."""
+    if failure.failure_class:
+        return failure.failure_class
+    for name, sign in SIGNS.items():
+        if re.search(sign, failure.feedback, re.IGNORECASE):
+            return name
+    # An agent that went on to a call that worked was not stopped by the one that failed.
+    calls = [step["failed"] for step in failure.trace.get("steps", ()) if step["tool"]]
+    was_stopped = calls[-1] if calls else failure.failed_tool_calls
+    return "environment" if was_stopped else "silent_failure"
+
+
+def diagnose(failures: Iterable[Result]) -> list[tuple[str, int]]:
+    """Classes with their counts, most common first."""
+    return Counter(map(classify, failures)).most_common()

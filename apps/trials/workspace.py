@@ -1,0 +1,224 @@
+"""Runs a target's commands, each in a sandbox on a clean checkout."""
+
+import hashlib
+import json
+import os
+import posixpath
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from apps.core.errors import WorkError
+from apps.core.files import require_room
+from apps.core.home import data_folder
+from apps.providers.model import Watcher
+from apps.repos.git import GitError
+from apps.repos.objects import list_paths
+from apps.sandbox.call import Call, Outcome, Sandbox
+from apps.targets.answers import Withheld, from_evaluators, from_those_measured
+from apps.targets.boundaries import harnesses_of, surface_of
+from apps.targets.schema import Target
+from apps.trials.checkouts.conversions import ATTRIBUTES
+from apps.trials.checkouts.pool import Build, Checkout, borrow
+from apps.trials.checkouts.watching import unopened
+from apps.trials.store import Store
+
+SETUP_TIMEOUT = 3600
+GRADING_ROLES = ("evaluator", "check")  # the others are "subject" and "proposer"
+
+
+class SetupError(WorkError):
+    pass
+
+
+def mount_path(root: Path, mount: str) -> Path:
+    return Path(os.path.normpath(root / os.path.expanduser(mount)))  # noqa: PTH111  # never raises
+
+
+def private_folders(root: Path) -> list[Path]:
+    return [Path.home().resolve(), data_folder(), root]
+
+
+@dataclass(frozen=True)
+class Commands:
+    target: Target
+    store: Store
+    sandbox: Sandbox
+    user_root: Path
+    base_commit: str
+    watcher: Watcher
+    other_commit: str = ""  # a comparison's other side
+    cases_files: Sequence[str] = ()
+    _withheld: dict[tuple[str, str], Withheld] = field(default_factory=dict)  # by role and side
+
+    @contextmanager
+    def checkout(self, role: str, commit: str) -> Iterator[Checkout]:
+        """The commit with its own build, and without what the role must not see."""
+        serves = partial(self._serves, role, commit) if self.target.setup else None
+        with borrow(self.store, role, self._key, serves) as slot:
+            checkout = Checkout(slot, self.store, self.target.conversions)
+            require_room(self.store.folder)
+            try:
+                self._fill(checkout, role, commit)
+            except (GitError, OSError):
+                # The last command may have left something that git cannot undo, such as a locked folder.
+                checkout.wipe()
+                self._fill(checkout, role, commit)
+            yield checkout
+            # What a command did on a full disk says nothing about its candidate.
+            require_room(self.store.folder)
+
+    def run(
+        self, command: Sequence[str], checkout: Checkout, stdin: str, timeout: float, *, network: bool = False
+    ) -> Outcome:
+        call = self.call(command, checkout, timeout)
+        call = replace(call, stdin=stdin.encode(), network=network or call.network)
+        return self.sandbox.run(call, self.watcher.check)
+
+    def call(self, command: Sequence[str], checkout: Checkout, timeout: float) -> Call:
+        return Call(
+            command,
+            checkout.root,
+            timeout,
+            variables={name: os.environ[name] for name in self.target.env if name in os.environ},
+            mounts=checkout.mounts,
+            network=self.target.network,
+            private=private_folders(self.user_root),
+        )
+
+    @cached_property
+    def mounts(self) -> list[Path]:
+        return [mount_path(self.user_root, mount) for mount in self.target.mounts]
+
+    def mount(self, checkout: Checkout, mounts: Sequence[Path]) -> None:
+        """A mount from the user's checkout also appears at the same place in this one."""
+        checkout.mounts = mounts
+        stand_ins = [self.user_root / path for path in self.target.conversions.mounted]
+        for source in (*mounts, *(path for path in stand_ins if any(map(path.is_relative_to, mounts)))):
+            if source.is_relative_to(self.user_root):
+                link = checkout.place_of(self._name_of(source))
+                if not os.path.lexists(link):
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(source)
+
+    def withheld(self, role: str, commit: str) -> Withheld:
+        if role in GRADING_ROLES:
+            return from_evaluators(self.cases_files)
+        side = commit if commit == self.other_commit else self.base_commit
+        if (role, side) not in self._withheld:
+            git, target = self.store.git, self.target
+            committed = set(list_paths(git, side))
+            harnesses = harnesses_of(target, git, side, committed)
+            if role != "proposer":
+                harnesses.pop("proposer", None)
+            surface = surface_of(target, self.cases_files, git, side, committed)
+            paths = committed | set(self._mounted_files())
+            self._withheld[role, side] = from_those_measured(
+                paths, target, self.cases_files, surface, harnesses
+            )
+        return self._withheld[role, side]
+
+    def advice(self, role: str, commit: str, output: str) -> str:
+        """Follows the cause of a crash, if the command's output names a file that was kept from it."""
+        hidden = self.withheld(role, commit).paths - {*map(self._name_of, self._mounts_for(role, commit))}
+        named = sorted(path for path in hidden if posixpath.basename(path) in output)
+        path = next((path for path in named if path in output), named[0] if named else None)
+        if path is None:
+            return ""
+        if role in GRADING_ROLES:
+            return (
+                f" Its checkout has no {path}, so that editable code cannot look the answers up. "
+                "Read the cases from stdin, or name the file in `mounts`."
+            )
+        return f" Its checkout has no {path}: the cases and the evaluator's files are kept from a {role}."
+
+    def _fill(self, checkout: Checkout, role: str, commit: str) -> None:
+        withheld, mounts = self.withheld(role, commit), self._mounts_for(role, commit)
+        if not self._serves(role, commit, checkout.build):
+            checkout.forget_build()
+            checkout.reset(commit, self._absent(withheld.always))
+            self.mount(checkout, mounts)
+            self._set_up(checkout, role, commit)
+        checkout.reset(commit, self._absent(withheld.paths))
+        if role != "proposer":  # there they would pass for the proposer's own changes
+            checkout.restore_saved()
+        self.mount(checkout, mounts)
+
+    def _absent(self, withheld: Collection[str]) -> list[str]:
+        """What the commit holds of a filtered file or a submodule gives way to the mount of its content."""
+        return sorted(path for path in {*withheld, *self.target.conversions.mounted} if path[0] != "/")
+
+    def _set_up(self, checkout: Checkout, role: str, commit: str) -> None:
+        if not self.target.setup:
+            checkout.remember_build(self._key, unread=(), failure="", saves_all=False)
+            return
+        self.watcher.progress("Running the set-up command")
+        with unopened(checkout.root, self._worth_watching(commit)) as unread:
+            outcome = self.run(self.target.setup, checkout, "", SETUP_TIMEOUT, network=True)
+        failure = outcome.failure(SETUP_TIMEOUT) or ""
+        if failure:
+            require_room(self.store.folder)
+            failure = f"The set-up command {failure}.{self.advice(role, commit, outcome.log)}"
+        # A proposer is not measured, and may have been called to repair what breaks set-up.
+        if failure and role != "proposer":
+            raise SetupError(failure)
+        # An agent may install or mend things there, while an evaluator command keeps its caches there.
+        checkout.remember_build(self._key, unread, failure, saves_all=role == "subject")
+
+    def _worth_watching(self, commit: str) -> list[str]:
+        """The editable files, less those that set-up names: it may ask for a size without opening a file."""
+        committed = set(list_paths(self.store.git, commit))
+        editable = set(map(str, GitIgnoreSpec.from_lines(self.target.editable).match_files(committed)))
+        setup = harnesses_of(self.target, self.store.git, commit, committed)["setup"]
+        return [
+            path for path in editable - {*setup.named(editable)} if posixpath.basename(path) != ATTRIBUTES
+        ]
+
+    def _serves(self, role: str, commit: str, build: Build) -> bool:
+        """Whether set-up would make the same of this commit as it made of the build's."""
+        if build.key != self._key or build.without != self._absent(self.withheld(role, commit).always):
+            return False
+        if not self.target.setup or build.commit == commit:
+            return True
+        # Set-up may have looked for any name, so a file that comes, goes or changes its mode always counts.
+        listed = self.store.git.ask("diff-tree", "-r", "-z", "--no-renames", build.commit, commit)
+        words = (listed or "").split("\0")[:-1]
+        modes = [row[1:].split()[:2] for row in words[::2]]
+        return (
+            listed is not None and all(old == new for old, new in modes) and {*words[1::2]} <= {*build.unread}
+        )
+
+    @cached_property
+    def _key(self) -> str:
+        target = self.target
+        facts: list[object] = [target.mounts, str(self.user_root), target.conversions.model_dump()]
+        if target.setup:
+            facts += [target.setup, self.base_commit, self.sandbox.name, target.image]
+            facts += [(name, os.environ.get(name)) for name in target.env]
+            facts += [mount.stat().st_mtime_ns for mount in self.mounts if mount.is_file()]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+    def _mounts_for(self, role: str, commit: str) -> list[Path]:
+        """A mount that gives the answers away is for those that grade."""
+        if role in GRADING_ROLES or not self.mounts:
+            return self.mounts
+        hidden = [(self.user_root / path).resolve() for path in self.withheld(role, commit).always]
+        return [
+            mount for mount in self.mounts if not any(path.is_relative_to(mount.resolve()) for path in hidden)
+        ]
+
+    def _mounted_files(self) -> Iterator[str]:
+        """Those that are mounts, or lie at the top of one that is not an installation."""
+        for mount in self.mounts:
+            if mount.is_file():
+                yield self._name_of(mount)
+            elif not (mount / "pyvenv.cfg").exists():
+                with suppress(OSError):
+                    yield from (self._name_of(path) for path in mount.iterdir() if path.is_file())
+
+    def _name_of(self, path: Path) -> str:
+        return str(path.relative_to(self.user_root) if path.is_relative_to(self.user_root) else path)

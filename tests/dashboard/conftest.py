@@ -1,9 +1,0 @@
-import pytest
-
-from apps.dashboard.check.base import TARGET_VARIABLES
-
-
-@pytest.fixture(autouse=True)
-def outside_ci(monkeypatch):
-    for name in TARGET_VARIABLES:
-        monkeypatch.delenv(name, raising=False)

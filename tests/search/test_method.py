@@ -1,0 +1,227 @@
+"""The search on simulated worlds. Every run is seeded, so the rates below are the same each time."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+
+from apps.search import final
+from apps.search.backend import Ask
+from apps.search.decision import Decision
+from apps.search.loop import Search, Strategy
+from apps.search.tree import Tree
+from benchmarks.arena.simulation import SimulatedLab, search, true_score
+from benchmarks.arena.worlds import CONTINUOUS, METRIC, WORLDS, RuleWorld
+
+ROOT = Path(__file__).parents[2]
+IDLE = {"helpful": 0, "harmful": 0}
+
+
+@dataclass(frozen=True)
+class Script(RuleWorld):
+    """Each proposal adds the next word. `rates` gives the cases' true scores for a set of words."""
+
+    words: tuple = ()
+    rates: object = None
+    opening: str = "start\n"
+
+    @property
+    def start(self):
+        return self.opening
+
+    def edit(self, text, number):
+        word = self.words[number - 1] if number <= len(self.words) else ""
+        return text.replace(f"{word[1:]}\n", "") if word.startswith("-") else text + f"{word}\n" * bool(word)
+
+    def means(self, text):
+        return [self.rates(set(text.split()), case) for case in range(self.cases)]
+
+
+def runs(world, trials, seeds, **options):
+    for seed in range(seeds):
+        seeded = replace(world, seed=seed)
+        yield seeded, search(seeded, trials, seed, **options)
+
+
+@pytest.mark.parametrize(
+    ("world", "trials"),
+    [(RuleWorld(cases=40), 400), (CONTINUOUS, 300), (METRIC, 40)],
+    ids=["pass or fail", "continuous", "one metric"],
+)
+def test_edits_that_do_nothing_are_seldom_claimed_as_gains(world, trials):
+    found = [each for _, each in runs(replace(world, **IDLE), trials, 60)]
+
+    assert fmean(each.verdict.word in ("improved", "simpler") for each in found) <= 0.05
+    assert any(each.verdict.word == "unconfirmed" for each in found)  # the search was fooled, not the verdict
+    assert all(each.lab.noisy and each.lab.trials_spent <= trials for each in found)
+
+
+@pytest.mark.parametrize(
+    ("world", "trials", "least"),
+    [
+        (RuleWorld(gain=0.5), 1200, 0.2),
+        (RuleWorld(gain=0.5, base=(0.6,), minimize=True), 1200, 0.2),
+        (CONTINUOUS, 1200, 0.08),
+        (METRIC, 100, 0.06),
+    ],
+    ids=["pass or fail", "fewer failures", "continuous", "one metric, lower"],
+)
+def test_real_gains_are_found_and_reported_without_flattery(world, trials, least):
+    gains, errors, covered = [], [], []
+    for seeded, found in runs(world, trials, 10):
+        start, true = true_score(seeded, seeded.start), true_score(seeded, found.text)
+        gains.append(found.lab.suite.direction.gain(start, true))
+        errors.append(found.lab.suite.direction.gain(true, found.verdict.score))
+        covered.append(found.verdict.interval[0] <= true - start <= found.verdict.interval[1])
+
+    assert fmean(gains) > least
+    assert fmean(errors) < least / 5
+    assert sum(covered) >= 8
+
+
+@pytest.mark.parametrize("held_out", [12, 30, 100])
+def test_repeatable_edits_that_only_reshuffle_answers_are_seldom_claimed_as_gains(held_out):
+    world = WORLDS[f"reshuffle {held_out}"]
+
+    found = [each for _, each in runs(world, 5 * world.cases, 40)]
+
+    assert fmean(each.verdict.word in ("improved", "simpler") for each in found) <= 0.05
+    assert fmean(each.verdict.score > each.verdict.baseline for each in found) > 0.2
+    assert {(each.lab.noisy, len(each.lab.suite.holdout)) for each in found} == {(False, held_out)}
+
+
+def test_repeatable_gains_are_still_confirmed():
+    found = [each for _, each in runs(WORLDS["repeatable gains 30"], 1500, 10)]
+
+    assert sum(each.verdict.word == "improved" for each in found) >= 8
+
+
+def test_a_lucky_baseline_does_not_block_a_real_gain():
+    world = Script(
+        cases=20, words=("a", "b", "good"), rates=lambda words, _: 0.75 if "good" in words else 0.4
+    )
+    wins = 0
+    for seed in range(10):
+        lab = SimulatedLab(world, 1500, seed)
+        lab.nodes[0].scores = {
+            case: [float(row > 1)] for row, case in enumerate(lab.suite.search)
+        }  # 12 of 14
+        lab.noisy = True
+        Search(lab, Strategy(most_experiments=3)).explore()
+        wins += "good" in lab.texts[lab.best]
+
+    assert wins >= 8
+
+
+def test_small_losses_do_not_add_up_over_a_run():
+    world = WORLDS["small losses"]
+
+    found = [(each, true_score(seeded, each.text)) for seeded, each in runs(world, 3000, 8)]
+
+    losses = [true_score(world, world.start) - true for _, true in found]
+    assert 0 < fmean(losses) < 0.06  # unchecked, twenty deletions would lose 0.4
+    assert all(
+        loss <= 0.05 for (each, _), loss in zip(found, losses, strict=True) if each.verdict.word == "simpler"
+    )
+
+
+def test_a_deletion_needs_evidence_of_no_loss():
+    def rates(words, _):
+        return 0.7 if "needed" in words else 0.5
+
+    world = Script(
+        cases=20, noise=0.05, opening="needed\nfiller\n", words=("-needed", "-filler"), rates=rates
+    )
+
+    found = search(world, 1000, 1)
+
+    assert (found.text, found.verdict.word) == ("needed\n", "simpler")
+    assert "any loss is within 0.05" in found.verdict.explanation
+
+
+def test_a_deletion_is_not_kept_where_every_case_fails_anyway():
+    world = Script(cases=20, opening="a\nb\n", words=("-a",), rates=lambda *_: 0.0)
+    lab = SimulatedLab(world, 1000, 1)
+    lab.noisy = True
+
+    Search(lab, Strategy()).explore()
+
+    assert lab.best is lab.nodes[0]
+    assert "parity shows nothing" in lab.nodes[1].explanation
+
+
+def test_a_gain_that_costs_a_required_case_is_discarded():
+    def rates(words, case):
+        return 0.95 if (case == int(required)) != ("trade" in words) else 0.2
+
+    lab = SimulatedLab(Script(cases=20, rates=lambda *_: 0), 1, 0)
+    required = lab.suite.search[0]
+    explanations = []
+    for seed in range(20):
+        lab = SimulatedLab(Script(cases=20, words=("trade",), rates=rates), 1000, seed)
+        lab.suite = replace(lab.suite, required=frozenset([required]))
+        Search(lab, Strategy()).explore()
+        explanations += [lab.nodes[1].explanation] * (lab.best is lab.nodes[0])
+
+    assert sum(f"required case may have dropped: {required}" in each for each in explanations) >= 18
+
+
+@pytest.mark.parametrize("high", [1.0, 0.95], ids=["exact", "noisy"])
+def test_ablation_drops_a_change_that_a_later_one_made_needless(high):
+    def rates(words, case):
+        return high if "all" in words or ("half" in words and case % 2) else 1 - high
+
+    found = search(Script(cases=30, words=("half", "all"), rates=rates), 1500, 1)
+
+    assert (found.text, found.verdict.word, found.lab.noisy) == ("start\nall\n", "improved", high < 1)
+
+
+def test_noise_that_a_failing_baseline_hides_is_caught_at_the_first_keep():
+    world = Script(cases=30, words=("a",), rates=lambda words, _: 0.5 * ("a" in words))
+
+    assert sum(search(world, 1000, seed).lab.noisy for seed in range(20)) >= 17
+
+
+@pytest.mark.parametrize("strategy", [Strategy(), Strategy(tree=Tree())], ids=["climb", "tree"])
+def test_no_budget_of_trials_is_exceeded_or_leaves_a_keep_without_a_verdict(strategy):
+    for trials in range(60, 400, 17):
+        found = search(RuleWorld(cases=20, helpful=0.6), trials, trials, strategy)
+
+        assert found.lab.trials_spent <= trials
+        assert found.verdict.score is not None
+        assert all(node.status != "measuring" for node in found.lab.nodes)
+
+
+def test_the_detectable_gain_is_confirmed_about_four_times_in_five():
+    def gaining(gain):
+        return Script(cases=40, noise=0.2, words=("a",), rates=lambda words, _: 0.5 + gain * ("a" in words))
+
+    gain = fmean(final.detectable_gain(search(gaining(0), 600, seed).lab) for seed in range(10))
+    confirmed = 0
+    for seed in range(60):
+        lab = SimulatedLab(gaining(gain), 600, seed)
+        lab.noisy = True
+        driver = Search(lab, Strategy())
+        driver.measure_baseline()
+        lab.propose([Ask(lab.best)], str)
+        lab.settle(lab.nodes[1], Decision(True, ""))
+        confirmed += final.confirm(lab, hurried=True).word == "improved"
+
+    assert 0.6 < confirmed / 60 < 0.95
+
+
+def test_a_seed_gives_the_same_run_with_another_processors_arithmetic():
+    script = (
+        "from tests.search.test_method import RuleWorld, runs\n"
+        "print([(found.text, found.lab.trials_spent) for _, found in runs(RuleWorld(), 600, 5)])"
+    )
+    native, older = (
+        subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=os.environ | kernels)
+        for kernels in ({}, {"OPENBLAS_CORETYPE": "Nehalem"})
+    )
+
+    assert native == older
