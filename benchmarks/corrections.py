@@ -4,21 +4,18 @@ python -m benchmarks.corrections [--errors] [--messages FILE]
 """
 
 import argparse
-import hashlib
 import json
 import random
 import re
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-from apps.corrections.rules.detection import Certainty, detect
-from apps.corrections.rules.setting import Arrival, Exchange
-from apps.corrections.rules.topics import choose_topic
+from apps.corrections.rules.detection import detect
+from apps.corrections.rules.setting import Exchange
+from tests.corrections.labelled import MESSAGES, Labelled, group, is_kept_aside, logged, read_messages
 
-MESSAGES = Path(__file__).with_name("corrections-messages.jsonl")
 TUNING = Path(__file__).with_name("corrections-tuning.jsonl")
 LATER = Path(__file__).with_name("corrections-later.jsonl")
 TOPICS = Path(__file__).with_name("corrections-topics.jsonl")
@@ -28,29 +25,6 @@ SIGNAL_PHRASES = re.compile(
 )
 LATER_TOPICS = TOPICS.with_name("corrections-topics-later.jsonl")
 ORDERS = 20
-
-
-@dataclass(frozen=True)
-class Labelled:
-    exchange: Exchange
-    correction: bool
-
-
-def is_kept_aside(text: str) -> bool:
-    return hashlib.sha256(text.encode()).digest()[0] % 2 == 1
-
-
-def read_messages(path: Path) -> list[Labelled]:
-    labelled = []
-    for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        arrival = Arrival.TYPED if row["kind"] == "first" else Arrival(row["kind"])
-        labelled.append(Labelled(Exchange(row["text"], arrival, row["agent"]), row["correction"]))
-    return labelled
-
-
-def logged(exchange: Exchange) -> bool:
-    finding = detect(exchange)
-    return finding is not None and finding.certainty == Certainty.CERTAIN
 
 
 def logged_or_asked(exchange: Exchange) -> bool:
@@ -72,13 +46,6 @@ def measure(messages: Sequence[Labelled], rule: Callable[[Exchange], bool]) -> s
 def read_mistakes(path: Path) -> dict[str, str]:
     rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
     return {wording: row["mistake"] for row in rows for wording in row["wordings"]}
-
-
-def group(wordings: Sequence[str]) -> dict[str, list[str]]:
-    topics: dict[str, list[str]] = {}
-    for wording in wordings:
-        topics.setdefault(choose_topic(wording, topics), []).append(wording)
-    return topics
 
 
 def measure_topics(mistakes: dict[str, str], scored: Callable[[str], bool]) -> str:

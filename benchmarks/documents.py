@@ -16,8 +16,9 @@ from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.errors import InputError
 from apps.core.yamlfile import parse_yaml
 from apps.documents.scanning import signatures
-from benchmarks.scratch import SHARED, commit_all, scratch_folder
+from benchmarks.scratch import SHARED, scratch_folder
 from overgraft.bootstrap import start_django
+from tests.repositories import commit_all
 
 OVERLAYS = 1_000
 CHANGED = 20

@@ -11,8 +11,10 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.scratch import PROJECT, commit_all, scratch_folder
+from benchmarks.scratch import scratch_folder
 from overgraft.bootstrap import start_django
+from tests import PROJECT
+from tests.repositories import commit_all
 
 TARGET_MS, REPEATS = 200, 7
 SKILLS, DOCUMENTS, WORDS, RUNS, EXPERIMENTS, PROPOSALS = 20, 50, 500, 5, 20, 3  # in each repository

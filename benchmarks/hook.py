@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 from apps.activity.hooks.spool import Connection, Spool
-from benchmarks.scratch import commit_all, scratch_folder
+from benchmarks.scratch import scratch_folder
+from tests.repositories import commit_all
 
 CALLS, TARGET_MILLISECONDS = 30, 100
 HOOK = [sys.executable, "-P", "-m", "overgraft", "hook"]

@@ -20,10 +20,11 @@ import psutil
 from apps.activity.hooks.events import summarise
 from apps.activity.hooks.spool import Connection, Item, Spool
 from apps.core.errors import WorkError
-from benchmarks.scratch import commit_all, scratch_folder
+from benchmarks.scratch import scratch_folder
 from benchmarks.targets import Figure, report
 from overgraft.bootstrap import start_django
 from overgraft.forwarder.delivery import post
+from tests.repositories import commit_all
 
 KEEPING_UP_SECONDS = 2  # a server that falls behind has ever longer delays
 

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.scratch import SHARED, commit_all, scratch_folder
+from benchmarks.scratch import SHARED, scratch_folder
+from tests.repositories import commit_all
 
 SKILL = """\
 ---

@@ -13,7 +13,8 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.scratch import commit_all, scratch_folder
+from benchmarks.scratch import scratch_folder
+from tests.repositories import commit_all
 
 CASES = 20
 # About every fifth proposal scores better, so keeps and discards are both timed.

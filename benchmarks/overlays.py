@@ -9,8 +9,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.scratch import commit_all, scratch_folder
+from benchmarks.scratch import scratch_folder
 from overgraft.bootstrap import start_django
+from tests.repositories import commit_all
 
 DOCUMENTS, OVERLAYS, LESSONS, REPEATS, SAMPLED_DATES = 10_000, 1_000, 5, 9, 50
 PARAGRAPH = "Check the state of the queue before you retry, and say what you found there. " * 4

@@ -6,8 +6,9 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.scratch import commit_all, scratch_folder
+from benchmarks.scratch import scratch_folder
 from overgraft.bootstrap import start_django
+from tests.repositories import commit_all
 
 SIZES, MODULES = (1250, 2500, 5000, 10_000), 1000
 AUTHOR = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com")

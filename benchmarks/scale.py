@@ -77,7 +77,7 @@ def main() -> None:
     clock = cpu_seconds if options.cpu else time.perf_counter
     with scratch_folder() as folder:
         start_django()
-        from benchmarks.installation import files, growth, sample, walk
+        from tests.installation import files, growth, sample, walk
 
         repository, client = sample.install(folder, files.plain)
         home = repository.get_absolute_url()

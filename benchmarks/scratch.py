@@ -1,13 +1,13 @@
 """Benchmarks run on throwaway folders, never on the real home or data folder."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-PROJECT = Path(__file__).resolve().parents[1]
+from tests import PROJECT
+
 SHARED = PROJECT.parent / "shared"
 ELSEWHERE = ("CLAUDE_", "CODEX_", "COPILOT_", "XDG_", "DATABASE_URL", "REDIS_URL")
 
@@ -23,9 +23,3 @@ def scratch_folder() -> Iterator[Path]:
         os.environ.update(HOME=str(folder / "home"), OVERGRAFT_HOME=str(folder / "data"))
         os.environ.setdefault("OVERGRAFT_MODELS", str(PROJECT / ".cache" / "models"))
         yield folder
-
-
-def commit_all(root: Path) -> None:
-    settings = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com", "-c", "gc.auto=0"]
-    for step in (["init", "-q", "--initial-branch=main"], ["add", "--all"], ["commit", "-qm", "Start"]):
-        subprocess.run(["git", *settings, *step], cwd=root, check=True)

@@ -14,9 +14,10 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from benchmarks.coins import Coins
 from benchmarks.main_job import SKILL
-from benchmarks.scratch import SHARED, commit_all, scratch_folder
+from benchmarks.scratch import SHARED, scratch_folder
+from tests.repositories import commit_all
+from tests.shed.coins import Coins
 
 EXAMPLES_PER_QUEUE = 3
 FILLER = {

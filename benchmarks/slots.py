@@ -15,10 +15,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.scratch import commit_all, scratch_folder
+from benchmarks.scratch import scratch_folder
 from benchmarks.targets import Figure, report
-from benchmarks.team_servers import team_servers
 from overgraft.bootstrap import start_django
+from tests.repositories import commit_all
+from tests.team_servers import team_servers
 
 SLOTS_PER_WORKER = 4
 TARGET_SHARE = 13 / 16  # of a perfect speed-up

@@ -15,8 +15,10 @@ from urllib.request import urlopen
 
 import psutil
 
-from benchmarks.scratch import PROJECT, commit_all, scratch_folder
+from benchmarks.scratch import scratch_folder
 from benchmarks.targets import Figure, report
+from tests import PROJECT
+from tests.repositories import commit_all
 
 OVERGRAFT = [sys.executable, "-P", "-m", "overgraft"]
 SERVE_SECONDS, IDLE_MEGABYTES, COMMAND_SECONDS = 5, 400, 0.5

@@ -7,8 +7,8 @@ import argparse
 import subprocess
 import sys
 
-from benchmarks.scratch import PROJECT
 from benchmarks.targets import Figure, figure_in, report
+from tests import PROJECT
 
 PARTS = {
     "slots": "16 slots against one",

@@ -13,8 +13,9 @@ import time
 from itertools import count
 from pathlib import Path
 
-from benchmarks.scratch import SHARED, commit_all, scratch_folder
+from benchmarks.scratch import SHARED, scratch_folder
 from overgraft.bootstrap import start_django
+from tests.repositories import commit_all
 
 # Each program's longest real conversation. Their tool outputs are tiny, and the makers' prompts
 # were cut out, so they are far denser in records than most. --prompt-bytes puts text back in each cut.

@@ -87,7 +87,7 @@ def ready_data_folder(data_folder, migrated_database, monkeypatch):
 @pytest.fixture
 def team():
     """PostgreSQL and Redis for this test alone, so it may stop them."""
-    from benchmarks.team_servers import program, team_servers
+    from tests.team_servers import program, team_servers
 
     for name in ("postgres", "redis-server"):
         if program(name) is None:

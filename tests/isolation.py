@@ -3,11 +3,16 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 from apps.core.files import free_slot, remove
+
+# Without cached bytecode, every process that a test starts takes seconds longer.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 _held = ExitStack()
 atexit.register(_held.close)
@@ -40,7 +45,7 @@ os.environ.setdefault("OVERGRAFT_MODELS", str(Path(__file__).parents[1] / ".cach
 # `make test-team`: each test process gets its own PostgreSQL and Redis.
 team, team_variables = None, {}
 if os.environ.get("OVERGRAFT_TEST_TEAM"):
-    from benchmarks.team_servers import team_servers
+    from tests.team_servers import team_servers
 
     team = _held.enter_context(team_servers())
     team_variables = team.new_installation()

@@ -1,1 +1,1 @@
-"""Faults on real processes. tests/faults/ places them at chosen steps, and the benchmark at random."""
+"""The faults of tests/faults/, placed at random."""

@@ -11,12 +11,12 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.kills.installation import installed
 from benchmarks.kills.killer import Killer, Lane
-from benchmarks.kills.processes import ALONE, APART
-from benchmarks.kills.project import Project
 from benchmarks.scratch import scratch_folder
-from benchmarks.team_servers import team_servers
+from tests.faults.installation import installed
+from tests.faults.processes import ALONE, APART
+from tests.faults.project import Project
+from tests.team_servers import team_servers
 
 RESUME_SECONDS = 30
 

@@ -5,12 +5,12 @@ import time
 from dataclasses import dataclass, field
 from functools import partial
 
-from benchmarks.kills import invariants
-from benchmarks.kills.installation import Installation
-from benchmarks.kills.invariants import Audit
-from benchmarks.kills.processes import ALONE
-from benchmarks.kills.project import Project
-from benchmarks.kills.tripwire import Write
+from tests.faults import invariants
+from tests.faults.installation import Installation
+from tests.faults.invariants import Audit
+from tests.faults.processes import ALONE
+from tests.faults.project import Project
+from tests.faults.tripwire import Write
 
 MOST_WRITES, MOST_DECISION_WRITES = 36, 24  # from one kill to the next
 LONGEST_DELAY = 0.06  # so that kills also land inside git, a command or a commit

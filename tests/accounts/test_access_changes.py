@@ -8,8 +8,8 @@ from apps.accounts import people
 from apps.accounts.models import AuditEntry
 from apps.activity import services as activity
 from apps.vetting import services as vetting
-from benchmarks.installation.files import transcript
 from tests.accounts.members import PASSWORD, browser_of, member, program_of
+from tests.installation.files import transcript
 from tests.vetting.skills import CLEAN, DOWNLOAD, FOLDER, MAIN
 
 pytestmark = pytest.mark.django_db

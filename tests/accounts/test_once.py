@@ -19,11 +19,11 @@ from apps.accounts.models import ApiToken, AuditEntry, FormReceipt
 from apps.api.models import Webhook
 from apps.experiments.models import Run
 from apps.jobs.models import Job
-from benchmarks.installation.files import transcript
-from benchmarks.installation.sample import install
-from benchmarks.installation.walk import walk
 from tests.accounts.members import PASSWORD, member
 from tests.accounts.test_confinement import Forms
+from tests.installation.files import transcript
+from tests.installation.sample import install
+from tests.installation.walk import walk
 from tests.projects import Project
 from tests.serving import OVERGRAFT, free_port, health, printed_link, running, wait_until
 

@@ -2,8 +2,8 @@ import pytest
 from django.conf import settings
 from django.contrib.auth.models import User
 
-from benchmarks.installation.sample import ADMIN
 from tests.browser.inspector import Inspector
+from tests.installation.sample import ADMIN
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from apps.accounts import people
 from apps.accounts.roles import Role
 from apps.experiments import services as experiments
 from apps.targets.loading import load_config
-from benchmarks.installation.files import SKILL
-from benchmarks.installation.sample import ADMIN, install
-from benchmarks.installation.walk import unvisited, walk
+from tests.installation.files import SKILL
+from tests.installation.sample import ADMIN, install
+from tests.installation.walk import unvisited, walk
 
 pytestmark = pytest.mark.system
 
@@ -56,7 +56,7 @@ def test_a_filled_installation(transactional_db, tmp_path, inspector):
     # No worker takes this run, so its pages stay live.
     experiments.start(repository, load_config(repository.root), "", by=ADMIN, seed=2)
     pages = walk(client, repository, of_a_kind=2, filters=0, also=unlike_their_kind(repository))
-    assert unvisited(pages) == [], "benchmarks/installation/sample.py needs a record that leads to these"
+    assert unvisited(pages) == [], "tests/installation/sample.py needs a record that leads to these"
     answers = {each.address: client.get(each.address) for each in pages if is_whole_page(each)}
     reports = {address: each for address, each in answers.items() if "Content-Disposition" in each}
     assert reports

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from apps.corrections.rules.detection import Certainty, detect
 from apps.corrections.rules.setting import Arrival, Exchange
-from benchmarks.corrections import MESSAGES, is_kept_aside, logged, read_messages
+from tests.corrections.labelled import MESSAGES, is_kept_aside, logged, read_messages
 
 DONE = "I made the change."
 

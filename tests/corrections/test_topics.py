@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.corrections.rules.topics import UNSPECIFIED, choose_topic, kebab, slug_of
-from benchmarks.corrections import group
+from tests.corrections.labelled import group
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks.kills.installation import installed
-from benchmarks.kills.project import Project
+from tests.faults.installation import installed
+from tests.faults.project import Project
 
 
 @pytest.fixture

@@ -7,10 +7,10 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from benchmarks.kills import invariants
-from benchmarks.kills.installation import installed
-from benchmarks.kills.processes import APART
-from benchmarks.kills.project import Project
+from tests.faults import invariants
+from tests.faults.installation import installed
+from tests.faults.processes import APART
+from tests.faults.project import Project
 from tests.faults.steering import begin, end_leases, state_of, stops
 
 FULL = re.compile("No space left|is full|disk space|[Oo]ut of diskspace")

@@ -1,7 +1,7 @@
 from contextlib import contextmanager
 
-from benchmarks.kills import invariants
-from benchmarks.kills.invariants import Audit
+from tests.faults import invariants
+from tests.faults.invariants import Audit
 
 
 def begin(installation, project, first_stop=None, seed=1):

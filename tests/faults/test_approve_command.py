@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from benchmarks.kills.tripwire import Tripwire
+from tests.faults.tripwire import Tripwire
 from tests.projects import Project
 from tests.serving import wait_until
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchmarks.kills import invariants
-from benchmarks.kills.processes import ALONE, APART
+from tests.faults import invariants
+from tests.faults.processes import ALONE, APART
 from tests.faults.steering import begin, state_of, stops, waiting_calls
 
 pytestmark = pytest.mark.system

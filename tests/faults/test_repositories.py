@@ -7,9 +7,9 @@ from itertools import count
 
 import pytest
 
-from benchmarks.kills import invariants
-from benchmarks.kills.processes import APART
-from benchmarks.scratch import PROJECT
+from tests import PROJECT
+from tests.faults import invariants
+from tests.faults.processes import APART
 from tests.faults.steering import begin, stops
 from tests.needs import missing
 

@@ -3,8 +3,8 @@
 import psutil
 import pytest
 
-from benchmarks.kills.invariants import daemons
-from benchmarks.kills.processes import APART
+from tests.faults.invariants import daemons
+from tests.faults.processes import APART
 from tests.faults.steering import begin, end_leases, stops, waiting_calls
 
 pytestmark = pytest.mark.system

@@ -12,8 +12,8 @@ from django.urls import reverse
 from markdown_it import MarkdownIt
 
 from apps.repos import registry
-from benchmarks.installation.sample import checkout, install
-from benchmarks.installation.walk import Page, unvisited, walk
+from tests.installation.sample import checkout, install
+from tests.installation.walk import Page, unvisited, walk
 
 # Pages show these shortened, split into words, replaced by a known value, or not at all.
 NOT_SHOWN_WHOLE = {"allowed", "cell", "column", "commit", "failure", "foreign-status", "patch-skill", "stage"}
@@ -91,7 +91,7 @@ def test_every_field_stays_text_on_every_page_and_export(db, tmp_path):
         ],
     )
 
-    assert unvisited(pages) == [], "benchmarks/installation/sample.py needs a record that leads to these"
+    assert unvisited(pages) == [], "tests/installation/sample.py needs a record that leads to these"
     assert {page.address: page.status for page in pages if page.status not in (200, 302, 405)} == {}
     assert {page.address: found for page in pages if (found := faults(page))} == {}
     shown = "".join("".join(Reader(page.text).words) for page in pages if page.media_type == "text/html")

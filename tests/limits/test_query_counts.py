@@ -1,10 +1,10 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from benchmarks.installation.files import plain
-from benchmarks.installation.growth import Size, grow
-from benchmarks.installation.sample import install
-from benchmarks.installation.walk import walk
+from tests.installation.files import plain
+from tests.installation.growth import Size, grow
+from tests.installation.sample import install
+from tests.installation.walk import walk
 
 # Some pages ask one more question from ten conversations on.
 A_FEW = Size(repositories=2, ledger_rows=12, events=50, records=10, skills=3)

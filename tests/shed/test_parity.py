@@ -6,7 +6,7 @@ import pytest
 
 from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, Ablation, Finding
 from apps.shed.rules.components import Component
-from benchmarks.coins import Coins
+from tests.shed.coins import Coins
 
 
 def answers(before, after, room=float("inf")):

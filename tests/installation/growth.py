@@ -21,7 +21,7 @@ from apps.proposals.models import FileChange, Proposal
 from apps.repos.models import Repository
 from apps.shed.models import Removal
 from apps.vetting.models import Report
-from benchmarks.ledger import lines
+from tests.installation.files import ledger_lines
 
 UNIQUE = "'copy-' || i"
 
@@ -48,7 +48,7 @@ def grow(repository: Repository, size: Size) -> None:
 def _add_files(root: Path, size: Size) -> None:
     start = len(list((root / "docs").iterdir()))
     numbers = range(start, start + size.records)
-    _append(root / LEDGER_PATH, *islice(lines(), size.ledger_rows))
+    _append(root / LEDGER_PATH, *islice(ledger_lines(), size.ledger_rows))
     cases = ({"id": f"case-{n}", "word": "w0", "input": f"Message {n}"} for n in numbers)
     _append(root / "evals/cases.jsonl", *(json.dumps(case) + "\n" for case in cases))
     entries = (f"- 2026-03-02 | topic-{n // 5} | src | Keep rule {n}.\n" for n in numbers)

@@ -16,11 +16,11 @@ from typing import Any, TypeVar
 from urllib.error import HTTPError
 from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
-from benchmarks.kills.database import Database
-from benchmarks.kills.processes import Processes
-from benchmarks.kills.project import Project
-from benchmarks.kills.tripwire import Tripwire, Write
-from benchmarks.scratch import PROJECT
+from tests import PROJECT
+from tests.faults.database import Database
+from tests.faults.processes import Processes
+from tests.faults.project import Project
+from tests.faults.tripwire import Tripwire, Write
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 180
@@ -40,7 +40,7 @@ class Installation:
         self._browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(self._cookies))
 
     def enrol(self, projects: Sequence[Project]) -> None:
-        command = [sys.executable, "-m", "benchmarks.kills.enrol", self.url]
+        command = [sys.executable, "-m", "tests.faults.enrol", self.url]
         command += [str(project.root) for project in projects]
         ways_in = json.loads(subprocess.check_output(command, env=self.variables, cwd=PROJECT))
         self._token = ways_in["token"]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.scratch import PROJECT
+from tests import PROJECT
 
 SITE = Path(__file__).with_name("site")
 

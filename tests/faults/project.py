@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.scratch import commit_all
+from tests.repositories import commit_all
 
 LEDGER = "docs/overgraft-ledger.tsv"
 OWNERS_WORK = {"notes.txt": "Edited, and not committed.\n", "draft.txt": "Not yet added.\n"}

@@ -1,8 +1,10 @@
 """A repository with every kind of file that Overgraft reads. `say` supplies the text of each field."""
 
 import json
+import random
 import sys
 from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any
 
 from apps.ledger.cells import join_cells
@@ -152,3 +154,25 @@ def _markdown(body: str, **front: object) -> str:
 
 def _lines(*records: object) -> str:
     return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def ledger_lines() -> Iterator[str]:
+    words = (
+        "Add",
+        "Drop",
+        "an example",
+        "the queue list",
+        "a rule",
+        "for refunds",
+        "for cards",
+        "and shorten it",
+    )
+    chance, held = random.Random(1), 0.5
+    for number in count(1):
+        status = (
+            "baseline" if number % 200 == 1 else chance.choices(("keep", "discard", "crash"), (2, 7, 1))[0]
+        )
+        score, description = chance.random(), " ".join(chance.sample(words, 4))
+        start = f"2026-04-03T10:00:05Z\t{chance.getrandbits(40):010x}\texp-{number:03d}\tstage-1"
+        yield f"{start}\t{held:.4f}\t{score:.4f}\t{score - held:+.4f}\t0.01\t{status}\t--\t{description}\n"
+        held = score if status in ("baseline", "keep") else held

@@ -8,9 +8,9 @@ from typing import Any
 
 import psutil
 
-from benchmarks.kills.installation import Installation
-from benchmarks.kills.processes import is_alive
-from benchmarks.kills.project import LEDGER, OWNERS_WORK, Project
+from tests.faults.installation import Installation
+from tests.faults.processes import is_alive
+from tests.faults.project import LEDGER, OWNERS_WORK, Project
 
 ENDING_SECONDS = 30  # for a sandbox's processes to go
 

@@ -28,8 +28,8 @@ from apps.repos.models import Repository
 from apps.repos.objects import Blob
 from apps.shed import services as shed
 from apps.targets.loading import load_config
-from benchmarks.installation.files import SKILL, Say, repository_files, transcript
-from benchmarks.scratch import commit_all
+from tests.installation.files import SKILL, Say, repository_files, transcript
+from tests.repositories import commit_all
 
 ADMIN = "admin"
 BUTTONS = ("corrections:search", "memory:start", "vetting:vet-all")

@@ -1,4 +1,4 @@
-"""Registers and trusts repositories: python -m benchmarks.kills.enrol URL PATH... Prints the ways in."""
+"""Registers and trusts repositories: python -m tests.faults.enrol URL PATH... Prints the ways in."""
 
 import json
 import sys
