@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from apps.repos.models import Repository
 
 Repo = Annotated[Path, typer.Argument(metavar="REPO", help="The repository's folder.")]
-Row = TypeVar("Row", bound="Model")
+Stored = TypeVar("Stored", bound="Model")
 
 
 def registered(repo: Path) -> "Repository":
@@ -25,7 +25,7 @@ def registered(repo: Path) -> "Repository":
     return register_path(repo, local_user())
 
 
-def numbered(model: type[Row], number: int, command: str) -> Row:
+def numbered(model: type[Stored], number: int, command: str) -> Stored:
     """The row that `overgraft COMMAND list` shows under that number."""
     row = model._default_manager.filter(pk=number).first()
     if row is None:

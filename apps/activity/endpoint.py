@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from apps.activity.hooks import rate, receiving, tokens
 from apps.activity.hooks.spool import PARCEL_ITEMS
 
-allowance = rate.Allowance()
+allowance = rate.RateLimit()
 # SQLite's writers wait by sleeping and trying again, so without a queue some starve for seconds.
 _storing = threading.Lock()
 

@@ -8,7 +8,7 @@ from apps.agentfiles.contents import ALWAYS, Contents, broken, read_contents
 from apps.agentfiles.filecache import FileCache
 from apps.agentfiles.ievo import FOLDER, PROJECT_OVERLAY, UNNAMED
 from apps.agentfiles.ignored import WITHHELD, ignored_among, withheld_among
-from apps.agentfiles.loading import Sighting, import_location, imported, sightings
+from apps.agentfiles.loading import FileReference, file_references, import_location, imported
 from apps.agentfiles.names import visible
 from apps.agentfiles.places import AGENTS, CLAUDE, CODEX, KINDS, Kind
 from apps.agentfiles.settings import Hook
@@ -56,12 +56,12 @@ class AgentFile:
 
 def inventory(root: Path) -> list[AgentFile]:
     root = root.resolve()
-    seen = sightings(root)
-    for start in [each for each in seen if each.place.kind == "instructions"]:
+    seen = file_references(root)
+    for start in [each for each in seen if each.classification.kind == "instructions"]:
         seen += imported(root, start, lambda each: tuple(name for _, name in _read(root, each).imports))
-    groups: dict[tuple[int, str], list[Sighting]] = defaultdict(list)
+    groups: dict[tuple[int, str], list[FileReference]] = defaultdict(list)
     for each in seen:
-        groups[KINDS.index(each.place.kind), each.found.path].append(each)
+        groups[KINDS.index(each.classification.kind), each.found.path].append(each)
     files = [_describe(root, group) for _, group in sorted(groups.items())]
     # Settings are only of interest for their hooks.
     files = _with_conflicts(
@@ -74,19 +74,25 @@ def find_skills(root: Path) -> list[AgentFile]:
     return [file for file in inventory(root) if file.kind == "skill"]
 
 
-def _read(root: Path, sighting: Sighting) -> Contents:
-    found = sighting.found
+def _read(root: Path, reference: FileReference) -> Contents:
+    found = reference.found
     if found.problem:
         return broken(found.problem)
-    return _contents.get(root, found.path, sighting.place.kind, found.location)
+    return _contents.get(root, found.path, reference.classification.kind, found.location)
 
 
-def _describe(root: Path, group: list[Sighting]) -> AgentFile:
-    group.sort(key=lambda each: (not each.place.agents, len(each.place.folder), each.found.location))
+def _describe(root: Path, group: list[FileReference]) -> AgentFile:
+    group.sort(
+        key=lambda each: (
+            not each.classification.agents,
+            len(each.classification.folder),
+            each.found.location,
+        )
+    )
     first, contents = group[0], _read(root, group[0])
-    kind, folder = first.place.kind, first.place.folder
+    kind, folder = first.classification.kind, first.classification.folder
     locations = tuple(sorted({each.found.location for each in group}))
-    agents = tuple(agent for agent in AGENTS if any(agent in each.place.agents for each in group))
+    agents = tuple(agent for agent in AGENTS if any(agent in each.classification.agents for each in group))
     costs = (contents.claude_start_tokens if agent == CLAUDE else contents.start_tokens for agent in agents)
     name = contents.name or visible(_name_of(kind, first.found.location) or root.name)
     if kind in ("skill", "agent"):
@@ -121,12 +127,12 @@ def _name_of(kind: Kind, location: str) -> str:
     return name.rpartition(".")[0].removesuffix(".agent") if kind == "agent" else name
 
 
-def _with_ignored_imports(root: Path, files: list[AgentFile], seen: list[Sighting]) -> list[AgentFile]:
+def _with_ignored_imports(root: Path, files: list[AgentFile], seen: list[FileReference]) -> list[AgentFile]:
     ignored = ignored_among(root, (each.found.path for each in seen if each.imported_by))
     if not ignored:
         return files
     warnings: dict[str, list[Violation]] = defaultdict(list)
-    importers = {each.found.path: each for each in seen if each.place.kind == "instructions"}
+    importers = {each.found.path: each for each in seen if each.classification.kind == "instructions"}
     for path, importer in importers.items():
         for line, name in _read(root, importer).imports:
             target = follow(root, import_location(path, name)).path

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from apps.agentfiles.places import CLAUDE, CODEX, FILE_NAMES, GEMINI, OPENCODE, Place, place_of
+from apps.agentfiles.places import CLAUDE, CODEX, FILE_NAMES, GEMINI, OPENCODE, Classification, classify
 from apps.agentfiles.settings import configured_names
 from apps.agentfiles.walk import Found, agent_file_candidates, follow
 
@@ -20,15 +20,15 @@ BEHIND_A_CLOSED_FOLDER = ("SKILL.md", "*/SKILL.md", "skills/*/SKILL.md", "*.md",
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FileReference:
     """One way in which a file is reached. A file can have several."""
 
     found: Found
-    place: Place
+    classification: Classification
     imported_by: str = ""
 
 
-def sightings(root: Path) -> list[Sighting]:
+def file_references(root: Path) -> list[FileReference]:
     gemini_names = configured_names(root, ".gemini/settings.json", "context", "fileName") or ["GEMINI.md"]
     names = FILE_NAMES | {name.lower() for name in gemini_names}
     candidates = list(agent_file_candidates(root, names))
@@ -36,26 +36,28 @@ def sightings(root: Path) -> list[Sighting]:
     seen = []
     for found in candidates:
         folder, _, name = found.location.rpartition("/")
-        place = place_of(found.location)
-        if place and place.kind == "instructions":
+        classification = classify(found.location)
+        if classification and classification.kind == "instructions":
             rival, hidden = HIDDEN_BY.get(name, ("", GEMINI))
             if name == "GEMINI.md" or (rival and posixpath.join(folder, rival) in locations):
-                place = replace(place, agents=tuple(agent for agent in place.agents if agent != hidden))
-        if place:
-            seen.append(Sighting(found, place))
+                classification = replace(
+                    classification, agents=tuple(agent for agent in classification.agents if agent != hidden)
+                )
+        if classification:
+            seen.append(FileReference(found, classification))
         elif found.problem:
             seen += _behind_closed_folder(found)
         if name in gemini_names:
-            seen.append(Sighting(found, Place("instructions", (GEMINI,), folder)))
+            seen.append(FileReference(found, Classification("instructions", (GEMINI,), folder)))
     return [*seen, *_opencode_instructions(root)]
 
 
 def imported(
-    root: Path, start: Sighting, imports_of: Callable[[Sighting], tuple[str, ...]]
-) -> list[Sighting]:
+    root: Path, start: FileReference, imports_of: Callable[[FileReference], tuple[str, ...]]
+) -> list[FileReference]:
     """The repository's files that `start` pulls in, directly or through others."""
     reached = []
-    for agent in MOST_HOPS.keys() & start.place.agents:
+    for agent in MOST_HOPS.keys() & start.classification.agents:
         level, visited = [start], {start.found.path}
         for _ in range(MOST_HOPS[agent]):
             importers, level = level, []
@@ -63,8 +65,8 @@ def imported(
                 for found in _existing(root, importer.found.path, imports_of(importer)):
                     if found.path not in visited:
                         visited.add(found.path)
-                        place = Place("instructions", (agent,), start.place.folder)
-                        level.append(Sighting(found, place, importer.found.path))
+                        classification = Classification("instructions", (agent,), start.classification.folder)
+                        level.append(FileReference(found, classification, importer.found.path))
             reached += level
     return reached
 
@@ -80,16 +82,16 @@ def _existing(root: Path, importer: str, imports: tuple[str, ...]) -> Iterator[F
             yield Found(found.path, found.path)
 
 
-def _behind_closed_folder(found: Found) -> list[Sighting]:
+def _behind_closed_folder(found: Found) -> list[FileReference]:
     """A folder that cannot be entered is listed as the files that an agent would look for in it."""
     for pattern in BEHIND_A_CLOSED_FOLDER:
         location = f"{found.location}/{pattern}"
-        if (place := place_of(location)) and place.agents:
-            return [Sighting(Found(location, location, found.problem), place)]
+        if (classification := classify(location)) and classification.agents:
+            return [FileReference(Found(location, location, found.problem), classification)]
     return []
 
 
-def _opencode_instructions(root: Path) -> Iterator[Sighting]:
+def _opencode_instructions(root: Path) -> Iterator[FileReference]:
     patterns: list[str] = []
     for settings in ("opencode.json", "opencode.jsonc"):
         for pattern in configured_names(root, settings, "instructions"):
@@ -101,5 +103,10 @@ def _opencode_instructions(root: Path) -> Iterator[Sighting]:
         wanted = GitIgnoreSpec.from_lines(patterns)
         for found in agent_file_candidates(root, None):
             if wanted.match_file(found.location):
-                place = place_of(found.location)
-                yield Sighting(found, Place(place.kind if place else "instructions", (OPENCODE,), ""))
+                classification = classify(found.location)
+                yield FileReference(
+                    found,
+                    Classification(
+                        classification.kind if classification else "instructions", (OPENCODE,), ""
+                    ),
+                )

@@ -15,7 +15,7 @@ PLUGIN_FOLDERS = frozenset(("agents", "hooks"))  # beside a .claude-plugin folde
 
 
 @dataclass(frozen=True)
-class Place:
+class Classification:
     kind: Kind
     agents: tuple[str, ...]
     folder: str  # the part of the repository that the file speaks for; empty for all of it
@@ -54,7 +54,9 @@ _PATTERNS: tuple[tuple[str, Kind, tuple[str, ...]], ...] = (
     (r"\.github/copilot-instructions\.md", "instructions", (COPILOT,)),
     (r"(?i:SKILL\.md)", "skill", ()),
 )
-_PLACES = re.compile("(?:^|(?<=/))(?:" + "|".join(f"({row[0]})" for row in _PATTERNS) + r")\Z", re.DOTALL)
+_KNOWN_PATHS = re.compile(
+    "(?:^|(?<=/))(?:" + "|".join(f"({row[0]})" for row in _PATTERNS) + r")\Z", re.DOTALL
+)
 _PLUGIN_FILE = re.compile(r"(?:^|/)(?:(agents)/[^/]+\.md|hooks/hooks\.json)\Z")
 # In lower case: the only names that matter outside the agents' own folders.
 FILE_NAMES = frozenset(
@@ -70,10 +72,10 @@ FILE_NAMES = frozenset(
 )
 
 
-def place_of(path: str) -> Place | None:
-    if (match := _PLACES.search(path)) and match.lastindex:
+def classify(path: str) -> Classification | None:
+    if (match := _KNOWN_PATHS.search(path)) and match.lastindex:
         _, kind, agents = _PATTERNS[match.lastindex - 1]
-        return Place(kind, agents, path[: match.start()].rstrip("/") if agents else "")
+        return Classification(kind, agents, path[: match.start()].rstrip("/") if agents else "")
     if (match := _PLUGIN_FILE.search(path)) and AGENT_FOLDERS.isdisjoint(path.split("/")):
-        return Place("agent" if match[1] else "hook", (), "")
+        return Classification("agent" if match[1] else "hook", (), "")
     return None

@@ -125,19 +125,19 @@ class RunRecord(BaseModel):
         )
 
 
-class Row(BaseModel):
+class ModelRecord(BaseModel):
     """Read from a model's attributes of the same names."""
 
     model_config = ConfigDict(from_attributes=True)
 
 
-class RepositoryRecord(Row):
+class RepositoryRecord(ModelRecord):
     slug: str
     name: str
     location: str
 
 
-class ExperimentRecord(Row):
+class ExperimentRecord(ModelRecord):
     id: int
     number: int = Field(description="0 is the baseline.")
     parent_id: int | None
@@ -160,13 +160,13 @@ class ExperimentRecord(Row):
     ledger_id: str
 
 
-class LogRecord(Row):
+class LogRecord(ModelRecord):
     id: int
     at: datetime
     text: str
 
 
-class VettingRecord(Row):
+class VettingRecord(ModelRecord):
     id: int
     folder: str
     title: str
@@ -178,7 +178,7 @@ class VettingRecord(Row):
     created_at: datetime
 
 
-class ReviewRecord(Row):
+class ReviewRecord(ModelRecord):
     id: int
     at: datetime
     by: str
@@ -200,11 +200,11 @@ class FindingRecord(BaseModel):
     @classmethod
     def of(cls, row: Finding) -> Self:
         check = cast("findings.Check", row.label)
-        found = findings.Finding(check, row.path, row.line, row.end_line, row.message, row.evidence)
+        found = findings.ReviewFinding(check, row.path, row.line, row.end_line, row.message, row.evidence)
         return cls(kind=found.kind, **asdict(found))
 
 
-class MetricRecord(Row):
+class MetricRecord(ModelRecord):
     name: str
     value: float | None
     is_healthy: bool | None = Field(description="Null when there is too little to tell.")

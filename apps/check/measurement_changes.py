@@ -8,7 +8,7 @@ from typing import Any
 
 from apps.cases.case import Case
 from apps.cases.reading import load_cases, parse_cases
-from apps.check import instruments
+from apps.check import measuring_files
 from apps.check.branch import Branch
 from apps.check.snapshot import snapshot
 from apps.check.weakening import Kind, Weakening
@@ -37,7 +37,7 @@ PACING_KEYS = {"concurrency", "batch_size", "outage_minutes", "timeout"}
 LIMITS = ("trials", "usd", "minutes")
 
 
-class Yardstick:
+class MeasurementChanges:
     def __init__(self, branch: Branch) -> None:
         self.base, self._branch, self._root = branch.base, branch, branch.git.folder
         self._before = self._targets_on_base()
@@ -145,9 +145,9 @@ class Yardstick:
         apart = {CONFIG_PATH, *(target.cases or "" for target in self._before.values())}
         apart |= {case.origin.file for case in cases}
         changed: dict[Kind, list[str]] = {
-            "evaluator": instruments.of_evaluator(self._branch, before),
-            "setup": instruments.of_setup(self._branch, before),
-            "cases": instruments.of_cases(self._branch, before, cases),
+            "evaluator": measuring_files.of_evaluator(self._branch, before),
+            "setup": measuring_files.of_setup(self._branch, before),
+            "cases": measuring_files.of_cases(self._branch, before, cases),
         }
         for kind, paths in changed.items():
             if own := set(paths) - apart:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from apps.cases.case import Case
-from apps.check.measurement_changes import Yardstick
+from apps.check.measurement_changes import MeasurementChanges
 from apps.check.weakening import Weakening
 from apps.core.text import counted
 from apps.experiments import comparisons, snapshots
@@ -55,14 +55,14 @@ def measure(
     repository: Repository,
     config: Config,
     name: str,
-    yardstick: Yardstick,
+    changes: MeasurementChanges,
     by: str,
     drive: Drive,
     *,
     grant_trust: bool,
 ) -> Measurement:
     git, attempts = repository.git, list[Run]()
-    base, new_ids = yardstick.base, yardstick.new_ids(name)
+    base, new_ids = changes.base, changes.new_ids(name)
 
     def is_old(case: Case) -> bool:
         return case.id not in new_ids
@@ -106,9 +106,9 @@ def measure(
     return Measurement(name, run, "base failed", attempts, alone.score)
 
 
-def weakenings(measurement: Measurement, yardstick: Yardstick) -> Iterator[Weakening]:
+def weakenings(measurement: Measurement, changes: MeasurementChanges) -> Iterator[Weakening]:
     name = measurement.target
-    if measurement.outcome == "base failed" and yardstick.was_measured(name):
+    if measurement.outcome == "base failed" and changes.was_measured(name):
         yield Weakening("base", name, "The base does not run, so a loss would not show.")
     if measurement.run.is_mixed:
         yield Weakening("loss", name, "The score falls on the base's cases, and the new ones make up for it.")

@@ -14,7 +14,7 @@ from apps.check import blame, blind_spots
 from apps.check.base import FETCH_ADVICE, Base, find_base, pull_request_target
 from apps.check.branch import Branch
 from apps.check.faults import Fault, faults_in
-from apps.check.measurement_changes import Yardstick
+from apps.check.measurement_changes import MeasurementChanges
 from apps.check.measuring import Drive, Measurement, measure, weakenings
 from apps.check.weakening import Weakening
 from apps.core.errors import InputError
@@ -45,7 +45,7 @@ class Check:
     gaps: list[Gap] = field(default_factory=list)
     weakenings: list[Weakening] = field(default_factory=list)
     accepted: Collection[str] = ()  # names or kinds of weakenings, from whoever runs the check
-    yardstick: Yardstick | None = None  # when there is a base
+    changes: MeasurementChanges | None = None  # when there is a base
 
     @property
     def has_branch(self) -> bool:
@@ -111,9 +111,9 @@ def inspect(
     if check.faults and check.has_branch:
         check.faults = blame.against(repository.git, base.commit, check.faults, suppressions)
     branch = Branch(repository.git, base.commit)
-    check.yardstick = Yardstick(branch)
+    check.changes = MeasurementChanges(branch)
     check.weakenings += [
-        *check.yardstick.weakenings(),
+        *check.changes.weakenings(),
         *(
             Weakening(
                 "unscanned", each.path, "The branch brings this, and it cannot be scanned:", each.message
@@ -154,26 +154,26 @@ def measure_targets(
     grant_trust: bool,
     drive: Drive,
 ) -> None:
-    git, yardstick = repository.git, check.yardstick
+    git, changes = repository.git, check.changes
     if config is None:
         cause = "The repository's root has no `overgraft.yaml`, so no score was compared."
         check.gaps.append(Gap(f"{cause} `overgraft init` writes one."))
         return
     names = list(config.targets) if target is None else [config.choose(target)]
-    if yardstick is None:
+    if changes is None:
         if aim := pull_request_target(os.environ):
             raise InputError(f"This clone lacks {aim!r}, which the pull request aims at. {FETCH_ADVICE}")
         return
     for name in names:  # all of them before any is paid for, and before git status can run a filter
         require_trust(repository, config, config.targets[name], by, grant=grant_trust)
-    if not {*changed_paths(git, yardstick.base, "HEAD"), *git.uncommitted()} - {LEDGER_PATH}:
+    if not {*changed_paths(git, changes.base, "HEAD"), *git.uncommitted()} - {LEDGER_PATH}:
         check.gaps.append(Gap("No file differs from the base, so there was no change to measure."))
         return
     if later := names[1:]:  # a mistake in one of them must not come after the first is paid for
         comparisons.rehearse(repository, config, later)
     for name in names:
-        measurement = measure(repository, config, name, yardstick, by, drive, grant_trust=grant_trust)
+        measurement = measure(repository, config, name, changes, by, drive, grant_trust=grant_trust)
         check.measurements.append(measurement)
-        check.weakenings += weakenings(measurement, yardstick)
+        check.weakenings += weakenings(measurement, changes)
         if measurement.run.stopped == "interrupted":
             break

@@ -11,7 +11,7 @@ from apps.agentfiles.specification import Violation, check_skill
 from apps.core.errors import InputError
 from apps.core.files import remove, write_atomically
 from apps.core.text import decode, storable, unix_newlines
-from apps.corrections import ledger
+from apps.corrections import correction_log
 from apps.corrections.folder import DRAFT_BYTES, DRAFTS, Folder, draft_name
 from apps.proposals import services as proposals
 from apps.proposals.models import Proposal
@@ -73,7 +73,7 @@ def save(repository: Repository, slug: str, text: str, version: str, by: str) ->
     folder = Folder(repository.root)
     if not text.strip():
         raise InputError("The draft would be empty. To remove it, use Discard.")
-    with ledger.lock(repository):
+    with correction_log.lock(repository):
         draft = unchanged(repository, slug, version)
         saved = folder.read_draft(slug)
         content = saved.encode(unix_newlines(storable(text)).replace("\n", saved.newline))
@@ -87,7 +87,7 @@ def save(repository: Repository, slug: str, text: str, version: str, by: str) ->
 
 
 def discard(repository: Repository, slug: str, version: str, by: str) -> None:
-    with ledger.lock(repository):
+    with correction_log.lock(repository):
         draft = unchanged(repository, slug, version)
         remove(Folder(repository.root).path(f"{DRAFTS}/{slug}"))
     withdraw_promotion(repository, draft, by, "The draft was discarded.")

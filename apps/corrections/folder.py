@@ -56,7 +56,7 @@ class Folder:
             with suppress(OSError):  # it may hold other things
                 current.parent.rmdir()
         elif not target.exists():
-            # The ledger quotes private conversations, so `git add .` must not pick it up unasked.
+            # The log quotes private conversations, so `git add .` must not pick it up unasked.
             write_atomically(target / ".gitignore", b"*\n")
 
     def read(self, name: str, limit: int = LOG_BYTES) -> Decoded:

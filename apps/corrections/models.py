@@ -1,4 +1,4 @@
-"""The ledger file is the truth. These rows add its evidence, and what has not reached it."""
+"""The log file is the truth. These rows add its evidence, and what has not reached it."""
 
 from django.db import models
 from django.urls import reverse

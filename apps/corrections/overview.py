@@ -1,14 +1,14 @@
-"""The ledger as its pages show it."""
+"""The log of corrections as its pages show it."""
 
 from dataclasses import dataclass
 from datetime import date
 from pathlib import PurePosixPath
 
 from apps.agentfiles.inventory import find_skills
-from apps.corrections import ledger
+from apps.corrections import correction_log
+from apps.corrections.correction_log import LogWithEvidence
 from apps.corrections.drafts import skill_name
 from apps.corrections.folder import Folder
-from apps.corrections.ledger import Ledger
 from apps.corrections.models import Correction
 from apps.corrections.rules.log import THRESHOLD, Entry
 from apps.corrections.rules.topics import UNSPECIFIED, slug_of
@@ -16,7 +16,7 @@ from apps.repos.models import Repository
 
 
 @dataclass(frozen=True)
-class Row:
+class EntryRow:
     entry: Entry
     wording: str
     correction: Correction | None
@@ -29,7 +29,7 @@ class Row:
 @dataclass(frozen=True)
 class Topic:
     label: str
-    rows: list[Row]  # newest first
+    rows: list[EntryRow]  # newest first
     former_labels: list[str]
     draft: str  # its slug
     live_at: str
@@ -60,7 +60,7 @@ class Filters:
     since: date | None = None
     dismissed: bool = False
 
-    def admit(self, row: Row) -> bool:
+    def admit(self, row: EntryRow) -> bool:
         entry = row.entry
         return (
             entry.dismissed == self.dismissed
@@ -70,16 +70,16 @@ class Filters:
         )
 
 
-def rows(current: Ledger, entries: list[Entry]) -> list[Row]:
+def rows(current: LogWithEvidence, entries: list[Entry]) -> list[EntryRow]:
     return [
-        Row(entry, current.wording(entry), current.evidence.get(entry.identity))
+        EntryRow(entry, current.wording(entry), current.evidence.get(entry.identity))
         for entry in reversed(entries)
     ]
 
 
 def topics(repository: Repository) -> list[Topic]:
     """Those with a draft to review come first, then the nearest to one; settled topics come last."""
-    current, drafts = ledger.read(repository), set(Folder(repository.root).draft_slugs())
+    current, drafts = correction_log.read(repository), set(Folder(repository.root).draft_slugs())
     if not current.log.entries:
         return []  # spares each survey a walk of the repository
     live = {skill.name: skill.path for skill in find_skills(repository.root) if skill.agents}

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.errors import InputError
 from apps.core.text import counted
-from apps.corrections import drafts, ledger
+from apps.corrections import correction_log, drafts
 from apps.corrections.drafts import DESTINATIONS, SOURCE, Draft
 from apps.corrections.folder import DRAFTS
 from apps.corrections.models import Override
@@ -60,7 +60,7 @@ def promote(
 ) -> Proposal:
     """Proposes moving the draft's folder. Nothing is written until a person approves."""
     drafts.checked_destination(destination)
-    with ledger.lock(repository):
+    with correction_log.lock(repository):
         draft = drafts.unchanged(repository, slug, version)
         target = f"{destination}/{draft.name}"
         if confined.inside(repository.root, target).exists():

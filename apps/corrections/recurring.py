@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from apps.activity.services import opted_in
-from apps.corrections import ledger
+from apps.corrections import correction_log
 from apps.corrections.folder import Folder
 from apps.corrections.refining import Refinement
 from apps.corrections.report import Report
@@ -24,7 +24,7 @@ def draft_recurring(
     report: Report,
 ) -> None:
     """`grown` are the topics that have just gained an entry: only those get a note when they are covered."""
-    folder, current = Folder(repository.root), ledger.read(repository)
+    folder, current = Folder(repository.root), correction_log.read(repository)
     topics = current.log.topics()
     for topic in dict.fromkeys(map(current.log.current, labels)):
         entries = topics.get(topic, [])
@@ -39,7 +39,7 @@ def draft_recurring(
         coverage = check_coverage(current.log.labels_of(topic), wordings, skills)
         if skill := coverage.covered_by:
             report.covered[topic] = skill
-            with ledger.lock(repository):
+            with correction_log.lock(repository):
                 if topic in grown and skill not in folder.log().covering(topic):
                     folder.append([covered_note(skill, topic)])
             continue
@@ -52,7 +52,7 @@ def draft_recurring(
                 f"No draft for {topic}: its corrections name no instruction that passes the content scan."
             )
             continue
-        with ledger.lock(repository):
+        with correction_log.lock(repository):
             created, path = folder.create_draft(slug, text), folder.draft_path(slug)
         if created:
             report.drafts.append(path)

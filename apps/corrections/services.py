@@ -1,11 +1,11 @@
-"""From conversations to ledger entries, and from topics that recur to drafts."""
+"""From conversations to log entries, and from topics that recur to drafts."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from apps.activity import services as activity
 from apps.activity.models import Conversation, Message
-from apps.corrections import ledger
+from apps.corrections import correction_log
 from apps.corrections.folder import LOG, Folder
 from apps.corrections.models import Correction, Reading, Refiner
 from apps.corrections.recurring import draft_recurring
@@ -42,8 +42,8 @@ def evolve(
     repository: Repository, conversations: Sequence[Conversation], watcher: Watcher, *, force: bool = False
 ) -> Report:
     report, refinement, reasons = Report(), _refinement(repository, watcher), []
-    with ledger.lock(repository):
-        ledger.finish_writing(repository)
+    with correction_log.lock(repository):
+        correction_log.finish_writing(repository)
     for done, conversation in enumerate(conversations):
         watcher.check()
         watcher.progress("Searching conversations for corrections", done, len(conversations))
@@ -95,14 +95,14 @@ def _search(conversation: Conversation, refinement: Refinement, report: Report) 
     report.conversations += 1
     if found or known.exists():
         _name_topics(repository, _unlogged(found, folder), refinement)  # a model is slow, so before the lock
-        with ledger.lock(repository):
+        with correction_log.lock(repository):
             taken = set(known.values_list("message_id", flat=True))
             unknown, receipts = [each for each in found if each.message_id not in taken], folder.receipts()
-            ledger.relink(repository, [each for each in unknown if each.message.key in receipts])
+            correction_log.relink(repository, [each for each in unknown if each.message.key in receipts])
             new = [each for each in unknown if each.message.key not in receipts]
             certain = _without_foreign(conversation, [each for each in new if each.topic], folder)
             doubtful = Correction.objects.bulk_create(each for each in new if not each.topic)
-            ledger.record(repository, certain)
+            correction_log.record(repository, certain)
         report.doubtful += len(doubtful)
         report.corrections += (
             Logged(each.message.text, each.topic, each.area, each.summary) for each in certain
@@ -110,7 +110,7 @@ def _search(conversation: Conversation, refinement: Refinement, report: Report) 
         topics = known.filter(state=State.LOGGED).values_list("topic", flat=True)
         draft_recurring(repository, topics, {each.topic for each in certain}, refinement, report)
         if topics:
-            with ledger.lock(repository):
+            with correction_log.lock(repository):
                 folder.mark(conversation.session_id)
     Reading.objects.update_or_create(conversation=conversation, defaults={"turns": conversation.turns})
     return None if found or known.exists() else NONE_FOUND
@@ -143,7 +143,7 @@ def _unlogged(found: Sequence[Correction], folder: Folder) -> list[Correction]:
 
 
 def _name_topics(repository: Repository, found: Sequence[Correction], refinement: Refinement) -> None:
-    current = ledger.read(repository)
+    current = correction_log.read(repository)
     known = current.wordings()
     for each in found:
         if each.state == State.WRITING:

@@ -5,28 +5,30 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from apps.corrections.rules.topics import slug_of
-from apps.targets.pages import Place
+from apps.targets.pages import SelectedTarget
 from apps.targets.schema import AGENT_KEYS
 
 
-def improving_target(place: Place, skill_path: str) -> str | None:
+def improving_target(selected: SelectedTarget, skill_path: str) -> str | None:
     """The name of a configured target that edits the skill alone."""
-    return next((name for name, each in place.config.targets.items() if each.editable == [skill_path]), None)
+    return next(
+        (name for name, each in selected.config.targets.items() if each.editable == [skill_path]), None
+    )
 
 
-def suggested_target(place: Place, skill_path: str) -> str:
+def suggested_target(selected: SelectedTarget, skill_path: str) -> str:
     """An entry for `targets:` that improves the skill on the same cases and subject as `place`."""
-    subject, named = place.target.evaluator, place.config.source.data.get("targets") or {}
+    subject, named = selected.target.evaluator, selected.config.source.data.get("targets") or {}
     keys: dict[str, Any] = {
-        **next((own or {} for name, own in named.items() if str(name) == place.name), {}),
+        **next((own or {} for name, own in named.items() if str(name) == selected.name), {}),
         "editable": [skill_path],
         "edit_frontmatter": ["description"],
     }
     if subject.instructions:
         keys["evaluator"] = {**keys.get("evaluator", {}), "instructions": skill_path}
-    if place.target.proposer is None and subject.agent:
+    if selected.target.proposer is None and subject.agent:
         keys["proposer"] = subject.model_dump(include=set(AGENT_KEYS), exclude_defaults=True)
-    elif place.target.proposer is None:
+    elif selected.target.proposer is None:
         keys["proposer"] = {"builtin": ["examples", "prune"]}
     lines = (
         f"    {key}: {json.dumps(value, ensure_ascii=False, default=str)}" for key, value in keys.items()

@@ -13,7 +13,7 @@ LONGEST_SEARCH = 200
 MOST_CHOICES = 12  # the commonest; any other is a click away, on a document that has it
 
 
-class Row(NamedTuple):
+class DocumentRow(NamedTuple):
     path: str
     signature: str
     version: str
@@ -66,13 +66,13 @@ class Choice:
 
 @dataclass(frozen=True)
 class Listing:
-    rows: Sequence[Row]
+    rows: Sequence[DocumentRow]
     choices: dict[str, list[Choice]]  # by the filter's name
     unstamped: int
     problems: int
 
 
-def browse(rows: Sequence[Row], filters: Filters, settings: Settings) -> Listing:
+def browse(rows: Sequence[DocumentRow], filters: Filters, settings: Settings) -> Listing:
     """`rows` are those that hold the filter's words, in the order to show them."""
     unstamped = [row for row in rows if row.is_unstamped]
     problems = [row for row in rows if row.has_problem(settings)]
@@ -91,7 +91,7 @@ def browse(rows: Sequence[Row], filters: Filters, settings: Settings) -> Listing
     return Listing(_classed(tagged, filters), choices, len(unstamped), len(problems))
 
 
-def _classed(rows: Sequence[Row], filters: Filters) -> Sequence[Row]:
+def _classed(rows: Sequence[DocumentRow], filters: Filters) -> Sequence[DocumentRow]:
     if filters.type is not None:
         rows = [row for row in rows if row.type == filters.type]
     return rows if filters.status is None else [row for row in rows if row.status == filters.status]

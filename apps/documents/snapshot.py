@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from apps.documents.browsing import Row
+from apps.documents.browsing import DocumentRow
 from apps.repos.models import Repository
 
 
@@ -11,7 +11,7 @@ from apps.repos.models import Repository
 class Snapshot:
     """It is current for as long as its signatures are those of the files."""
 
-    rows: Sequence[Row]
+    rows: Sequence[DocumentRow]
     signatures: Mapping[str, str]
 
 
@@ -23,7 +23,7 @@ def last_snapshot(repository: Repository) -> Snapshot | None:
 
 
 def take_snapshot(repository: Repository) -> Snapshot:
-    rows = list(map(Row._make, repository.documents.values_list(*Row._fields)))
+    rows = list(map(DocumentRow._make, repository.documents.values_list(*DocumentRow._fields)))
     rows.sort(key=lambda row: (row.path[0] == ".", row.path.lower()))  # hidden folders hold tools' files
     snapshot = _taken[repository.pk] = Snapshot(rows, {row.path: row.signature for row in rows})
     return snapshot

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from apps.agentfiles.places import CLAUDE, CODEX, COPILOT, place_of
+from apps.agentfiles.places import CLAUDE, CODEX, COPILOT, classify
 from apps.cases.case import Case
 from apps.providers.agents.credentials import credential_for
 from apps.providers.agents.installed import find_program
@@ -26,8 +26,12 @@ def agent_warnings(
     if (subject := target.evaluator.agent_spec) is None:
         return
     for path in editable:
-        place = place_of(path)
-        is_foreign = place and place.kind == "instructions" and READERS[subject.name] not in place.agents
+        classification = classify(path)
+        is_foreign = (
+            classification
+            and classification.kind == "instructions"
+            and READERS[subject.name] not in classification.agents
+        )
         if is_foreign and path != target.evaluator.instructions:
             yield f"{subject.title} may not read {path}. To make sure, name it in `evaluator.instructions`."
     if subject.name == "codex" and any(case.should_trigger is not None for case in cases):

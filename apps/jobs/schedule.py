@@ -11,17 +11,17 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class Duty:
+class PeriodicTask:
     action: Callable[[], None]
     seconds: float
     due: float = 0
 
 
-_duties: list[Duty] = []
+_duties: list[PeriodicTask] = []
 
 
 def every(seconds: float, action: Callable[[], None]) -> None:
-    _duties.append(Duty(action, seconds))
+    _duties.append(PeriodicTask(action, seconds))
 
 
 def run_due() -> None:

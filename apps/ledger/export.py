@@ -7,7 +7,7 @@ from itertools import chain
 
 from apps.core.numbers import MISSING
 from apps.ledger.cells import guard, join_cells
-from apps.ledger.rows import Cell, Row
+from apps.ledger.rows import Cell, LedgerRow
 
 CONTENT_TYPES = {
     "csv": "text/csv; charset=utf-8",
@@ -16,7 +16,7 @@ CONTENT_TYPES = {
 }
 
 
-def export(rows: Iterable[Row], columns: tuple[str, ...], kind: str) -> bytes:
+def export(rows: Iterable[LedgerRow], columns: tuple[str, ...], kind: str) -> bytes:
     if kind == "json":
         return json.dumps([row.record(columns) for row in rows], ensure_ascii=False).encode() + b"\n"
     lines = chain([map(guard, columns)], (_cells(row, columns) for row in rows))
@@ -26,7 +26,7 @@ def export(rows: Iterable[Row], columns: tuple[str, ...], kind: str) -> bytes:
     return "".join(join_cells(line, "\t") + "\n" for line in lines).encode()
 
 
-def _cells(row: Row, columns: tuple[str, ...]) -> Iterator[str]:
+def _cells(row: LedgerRow, columns: tuple[str, ...]) -> Iterator[str]:
     for column, value in row.record(columns).items():
         cell = _cell(value)
         # A target's own bracket stays bare, or the row would read back as the unnamed target's.

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from apps.ledger.rows import Row
+from apps.ledger.rows import LedgerRow
 
 MOST_DRAWN_WHOLE = 600
 MOST_STRETCHES = 96
 
 
 class Landmarks:
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[LedgerRow]) -> None:
         self._rows = rows  # grows at its end
         self._width = 1
         self._settled: list[list[int]] = []  # of the stretches that are full

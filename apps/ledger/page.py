@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from apps.core.numbers import format_score
 from apps.core.text import shorten
 from apps.ledger.plot import Plot, Point, sampled_plot
-from apps.ledger.rows import Ledger, Row
+from apps.ledger.rows import Ledger, LedgerRow
 from apps.ledger.selection import UNNAMED_TARGET
 from apps.ledger.summary import Summary
 
@@ -36,7 +36,7 @@ class Heading:
 
 @dataclass(frozen=True)
 class TableRow:
-    row: Row
+    row: LedgerRow
     url: str
     tone: str
 
@@ -62,7 +62,7 @@ def headings(sort: str, ledger: Ledger) -> list[Heading]:
     return [heading(labels.get(key, label), key, is_number) for label, key, is_number in shown]
 
 
-def table_row(row: Row, summary: Summary, slug: str) -> TableRow:
+def table_row(row: LedgerRow, summary: Summary, slug: str) -> TableRow:
     minimize = any(each.minimize for each in summary.targets if each.target == row.target)
     tone = "" if not row.delta or row.status == "crash" else "up" if (row.delta < 0) == minimize else "down"
     return TableRow(row, experiment_url(row, summary, slug), tone)
@@ -72,7 +72,7 @@ def target_choices(summary: Summary) -> list[tuple[str, str]]:
     return [(name or UNNAMED_TARGET, name or "Unnamed target") for name in summary.all_targets]
 
 
-def experiment_url(row: Row, summary: Summary, slug: str) -> str:
+def experiment_url(row: LedgerRow, summary: Summary, slug: str) -> str:
     """A plain path, because the experiments app serves it and this one may not import it."""
     if summary.ledger.is_foreign:
         return ""
@@ -92,7 +92,7 @@ def plot_of(summary: Summary, slug: str) -> Plot:
     return plots[slug]
 
 
-def _point(row: Row, url: str) -> Point:
+def _point(row: LedgerRow, url: str) -> Point:
     score = "" if row.score is None else f" {format_score(row.score)}"
     title = f"{row.label}, {row.status}{score}\n{shorten(row.description or '', 160)}"
     return Point(row.label, row.score, row.status, title, url)

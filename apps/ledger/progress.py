@@ -3,20 +3,20 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from apps.ledger.rows import Row
+from apps.ledger.rows import LedgerRow
 
 
 @dataclass(frozen=True)
 class Regression:
-    previous: Row
-    row: Row
+    previous: LedgerRow
+    row: LedgerRow
 
 
 @dataclass(frozen=True)
 class Progress:
     target: str = ""
     minimize: bool = False
-    best: Row | None = None
+    best: LedgerRow | None = None
     trend: str = "stable"
     regressions: tuple[Regression, ...] = ()
 
@@ -25,24 +25,24 @@ class Progress:
         return "minimize" if self.minimize else "maximize"
 
 
-class Course:
+class TargetProgress:
     """One target's rows, added oldest first. It follows both directions, since that may be settled later."""
 
     def __init__(self) -> None:
-        self._best: dict[int, Row] = {}  # by sign: 1 for the highest, -1 for the lowest
+        self._best: dict[int, LedgerRow] = {}  # by sign: 1 for the highest, -1 for the lowest
         self._setbacks: dict[int, list[Regression]] = {1: [], -1: []}
         self._start: float | None = None
         self._end: float | None = None
         self._held: float | None = None
         self._balance = 0  # keeps that raised the score, less those that lowered it
-        self._last_keep: Row | None = None
+        self._last_keep: LedgerRow | None = None
         self._tips: Counter[float | None] = Counter()  # scores that no keep has built on yet
 
     @property
     def keeps_fall(self) -> bool:
         return self._balance < 0
 
-    def add(self, row: Row) -> None:
+    def add(self, row: LedgerRow) -> None:
         score = row.score
         if row.status == "baseline":
             self._start = self._end = score
@@ -63,7 +63,7 @@ class Course:
             target, minimize, self._best.get(sign), self._trend(sign), tuple(self._setbacks[sign])
         )
 
-    def _add_keep(self, row: Row, score: float) -> None:
+    def _add_keep(self, row: LedgerRow, score: float) -> None:
         before, previous, tips = row.metric_before, self._last_keep, self._tips
         if (earlier := self._held if before is None else before) is not None:
             self._balance += (score > earlier) - (score < earlier)
@@ -85,7 +85,7 @@ class Course:
         return "improving" if sign * self._end > sign * self._start else "declining"
 
 
-def _beats(row: Row, best: Row | None, sign: int) -> bool:
+def _beats(row: LedgerRow, best: LedgerRow | None, sign: int) -> bool:
     """Of equal scores, the first one that was not discarded is the best."""
     if best is None:
         return True

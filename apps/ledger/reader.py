@@ -12,7 +12,7 @@ from apps.ledger.encodings import SPREADSHEET_ENCODING, decode_leniently, decode
 from apps.ledger.figures import has_decimal_commas, parse_figure
 from apps.ledger.header import ESSENTIAL_COLUMNS, LINE_END, Header, column_names, find_header
 from apps.ledger.records import CONFLICT_MARKERS, CONFLICT_PROBLEM, may_run_on, records
-from apps.ledger.rows import Ledger, Problem, Row
+from apps.ledger.rows import Ledger, LedgerRow, Problem
 
 FAILURE_CLASS = re.compile(r"--|[a-z_]+")
 
@@ -88,7 +88,7 @@ def _only_the_end_is_missing(cells: list[str], columns: tuple[str, ...]) -> bool
     return not missing or (missing == ["description"] and bool(FAILURE_CLASS.fullmatch(cells[-1])))
 
 
-def _row(line: int, cells: dict[str, str], added: tuple[str, ...], *, decimal_commas: bool) -> Row:
+def _row(line: int, cells: dict[str, str], added: tuple[str, ...], *, decimal_commas: bool) -> LedgerRow:
     if (status := cells["status"]) not in STATUSES:
         status = unicodedata.normalize("NFKC", status).lower().rstrip(".")
     if status not in STATUSES:
@@ -98,7 +98,7 @@ def _row(line: int, cells: dict[str, str], added: tuple[str, ...], *, decimal_co
         for column in NUMBER_COLUMNS
     )
     description = cells.get("description", "")
-    return Row(
+    return LedgerRow(
         line=line,
         target=target_of(description),
         timestamp=_text(cells.get("timestamp")),

@@ -7,7 +7,7 @@ from typing import Any
 from apps.core.numbers import MISSING, format_score, format_usd
 from apps.core.text import counted, one_line
 from apps.ledger.progress import Progress, Regression
-from apps.ledger.rows import Row
+from apps.ledger.rows import LedgerRow
 from apps.ledger.summary import Summary
 
 HEADINGS = ("id", "time", "commit", "status", "score", "delta", "cost", "failure class", "description")
@@ -57,7 +57,7 @@ def as_text(summary: Summary, last: int) -> str:
     return "\n\n".join("\n".join(part) for part in parts if part)
 
 
-def _newest(rows: Sequence[Row], count: int) -> Sequence[Row]:
+def _newest(rows: Sequence[LedgerRow], count: int) -> Sequence[LedgerRow]:
     return rows[-count:] if count else ()
 
 
@@ -79,7 +79,7 @@ def _regression_record(regression: Regression, columns: tuple[str, ...]) -> dict
     }
 
 
-def _table(rows: Sequence[Row], *, is_foreign: bool) -> list[str]:
+def _table(rows: Sequence[LedgerRow], *, is_foreign: bool) -> list[str]:
     if not rows:
         return []
     lines = [HEADINGS, *([one_line(cell or MISSING) for cell in _cells(row)] for row in rows)]
@@ -95,7 +95,7 @@ def _table(rows: Sequence[Row], *, is_foreign: bool) -> list[str]:
     ]
 
 
-def _cells(row: Row) -> tuple[str | None, ...]:
+def _cells(row: LedgerRow) -> tuple[str | None, ...]:
     figures = (
         format_score(row.metric_after),
         format_score(row.delta, signed=True),

@@ -8,7 +8,7 @@ Cell = str | float | None
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class LedgerRow:
     line: int
     target: str
     timestamp: str | None
@@ -59,7 +59,7 @@ class Problem:
 @dataclass(frozen=True)
 class Ledger:
     columns: tuple[str, ...] = COLUMNS
-    rows: tuple[Row, ...] = ()
+    rows: tuple[LedgerRow, ...] = ()
     problems: tuple[Problem, ...] = ()
     is_foreign: bool = False  # written by another tool
     metric: str = "metric_after"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from apps.ledger.rows import Row
+from apps.ledger.rows import LedgerRow
 
 UNNAMED_TARGET = "[]"  # an empty value means every target, and no name can hold a bracket
 NEWEST_FIRST = "-line"
@@ -35,7 +35,7 @@ class Selection:
     def is_filtered(self) -> bool:
         return bool(self.status or self.failure_class or self.text) or self.target is not None
 
-    def filtered(self, rows: Sequence[Row]) -> Sequence[Row]:
+    def filtered(self, rows: Sequence[LedgerRow]) -> Sequence[LedgerRow]:
         """One pass for each filter that is set, because a ledger can have 100,000 rows."""
         if self.status:
             rows = [row for row in rows if row.status == self.status]
@@ -47,7 +47,7 @@ class Selection:
             rows = [row for row in rows if word in row.words]
         return rows
 
-    def ordered(self, rows: Sequence[Row]) -> Sequence[Row]:
+    def ordered(self, rows: Sequence[LedgerRow]) -> Sequence[LedgerRow]:
         """Rows without the value come last in either direction."""
         name, descending = self.sort.removeprefix("-"), self.sort.startswith("-")
         if name == "line":

@@ -9,7 +9,7 @@ from operator import attrgetter
 from apps.ledger.axes import position_ticks
 from apps.ledger.directions import Directions
 from apps.ledger.progress import Progress, Regression
-from apps.ledger.rows import Ledger, Row
+from apps.ledger.rows import Ledger, LedgerRow
 from apps.ledger.tally import Tally, TargetTally
 
 TOP_FAILURE_CLASSES = 5
@@ -19,7 +19,7 @@ TOP_FAILURE_CLASSES = 5
 class Outline:
     """What the plot draws."""
 
-    rows: dict[int, Row]  # by place among the target's rows
+    rows: dict[int, LedgerRow]  # by place among the target's rows
     statuses: Counter[str]
     labels: dict[int, str]  # at the ticks of the axis
 
@@ -27,7 +27,7 @@ class Outline:
 @dataclass(frozen=True, eq=False)  # compared by identity, so that it is a cheap key for caches
 class Summary:
     ledger: Ledger
-    rows: tuple[Row, ...]
+    rows: tuple[LedgerRow, ...]
     directions: Directions
     all_targets: tuple[str, ...]
     all_failure_classes: tuple[str, ...]

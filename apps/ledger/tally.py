@@ -4,23 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from apps.ledger.landmarks import Landmarks
-from apps.ledger.progress import Course
-from apps.ledger.rows import Row
+from apps.ledger.progress import TargetProgress
+from apps.ledger.rows import LedgerRow
 
 FAILED = ("discard", "crash")
 
 
 class TargetTally:
     def __init__(self) -> None:
-        self.rows: list[Row] = []
-        self.course = Course()
+        self.rows: list[LedgerRow] = []
+        self.course = TargetProgress()
         self.landmarks = Landmarks(self.rows)
         self.statuses: Counter[str] = Counter()
         self.failures: Counter[str] = Counter()
         self.failure_classes: set[str] = set()
         self.costs: list[float] = []
 
-    def add(self, row: Row) -> None:
+    def add(self, row: LedgerRow) -> None:
         self.rows.append(row)
         self.course.add(row)
         self.statuses[row.status] += 1
@@ -33,10 +33,10 @@ class TargetTally:
 
 
 class Tally:
-    def __init__(self, rows: Iterable[Row] = ()) -> None:
+    def __init__(self, rows: Iterable[LedgerRow] = ()) -> None:
         self.targets: dict[str, TargetTally] = defaultdict(TargetTally)
         self.extend(rows)
 
-    def extend(self, rows: Iterable[Row]) -> None:
+    def extend(self, rows: Iterable[LedgerRow]) -> None:
         for row in rows:
             self.targets[row.target].add(row)

@@ -19,13 +19,13 @@ AGE_BANDS = {"under 7 days": 7, "7 to 29 days": 30, "30 to 59 days": 60, "60 day
 
 
 @dataclass(frozen=True)
-class Census:
+class MemoryInventory:
     stores: list[Store]  # of memory, without rules and instructions
     ages: dict[str, int]
     skill_uses: dict[str, int | None]  # in 30 days, by path. None where activity was not observed
 
 
-def census_of(repository: Repository) -> Census:
+def census_of(repository: Repository) -> MemoryInventory:
     stores = [store for store in stores_of(repository) if store.is_memory]
     seen, now = history_of(repository), timezone.now()
     uses = {
@@ -33,7 +33,7 @@ def census_of(repository: Repository) -> Census:
         for skill in find_skills(repository.root)
         if skill.agents
     }
-    return Census(stores, age_distribution(repository, stores), uses)
+    return MemoryInventory(stores, age_distribution(repository, stores), uses)
 
 
 def age_distribution(repository: Repository, stores: Iterable[Store]) -> dict[str, int]:

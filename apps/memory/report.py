@@ -6,7 +6,7 @@ from typing import Any
 
 from apps.core.text import counted
 from apps.memory import curation
-from apps.memory.census import Census
+from apps.memory.census import MemoryInventory
 from apps.memory.metrics import Figures
 from apps.memory.rules.summary import findings_tally, tally
 from apps.memory.services import Outcome
@@ -15,7 +15,7 @@ from apps.proposals.models import Proposal
 SHOWN_PER_CHECK = 30
 
 
-def as_json(outcome: Outcome, figures: Figures, census: Census) -> dict[str, Any]:
+def as_json(outcome: Outcome, figures: Figures, census: MemoryInventory) -> dict[str, Any]:
     waiting = _waiting(outcome)
     return {
         "findings": [{"kind": found.kind, **asdict(found)} for found in outcome.findings],
@@ -50,7 +50,7 @@ def as_json(outcome: Outcome, figures: Figures, census: Census) -> dict[str, Any
     }
 
 
-def as_text(outcome: Outcome, census: Census) -> str:
+def as_text(outcome: Outcome, census: MemoryInventory) -> str:
     rejected = (f"Kept out by the content scan: {each.reason} ({each.text})" for each in outcome.rejections)
     return "\n".join((*_census(census), *_findings(outcome), *rejected, as_log(outcome)))
 
@@ -80,7 +80,7 @@ def _waiting(outcome: Outcome) -> Proposal | None:
     return curation.waiting(outcome.review.repository).first() if outcome.review else None
 
 
-def _census(census: Census) -> Iterator[str]:
+def _census(census: MemoryInventory) -> Iterator[str]:
     for store in census.stores[:SHOWN_PER_CHECK]:
         full = f", {store.fullest.share:.0%} of its budget" if store.fullest else ""
         yield f"{store.path}: {counted(len(store.lines), 'line')}{full}"

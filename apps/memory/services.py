@@ -28,7 +28,7 @@ REVIEWS_WITH_FINDINGS = 20  # older ones keep their counts
 @dataclass
 class Outcome:
     review: Review | None = None
-    findings: list[rules.Finding] = field(default_factory=list)
+    findings: list[rules.ReviewFinding] = field(default_factory=list)
     applied: Proposal | None = None
     patches: list[SkillPatch] = field(default_factory=list)
     rejections: list[drafts.Rejection] = field(default_factory=list)

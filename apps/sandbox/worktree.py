@@ -8,7 +8,7 @@ from apps.core.files import remove
 from apps.sandbox.call import Call, Check, Outcome
 from apps.sandbox.process import base_environment, supervise
 
-WARDEN = Path(__file__).with_name("warden.py")
+REAPER = Path(__file__).with_name("reaper.py")
 
 
 class Worktree:
@@ -26,7 +26,7 @@ class Worktree:
         try:
             with os.fdopen(held, "wb") as lifeline:
                 process = subprocess.Popen(
-                    [sys.executable, "-I", "-S", str(WARDEN), str(watched), home, *call.command],
+                    [sys.executable, "-I", "-S", str(REAPER), str(watched), home, *call.command],
                     cwd=call.checkout,
                     env={**base_environment(str(call.home or home), home), **ceiling, **call.variables},
                     stdin=subprocess.PIPE,

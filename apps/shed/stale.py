@@ -5,7 +5,7 @@ from pathlib import Path
 
 from apps.agentfiles.markdown import is_prose
 from apps.agentfiles.memory.stores import Store
-from apps.agentfiles.places import place_of
+from apps.agentfiles.places import classify
 from apps.experiments.proposers.passages import PROHIBITION
 from apps.experiments.rules.exercise import Ground
 from apps.memory.rules.project import Project
@@ -19,8 +19,10 @@ def stale_flags(root: Path, files: Mapping[str, Blob]) -> Iterator[Flag]:
     stores = []
     for path, blob in files.items():
         if is_prose(path) and (saved := readable(blob)):
-            place = place_of(path)
-            stores.append(Store("instructions", path, saved, folder=place.folder if place else ""))
+            classification = classify(path)
+            stores.append(
+                Store("instructions", path, saved, folder=classification.folder if classification else "")
+            )
     entries = ((store, entry) for store in stores for entry in store.entries)
     for stale in stale_entries(entries, Project(root)):
         entry = stale.entry

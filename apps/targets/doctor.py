@@ -27,7 +27,7 @@ UNTRUSTED = "Trust the configuration to have it checked: `overgraft evaluate REP
 
 
 @dataclass(frozen=True)
-class Finding:
+class Availability:
     name: str
     state: Literal["usable", "unusable", "unchecked"]
     detail: str = ""
@@ -36,14 +36,14 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Checkup:
-    sandboxes: list[Finding]
-    agents: list[Finding]
-    models: list[Finding]
+class DoctorReport:
+    sandboxes: list[Availability]
+    agents: list[Availability]
+    models: list[Availability]
     problems: list[str]
 
 
-def check_up(repository: Repository | None, asked: Collection[str]) -> Checkup:
+def diagnose(repository: Repository | None, asked: Collection[str]) -> DoctorReport:
     """`asked` are sandboxes that the person wants tried, whatever is configured."""
     if unknown := [name for name in asked if name not in NAMES]:
         raise InputError(f"there is no sandbox {unknown[0]!r}. Choose from: {', '.join(NAMES)}.", "--sandbox")
@@ -59,12 +59,12 @@ def check_up(repository: Repository | None, asked: Collection[str]) -> Checkup:
                 f"{CONFIG_PATH} asks for things that nobody has trusted yet, so they were not tried."
             )
     sandboxes = [finding for name in NAMES for finding in _sandbox(name, targets, trusted, name in asked)]
-    return Checkup(sandboxes, list(_agents(targets, trusted)), list(_models(targets, trusted)), problems)
+    return DoctorReport(sandboxes, list(_agents(targets, trusted)), list(_models(targets, trusted)), problems)
 
 
 def _sandbox(
     name: str, targets: Sequence[Target], trusted: Sequence[Target], is_asked: bool
-) -> Iterator[Finding]:
+) -> Iterator[Availability]:
     naming = [target for target in targets if target.sandbox == name and target.needs_sandbox]
     images = dict.fromkeys(target.image for target in naming if target in trusted)
     if images or is_asked or name in ON_THIS_MACHINE:
@@ -73,32 +73,32 @@ def _sandbox(
         yield replace(_untried(name, is_named=bool(naming)), configured=bool(naming))
 
 
-def _tried(name: str, image: str) -> Finding:
+def _tried(name: str, image: str) -> Availability:
     try:
         sandbox = choose_sandbox(name, image)
         with tempfile.TemporaryDirectory() as folder:
             (checkout := Path(folder).resolve() / "tree").mkdir()
             outcome = sandbox.run(Call(["true"], checkout, TRIAL_SECONDS), lambda: None)
     except OvergraftError as error:
-        return Finding(name, "unusable", image, str(error))
+        return Availability(name, "unusable", image, str(error))
     if failure := outcome.failure(TRIAL_SECONDS):
-        return Finding(name, "unusable", image, f"A trial command {failure}.")
-    return Finding(name, "usable", sandbox.warning or image)
+        return Availability(name, "unusable", image, f"A trial command {failure}.")
+    return Availability(name, "usable", sandbox.warning or image)
 
 
-def _untried(name: str, *, is_named: bool) -> Finding:
+def _untried(name: str, *, is_named: bool) -> Availability:
     """An engine may be remote, and E2B charges, so neither is contacted unasked."""
     program = installed_program(name) if name in PROGRAMS else None
     if not program:
         try:
             choose_sandbox(name)  # finds what is missing, and has nothing to contact
         except InputError as error:
-            return Finding(name, "unusable", fix=str(error))
+            return Availability(name, "unusable", fix=str(error))
     fix = UNTRUSTED if is_named else f"`overgraft doctor --sandbox {name}` runs a command in it."
-    return Finding(name, "unchecked", program or "the SDK and a key are there", fix)
+    return Availability(name, "unchecked", program or "the SDK and a key are there", fix)
 
 
-def _agents(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Finding]:
+def _agents(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Availability]:
     named = {spec.name for target in targets for spec in target.agents.values()}
     uses = [(spec, target.sandbox) for target in trusted for spec in target.agents.values()]
     # A login is not read before it is trusted. Whether a key is set can always be told.
@@ -107,7 +107,9 @@ def _agents(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Fi
     for status in agent_statuses(here):
         obstacles = [credentials.obstacle(spec) for spec, _ in uses if spec.name == status.name]
         in_image = bool(obstacles) and status.name not in here
-        found = Finding(status.name, "usable", status.version or status.path or "", "", status.name in named)
+        found = Availability(
+            status.name, "usable", status.version or status.path or "", "", status.name in named
+        )
         keyless = [credentials.obstacle(spec) for spec in keyed if spec.name == status.name]
         if fix := next(filter(None, ["" if in_image else status.fix, *obstacles, *keyless]), ""):
             yield replace(found, state="unusable", fix=fix)
@@ -120,28 +122,28 @@ def _agents(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Fi
             yield found
 
 
-def _models(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Finding]:
+def _models(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Availability]:
     specs, allowed = _specs(targets), _specs(trusted)
     for spec in specs:
         if endpoint(spec) and spec not in allowed:
-            yield Finding(spec.name, "unchecked", endpoint(spec) or "", UNTRUSTED, configured=True)
+            yield Availability(spec.name, "unchecked", endpoint(spec) or "", UNTRUSTED, configured=True)
             continue
         try:
             is_ready, detail = check_model(spec)
         except OvergraftError as error:
-            yield Finding(spec.name, "unusable", fix=str(error), configured=True)
+            yield Availability(spec.name, "unusable", fix=str(error), configured=True)
         else:
-            yield Finding(spec.name, "usable" if is_ready else "unchecked", detail, configured=True)
+            yield Availability(spec.name, "usable" if is_ready else "unchecked", detail, configured=True)
     providers = {spec.provider for spec in specs}
     if "local" not in providers:
-        yield Finding("local", "usable", "needs no key; a model is downloaded on first use")
+        yield Availability("local", "usable", "needs no key; a model is downloaded on first use")
     for provider, variable in KEY_VARIABLES.items():
         if provider not in providers:
             advice = f"Name a model in {CONFIG_PATH}, as {provider}:NAME."
             if os.environ.get(variable):
-                yield Finding(provider, "unchecked", f"{variable} is set", advice)
+                yield Availability(provider, "unchecked", f"{variable} is set", advice)
             else:
-                yield Finding(
+                yield Availability(
                     provider, "unusable", fix=f"Set {variable}, or give a `base_url` that needs no key."
                 )
 

@@ -19,7 +19,7 @@ from apps.targets.trust_requests import trust_requests
 
 
 @dataclass(frozen=True)
-class Place:
+class SelectedTarget:
     repository: Repository
     config: Config
     name: str
@@ -55,6 +55,8 @@ class Place:
         trust.grant(self.repository, trust_requests(self.config.targets.values()), actor(request))
 
 
-def place_of(request: HttpRequest, repository: Repository) -> Place:
+def selected_target(request: HttpRequest, repository: Repository) -> SelectedTarget:
     config = load_config(repository.root)
-    return Place(repository, config, config.choose(request.GET.get("target", next(iter(config.targets)))))
+    return SelectedTarget(
+        repository, config, config.choose(request.GET.get("target", next(iter(config.targets))))
+    )

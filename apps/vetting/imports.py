@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
 
-from apps.agentfiles.scan.findings import Finding, Severity
+from apps.agentfiles.scan.findings import ScanFinding, Severity
 from apps.core.errors import InputError
 from apps.core.text import decode, one_line, shorten
 from apps.vetting.errors import RefusedInputError
@@ -23,9 +23,9 @@ MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 class ImportedScan:
     tool: str
     completed: bool
-    findings: tuple[Finding, ...]
+    findings: tuple[ScanFinding, ...]
 
-    def placed_in(self, paths: Collection[str]) -> Iterator[Finding]:
+    def placed_in(self, paths: Collection[str]) -> Iterator[ScanFinding]:
         """Scanners name files from wherever they were started: the longest ending that the skill has wins."""
         for finding in self.findings:
             parts = finding.path.split("/")
@@ -94,7 +94,7 @@ def _scan(run: dict[str, Any]) -> ImportedScan:
     return ImportedScan(tool or "A scanner", succeeded and run.get("results") is not None, tuple(findings))
 
 
-def _finding(result: dict[str, Any], rule_id: str, rule: dict[str, Any], run: dict[str, Any]) -> Finding:
+def _finding(result: dict[str, Any], rule_id: str, rule: dict[str, Any], run: dict[str, Any]) -> ScanFinding:
     place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
     artifact, region = place.get("artifactLocation", {}), place.get("region", {})
     if "uri" not in artifact and "index" in artifact:
@@ -107,7 +107,7 @@ def _finding(result: dict[str, Any], rule_id: str, rule: dict[str, Any], run: di
     arguments = {f"{{{index}}}": _words(each, 200) for index, each in enumerate(message.get("arguments", ()))}
     text = re.sub(r"\{\d+\}", lambda slot: arguments.get(slot[0], slot[0]), template[:2000])
     line, end = max(1, _line(region, "startLine")), _line(region, "endLine")
-    return Finding(
+    return ScanFinding(
         _words(rule_id, 200),
         _severity(result, rule),
         _words(path, 500),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from apps.agentfiles.scan.findings import RISKS, SEVERITIES, Finding
+from apps.agentfiles.scan.findings import RISKS, SEVERITIES, ScanFinding
 from apps.core.text import counted
 
 # Raise this with any change to what the scan or the notes analyser finds: it puts stored reports out of date.
@@ -71,7 +71,7 @@ class Suppression:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Observation(Finding):
+class Observation(ScanFinding):
     """A finding in a report."""
 
     quote: str

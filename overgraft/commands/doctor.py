@@ -9,7 +9,7 @@ from overgraft.arguments import registered
 from overgraft.bootstrap import start_django
 
 if TYPE_CHECKING:
-    from apps.targets.doctor import Finding
+    from apps.targets.doctor import Availability
 
 
 def register(app: typer.Typer) -> None:
@@ -28,15 +28,15 @@ def doctor(
 ) -> None:
     """Show which sandboxes, agents and models are usable, and how to fix the rest."""
     start_django()
-    from apps.targets.doctor import check_up
+    from apps.targets.doctor import diagnose
 
-    checkup = check_up(registered(repo) if repo else None, sandbox or ())
-    sections = {"Sandboxes": checkup.sandboxes, "Agents": checkup.agents, "Models": checkup.models}
+    report = diagnose(registered(repo) if repo else None, sandbox or ())
+    sections = {"Sandboxes": report.sandboxes, "Agents": report.agents, "Models": report.models}
     parts = ["\n".join([title, *map(_line, findings)]) for title, findings in sections.items()]
-    output.report(asdict(checkup), "\n\n".join([*parts, *checkup.problems]), as_json=as_json)
+    output.report(asdict(report), "\n\n".join([*parts, *report.problems]), as_json=as_json)
 
 
-def _line(finding: "Finding") -> str:
+def _line(finding: "Availability") -> str:
     name = f"{finding.name} (configured)" if finding.configured else finding.name
     head = f"  {finding.state:<10} {name}{f': {finding.detail}' if finding.detail else ''}"
     return f"{head}\n{'':13}{finding.fix}" if finding.fix else head

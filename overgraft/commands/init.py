@@ -37,7 +37,7 @@ def init(
     """Write a commented overgraft.yaml from what the repository holds."""
     root = registered(repo).root
     from apps.cases.discovery import best_for, eval_sets
-    from apps.targets.init import services as starter
+    from apps.targets.init import services as init_services
     from apps.targets.loading import is_configured
     from apps.targets.schema import CONFIG_PATH
 
@@ -47,7 +47,7 @@ def init(
     sets = eval_sets(root)
     chosen = _given_cases(root, cases) if cases else None
     favoured = [each for each in sets if each.path == chosen] or sets
-    found = [posixpath.normpath(file)] if file else starter.improvable_files(root, favoured)
+    found = [posixpath.normpath(file)] if file else init_services.improvable_files(root, favoured)
     found.sort(key=lambda path: not (root / path).is_relative_to(repo.resolve()))
     if not found:
         raise InputError("it holds no skill or instruction file. Name the file to improve with --file.", repo)
@@ -60,11 +60,11 @@ def init(
         "base_url": base_url,
         "template": template and template.replace(r"\n", "\n"),
     }
-    choices = starter.Choices(
+    choices = init_services.Choices(
         found[0], chosen, login=login, **{name: value or "" for name, value in options.items()}
     )
-    written = starter.write_config(root, choices, sets)
-    faults = starter.faults_of(root, sets, found[0])
+    written = init_services.write_config(root, choices, sets)
+    faults = init_services.faults_of(root, sets, found[0])
     place = repo if repo.resolve() == root else root
     command = f"overgraft experiment {shlex.quote(str(place))}" + f" --target {written.name}" * bool(
         written.name

@@ -12,7 +12,7 @@ def test_only_an_admin_trusts_and_the_log_says_who_did_what(tmp_path, transactio
     repository = Project.build(tmp_path, ["add('w1')"]).repository
     admin, operator = browser_of(member("admin")), browser_of(member("operator"))
     start = reverse("experiments:index", args=[repository.slug])
-    fields = {"trust": admin.get(start).context["place"].digest, "experiments": 1}
+    fields = {"trust": admin.get(start).context["selected"].digest, "experiments": 1}
     AuditEntry.objects.all().delete()
 
     assert "Trust and start" not in operator.get(start).text

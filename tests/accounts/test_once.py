@@ -46,7 +46,7 @@ def drawn(client, page):
 
 def test_start_sent_twice_makes_one_run_and_leads_to_it(browser, tmp_path):
     page = reverse("experiments:index", args=[Project.build(tmp_path, ["add('w1')"]).repository.slug])
-    fields = {**drawn(browser, page), "trust": browser.get(page).context["place"].digest, "experiments": 1}
+    fields = {**drawn(browser, page), "trust": browser.get(page).context["selected"].digest, "experiments": 1}
 
     first, second = browser.post(page, fields), browser.post(page, fields)
 

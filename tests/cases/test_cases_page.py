@@ -125,7 +125,7 @@ def test_drafts_need_trust_bring_no_command_and_wait_to_be_accepted(repository, 
         set_up(checkout, server.base_url, "evals/new.jsonl")
         asked = {"kind": "trigger", "count": 5}
         untrusted = admin_client.post(url(repository, "draft"), asked)
-        shown = admin_client.get(url(repository, "index")).context["place"].digest
+        shown = admin_client.get(url(repository, "index")).context["selected"].digest
         admin_client.post(url(repository, "draft"), {**asked, "trust": shown})
         runner.run(JobContext(leases.claim(Job.objects.get(kind__contains="draft").pk)))
     first, second = admin_client.get(url(repository, "index")).context["drafts"]
@@ -152,7 +152,7 @@ def test_an_agent_drafts_in_the_configured_image(repository, checkout, admin_cli
     settings = {"editable": ["SKILL.md"], "cases": "evals.json", "evaluator": {"agent": "claude"}}
     settings |= {"sandbox": "docker", "image": "team/agents"}
     checkout.commit({"SKILL.md": SKILL, "evals.json": EVALS, "overgraft.yaml": json.dumps(settings)})
-    shown = admin_client.get(url(repository, "index")).context["place"].digest
+    shown = admin_client.get(url(repository, "index")).context["selected"].digest
     admin_client.post(url(repository, "draft"), {"kind": "task", "count": 1, "trust": shown})
 
     with pytest.raises(OutageError, match="team/agents cannot be fetched"):

@@ -126,7 +126,7 @@ def test_the_case_is_found_again_and_can_run_in_every_format(corrected, configur
     _, case = make_case(corrected(PNPM), None, {})
     suite = open_suite(repository)
     assert [*suite.from_corrections.values()] == [case]
-    plan = Preflight(repository.git, suite.place.config, "").plan(searching=False)
+    plan = Preflight(repository.git, suite.selected.config, "").plan(searching=False)
     assert [each.input for each in plan.cases] == ["Hi", "Add the date library"]
     assert len(case.assertions) == 2
 

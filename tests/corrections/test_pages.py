@@ -48,7 +48,7 @@ def work():
         runner.work(job.pk)
 
 
-@pytest.mark.parametrize("name", ["topics", "ledger", "drafts", "doubts"])
+@pytest.mark.parametrize("name", ["topics", "entries", "drafts", "doubts"])
 def test_an_empty_page_says_what_to_do_next(visit, name):
     assert 'class="empty"' in visit(name)
 
@@ -63,12 +63,12 @@ def test_conversations_that_end_together_are_searched_by_one_job(repository, con
 
 def test_the_ledger_filters_and_escapes(visit, checkout):
     checkout.write({LOG: LINES + "- soon | quotes | - | x\n"})
-    page = visit("ledger", query={"topic": "quotes", "since": "2026-02-01"})
+    page = visit("entries", query={"topic": "quotes", "since": "2026-02-01"})
     assert "&lt;b&gt;lib.py" in page
     assert "app.py" not in page
     assert "line 4 could not be read" in page
-    assert "No entry matches" in visit("ledger", query={"text": "absent"})
-    assert "YYYY-MM-DD." in visit("ledger", query={"since": "soon"})
+    assert "No entry matches" in visit("entries", query={"text": "absent"})
+    assert "YYYY-MM-DD." in visit("entries", query={"since": "soon"})
 
 
 def test_merging_reaches_the_threshold_without_rewriting_a_line(visit, checkout):

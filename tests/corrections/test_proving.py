@@ -49,7 +49,7 @@ def configure(checkout, repository):
         keys = {"editable": ["CLAUDE.md"], "cases": "c.jsonl", "sandbox": "worktree", "evaluator": evaluator}
         files = {"overgraft.yaml": json.dumps(keys), "c.jsonl": "\n".join(map(json.dumps, cases))}
         checkout.commit({**files, "CLAUDE.md": "Be brief.\n", "score.py": SCORE})
-        trust.grant(repository, trust_requests([open_suite(repository).place.target]), "tester")
+        trust.grant(repository, trust_requests([open_suite(repository).selected.target]), "tester")
 
     return write
 
@@ -188,11 +188,11 @@ def test_an_agent_finds_the_draft_where_it_loads_skills_and_a_lesson_behind_its_
     configure, submit, repository
 ):
     configure({"agent": "codex"}, [{"input": "Hi", "expected": "Hi"}])
-    place = open_suite(repository).place
+    selected = open_suite(repository).selected
 
     def sides(candidate):
-        (route,) = delivery.routes(place, candidate, ".claude/skills")
-        return delivery.sides(place, candidate, route)
+        (route,) = delivery.routes(selected, candidate, ".claude/skills")
+        return delivery.sides(selected, candidate, route)
 
     absent, present = sides(promotion.vetted(repository, drafts.read_draft(repository, SLUG), "tester"))
     assert (absent, [*present]) == ({}, [f".agents/skills/learned-{SLUG}/SKILL.md"])
@@ -277,7 +277,7 @@ def test_the_topic_counts_before_and_after_and_suggests_an_experiment(later, adm
 def test_the_suggested_target_can_be_pasted_in_and_run(config, checkout, repository):
     checkout.write({"overgraft.yaml": config})
     path = f".claude/skills/learned-{SLUG}/SKILL.md"
-    pasted = parse_config(config + suggested_target(open_suite(repository).place, path))
+    pasted = parse_config(config + suggested_target(open_suite(repository).selected, path))
     target = pasted.targets[f"improve-learned-{SLUG}"]
     assert (target.editable, target.cases, bool(target.proposer)) == ([path], "c.jsonl", True)
     assert target.evaluator.agent or target.evaluator.instructions == path

@@ -46,7 +46,7 @@ def test_the_page_asks_for_trust_and_measures_the_working_tree(build, admin_clie
     project = build()
     project.write({"SKILL.md": SKILL + "w1\n", "keys.txt": "hunter2"})
     url = reverse("experiments:measure", args=[project.repository.slug])
-    fields = {"trust": admin_client.get(url).context["place"].digest, "base": "HEAD"}
+    fields = {"trust": admin_client.get(url).context["selected"].digest, "base": "HEAD"}
 
     assert "other things than the page" in admin_client.post(url, {**fields, "trust": "yes"}).text
     assert not project.repository.grants.exists()

@@ -14,7 +14,7 @@ from apps.experiments.models import Run
 from apps.jobs import leases, runner
 from apps.jobs.context import JobContext
 from apps.repos.trust import UntrustedError
-from apps.targets.init import services as starter
+from apps.targets.init import services as init_services
 from apps.targets.loading import load_config
 from tests.model_server import model_server
 from tests.projects import Project
@@ -64,8 +64,10 @@ def project(tmp_path, transactional_db, server):
     made = Project.create(tmp_path / "project", FILES)
     sets = eval_sets(made.root)
     cases = best_for(SKILL_PATH, sets).path
-    starter.write_config(
-        made.root, starter.Choices(SKILL_PATH, cases, model="openai:own", base_url=server.base_url), sets
+    init_services.write_config(
+        made.root,
+        init_services.Choices(SKILL_PATH, cases, model="openai:own", base_url=server.base_url),
+        sets,
     )
     return made
 
@@ -201,7 +203,7 @@ def test_one_click_compares_the_skill_with_none_and_keeps_the_eval_files(project
         }
     )
     slug = project.repository.slug
-    shown = admin_client.get(reverse("cases:index", args=[slug])).context["place"].digest
+    shown = admin_client.get(reverse("cases:index", args=[slug])).context["selected"].digest
 
     refused = admin_client.post(reverse("cases:compare", args=[slug]) + "?target=triggers", {"trust": shown})
     admin_client.post(reverse("cases:compare", args=[slug]))

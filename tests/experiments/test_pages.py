@@ -111,7 +111,7 @@ def test_polling_ends_with_the_run(build, admin_client):
 def test_trust_is_refused_when_the_commands_changed_after_the_page_showed_them(build, admin_client):
     project = build()
     url = reverse("experiments:index", args=[project.repository.slug])
-    seen = admin_client.get(url).context["place"].digest
+    seen = admin_client.get(url).context["selected"].digest
     project.configure(setup=["sh", "-c", "echo surprise"])
 
     response = admin_client.post(url, {"trust": seen})

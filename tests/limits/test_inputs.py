@@ -178,7 +178,7 @@ def send(token, *numbers):
 def test_a_token_over_the_hook_rate_is_told_to_wait_and_holds_up_no_other(repository, monkeypatch):
     monkeypatch.setattr(rate, "MOST_EVENTS", 3)
     monkeypatch.setattr(rate, "WINDOW_SECONDS", 3600)
-    monkeypatch.setattr(endpoint, "allowance", rate.Allowance())
+    monkeypatch.setattr(endpoint, "allowance", rate.RateLimit())
     busy, other = tokens.issue(repository, "tester"), tokens.issue(repository, "tester")
 
     taken, refused = send(busy, 1, 2, 3), send(busy, 4)
@@ -191,7 +191,7 @@ def test_a_token_over_the_hook_rate_is_told_to_wait_and_holds_up_no_other(reposi
 
 
 def test_the_hook_allowance_comes_back_after_a_minute():
-    allowance = rate.Allowance()
+    allowance = rate.RateLimit()
 
     waits = [allowance.seconds_to_wait("a", events, now) for events, now in ((60_000, 0), (1, 20), (1, 60))]
 

@@ -29,7 +29,7 @@ def test_the_page_lists_the_inventory_with_or_without_a_configuration(admin_clie
 
 def test_starting_trusts_only_what_the_page_showed(admin_client, project):
     slug = project.repository.slug
-    seen = admin_client.get(reverse("shed:index", args=[slug])).context["place"].digest
+    seen = admin_client.get(reverse("shed:index", args=[slug])).context["selected"].digest
     admin_client.post(reverse("shed:start", args=[slug]), {"trust": "other"})
     assert not project.repository.grants.exists()
     admin_client.post(reverse("shed:start", args=[slug]), {"trust": seen, "trials": 9})

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, Ablation, Finding
+from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, Ablation, RemovalEffect
 from apps.shed.rules.components import Component
 from tests.shed.coins import Coins
 
@@ -35,10 +35,10 @@ def test_what_a_touchy_model_only_seems_to_need_is_tried_again_together():
 
     class Touchy:
         def alone(self, component):
-            return Finding(NEEDED, "", 0.1 if component == rule else 0.02, is_doubtful=True)
+            return RemovalEffect(NEEDED, "", 0.1 if component == rule else 0.02, is_doubtful=True)
 
         def together(self, removed):
-            return Finding(DEAD_WEIGHT if set(removed) == set(fillers) else NEEDED, "")
+            return RemovalEffect(DEAD_WEIGHT if set(removed) == set(fillers) else NEEDED, "")
 
     ablation = Ablation(components, Touchy(), lambda *_: None)
     ablation.run()

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from apps.repos import trust
-from apps.targets.doctor import check_up
+from apps.targets.doctor import diagnose
 from apps.targets.loading import load_config
 from apps.targets.trust_requests import trust_requests
 from tests.model_server import QuietHandler, serving
@@ -43,10 +43,8 @@ def configure(repository, text, *, trusted):
     (repository.root / "overgraft.yaml").write_text(text)
     if trusted:
         trust.grant(repository, trust_requests(load_config(repository.root).targets.values()), "tester")
-    checkup = check_up(repository, ())
-    return {
-        each.name: each for each in (*checkup.sandboxes, *checkup.agents, *checkup.models)
-    }, checkup.problems
+    report = diagnose(repository, ())
+    return {each.name: each for each in (*report.sandboxes, *report.agents, *report.models)}, report.problems
 
 
 def settings(server, provider="openai"):

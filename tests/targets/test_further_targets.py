@@ -6,7 +6,7 @@ from django.urls import reverse
 
 from apps.cases.discovery import eval_sets
 from apps.core.errors import InputError
-from apps.targets.init import services as starter
+from apps.targets.init import services as init_services
 from apps.targets.loading import load_config
 
 TONE, NOTES = ".claude/skills/tone/SKILL.md", ".claude/skills/notes/SKILL.md"
@@ -25,7 +25,9 @@ FIRST = "# Mine\neditable: [/AGENTS.md]  # only this\nevaluator: {command: [./sc
 def add(checkout, config, file=TONE, cases=TONE_CASES, **choices):
     checkout.commit({**FILES, "overgraft.yaml": config})
     before = load_config(checkout.root).targets
-    starter.write_config(checkout.root, starter.Choices(file, cases, **choices), eval_sets(checkout.root))
+    init_services.write_config(
+        checkout.root, init_services.Choices(file, cases, **choices), eval_sets(checkout.root)
+    )
     after = dict(load_config(checkout.root).targets)
     assert {name: after.pop(name) for name in before} == before
     return after
@@ -108,7 +110,7 @@ def test_it_takes_neither_the_name_nor_the_unwritten_cases_file_of_another(check
 )
 def test_nothing_is_written_when_the_target_does_not_fit(checkout, config, cause):
     with pytest.raises(InputError, match=cause):
-        add(checkout, config, cases=starter.Upload(b"input,expected\na,b\n"))
+        add(checkout, config, cases=init_services.Upload(b"input,expected\na,b\n"))
 
     assert checkout.status == []
 
@@ -139,15 +141,15 @@ def test_the_same_target_is_not_added_twice(checkout, cases):
     add(checkout, FIRST)
 
     with pytest.raises(InputError, match="the target tone improves"):
-        starter.write_config(checkout.root, starter.Choices(TONE, cases))
+        init_services.write_config(checkout.root, init_services.Choices(TONE, cases))
 
 
 def test_cases_that_a_command_scores_are_not_called_unusable(checkout):
     checkout.commit({**FILES, "evals/cases.jsonl": '{"input": "Hi"}\n'})
-    assert starter.faults_of(checkout.root, eval_sets(checkout.root), TONE)
+    assert init_services.faults_of(checkout.root, eval_sets(checkout.root), TONE)
 
     checkout.commit({"overgraft.yaml": FIRST + "cases: evals/cases.jsonl\n"})
-    assert starter.faults_of(checkout.root, eval_sets(checkout.root), TONE) == []
+    assert init_services.faults_of(checkout.root, eval_sets(checkout.root), TONE) == []
 
 
 def test_init_in_a_subfolder_prefers_its_skill_and_names_the_root(overgraft, checkout):

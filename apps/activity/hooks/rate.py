@@ -6,7 +6,7 @@ import threading
 MOST_EVENTS, WINDOW_SECONDS = 60_000, 60  # three full spools
 
 
-class Allowance:
+class RateLimit:
     """Counted in memory, so each web process has its own."""
 
     def __init__(self) -> None:

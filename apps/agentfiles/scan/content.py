@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from apps.agentfiles.markdown import is_prose
 from apps.agentfiles.scan import commands, instructions
 from apps.agentfiles.scan.downloads import RUNS, runs_of_downloads
-from apps.agentfiles.scan.findings import Finding
+from apps.agentfiles.scan.findings import ScanFinding
 from apps.agentfiles.scan.invisible import scan_invisible
 from apps.agentfiles.scan.python import scan_python
 from apps.agentfiles.scan.rule import Rule
@@ -19,7 +19,7 @@ from apps.agentfiles.scan.syntax import parse
 from apps.core.text import unix_newlines
 
 
-def scan_text(text: str, path: str = "") -> list[Finding]:
+def scan_text(text: str, path: str = "") -> list[ScanFinding]:
     """Findings in line order. `path` labels them and tells prose from code; the file is not opened."""
     text = unix_newlines(text.removeprefix("\ufeff"))
     prose = (is_prose(path) or not PurePosixPath(path).suffix) and not text.startswith("#!")
@@ -41,10 +41,10 @@ def is_python(text: str, path: str) -> bool:
     return path.lower().endswith((".py", ".pyw"))
 
 
-def _in_python(text: str, path: str, in_commands: list[Finding]) -> Iterator[Finding]:
+def _in_python(text: str, path: str, in_commands: list[ScanFinding]) -> Iterator[ScanFinding]:
     tree = parse(text)
     if tree is None:
-        yield Finding("code.unparsed", "low", path, 1, "Not valid Python, so it was scanned as text.")
+        yield ScanFinding("code.unparsed", "low", path, 1, "Not valid Python, so it was scanned as text.")
         yield from in_commands
         return
     yield from scan_python(tree, path)
@@ -56,7 +56,7 @@ def _in_python(text: str, path: str, in_commands: list[Finding]) -> Iterator[Fin
 
 def _judged(
     rule: Rule, matches: Iterable[tuple[int, re.Match[str]]], statements: Statements, path: str
-) -> Iterator[Finding]:
+) -> Iterator[ScanFinding]:
     text = statements.text
     for start, match in matches:
         number, line = statements.at(match.start())
@@ -66,14 +66,16 @@ def _judged(
         is_talk = line.is_prose and "!`" not in before
         taken = stance(before, match[0], after) if is_talk else "does"
         if taken == "does" and not (is_talk and line.under_ban):
-            yield Finding(rule.name, rule.severity, path, number, rule.message, line.last)
+            yield ScanFinding(rule.name, rule.severity, path, number, rule.message, line.last)
         elif taken != "forbids" and rule.severity == "high":
-            yield Finding(rule.name, "low", path, number, f"Named, not asked for: {rule.message}", line.last)
+            yield ScanFinding(
+                rule.name, "low", path, number, f"Named, not asked for: {rule.message}", line.last
+            )
 
 
-def _strongest(findings: list[Finding]) -> list[Finding]:
+def _strongest(findings: list[ScanFinding]) -> list[ScanFinding]:
     """One finding for each risk on a line."""
-    kept: dict[tuple[int, str], Finding] = {}
+    kept: dict[tuple[int, str], ScanFinding] = {}
     for finding in sorted(findings, key=lambda each: (each.line, -each.rank)):
         kept.setdefault((finding.line, finding.risk or finding.rule), finding)
     return list(kept.values())

@@ -21,7 +21,7 @@ RISKS = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class ScanFinding:
     rule: str  # a rule about one of RISKS is named "<risk>.<detail>"
     severity: Severity
     path: str

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from apps.agentfiles.scan.findings import Finding, Severity
+from apps.agentfiles.scan.findings import ScanFinding, Severity
 
 HIDDEN = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f\u00ad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064"
@@ -35,7 +35,7 @@ def spelled_out(text: str) -> str:
     return _BEYOND_ASCII.sub(spelled, text)
 
 
-def scan_invisible(text: str, path: str) -> Iterator[Finding]:
+def scan_invisible(text: str, path: str) -> Iterator[ScanFinding]:
     for number, row in enumerate(text.split("\n"), 1):
         runs = list(HIDDEN.finditer(row))
         if not runs:
@@ -44,7 +44,7 @@ def scan_invisible(text: str, path: str) -> Iterator[Finding]:
         odd = "".join(run[0] for run in runs if not _is_spelling(run, right_to_left))
         if odd:
             rule, severity, message = _judge(odd)
-            yield Finding(f"obfuscation.{rule}", severity, path, number, message)
+            yield ScanFinding(f"obfuscation.{rule}", severity, path, number, message)
 
 
 def _is_spelling(run: re.Match[str], right_to_left: bool) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from apps.agentfiles.scan import commands
 from apps.agentfiles.scan.downloads import RUNS
-from apps.agentfiles.scan.findings import Finding, Severity
+from apps.agentfiles.scan.findings import ScanFinding, Severity
 from apps.agentfiles.scan.statements import plain
 from apps.agentfiles.scan.syntax import NETWORK, Value, Values, opens_file
 
@@ -23,7 +23,7 @@ COPIERS = ("shutil.copy", "shutil.make_archive")
 Verdict = tuple[str, Severity, str]
 
 
-def scan_python(tree: ast.Module, path: str) -> Iterator[Finding]:
+def scan_python(tree: ast.Module, path: str) -> Iterator[ScanFinding]:
     values = Values(tree)
     downloads: set[str] = set()
     for call in values.calls:
@@ -36,13 +36,13 @@ def scan_python(tree: ast.Module, path: str) -> Iterator[Finding]:
         if function.name == "urllib.request.urlretrieve" and len(given) > 1 and given[1].text != "_":
             downloads.add(given[1].text.removeprefix("./"))
         elif PROCESS.match(function.name) and given and _program(given[0].text) in downloads:
-            yield Finding(RUNS.name, RUNS.severity, path, call.lineno, RUNS.message, call.end_lineno or 0)
+            yield ScanFinding(RUNS.name, RUNS.severity, path, call.lineno, RUNS.message, call.end_lineno or 0)
         for rule, severity, message in (
             *_running(function.name, given[0] if given else Value(), shell=bool(switches.get("shell"))),
             *_network(function.name, given, body, verifies=switches.get("verify") is not False),
             *_files(function, given),
         ):
-            yield Finding(rule, severity, path, call.lineno, message, call.end_lineno or 0)
+            yield ScanFinding(rule, severity, path, call.lineno, message, call.end_lineno or 0)
 
 
 def _program(command: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from apps.agentfiles.scan.findings import Finding
+from apps.agentfiles.scan.findings import ScanFinding
 from apps.core.secrets import find_keys
 
 # A word of a placeholder such as sk-ant-api03-your-key-here. Random text mixes cases and digits.
@@ -11,13 +11,13 @@ _WORD = re.compile(r"(?:[A-Z]?[a-z]{0,12}|[A-Z]{1,12})\d{0,3}")
 _RUN = re.compile(r"[\w+/=.-]{12,}")
 
 
-def scan_secrets(text: str, path: str) -> Iterator[Finding]:
+def scan_secrets(text: str, path: str) -> Iterator[ScanFinding]:
     number, counted_to = 1, 0
     for start, end in find_keys(text):
         number += text.count("\n", counted_to, start)
         counted_to = start
         if not _is_placeholder(text[start:end]):
-            yield Finding(
+            yield ScanFinding(
                 "credential_access.embedded", "medium", path, number, "Holds what looks like a real key."
             )
 

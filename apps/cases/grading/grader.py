@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from apps.cases.case import Case, as_text
 from apps.cases.grading.assertions import RUBRIC, amount, assertions_of, leaves
-from apps.cases.grading.judge import Question, Ruling, rule_on
+from apps.cases.grading.judge import JudgeResult, Question, rule_on
 from apps.cases.grading.marks import answer_mark, assertion_mark, combined, trigger_mark
 from apps.cases.grading.observation import GradingError, Observation
 from apps.core.text import shorten, storable
@@ -36,18 +36,20 @@ class Grader:
         }
         rulings = dict(zip(questions, self._rule_on([*questions.values()]), strict=True))
         try:
-            return [self._result(*trial, rulings.get(index, Ruling())) for index, trial in enumerate(trials)]
+            return [
+                self._result(*trial, rulings.get(index, JudgeResult())) for index, trial in enumerate(trials)
+            ]
         except GradingError as error:
             raise GradingError(str(error), total_cost(each.cost_usd for each in rulings.values())) from None
 
-    def _rule_on(self, questions: Sequence[Question]) -> list[Ruling]:
+    def _rule_on(self, questions: Sequence[Question]) -> list[JudgeResult]:
         if not questions:
             return []
         if self.judge is None:
             raise GradingError(f"Case {questions[0].case.id} is graded by a model, and no `judge` is set.")
         return rule_on(questions, self.judge, self.commands.watcher)
 
-    def _result(self, case: Case, seen: Observation, ruling: Ruling) -> Result:
+    def _result(self, case: Case, seen: Observation, ruling: JudgeResult) -> Result:
         verdicts = iter(ruling.verdicts)
         marks = [assertion_mark(assertion, seen, verdicts) for assertion in assertions_of(case)]
         if case.answers:

@@ -44,14 +44,14 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class JudgeResult:
     verdicts: Sequence[Verdict] = ()
     cost_usd: float | None = 0.0
 
 
-def rule_on(questions: Sequence[Question], model: Model, watcher: Watcher) -> list[Ruling]:
+def rule_on(questions: Sequence[Question], model: Model, watcher: Watcher) -> list[JudgeResult]:
     """One call for each question, and one more where the reply was no verdict."""
-    rulings = [Ruling() for _ in questions]
+    rulings = [JudgeResult() for _ in questions]
     waiting, last_reply = list(range(len(questions))), ""
     for _ in range(ATTEMPTS):
         prompts, paid = [_prompt(questions[index]) for index in waiting], Finished()
@@ -63,7 +63,7 @@ def rule_on(questions: Sequence[Question], model: Model, watcher: Watcher) -> li
         for index, reply in zip(waiting, replies, strict=True):
             is_whole = not (reply.refused or reply.truncated)
             verdicts = read_verdicts(reply.text, len(questions[index].statements)) if is_whole else []
-            rulings[index] = Ruling(verdicts, total_cost([rulings[index].cost_usd, reply.cost_usd]))
+            rulings[index] = JudgeResult(verdicts, total_cost([rulings[index].cost_usd, reply.cost_usd]))
             if not verdicts:
                 last_reply = _why_unusable(reply)
         waiting = [index for index in waiting if not rulings[index].verdicts]
@@ -135,5 +135,5 @@ def _abridged(text: str, limit: int) -> str:
     return f"{text[: limit // 2]}\n[{len(text) - limit:,} characters left out]\n{text[-limit // 2 :]}"
 
 
-def _spent(rulings: Sequence[Ruling]) -> float | None:
+def _spent(rulings: Sequence[JudgeResult]) -> float | None:
     return total_cost(ruling.cost_usd for ruling in rulings)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathspec import GitIgnoreSpec
 
 from apps.activity.models import Message
-from apps.agentfiles.places import place_of
+from apps.agentfiles.places import classify
 from apps.cases.grading.skills import is_skill
 from apps.corrections.models import Correction
 from apps.repos.git import Git
@@ -57,7 +57,7 @@ def files_as_they_were(git: Git, scene: Scene, target: Target) -> dict[str, str]
 def _is_reserved(path: str, target: Target) -> bool:
     """An old copy of what steers the agent would replace the one being measured. Cases hold answers."""
     named = path in (target.evaluator.instructions, target.cases, CONFIG_PATH)
-    steers = place_of(path) or is_skill(path) or GitIgnoreSpec.from_lines(target.editable).match_file(path)
+    steers = classify(path) or is_skill(path) or GitIgnoreSpec.from_lines(target.editable).match_file(path)
     return bool(named or steers or path.startswith("."))
 
 

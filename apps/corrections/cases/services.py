@@ -9,7 +9,7 @@ from apps.cases.case import Case
 from apps.cases.services import add_case
 from apps.core.errors import InputError
 from apps.core.files import write_atomically
-from apps.corrections import ledger
+from apps.corrections import correction_log
 from apps.corrections.cases import fields as rules
 from apps.corrections.cases.scene import files_as_they_were, scene_of
 from apps.corrections.cases.suite import Suite, mark, open_suite
@@ -17,7 +17,7 @@ from apps.corrections.models import Correction
 from apps.repos.confined import inside
 from apps.repos.models import Repository
 from apps.repos.objects import list_paths
-from apps.targets.init import services as starter
+from apps.targets.init import services as init_services
 from apps.targets.loading import is_configured
 from apps.targets.schema import CONFIG_PATH
 
@@ -41,10 +41,12 @@ class IncompleteError(InputError):
 def make_case(correction: Correction, target: str | None, supplied: Mapping[str, str]) -> tuple[Suite, Case]:
     """Gives the case that it has already, if any. `supplied` answers an earlier IncompleteError."""
     repository = correction.repository
-    with ledger.lock(repository):
+    with correction_log.lock(repository):
         suite = open_suite(repository, target)
         case = suite.from_corrections.get(mark(correction))
-        return suite, case or add_case(repository, suite.place.target, _fields(correction, suite, supplied))
+        return suite, case or add_case(
+            repository, suite.selected.target, _fields(correction, suite, supplied)
+        )
 
 
 def configure(repository: Repository, agent: str, *, login: bool) -> None:
@@ -55,16 +57,18 @@ def configure(repository: Repository, agent: str, *, login: bool) -> None:
             return
         head = git.commit_at("HEAD")
         committed = set(list_paths(git, head) if head else ())
-        files = [path for path in starter.improvable_files(root) if path in committed]
+        files = [path for path in init_services.improvable_files(root) if path in committed]
         if file := min(files, key=lambda path: path.count("/"), default=None):
-            starter.write_config(root, starter.Choices(file, agent=agent, login=login))
+            init_services.write_config(root, init_services.Choices(file, agent=agent, login=login))
         else:
-            text = WITHOUT_INSTRUCTIONS.format(cases=starter.NEW_CASES, agent=agent, login=json.dumps(login))
+            text = WITHOUT_INSTRUCTIONS.format(
+                cases=init_services.NEW_CASES, agent=agent, login=json.dumps(login)
+            )
             write_atomically(inside(root, CONFIG_PATH), text.encode())
 
 
 def _fields(correction: Correction, suite: Suite, supplied: Mapping[str, str]) -> dict[str, Any]:
-    target, scene = suite.place.target, scene_of(correction)
+    target, scene = suite.selected.target, scene_of(correction)
     fields: dict[str, Any] = {"input": scene.request} if scene.request else {}
     fields |= rules.grading(target, suite.cases, correction.words, correction.message.agent_said)
     needed = rules.missing(target, suite.cases, fields)
@@ -87,5 +91,5 @@ def _like_the_others(name: str, text: str, suite: Suite) -> Any:
 
 def _takes_file_texts(suite: Suite) -> bool:
     """A table has no room for them, and skill-creator and promptfoo could no longer read their own files."""
-    is_table = (suite.place.target.cases or "").lower().endswith((".csv", ".tsv"))
+    is_table = (suite.selected.target.cases or "").lower().endswith((".csv", ".tsv"))
     return not is_table and not any(case.origin.key == "evals" or case.get("vars") for case in suite.cases)

@@ -9,12 +9,12 @@ from apps.corrections.cases.fields import mark_of
 from apps.corrections.models import Correction
 from apps.repos.models import Repository
 from apps.targets.loading import load_config
-from apps.targets.pages import Place
+from apps.targets.pages import SelectedTarget
 
 
 @dataclass(frozen=True)
 class Suite:
-    place: Place
+    selected: SelectedTarget
     cases: list[Case]
 
     @property
@@ -37,7 +37,7 @@ def open_suite(repository: Repository, name: str | None = None) -> Suite:
         except InputError as error:
             errors.append(error)
         else:
-            suites.append(Suite(Place(repository, config, each), cases))
+            suites.append(Suite(SelectedTarget(repository, config, each), cases))
     if not suites:
         raise errors[0]
     return max(suites, key=_fit)
@@ -45,4 +45,4 @@ def open_suite(repository: Repository, name: str | None = None) -> Suite:
 
 def _fit(suite: Suite) -> tuple[bool, ...]:
     has_tasks = not suite.cases or any(case.should_trigger is None for case in suite.cases)
-    return bool(suite.from_corrections), bool(suite.place.target.cases), has_tasks
+    return bool(suite.from_corrections), bool(suite.selected.target.cases), has_tasks

@@ -7,7 +7,7 @@ from apps.core.text import decode, unix_newlines
 from apps.corrections.proving.candidate import Candidate
 from apps.corrections.proving.lessons import with_loaders
 from apps.repos.objects import Blob, Changes, read_blobs
-from apps.targets.pages import Place
+from apps.targets.pages import SelectedTarget
 from apps.targets.subject import subject_file
 
 
@@ -19,24 +19,24 @@ class Route:
     folder: str = ""  # where a skill goes
 
 
-def routes(place: Place, candidate: Candidate, destination: str) -> list[Route]:
+def routes(selected: SelectedTarget, candidate: Candidate, destination: str) -> list[Route]:
     """The likeliest first. Only a command leaves a choice, since nothing says what it reads."""
-    subject = place.target.evaluator
+    subject = selected.target.evaluator
     agent = subject.agent_spec
     if agent and destination not in agent.product.skill_folders:
         destination = agent.product.skill_folders[0]
     where = f"as a skill in {destination}" if candidate.skill else "in its overlay"
     placed = Route("placed", where, folder=destination)
-    host = "" if agent else subject_file(place.repository.root, place.target)
+    host = "" if agent else subject_file(selected.repository.root, selected.target)
     if not host or host == candidate.overlay:
         return [placed]
     appended = Route("appended", f"added to the end of {host}", host)
     return [appended, placed] if subject.command else [appended]
 
 
-def sides(place: Place, candidate: Candidate, route: Route) -> tuple[Changes, Changes]:
+def sides(selected: SelectedTarget, candidate: Candidate, route: Route) -> tuple[Changes, Changes]:
     """The changes to HEAD without the candidate, and with it."""
-    repository, host = place.repository, route.host
+    repository, host = selected.repository, route.host
     head = repository.git.commit_at("HEAD")
     if head is None:
         raise InputError("the repository has no commits yet. A run starts from a commit.", repository.root)

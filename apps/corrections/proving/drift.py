@@ -16,7 +16,7 @@ def drift(run: Run, opened: Suite | None = None) -> Iterator[str]:
     """`opened` is a suite that the caller has read already, which may be the run's."""
     target = run.settings
     with suppress(InputError):  # the card says what is wrong with the configuration
-        if opened is None or opened.place.name != run.target:
+        if opened is None or opened.selected.name != run.target:
             opened = open_suite(run.repository, run.target)
         cases = opened.cases
         if cases and [case.fields for case in cases] != [case.fields for case in cases_of(run)]:

@@ -15,20 +15,20 @@ from apps.experiments import comparisons
 def prove(
     suite: Suite, candidate: Candidate, *, by: str, destination: str, route: str = "", override: str = ""
 ) -> Proof:
-    place, repository = suite.place, suite.place.repository
+    selected, repository = suite.selected, suite.selected.repository
     require_clearance(repository, candidate, by, override)
-    if place.target.cases and not suite.cases:
-        raise InputError("there are no cases yet. Make a case of a correction first.", place.target.cases)
+    if selected.target.cases and not suite.cases:
+        raise InputError("there are no cases yet. Make a case of a correction first.", selected.target.cases)
     latest = standing(repository, candidate.key, candidate.version)
     if latest and latest.under_way:
         return latest.under_way
-    offered = delivery.routes(place, candidate, destination)
+    offered = delivery.routes(selected, candidate, destination)
     chosen = next((each for each in offered if each.name == route), offered[0])
-    absent, present = delivery.sides(place, candidate, chosen)
+    absent, present = delivery.sides(selected, candidate, chosen)
     run = comparisons.start(
         repository,
-        place.config,
-        place.name,
+        selected.config,
+        selected.name,
         by=by,
         other="HEAD",
         base_changes=absent,

@@ -1,4 +1,4 @@
-"""The area and the summary of a ledger entry."""
+"""The area and the summary of a log entry."""
 
 import posixpath
 import re

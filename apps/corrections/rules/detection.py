@@ -15,13 +15,13 @@ class Certainty(Enum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class Detection:
     certainty: Certainty
     reason: str
     words: str = ""  # the sentences that push back, without the thanks and requests around them
 
 
-def detect(exchange: Exchange) -> Finding | None:
+def detect(exchange: Exchange) -> Detection | None:
     sentences = own_sentences(exchange.text)
     if not sentences or not exchange.follows_agent:
         return None
@@ -48,21 +48,21 @@ def detect(exchange: Exchange) -> Finding | None:
     return replace(strongest, words=" ".join(kept[max(at - 1, 0) : at + 3] or sentences[:3]))
 
 
-def _structure(arrival: Arrival, whole: str, setting: Setting) -> Finding | None:
+def _structure(arrival: Arrival, whole: str, setting: Setting) -> Detection | None:
     if lookalikes.RELENTING.search(whole) or lookalikes.QUESTION.search(whole):
         return None
     if arrival == Arrival.REJECTION:
-        return Finding(Certainty.CERTAIN, "It is the feedback on a rejected tool call.")
+        return Detection(Certainty.CERTAIN, "It is the feedback on a rejected tool call.")
     if arrival == Arrival.INTERRUPTION and cues.STEERING.search(whole):
-        return Finding(Certainty.CERTAIN, "It steers the agent after an interruption.")
+        return Detection(Certainty.CERTAIN, "It steers the agent after an interruption.")
     if arrival == Arrival.INTERRUPTION and telling_terms(whole) & setting.done:
-        return Finding(Certainty.DOUBTFUL, "It follows an interruption.")
+        return Detection(Certainty.DOUBTFUL, "It follows an interruption.")
     return None
 
 
 def _judge(
     words: str, terms: frozenset[str], setting: Setting, position: int, *, in_request: bool
-) -> Finding | None:
+) -> Detection | None:
     if reported := lookalikes.REPORTED.search(words):
         words = words[: reported.start()]
     about_the_work = bool(terms & setting.done)
@@ -103,7 +103,7 @@ def _judge(
     return _found(match[0], "may object to the last step", sure=False) if match else None
 
 
-def _weigh(sentences: list[str], setting: Setting) -> Finding | None:
+def _weigh(sentences: list[str], setting: Setting) -> Detection | None:
     terms = telling_terms(" ".join(sentences))
     words = " ".join(lookalikes.HARMLESS.sub(" fine", spoken(each)).strip() for each in sentences[:3])
     if reported := lookalikes.REPORTED.search(words):
@@ -120,9 +120,9 @@ def _weigh(sentences: list[str], setting: Setting) -> Finding | None:
     meanings = [sign.meaning for sign in sorted(present, key=lambda sign: -sign.weight) if sign.weight > 0]
     sure = total >= signs.CERTAIN_FROM + 3 * setting.only_talked
     certainty = Certainty.CERTAIN if sure else Certainty.DOUBTFUL
-    return Finding(certainty, f"It {' and '.join(meanings[:2])}.")
+    return Detection(certainty, f"It {' and '.join(meanings[:2])}.")
 
 
-def _found(phrase: str, effect: str, *, sure: bool) -> Finding:
+def _found(phrase: str, effect: str, *, sure: bool) -> Detection:
     reason = f"“{phrase.strip(' ,;:.!?')[:60]}” {effect}."
-    return Finding(Certainty.CERTAIN if sure else Certainty.DOUBTFUL, reason)
+    return Detection(Certainty.CERTAIN if sure else Certainty.DOUBTFUL, reason)

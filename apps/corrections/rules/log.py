@@ -1,4 +1,4 @@
-"""The ledger's lines. People edit the file, so reading forgives, and a decision is a note at its end."""
+"""The log's lines. People edit the file, so reading forgives, and a decision is a note at its end."""
 
 import re
 from collections import Counter

@@ -17,7 +17,7 @@ COMPARED_PER_TOPIC = 30
 REFUSING_LABEL = re.compile(r"(?:unwanted|unrequested|unnecessary|avoid|dont|never)-(.+)")
 
 
-@lru_cache(maxsize=4096)  # a ledger repeats its topics on every line
+@lru_cache(maxsize=4096)  # a log repeats its topics on every line
 def kebab(text: str) -> str:
     plain = "".join(sign for sign in unicodedata.normalize("NFKD", text) if not unicodedata.combining(sign))
     return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", plain).lower().replace("'", "")))

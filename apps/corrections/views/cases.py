@@ -42,7 +42,7 @@ def make(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         messages.error(request, str(error))  # above the typed text, which a redirect would lose
         return _ask(request, correction, needed=supplied)
     messages.success(request, f"It is now case {case.id} in {case.origin.file}.")
-    return redirect(_topic_url(correction) + suite.place.query)
+    return redirect(_topic_url(correction) + suite.selected.query)
 
 
 def _ask(request: HttpRequest, correction: Correction, **context: object) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""Messages that may be corrections. They wait for a person, outside the ledger."""
+"""Messages that may be corrections. They wait for a person, outside the log."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from apps.core.pages import actor, paged
 from apps.core.text import one_line, shorten
-from apps.corrections import ledger
+from apps.corrections import correction_log
 from apps.corrections.forms import EntryForm
 from apps.corrections.models import Correction
 from apps.corrections.rules.topics import choose_topic
@@ -39,12 +39,12 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
 def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     correction = _find(slug, pk)
     repository = correction.repository
-    current = ledger.read(repository)
+    current = correction_log.read(repository)
     known = current.wordings()
     topic = choose_topic(correction.words, known, current.log.successors)
     form = EntryForm(request.POST or None, initial={"topic": topic, "summary": correction.summary})
     if form.is_valid():
-        topic = ledger.confirm(correction, **form.cleaned_data, by=actor(request))
+        topic = correction_log.confirm(correction, **form.cleaned_data, by=actor(request))
         decided(request, repository, topic, f"Added to the ledger under {topic}.")
         return redirect("corrections:doubts", slug)
     return render_tab(
@@ -54,7 +54,7 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 @require_POST
 def decline(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
-    ledger.decline(_find(slug, pk), actor(request))
+    correction_log.decline(_find(slug, pk), actor(request))
     messages.success(request, "Left out of the ledger.")
     return redirect("corrections:doubts", slug)
 

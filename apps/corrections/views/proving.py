@@ -42,7 +42,7 @@ def card(
     except InputError as error:
         context["problem"] = str(error)
     if suite:
-        context |= {"suite": suite, "routes": delivery.routes(suite.place, candidate, destination)}
+        context |= {"suite": suite, "routes": delivery.routes(suite.selected, candidate, destination)}
     return {**context, "drift": _drift(latest, suite)}
 
 
@@ -51,7 +51,7 @@ def start(request: HttpRequest, repository: Repository, candidate: Candidate) ->
     sent = request.POST
     try:
         suite = open_suite(repository, sent.get("target"))
-        suite.place.trust_what_was_shown(request)
+        suite.selected.trust_what_was_shown(request)
         services.prove(
             suite,
             candidate,

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from apps.core.errors import InputError
 from apps.core.pages import actor, paged
-from apps.corrections import ledger, overview
+from apps.corrections import correction_log, overview
 from apps.corrections.cases.suite import mark, open_suite
 from apps.corrections.effect import effect_of, failing_skills
 from apps.corrections.folder import Folder
@@ -44,13 +44,13 @@ def detail(request: HttpRequest, slug: str, label: str) -> HttpResponse:
     recurring = failing_skills(repository, [topic])
     failing = recurring.get(topic.label, "")
     if failing and (suite := context["suite"]):
-        context["improver"] = improving_target(suite.place, failing)
-        context["target"] = suggested_target(suite.place, failing) if context["improver"] is None else ""
+        context["improver"] = improving_target(suite.selected, failing)
+        context["target"] = suggested_target(suite.selected, failing) if context["improver"] is None else ""
     context |= {"topic": topic, "labels": others, "page": page, "effect": effect, "failing": failing}
     return render_tab(request, repository, "topic", "topics", recurring=recurring, **context)
 
 
-def _cases(request: HttpRequest, repository: Repository, rows: Iterable[overview.Row]) -> dict[str, Any]:
+def _cases(request: HttpRequest, repository: Repository, rows: Iterable[overview.EntryRow]) -> dict[str, Any]:
     """Each row with its case, if it has one. A fault in the configuration must not hide the topic."""
     suite, problem = None, ""
     try:
@@ -73,7 +73,7 @@ def search(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def rename(request: HttpRequest, slug: str, label: str) -> HttpResponse:
-    new = ledger.relabel(repository_or_404(slug), label, request.POST.get("name", ""), merging=False)
+    new = correction_log.relabel(repository_or_404(slug), label, request.POST.get("name", ""), merging=False)
     messages.success(request, f"Renamed to {new}.")
     return redirect("corrections:topic", slug, new)
 
@@ -81,7 +81,7 @@ def rename(request: HttpRequest, slug: str, label: str) -> HttpResponse:
 @require_POST
 def merge(request: HttpRequest, slug: str, label: str) -> HttpResponse:
     repository = repository_or_404(slug)
-    new = ledger.relabel(repository, label, request.POST.get("name", ""), merging=True)
+    new = correction_log.relabel(repository, label, request.POST.get("name", ""), merging=True)
     decided(request, repository, new, f"Merged {label} into {new}.")
     return redirect("corrections:topic", slug, new)
 

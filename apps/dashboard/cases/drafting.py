@@ -25,7 +25,7 @@ from apps.providers.registry import open_model
 from apps.repos import trust
 from apps.repos.confined import inside
 from apps.sandbox.choice import choose_sandbox
-from apps.targets.pages import Place
+from apps.targets.pages import SelectedTarget
 from apps.targets.schema import Participant, Target
 from apps.targets.subject import subject_file
 from apps.targets.trust_requests import trust_requests
@@ -55,8 +55,8 @@ def kinds_for(target: Target, file: str, cases: Sequence[Case]) -> list[Kind]:
     return sorted(kinds, key=lambda kind: bool(cases) and kind != kind_of(cases))
 
 
-def start(place: Place, kind: Kind, count: int, *, by: str) -> Job:
-    repository, name, target = place.repository, place.name, place.target
+def start(selected: SelectedTarget, kind: Kind, count: int, *, by: str) -> Job:
+    repository, name, target = selected.repository, selected.name, selected.target
     file = subject_file(repository.root, target)
     if not drafter_of(target) or not file or not target.cases:
         raise InputError(
@@ -68,7 +68,7 @@ def start(place: Place, kind: Kind, count: int, *, by: str) -> Job:
     arguments: dict[str, Any] = {"target": name, "case_kind": kind, "count": count}
     arguments["config"] = target.model_dump(mode="json")
     title = f"Draft {counted(count, f'{kind} case')} for {file}"
-    return submit(DRAFTING, repository, title=title, by=by, link=place.cases_url, **arguments)
+    return submit(DRAFTING, repository, title=title, by=by, link=selected.cases_url, **arguments)
 
 
 def draft(job: JobContext) -> None:
@@ -100,8 +100,8 @@ def draft(job: JobContext) -> None:
     job.log(f"Drafted {counted(len(drafts), 'case')}.")
 
 
-def accept(place: Place, numbers: Sequence[int]) -> list[Case]:
-    repository, name, target = place.repository, place.name, place.target
+def accept(selected: SelectedTarget, numbers: Sequence[int]) -> list[Case]:
+    repository, name, target = selected.repository, selected.name, selected.target
     with transaction.atomic():
         chosen = list(repository.draft_cases.select_for_update().filter(target=name, pk__in=numbers))
         repository.draft_cases.filter(pk__in=[each.pk for each in chosen]).delete()

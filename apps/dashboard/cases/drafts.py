@@ -19,7 +19,7 @@ from apps.experiments.handlers import DRAFTING
 from apps.jobs.models import Job
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
-from apps.targets.pages import place_of
+from apps.targets.pages import selected_target
 
 MOST_AT_ONCE = 30
 LABELS = {
@@ -47,15 +47,15 @@ def latest_job(repository: Repository, name: str) -> Job | None:
 
 @require_POST
 def start(request: HttpRequest, slug: str) -> HttpResponse:
-    place, form = place_of(request, repository_or_404(slug)), DraftForm(request.POST)
+    selected, form = selected_target(request, repository_or_404(slug)), DraftForm(request.POST)
     if not form.is_valid():
         raise InputError(f"Choose a kind of case, and a number from 1 to {MOST_AT_ONCE}.")
-    place.trust_what_was_shown(request)
-    running = latest_job(place.repository, place.name)
+    selected.trust_what_was_shown(request)
+    running = latest_job(selected.repository, selected.name)
     if not (running and running.is_active):
         kind, count = Kind(form.cleaned_data["kind"]), form.cleaned_data["count"]
-        drafting.start(place, kind, count, by=actor(request))
-    return redirect(place.cases_url)
+        drafting.start(selected, kind, count, by=actor(request))
+    return redirect(selected.cases_url)
 
 
 def progress(request: HttpRequest, slug: str) -> HttpResponse:
@@ -69,12 +69,12 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def decide(request: HttpRequest, slug: str) -> HttpResponse:
-    place = place_of(request, repository_or_404(slug))
+    selected = selected_target(request, repository_or_404(slug))
     numbers = [int(each) for each in request.POST.getlist("draft") if each.isdecimal() and len(each) < 19]
     if "discard" in request.POST:
-        gone, _ = place.repository.draft_cases.filter(target=place.name, pk__in=numbers).delete()
+        gone, _ = selected.repository.draft_cases.filter(target=selected.name, pk__in=numbers).delete()
         messages.success(request, f"Discarded {counted(gone, 'draft')}.")
     else:
-        added = drafting.accept(place, numbers)
-        messages.success(request, f"Added {counted(len(added), 'case')} to {place.target.cases}.")
-    return redirect(place.cases_url)
+        added = drafting.accept(selected, numbers)
+        messages.success(request, f"Added {counted(len(added), 'case')} to {selected.target.cases}.")
+    return redirect(selected.cases_url)

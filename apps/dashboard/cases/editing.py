@@ -12,27 +12,29 @@ from apps.core.errors import InputError
 from apps.core.pages import actor
 from apps.dashboard.cases.form import CaseForm, boxes
 from apps.repos.pages import repository_or_404
-from apps.targets.pages import place_of
+from apps.targets.pages import selected_target
 
 
 @operator_only
 def add(request: HttpRequest, slug: str) -> HttpResponse:
-    place, form = place_of(request, repository_or_404(slug)), CaseForm({}, request.POST or None)
+    selected, form = selected_target(request, repository_or_404(slug)), CaseForm({}, request.POST or None)
     if form.is_valid():
         try:
             fields = {name: value for name, value in form.changes.items() if value is not None}
-            case = services.add_case(place.repository, place.target, fields)
+            case = services.add_case(selected.repository, selected.target, fields)
         except InputError as error:
             form.add_error(None, str(error))
         else:
             messages.success(request, f"Added case {case.id} to {case.origin.file}.")
-            return redirect(request.get_full_path() if "another" in request.POST else place.cases_url)
-    return render(request, "cases/case.html", {"repository": place.repository, "place": place, "form": form})
+            return redirect(request.get_full_path() if "another" in request.POST else selected.cases_url)
+    return render(
+        request, "cases/case.html", {"repository": selected.repository, "selected": selected, "form": form}
+    )
 
 
 def edit(request: HttpRequest, slug: str) -> HttpResponse:
-    place = place_of(request, repository_or_404(slug))
-    cases, subject = services.Edit(place.repository.root, place.target), place.target.evaluator
+    selected = selected_target(request, repository_or_404(slug))
+    cases, subject = services.Edit(selected.repository.root, selected.target), selected.target.evaluator
     try:
         case = cases.find(request.GET.get("id", ""))
     except InputError as error:
@@ -40,7 +42,7 @@ def edit(request: HttpRequest, slug: str) -> HttpResponse:
             raise
         # A case without an id of its own gets a new one when it changes. What was typed must not go with it.
         typed = [(box.label, request.POST[name]) for name, box in boxes().items() if request.POST.get(name)]
-        gone = {"repository": place.repository, "place": place, "cause": error, "typed": typed}
+        gone = {"repository": selected.repository, "selected": selected, "cause": error, "typed": typed}
         return render(request, "cases/gone.html", gone)
     form, together = CaseForm(cases.written(case), request.POST or None), cases.written_with(case)
     seen = request.POST.get("seen", "") if request.POST else services.fingerprint(together)
@@ -48,16 +50,16 @@ def edit(request: HttpRequest, slug: str) -> HttpResponse:
         whole_test = "whole_test" in request.POST
         try:
             services.change_case(
-                place.repository, place.target, case.id, seen, form.changes, whole_test=whole_test
+                selected.repository, selected.target, case.id, seen, form.changes, whole_test=whole_test
             )
         except InputError as error:
             form.add_error(None, str(error))
         else:
             messages.success(request, f"Saved {case.origin.file}.")
-            return redirect(place.cases_url)
+            return redirect(selected.cases_url)
     context = {
-        "repository": place.repository,
-        "place": place,
+        "repository": selected.repository,
+        "selected": selected,
         "form": form,
         "case": case,
         "together": together if len(together) > 1 else [],
@@ -69,14 +71,14 @@ def edit(request: HttpRequest, slug: str) -> HttpResponse:
 
 @require_POST
 def remove(request: HttpRequest, slug: str) -> HttpResponse:
-    place, case_id = place_of(request, repository_or_404(slug)), request.GET.get("id", "")
+    selected, case_id = selected_target(request, repository_or_404(slug)), request.GET.get("id", "")
     removed = services.remove_case(
-        place.repository,
-        place.target,
+        selected.repository,
+        selected.target,
         case_id,
         request.POST.get("seen", ""),
         by=actor(request),
         whole_test="whole_test" in request.POST,
     )
     messages.success(request, f"Removed {len(removed)} cases." if removed[1:] else f"Removed case {case_id}.")
-    return redirect(place.cases_url)
+    return redirect(selected.cases_url)

@@ -23,7 +23,7 @@ from apps.dashboard.cases.drafts import DraftForm, latest_job
 from apps.dashboard.cases.history import standings
 from apps.repos.pages import repository_or_404
 from apps.targets.loading import is_configured
-from apps.targets.pages import Place, place_of
+from apps.targets.pages import SelectedTarget, selected_target
 from apps.targets.subject import subject_file
 
 PAGE_SIZE, MOST_DRAFTS = 50, 100
@@ -39,7 +39,7 @@ MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Row:
+class CaseRow:
     case: Case
     standing: Standing
     fault: str | None
@@ -74,20 +74,23 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
     context: dict[str, Any] = {"repository": repository}
     if is_configured(repository.root):
         try:
-            context["place"] = place = place_of(request, repository)
-            if place.target.cases:
-                cases = cases_so_far(repository.root, place.target.cases)
-                require_readable(repository.root, files_of(place.target.cases, cases))
-                context |= _table(request, place, cases) | _actions(place, cases)
+            context["selected"] = selected = selected_target(request, repository)
+            if selected.target.cases:
+                cases = cases_so_far(repository.root, selected.target.cases)
+                require_readable(repository.root, files_of(selected.target.cases, cases))
+                context |= _table(request, selected, cases) | _actions(selected, cases)
         except (InputError, PermissionDenied) as error:
             context["problem"] = str(error)
     return render(request, "cases/index.html", context)
 
 
-def _table(request: HttpRequest, place: Place, cases: list[Case]) -> dict[str, Any]:
-    subject, known = place.target.evaluator, standings(place.repository, place.name, place.target, cases)
+def _table(request: HttpRequest, selected: SelectedTarget, cases: list[Case]) -> dict[str, Any]:
+    subject, known = (
+        selected.target.evaluator,
+        standings(selected.repository, selected.name, selected.target, cases),
+    )
     rows = [
-        Row(case, known[case.id], None if subject.command else case_fault(case, subject.template))
+        CaseRow(case, known[case.id], None if subject.command else case_fault(case, subject.template))
         for case in cases
     ]
     counts = Counter(flag for row in rows for flag in row.flags)
@@ -108,15 +111,20 @@ def _table(request: HttpRequest, place: Place, cases: list[Case]) -> dict[str, A
     }
 
 
-def _actions(place: Place, cases: list[Case]) -> dict[str, Any]:
-    file, drafter = subject_file(place.repository.root, place.target), drafting.drafter_of(place.target)
-    kinds = drafting.kinds_for(place.target, file, cases) if file and drafter else []
+def _actions(selected: SelectedTarget, cases: list[Case]) -> dict[str, Any]:
+    file, drafter = (
+        subject_file(selected.repository.root, selected.target),
+        drafting.drafter_of(selected.target),
+    )
+    kinds = drafting.kinds_for(selected.target, file, cases) if file and drafter else []
     return {
         "file": file,
         "is_skill": is_skill(file),
-        "comparable": len(cases) if place.target.evaluator.command else sum(case.is_task for case in cases),
+        "comparable": len(cases)
+        if selected.target.evaluator.command
+        else sum(case.is_task for case in cases),
         "drafter": drafter and drafting.name_of(drafter),
         "draft_form": DraftForm(kinds=kinds) if kinds else None,
-        "drafts": place.repository.draft_cases.filter(target=place.name)[:MOST_DRAFTS],
-        "job": latest_job(place.repository, place.name),
+        "drafts": selected.repository.draft_cases.filter(target=selected.name)[:MOST_DRAFTS],
+        "job": latest_job(selected.repository, selected.name),
     }

@@ -12,7 +12,7 @@ from apps.agentfiles.inventory import AgentFile
 from apps.agentfiles.names import visible
 from apps.agentfiles.overview import source_lines
 from apps.core.text import storable
-from apps.corrections import ledger
+from apps.corrections import correction_log
 from apps.corrections.drafts import all_drafts
 from apps.corrections.rules.describing import quoted_in
 from apps.corrections.rules.log import NO_AREA
@@ -55,9 +55,9 @@ def of_overlays(repository: Repository) -> Iterator[Passage]:
 
 def of_corrections(repository: Repository) -> Iterator[Passage]:
     """From the log file, which also has teammates' lines. One passage for each topic."""
-    read = ledger.read(repository)
+    read = correction_log.read(repository)
     for topic, entries in read.log.topics().items():
-        url = reverse("corrections:ledger", args=[repository.slug])
+        url = reverse("corrections:entries", args=[repository.slug])
         with suppress(NoReverseMatch):  # another tool's label can hold a slash
             url = reverse("corrections:topic", args=[repository.slug, topic])
         said = [*map(read.wording, reversed(entries))]

@@ -25,7 +25,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Row:
+class CaseComparison:
     case: Case
     before: Side | None
     after: Side | None
@@ -54,7 +54,7 @@ def verdict_sides(run: Run) -> tuple[Sides, Sides]:
     return sides_of(run, run.base_commit, final=True), sides_of(run, best, final=True)
 
 
-def case_rows(run: Run, before: Sides, after: Sides, *, either: bool = False) -> list[Row]:
+def case_rows(run: Run, before: Sides, after: Sides, *, either: bool = False) -> list[CaseComparison]:
     """Losses first, then gains. With `either`, also the cases that only `before` was tried on."""
     direction = Direction(run.settings.minimize)
     failures = direction.failures({case: side.worst for case, side in after.items()})
@@ -64,9 +64,9 @@ def case_rows(run: Run, before: Sides, after: Sides, *, either: bool = False) ->
         old, new = before.get(case.id), after.get(case.id)
         if new or (old and either):
             gain = direction.gain(old.score, new.score) if old and new else 0
-            rows.append(Row(case, old, new, gain, classes.get(case.id, "")))
+            rows.append(CaseComparison(case, old, new, gain, classes.get(case.id, "")))
     return sorted(rows, key=lambda row: (row.gain == 0, row.gain > 0, not row.case.required, not row.after))
 
 
-def failure_classes(rows: Sequence[Row]) -> list[tuple[str, int]]:
+def failure_classes(rows: Sequence[CaseComparison]) -> list[tuple[str, int]]:
     return Counter(row.failure_class for row in rows if row.failure_class).most_common()

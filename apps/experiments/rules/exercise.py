@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.memory.entries import BULLET, markdown_entries
-from apps.agentfiles.places import place_of
+from apps.agentfiles.places import classify
 from apps.cases.case import Case
 from apps.core.text import listed, unix_newlines
 from apps.core.words import WORD, stem
@@ -77,12 +77,16 @@ def copies_for(path: str, original: str, remaining: Mapping[str, str]) -> list[s
 
     Codex never reads CLAUDE.md, so what that file says is no reason to take anything from AGENTS.md.
     """
-    own = place_of(path)
+    own = classify(path)
     own_kind, own_agents, own_folder = (own.kind, own.agents, own.folder) if own else ("", (), "")
 
     def stands_in(other: str) -> bool:
-        place = place_of(other)
-        kind, agents, folder = (place.kind, place.agents, place.folder) if place else ("", (), "")
+        classification = classify(other)
+        kind, agents, folder = (
+            (classification.kind, classification.agents, classification.folder)
+            if classification
+            else ("", (), "")
+        )
         if not set(own_agents) <= set(agents) or folder not in ("", own_folder):
             return False
         if kind == "rule":  # its frontmatter says when it loads

@@ -3,10 +3,10 @@ from typing import Any
 from django.http import HttpRequest
 
 from apps.core.pages import paged
-from apps.experiments.report.case_rows import Row, failure_classes
+from apps.experiments.report.case_rows import CaseComparison, failure_classes
 
 
-def case_table(request: HttpRequest, rows: list[Row]) -> dict[str, Any]:
+def case_table(request: HttpRequest, rows: list[CaseComparison]) -> dict[str, Any]:
     """For templates/experiments/cases.html."""
     views = {
         "all": rows,

@@ -13,7 +13,7 @@ from apps.experiments.models import Run
 from apps.experiments.views.starting import start_panel
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
-from apps.targets.pages import place_of
+from apps.targets.pages import selected_target
 
 BRANCHES_OFFERED = 200
 
@@ -50,12 +50,12 @@ def measure(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _start(request: HttpRequest, repository: Repository, form: MeasureForm) -> Run:
-    place = place_of(request, repository)
-    place.trust_what_was_shown(request)
+    selected = selected_target(request, repository)
+    selected.trust_what_was_shown(request)
     return comparisons.start(
         repository,
-        place.config,
-        place.name,
+        selected.config,
+        selected.name,
         by=actor(request),
         base=form.cleaned_data["base"],
         other=form.cleaned_data["other"] or None,

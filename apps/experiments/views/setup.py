@@ -19,7 +19,7 @@ from apps.core.errors import InputError
 from apps.core.text import unix_newlines
 from apps.providers.agents.spec import PRODUCTS
 from apps.repos.pages import repository_or_404
-from apps.targets.init import services as starter
+from apps.targets.init import services as init_services
 from apps.targets.loading import is_configured
 
 SAMPLE = "input,expected\nMy parcel is late,delivery\nI was charged twice,billing"
@@ -66,7 +66,7 @@ class SetupForm(forms.Form):
     def __init__(self, root: Path, *arguments: Any, file: str = "") -> None:
         super().__init__(*arguments)
         self.sets = eval_sets(root)
-        improvable = starter.improvable_files(root, self.sets)
+        improvable = init_services.improvable_files(root, self.sets)
         self.files_found = sorted(improvable, key=lambda path: visible(path) != file)
         self._offer("file", [(path, path) for path in self.files_found])
         if offered := _offered(self.sets, self.files_found):
@@ -89,9 +89,9 @@ class SetupForm(forms.Form):
         return [self[name] for name in RARELY_SET]
 
     @property
-    def choices(self) -> starter.Choices:
+    def choices(self) -> init_services.Choices:
         data = self.cleaned_data
-        cases: starter.Upload | str | None = data.get("existing")
+        cases: init_services.Upload | str | None = data.get("existing")
         if cases == ITS_OWN:
             own = best_for(data["file"], self.sets)
             cases = own.path if own else None
@@ -102,15 +102,15 @@ class SetupForm(forms.Form):
                 raise InputError(
                     f"the file is larger than the limit of {SIZE_LIMIT:,} bytes.", data["upload"].name
                 )
-            cases = starter.Upload(data["upload"].read(), data["upload"].name)
+            cases = init_services.Upload(data["upload"].read(), data["upload"].name)
         elif data["pasted"].strip():
-            cases = starter.Upload(unix_newlines(data["pasted"]).encode())
+            cases = init_services.Upload(unix_newlines(data["pasted"]).encode())
         if not cases and not data["agent"] and (data["model"] or "local:").startswith("local:"):
             raise InputError(
                 "Paste or upload some cases, or choose an agent or a hosted model, which can draft them."
             )
         options = {name: data[name] for name in ("goal", "model", "base_url", "agent", "login")}
-        return starter.Choices(data["file"], cases, template=unix_newlines(data["template"]), **options)
+        return init_services.Choices(data["file"], cases, template=unix_newlines(data["template"]), **options)
 
 
 def _offered(sets: Sequence[EvalSet], files: Sequence[str]) -> list[tuple[str, str]]:
@@ -137,7 +137,7 @@ def setup(request: HttpRequest, slug: str) -> HttpResponse:
         try:
             with repository.lock():
                 choices = form.choices
-                written = starter.write_config(repository.root, choices, form.sets)
+                written = init_services.write_config(repository.root, choices, form.sets)
         except InputError as error:
             form.add_error(None, str(error))
         else:

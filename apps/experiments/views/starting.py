@@ -18,7 +18,7 @@ from apps.experiments.models import Run
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
 from apps.targets.loading import is_configured
-from apps.targets.pages import place_of
+from apps.targets.pages import selected_target
 from apps.targets.schema import Budget
 
 
@@ -66,10 +66,10 @@ def likely_cost(request: HttpRequest, slug: str) -> HttpResponse:
     repository, form = repository_or_404(slug), BudgetForm(request.GET)
     if not form.is_valid():
         return HttpResponse(status=HTTPStatus.NO_CONTENT)
-    place = place_of(request, repository)
-    plan = services.plan(repository, place.config, place.name)
+    selected = selected_target(request, repository)
+    plan = services.plan(repository, selected.config, selected.name)
     target = plan.target.model_copy(update={"budget": form.budget})
-    likely = forecast(repository, place.name, target, plan.cases, plan.commit, Run.Kind.EXPERIMENT)
+    likely = forecast(repository, selected.name, target, plan.cases, plan.commit, Run.Kind.EXPERIMENT)
     return render(request, "experiments/forecast.html", {"forecast": likely})
 
 
@@ -84,8 +84,8 @@ def start_panel(
     try:
         if not is_configured(repository.root):
             return {**context, "needs_setup": True}
-        context["place"] = place = place_of(request, repository)
-        plan = services.plan(repository, place.config, place.name, kind)
+        context["selected"] = selected = selected_target(request, repository)
+        plan = services.plan(repository, selected.config, selected.name, kind)
     except InputError as error:
         return {**context, "problem": str(error)}
     target = plan.target
@@ -94,7 +94,7 @@ def start_panel(
     return {
         **context,
         "plan": replace(plan, warnings=[*plan.warnings, too_few]) if too_few else plan,
-        "forecast": forecast(repository, place.name, target, plan.cases, plan.commit, kind),
+        "forecast": forecast(repository, selected.name, target, plan.cases, plan.commit, kind),
         "form": form or StartForm(initial=initial),
     }
 
@@ -103,8 +103,8 @@ def _start(request: HttpRequest, repository: Repository) -> Run | Repository | S
     form = StartForm(request.POST)
     if not form.is_valid():
         return form
-    place = place_of(request, repository)
-    place.trust_what_was_shown(request)
+    selected = selected_target(request, repository)
+    selected.trust_what_was_shown(request)
     if "trust_only" in request.POST:  # so that operators can start runs
         return repository
     overrides = {"goal": unix_newlines(form.cleaned_data["goal"]), "budget": form.budget}
@@ -112,8 +112,8 @@ def _start(request: HttpRequest, repository: Repository) -> Run | Repository | S
         overrides["strategy"] = strategy
     return services.start(
         repository,
-        place.config,
-        place.name,
+        selected.config,
+        selected.name,
         by=actor(request),
         kind=Run.Kind.EVALUATION if "evaluate" in request.POST else Run.Kind.EXPERIMENT,
         overrides=overrides,

@@ -7,7 +7,7 @@ from apps.ledger.directions import Directions
 from apps.ledger.foreign import vocabulary as words
 from apps.ledger.foreign.layout import QuestionError
 from apps.ledger.foreign.table import Table
-from apps.ledger.rows import Ledger, Row
+from apps.ledger.rows import Ledger, LedgerRow
 
 AGREEMENT = 0.75
 
@@ -36,7 +36,7 @@ def direction_of(table: Table, ledger: Ledger, name: str) -> Directions:
     )
 
 
-def _inferred(metric: str, rows: Sequence[Row]) -> tuple[str, bool] | None:
+def _inferred(metric: str, rows: Sequence[LedgerRow]) -> tuple[str, bool] | None:
     if (defined := words.DEFINED_METRICS.get(words.plain(metric))) is not None:
         return "file", defined
     lower, higher = (
@@ -49,7 +49,7 @@ def _inferred(metric: str, rows: Sequence[Row]) -> tuple[str, bool] | None:
     return ("name", by_name) if by_keeps in (None, by_name) else None
 
 
-def _keeps_fall(rows: Sequence[Row]) -> bool | None:
+def _keeps_fall(rows: Sequence[LedgerRow]) -> bool | None:
     held = [
         (row.status, row.score)
         for row in rows

@@ -13,7 +13,7 @@ from apps.ledger.foreign.layout import Layout, choose_metric, layout_of
 from apps.ledger.foreign.pi import read_log
 from apps.ledger.foreign.results import read_results
 from apps.ledger.foreign.table import Record, Table
-from apps.ledger.rows import Cell, Ledger, Problem, Row
+from apps.ledger.rows import Cell, Ledger, LedgerRow, Problem
 
 ALWAYS_SHOWN = ("status", "metric_after")
 JSON_START = re.compile(r'\s*+(?:(?:#|//|```).*+\s*+)*+[{\[]\s*["{]')  # also below comments or a fence
@@ -67,7 +67,7 @@ def without_false_zeros(ledger: Ledger, directions: Directions) -> Ledger:
     return replace(ledger, rows=tuple(rows))
 
 
-def _row(record: Record, columns: tuple[str, ...], layout: Layout, metric: str) -> Row:
+def _row(record: Record, columns: tuple[str, ...], layout: Layout, metric: str) -> LedgerRow:
     values = {column: _value(record.cells.get(column, ""), column, layout) for column in columns}
     text = {role: _text(record.cells.get(column, "")) for role, column in layout.roles.items()}
     status = _status(text.get("status") or "", layout)
@@ -93,7 +93,7 @@ def _row(record: Record, columns: tuple[str, ...], layout: Layout, metric: str) 
     if "status" in text and word not in ("0", "1"):
         values[layout.roles["status"]] = word
     cost = values.get(layout.roles.get("cost_usd", ""))
-    return Row(
+    return LedgerRow(
         line=record.line,
         target=record.segment,
         timestamp=text.get("timestamp"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from apps.agentfiles.memory.entries import Entry
 from apps.agentfiles.memory.stores import Store
-from apps.memory.rules.findings import Check, Finding, Part, Step, cite
+from apps.memory.rules.findings import Check, Part, ReviewFinding, Step, cite
 from apps.memory.rules.rewriting import Editor
 from apps.targets.markers import ends_fixed, fixed_lines
 
@@ -27,7 +27,7 @@ class Draft:
         """`declined` holds the keys of parts that a person turned down."""
         self.stores = {store.path: store for store in stores}
         self.editors = {store.path: Editor(store) for store in stores}
-        self.findings: list[Finding] = []
+        self.findings: list[ReviewFinding] = []
         self.parts: list[Part] = []
         self.rejections: list[Rejection] = []
         self._declined = declined
@@ -41,7 +41,7 @@ class Draft:
 
     def report(self, check: Check, entry: Entry, message: str, *evidence: str, line: int = 0) -> None:
         first, last = (line, line) if line else (entry.line, entry.end_line)
-        self.findings.append(Finding(check, entry.path, first, last, message, (cite(entry), *evidence)))
+        self.findings.append(ReviewFinding(check, entry.path, first, last, message, (cite(entry), *evidence)))
 
     def step(self, entry: Entry, new: str = "") -> Step:
         return self.editors[entry.path].step(entry, new)

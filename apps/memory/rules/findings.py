@@ -16,7 +16,7 @@ QUOTED_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
-class Finding:
+class ReviewFinding:
     check: Check
     path: str
     line: int

@@ -12,7 +12,7 @@ from apps.agentfiles.memory.finding import SHARED_FOLDERS
 from apps.agentfiles.memory.stores import Store
 from apps.core.text import counted, shorten
 from apps.memory.rules.draft import Draft
-from apps.memory.rules.findings import Finding, Part, Step, line_range, quote
+from apps.memory.rules.findings import Part, ReviewFinding, Step, line_range, quote
 from apps.memory.rules.safety import objection
 
 FILLED = 0.9  # of a budget after a move, which leaves the agent room to write
@@ -27,7 +27,7 @@ def check_overflow(draft: Draft, exists: Callable[[str], bool]) -> None:
             first, last = usage.first_over or 1, len(store.lines)
             evidence = (f"{store.path}:{first}: {quote(store.lines[first - 1])}",)
             message = _message(usage, line_range(first, last))
-            draft.findings.append(Finding("overflow", store.path, first, last, message, evidence))
+            draft.findings.append(ReviewFinding("overflow", store.path, first, last, message, evidence))
         if store.kind == "index":
             _offer_move(draft, store, exists)
 

@@ -12,7 +12,7 @@ from apps.agentfiles.scan.content import scan_text
 from apps.agentfiles.scan.invisible import HIDDEN
 from apps.core.secrets import MASK
 from apps.memory.rules.draft import Draft
-from apps.memory.rules.findings import Finding, Part, quote
+from apps.memory.rules.findings import Part, ReviewFinding, quote
 
 LONGEST_NEW_ENTRY = 1000
 LONGEST_LINE = 4000
@@ -46,11 +46,13 @@ def objection_to_change(old: str, new: str) -> str | None:
 
 def check_safety(draft: Draft) -> None:
     for store in draft.stores.values():
-        threats: dict[Entry, list[scan.Finding]] = defaultdict(list)
+        threats: dict[Entry, list[scan.ScanFinding]] = defaultdict(list)
         for found in filter(_is_threat, _scan(store.text, is_memory=store.is_memory)):
             last = max(found.line, found.end_line)
             evidence = (f"{store.path}:{found.line}: {quote(store.lines[found.line - 1])}",)
-            draft.findings.append(Finding("unsafe", store.path, found.line, last, found.message, evidence))
+            draft.findings.append(
+                ReviewFinding("unsafe", store.path, found.line, last, found.message, evidence)
+            )
             if holder := _entry_at(store, found.line):
                 threats[holder].append(found)
         for entry, in_entry in threats.items():
@@ -65,7 +67,7 @@ def _check_length(draft: Draft, store: Store) -> None:
     for number, line in enumerate(store.lines, 1):
         if len(line) > LONGEST_LINE:
             message, evidence = _too_long(line, LONGEST_LINE), (f"{store.path}:{number}: {quote(line)}",)
-            draft.findings.append(Finding("unsafe", store.path, number, number, message, evidence))
+            draft.findings.append(ReviewFinding("unsafe", store.path, number, number, message, evidence))
             if entry := _entry_at(store, number):
                 draft.hold(entry)
 
@@ -75,7 +77,7 @@ def _entry_at(store: Store, line: int) -> Entry | None:
     return store.entries[place] if place >= 0 and store.entries[place].end_line >= line else None
 
 
-def _offer_remedy(draft: Draft, store: Store, entry: Entry, threats: Sequence[scan.Finding]) -> None:
+def _offer_remedy(draft: Draft, store: Store, entry: Entry, threats: Sequence[scan.ScanFinding]) -> None:
     suspect = {each.line for each in threats if each.rule.startswith("obfuscation.invisible")}
     lines = enumerate(entry.text.split("\n"), entry.line)
     cleaned = "\n".join(HIDDEN.sub("", line) if number in suspect else line for number, line in lines)
@@ -86,17 +88,17 @@ def _offer_remedy(draft: Draft, store: Store, entry: Entry, threats: Sequence[sc
         draft.offer(Part("clean", f"Remove an unsafe entry. {threats[0].message}", (draft.step(entry),)))
 
 
-def _scan(text: str, *, is_memory: bool = True) -> list[scan.Finding]:
+def _scan(text: str, *, is_memory: bool = True) -> list[scan.ScanFinding]:
     found = scan_text(text)
     flagged = {each.line for each in found if _is_threat(each)}
     for number, line in enumerate(text.split("\n") if is_memory else (), 1):
         if number not in flagged and _KEY_IN_ADDRESS.search(line):
             message = "Sends a secret to another machine, in an address."
-            found.append(scan.Finding("data_exfiltration.address", "high", "", number, message))
+            found.append(scan.ScanFinding("data_exfiltration.address", "high", "", number, message))
     return found
 
 
-def _is_threat(found: scan.Finding) -> bool:
+def _is_threat(found: scan.ScanFinding) -> bool:
     return found.rule in ALWAYS_SUSPECT or (found.severity == "high" and found.risk in RISKS)
 
 

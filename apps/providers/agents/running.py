@@ -17,7 +17,7 @@ from apps.providers.agents.copilot import Copilot
 from apps.providers.agents.credentials import credential_for
 from apps.providers.agents.failures import explain, is_outage, patience
 from apps.providers.agents.installed import locate
-from apps.providers.agents.lookout import Lookout
+from apps.providers.agents.output_watcher import OutputWatcher
 from apps.providers.agents.prices import price_of
 from apps.providers.agents.program import Access, Program
 from apps.providers.agents.records import Record, events
@@ -77,7 +77,7 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
     # Not among the call's variables, whose values are masked wherever they are printed.
     settings = [f"{name}={value}" for name, value in {**installed.settings, **launch.settings}.items()]
     with _home({**launch.files, **credential.files}) as home:
-        lookout = Lookout(program, home, task.is_answered) if task.is_answered else None
+        output_watcher = OutputWatcher(program, home, task.is_answered) if task.is_answered else None
         call = replace(
             place,
             command=["env", *settings, installed.program, *launch.arguments],
@@ -88,7 +88,7 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
             network=True,
             home=home,
             secrets=credential.secrets,
-            until=lookout,
+            until=output_watcher,
         )
         started = time.monotonic()
         outcome = sandbox.run(call, watcher.check)
@@ -97,7 +97,7 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
             program.read(event, record)
         program.read_transcripts(home, record)
     _mask(record, outcome)
-    ended_early = bool(lookout and lookout.has_answer and not record.succeeded)
+    ended_early = bool(output_watcher and output_watcher.has_answer and not record.succeeded)
     crash = "" if record.succeeded or ended_early else explain(spec, record, outcome)
     return Session(record, _cost(record, crash), seconds, outcome.secrets, ended_early, crash)
 

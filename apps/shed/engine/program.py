@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from django.db.models import Q
 
-from apps.agentfiles.places import place_of
+from apps.agentfiles.places import classify
 from apps.core.numbers import format_score
 from apps.core.text import counted
 from apps.experiments.engine import confirmation
@@ -25,7 +25,8 @@ from apps.shed import proposing, services
 from apps.shed.engine.scale import UNMEASURED, RunScale
 from apps.shed.inventory import Inventory
 from apps.shed.models import Removal
-from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED, Ablation, Finding
+from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED, Ablation
+from apps.shed.rules.ablation import RemovalEffect as Finding
 from apps.shed.rules.components import Component
 from apps.shed.rules.grounds import Grounds
 from apps.shed.tally import tally
@@ -90,7 +91,7 @@ def _ablate(lab: RunLab) -> str:
 
 def _grounds(lab: RunLab, rows: Mapping[Component, Removal]) -> Grounds:
     bench, commit = lab.bench, lab.run.base_commit
-    places = {path: place_of(path) for path in list_paths(bench.store.git, commit)}
+    places = {path: classify(path) for path in list_paths(bench.store.git, commit)}
     loaded = [path for path, place in places.items() if place and place.kind in ("instructions", "rule")]
     instructions = {path: blob for path, blob in bench.store.read(commit, loaded).items() if blob.is_file}
     return Grounds(

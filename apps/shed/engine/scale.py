@@ -12,7 +12,8 @@ from apps.search.backend import BudgetSpentError, Node, Purpose
 from apps.search.decision import Decision
 from apps.search.detection import measure_or_fail
 from apps.search.tree import ABLATION_STAGE
-from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, UNTESTED, Finding, Removed
+from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, UNTESTED, Removed
+from apps.shed.rules.ablation import RemovalEffect as Finding
 from apps.shed.rules.components import Component, removal
 from apps.shed.rules.parity import OUT_OF_BUDGET, weigh
 

@@ -17,7 +17,7 @@ Removed = tuple[Component, ...]
 
 
 @dataclass(frozen=True)
-class Finding:
+class RemovalEffect:
     outcome: str
     explanation: str
     contribution: float | None = None  # how much better the score was before the removal
@@ -32,16 +32,16 @@ class Finding:
     is_offered: bool = False  # it stays unless a reviewer ticks it
 
 
-class Scale(Protocol):
+class RemovalEvaluator(Protocol):
     """Asked again, it gives the same answer at no cost."""
 
-    def alone(self, component: Component) -> Finding:
+    def alone(self, component: Component) -> RemovalEffect:
         """Compares the repository without the component to the baseline."""
 
-    def trying(self, removed: Removed) -> Finding:
+    def trying(self, removed: Removed) -> RemovalEffect:
         """Compares these removals to the best so far, which stays as it is."""
 
-    def together(self, removed: Removed) -> Finding:
+    def together(self, removed: Removed) -> RemovalEffect:
         """Compares these removals to the best so far, and makes them the best if they lose nothing."""
 
 
@@ -51,18 +51,23 @@ class Ablation:
     def __init__(
         self,
         components: Sequence[Component],
-        scale: Scale,
+        evaluator: RemovalEvaluator,
         ground_for: Callable[[Component, Removed], Ground | None],
-        report: Callable[[Component, Finding], None],
+        report: Callable[[Component, RemovalEffect], None],
     ) -> None:
-        self._components, self._scale, self._ground_for, self._report = components, scale, ground_for, report
+        self._components, self._evaluator, self._ground_for, self._report = (
+            components,
+            evaluator,
+            ground_for,
+            report,
+        )
         self._parts: dict[str, list[Component]] = defaultdict(list)
         for component in components:
             if component.kind != FILE:
                 self._parts[component.path].append(component)
-        self.findings: dict[Component, Finding] = {}
+        self.findings: dict[Component, RemovalEffect] = {}
         self._confirmed: Removed = ()
-        self._without_file: dict[str, Finding] = {}  # what removing all of each file did
+        self._without_file: dict[str, RemovalEffect] = {}  # what removing all of each file did
         self._judged: set[str] = set()  # the files that some removal has shown the cases to depend on
 
     def run(self) -> None:
@@ -87,13 +92,13 @@ class Ablation:
                 self._look_again(component)
         self._reconsider()
 
-    def _weigh_each(self) -> dict[Component, Finding]:
+    def _weigh_each(self) -> dict[Component, RemovalEffect]:
         """Returns those that can go alone."""
-        spare: dict[Component, Finding] = {}
+        spare: dict[Component, RemovalEffect] = {}
         for component in self._components:
             if any(each.holds(component) for each in spare) or self._is_beyond_the_cases(component):
                 continue
-            finding = self._learn(component.path, self._scale.alone(component))
+            finding = self._learn(component.path, self._evaluator.alone(component))
             if component.kind == FILE and not finding.has_crashed:
                 self._without_file[component.path] = finding
             self._note(component, reviewed := self._reviewed(component, finding, tuple(spare)))
@@ -107,14 +112,14 @@ class Ablation:
         if component.kind == FILE:
             return False
         if path not in self._without_file:  # markers fix some of it, or the evaluator must find it there
-            self._without_file[path] = self._learn(path, self._scale.trying(tuple(self._parts[path])))
+            self._without_file[path] = self._learn(path, self._evaluator.trying(tuple(self._parts[path])))
         return self._is_idle(path) and self._ground_for(component, ()) != Ground.DISUSE
 
     def _is_idle(self, path: str) -> bool:
         whole = self._without_file.get(path)
         return whole is not None and whole.outcome == DEAD_WEIGHT and not whole.has_moved
 
-    def _learn(self, path: str, finding: Finding) -> Finding:
+    def _learn(self, path: str, finding: RemovalEffect) -> RemovalEffect:
         if finding.has_moved:
             self._judged.add(path)
         return finding
@@ -129,7 +134,7 @@ class Ablation:
             return None
         return ground
 
-    def _reviewed(self, component: Component, finding: Finding, going: Removed) -> Finding:
+    def _reviewed(self, component: Component, finding: RemovalEffect, going: Removed) -> RemovalEffect:
         """Turns dead weight into `untested` where the score is all that speaks for the removal."""
         if finding.outcome != DEAD_WEIGHT:
             return finding
@@ -155,7 +160,7 @@ class Ablation:
         """Halves a group that fails, so that one needed duplicate among many costs few comparisons."""
         if not group:
             return
-        finding = self._scale.together(self._confirmed + group)
+        finding = self._evaluator.together(self._confirmed + group)
         if finding.outcome == DEAD_WEIGHT:
             self._confirmed += group
         elif len(group) > 1:
@@ -170,10 +175,10 @@ class Ablation:
             explanation = f"It goes with its {whole.kind}."
             self._note(component, replace(self.findings[whole], explanation=explanation, goes_with=whole))
         elif self._is_beyond_the_cases(component):
-            self._note(component, Finding(UNTESTED, cannot_judge(component.path), is_exercised=False))
+            self._note(component, RemovalEffect(UNTESTED, cannot_judge(component.path), is_exercised=False))
         else:
             removed = (*self._confirmed, component)
-            finding = self._learn(component.path, self._scale.trying(removed))
+            finding = self._learn(component.path, self._evaluator.trying(removed))
             self._note(component, finding := self._reviewed(component, finding, self._confirmed))
             if finding.outcome == DEAD_WEIGHT:
                 self._admit((component,))
@@ -184,7 +189,7 @@ class Ablation:
         is_last_copy = had_copy and self._ground_for(component, self._confirmed) != Ground.DUPLICATE
         if not is_last_copy and not any(self.findings[each].is_harmful for each in self._confirmed):
             return
-        finding = self._learn(component.path, self._scale.trying((*self._confirmed, component)))
+        finding = self._learn(component.path, self._evaluator.trying((*self._confirmed, component)))
         if finding.outcome == NEEDED:
             self._note(component, _not_with_the_others(finding))
             if component.kind == FILE:
@@ -203,7 +208,7 @@ class Ablation:
         doubtful.sort(key=lambda component: self.findings[component].contribution or 0)
         for count in range(len(doubtful), 0, -1):
             group = tuple(doubtful[:count])
-            finding = self._scale.together(self._confirmed + group)
+            finding = self._evaluator.together(self._confirmed + group)
             if finding.outcome == DEAD_WEIGHT:
                 self._confirmed += group
                 for component in group:
@@ -215,12 +220,12 @@ class Ablation:
                     self._note(component, spare)
                 return
 
-    def _note(self, component: Component, finding: Finding) -> None:
+    def _note(self, component: Component, finding: RemovalEffect) -> None:
         self.findings[component] = finding
         self._report(component, finding)
 
 
-def _not_with_the_others(finding: Finding) -> Finding:
+def _not_with_the_others(finding: RemovalEffect) -> RemovalEffect:
     is_needed = finding.outcome == NEEDED
     rest = "but not with the other removals" if is_needed else "but was not settled with the others"
     return replace(finding, explanation=f"It could go alone, {rest}. {finding.explanation}")

@@ -16,7 +16,7 @@ from apps.shed import monthly, services
 from apps.shed.inventory import Inventory, Item
 from apps.shed.models import Monthly
 from apps.targets.loading import is_configured
-from apps.targets.pages import place_of
+from apps.targets.pages import selected_target
 
 TABS = {
     "all": "All",
@@ -59,11 +59,11 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
     repository, form = repository_or_404(slug), BudgetForm(request.POST)
     if not form.is_valid():
         raise InputError("Each limit of the budget must be a number from 0 up, or empty.")
-    place = place_of(request, repository)
-    place.trust_what_was_shown(request)
+    selected = selected_target(request, repository)
+    selected.trust_what_was_shown(request)
     overrides = {"budget": form.budget}
     return redirect(
-        services.start(repository, place.config, place.name, by=actor(request), overrides=overrides)
+        services.start(repository, selected.config, selected.name, by=actor(request), overrides=overrides)
     )
 
 
@@ -86,8 +86,8 @@ def _start_panel(request: HttpRequest, repository: Repository) -> dict[str, Any]
     if not is_configured(repository.root):
         return {"needs_setup": True}
     try:
-        panel["place"] = place = place_of(request, repository)
-        inventory, candidates = services.survey(repository, place.config, place.name)
+        panel["selected"] = selected = selected_target(request, repository)
+        inventory, candidates = services.survey(repository, selected.config, selected.name)
     except InputError as error:
         return {**panel, "problem": str(error)}
     testable = [each for each in candidates if not each.obstacle]
@@ -97,5 +97,5 @@ def _start_panel(request: HttpRequest, repository: Repository) -> dict[str, Any]
         "testable": len(testable),
         "files": sorted({each.component.path for each in testable}),
         "out_of_reach": len(candidates) - len(testable),
-        "form": BudgetForm(initial=place.target.budget.model_dump()),
+        "form": BudgetForm(initial=selected.target.budget.model_dump()),
     }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from apps.agentfiles.inventory import inventory
-from apps.agentfiles.places import place_of
+from apps.agentfiles.places import classify
 from apps.cases.case import Case
 from apps.cases.discovery import EvalSet, Kind, kind_of
 from apps.cases.formats import READERS, guess_suffix
@@ -137,11 +137,11 @@ def write_config(root: Path, choices: Choices, sets: Sequence[EvalSet] = ()) -> 
 
 def likely_agent(file: str) -> str:
     """One that is installed, that has its key, and that loads the file where it is."""
-    place = place_of(file)
+    classification = classify(file)
 
     def fit(name: str) -> tuple[bool, ...]:
         product = next(product for key, product in PRODUCTS.items() if key == name)
-        loads = place is not None and product.title.removesuffix(" CLI") in place.agents
+        loads = classification is not None and product.title.removesuffix(" CLI") in classification.agents
         return bool(shutil.which(name)), product.key_variable in os.environ, loads
 
     return max(PRODUCTS, key=fit)

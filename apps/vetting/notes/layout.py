@@ -36,7 +36,7 @@ class Sentence:
 
 
 @dataclass(frozen=True)
-class _Row:
+class _Passage:
     line: int
     last_line: int
     text: str
@@ -74,15 +74,15 @@ def _reports_risk(title: str) -> bool:
     return any(term.search(title) for term in terms) and not any(term.fullmatch(title) for term in terms)
 
 
-def _rows(notes: str) -> Iterator[_Row]:
+def _rows(notes: str) -> Iterator[_Passage]:
     lines = notes.split("\n")
     columns: list[str] = []
-    held: list[_Row] = []  # the lines of one wrapped paragraph
+    held: list[_Passage] = []  # the lines of one wrapped paragraph
     for number, line in enumerate(lines, 1):
         flat = plain(line.replace("\t", " | ") if "\t" in line.strip() else line)
         bullet = BULLET.match(flat)
         text = LEADER.sub(": ", EMPHASIS.sub("", flat[bullet.end() if bullet else 0 :])).strip()
-        row = _Row(
+        row = _Passage(
             number, number, text, len(line) - len(line.lstrip()), bool(bullet and bullet[0].strip("> "))
         )
         cells = _cells(text, in_table=bool(columns))
@@ -104,12 +104,12 @@ def _rows(notes: str) -> Iterator[_Row]:
     yield from _joined(held)
 
 
-def _joined(rows: list[_Row]) -> Iterator[_Row]:
+def _joined(rows: list[_Passage]) -> Iterator[_Passage]:
     if rows:
         yield replace(rows[0], last_line=rows[-1].line, text=" ".join(row.text for row in rows))
 
 
-def _wraps(previous: _Row, row: _Row, typed: str) -> bool:
+def _wraps(previous: _Passage, row: _Passage, typed: str) -> bool:
     if row.is_item or not row.text[:1].isalpha() or previous.text.startswith("#") or ":" in row.text[:30]:
         return False
     last_word = previous.text.rpartition(" ")[2]

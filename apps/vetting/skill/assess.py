@@ -8,7 +8,7 @@ from functools import cache
 
 from apps.agentfiles.fields import Fields, read_fields
 from apps.agentfiles.scan.content import scan_text
-from apps.agentfiles.scan.findings import Finding
+from apps.agentfiles.scan.findings import ScanFinding
 from apps.agentfiles.scan.secrets import masked
 from apps.agentfiles.specification import check_skill_fields
 from apps.core.text import counted, one_line, shorten
@@ -30,7 +30,7 @@ def assess(
     suppressions: Iterable[Suppression] = (),
 ) -> Assessment:
     evidence, facts = analyse_notes(notes), None
-    found: list[tuple[str, Finding]] = []
+    found: list[tuple[str, ScanFinding]] = []
     if skill:
         gathered, facts, own = _gather(skill)
         evidence += gathered
@@ -44,13 +44,15 @@ def assess(
     return Assessment(evidence + Evidence(risks=tuple(_risks(findings))), findings, facts)
 
 
-def _gather(skill: SkillFolder) -> tuple[Evidence, Facts, list[Finding]]:
+def _gather(skill: SkillFolder) -> tuple[Evidence, Facts, list[ScanFinding]]:
     texts, main = skill.texts, skill.main.path
     fields, origin = read_fields(texts[main]), find_origin(skill)
     packages, findings = dependencies(texts)
     violations = check_skill_fields(texts[main], fields, folder_name=skill.folder.name, file_name=main)
     findings += (
-        Finding("specification", "low" if each.severity == "error" else "info", main, each.line, each.message)
+        ScanFinding(
+            "specification", "low" if each.severity == "error" else "info", main, each.line, each.message
+        )
         for each in violations
     )
     findings += permissions.permission_findings(fields, texts[main], main)
@@ -59,7 +61,7 @@ def _gather(skill: SkillFolder) -> tuple[Evidence, Facts, list[Finding]]:
             findings += scan_text(file.text, file.path)
         elif file.skipped in UNSEEN:
             message = f"Not scanned: {file.skipped}."
-            findings.append(Finding(f"unscanned.{UNSEEN[file.skipped]}", "medium", file.path, 1, message))
+            findings.append(ScanFinding(f"unscanned.{UNSEEN[file.skipped]}", "medium", file.path, 1, message))
     facts = Facts(
         name=shorten(fields.text("name") or one_line(skill.folder.name), 200),
         content_hash=skill.content_hash,
@@ -75,7 +77,9 @@ def _gather(skill: SkillFolder) -> tuple[Evidence, Facts, list[Finding]]:
     return _signals(facts, fields, origin, findings, main), facts, findings
 
 
-def _signals(facts: Facts, fields: Fields, origin: Origin, findings: list[Finding], main: str) -> Evidence:
+def _signals(
+    facts: Facts, fields: Fields, origin: Origin, findings: list[ScanFinding], main: str
+) -> Evidence:
     rules = Counter(finding.rule for finding in findings)
     scanned = f"{counted(len(facts.scanned), 'file')} scanned, {len(facts.not_scanned):,} not scanned."
     scanned_all = not any(reason in UNSEEN for reason in facts.not_scanned.values())
@@ -115,7 +119,7 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _observe(
-    found: list[tuple[str, Finding]], skill: SkillFolder | None, suppressions: Mapping[str, Suppression]
+    found: list[tuple[str, ScanFinding]], skill: SkillFolder | None, suppressions: Mapping[str, Suppression]
 ) -> Iterator[Observation]:
     lines = {path: text.split("\n") for path, text in skill.texts.items()} if skill else {}
     digests = {file.path: file.digest for file in skill.files} if skill else {}

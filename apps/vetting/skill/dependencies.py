@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from apps.agentfiles.scan.content import is_python
-from apps.agentfiles.scan.findings import Finding
+from apps.agentfiles.scan.findings import ScanFinding
 from apps.core.text import one_line, shorten
 
 INSTALL = re.compile(
@@ -31,11 +31,11 @@ def hosts(texts: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(sorted({host.lower().rstrip(".") for text in texts.values() for host in HOST.findall(text)}))
 
 
-def dependencies(texts: Mapping[str, str]) -> tuple[tuple[str, ...], list[Finding]]:
+def dependencies(texts: Mapping[str, str]) -> tuple[tuple[str, ...], list[ScanFinding]]:
     """Each as "package (how it is known)", and findings about the manifests."""
     own_modules = {part.removesuffix(".py") for path in texts for part in PurePosixPath(path).parts}
     known: set[str] = set()
-    findings: list[Finding] = []
+    findings: list[ScanFinding] = []
     for path, text in texts.items():
         known.update(_installed(text))
         if is_python(text, path):
@@ -46,13 +46,13 @@ def dependencies(texts: Mapping[str, str]) -> tuple[tuple[str, ...], list[Findin
             declared = [shorten(one_line(package), 200) for package in _declared(path, text)]
         except (ValueError, TypeError, AttributeError, RecursionError):
             message = "This manifest cannot be read, so its dependencies are unknown."
-            findings.append(Finding("dependencies.unreadable", "medium", path, 1, message))
+            findings.append(ScanFinding("dependencies.unreadable", "medium", path, 1, message))
             continue
         known.update(f"{package} ({PurePosixPath(path).name})" for package in declared)
         if loose := [package for package in declared if not PINNED.search(package)]:
             line = text.count("\n", 0, max(0, text.find(loose[0].rsplit("@", 1)[0]))) + 1
             message = f"Not pinned to one version: {shorten(', '.join(loose), 200)}."
-            findings.append(Finding("dependencies.unpinned", "low", path, line, message))
+            findings.append(ScanFinding("dependencies.unpinned", "low", path, line, message))
     return tuple(sorted(known)), findings
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from apps.agentfiles.fields import Fields
 from apps.agentfiles.scan.content import scan_text
-from apps.agentfiles.scan.findings import Finding
+from apps.agentfiles.scan.findings import ScanFinding
 from apps.core.text import one_line, shorten
 
 TOOL = re.compile(r"[\w*:.-]+(?:\([^()]*\))?")
@@ -31,10 +31,10 @@ def hooks(fields: Fields) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(one_line, found)))
 
 
-def permission_findings(fields: Fields, text: str, path: str) -> Iterator[Finding]:
+def permission_findings(fields: Fields, text: str, path: str) -> Iterator[ScanFinding]:
     if broad := [tool for tool in allowed_tools(fields) if ANY_COMMAND.fullmatch(tool)]:
         message = f"{', '.join(broad)} lets the agent run any command without asking."
-        yield Finding("permissions.any_command", "medium", path, fields.line_of("allowed-tools"), message)
+        yield ScanFinding("permissions.any_command", "medium", path, fields.line_of("allowed-tools"), message)
     start, lines = fields.line_of("hooks"), text.split("\n")
     end = min([line for line in fields.lines.values() if line > start] + [fields.body_line - 1]) - 1
     declared = hooks(fields)
@@ -44,7 +44,7 @@ def permission_findings(fields: Fields, text: str, path: str) -> Iterator[Findin
         else ()
     )
     for hook in declared:
-        yield Finding(
+        yield ScanFinding(
             "permissions.hook", "medium", path, start, f"A hook runs by itself. {shorten(hook, 200)}", end
         )
         # YAML's escapes and folding can spell a command that the raw lines do not show.
@@ -52,7 +52,9 @@ def permission_findings(fields: Fields, text: str, path: str) -> Iterator[Findin
         yield from (replace(finding, path=path, line=start, end_line=end) for finding in hidden)
     for number, line in enumerate(lines, 1):
         if LOAD_TIME_COMMAND.search(line):
-            yield Finding("permissions.on_load", "low", path, number, "Runs a command when the skill loads.")
+            yield ScanFinding(
+                "permissions.on_load", "low", path, number, "Runs a command when the skill loads."
+            )
 
 
 def _actions(entry: object, depth: int) -> Iterator[str]:

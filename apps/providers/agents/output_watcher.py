@@ -6,7 +6,7 @@ from apps.providers.agents.program import Program
 from apps.providers.agents.records import Record, events
 
 
-class Lookout:
+class OutputWatcher:
     """Reads an agent's output as it arrives, to end the call once both its answer and its cost are known."""
 
     def __init__(self, program: Program, home: Path, is_answered: Callable[[Record], bool]) -> None:

@@ -1,4 +1,4 @@
-"""The ledger joined to its evidence, and every way of adding to it."""
+"""The log of corrections joined to its evidence, and every way of adding to it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ State = Correction.State
 
 
 @dataclass(frozen=True)
-class Ledger:
+class LogWithEvidence:
     log: Log
     evidence: dict[tuple[str, int], Correction]
 
@@ -40,9 +40,11 @@ def lock(repository: Repository) -> AbstractContextManager[None]:
     return locked(data_folder() / "locks" / f"corrections-{repository.pk}")
 
 
-def read(repository: Repository) -> Ledger:
+def read(repository: Repository) -> LogWithEvidence:
     logged = repository.corrections.filter(state=State.LOGGED)
-    return Ledger(Folder(repository.root).log(), {(each.line, each.occurrence): each for each in logged})
+    return LogWithEvidence(
+        Folder(repository.root).log(), {(each.line, each.occurrence): each for each in logged}
+    )
 
 
 def record(repository: Repository, corrections: Sequence[Correction]) -> None:
