@@ -9,10 +9,10 @@ from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
-from apps.agentfiles.frontmatter import OPENING, split_frontmatter, with_spaces_for_tabs
+from apps.agentfiles.frontmatter import OPENING, split_frontmatter
 from apps.core.errors import InputError
 from apps.core.text import capitalised, one_line, shorten, unix_newlines
-from apps.core.yamlfile import YamlFile, parse_yaml
+from apps.core.yamlfile import YamlFile, parse_yaml, with_spaces_for_tabs
 
 MOST_CHARACTERS = 65_536
 MOST_EXPANDED = 4 * MOST_CHARACTERS  # once aliases are filled in

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\r?\n|\r?\Z)", re.MULTILINE)
-_AFTER_INDENT = re.compile(r"[^ \t\n].*")
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,3 @@ def split_frontmatter(text: str) -> Parts:
     if not opening or not closing:
         return Parts("", "", "", text)
     return Parts(opening[0], text[opening.end() : closing.start()], closing[0], text[closing.end() :])
-
-
-def with_spaces_for_tabs(yaml: str) -> str:
-    """YAML allows tabs after the indentation, but the parser does not. Positions stay the same."""
-    return _AFTER_INDENT.sub(lambda rest: rest[0].replace("\t", " "), yaml) if "\t" in yaml else yaml

@@ -1,5 +1,6 @@
 """YAML read with the line of every key, so that messages can point at it."""
 
+import re
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from apps.core.errors import InputError
 MOST_VALUES, MOST_CHARACTERS = 2_000_000, 100_000_000  # aliases can make a small file enormous
 LONGEST, DEEPEST = 10_000_000, 100  # in characters, which are slow to parse, and in levels
 TOO_DEEP = f"the YAML is nested too deeply (over {DEEPEST} levels), or refers to itself."
+_AFTER_INDENT = re.compile(r"[^ \t\n].*")
 
 
 class _Constructor(SafeConstructor):
@@ -87,6 +89,11 @@ def parse_yaml(
         raise InputError(f"a YAML value cannot be read: {error}", name) from None
 
 
+def with_spaces_for_tabs(yaml: str) -> str:
+    """YAML allows tabs after the indentation, but the parser does not. Positions stay the same."""
+    return _AFTER_INDENT.sub(lambda rest: rest[0].replace("\t", " "), yaml) if "\t" in yaml else yaml
+
+
 def _keep_spelling(node: Node, keys: Collection[str], reader: YAML, *, applies: bool) -> None:
     if isinstance(node, MappingNode):
         for key, value in node.value:
@@ -106,6 +113,8 @@ def _explained(error: YAMLError, text: str, name: str | Path, first_line: int) -
     line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
     if "mapping values are not allowed" in problem:
         problem += ". Put a value that holds ': ' in quotes"
+    elif "unhashable key" in problem:
+        problem += ". Put a {{placeholder}} in quotes"
     elif "undefined alias" in problem:
         problem += ". Put a value that starts with * in quotes"
     elif "'\\t'" in problem:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from apps.core.errors import InputError
 from apps.core.text import one_line, shorten
-from apps.documents.yamledit.scalars import NEEDS_ESCAPE
+from apps.core.yamledit.scalars import NEEDS_ESCAPE
 
 FIELDS = ("type", "status", "tags")
 LONGEST_VALUE = 200

@@ -11,9 +11,9 @@ from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 from apps.core.errors import InputError
 from apps.core.files import write_atomically
 from apps.core.text import decode, one_line, read_bytes, shorten
+from apps.core.yamledit.keys import parse_mapping, set_keys
+from apps.core.yamledit.scalars import Value
 from apps.documents.classes import DocClass, checked
-from apps.documents.yamledit.keys import parse_mapping, set_keys
-from apps.documents.yamledit.scalars import Value
 from apps.repos.confined import inside
 from apps.repos.content import require_content
 

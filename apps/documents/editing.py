@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from apps.core.errors import InputError
 from apps.core.text import one_line
+from apps.core.yamledit.keys import SEPARATOR, set_keys
+from apps.core.yamledit.scalars import Value
 from apps.documents.classes import FIELDS, Change, DocClass
 from apps.documents.reading import Reading, near_miss, parsed_fields, read_class
-from apps.documents.yamledit.keys import SEPARATOR, set_keys
-from apps.documents.yamledit.scalars import Value
 
 
 def changed(text: str, change: Change, name: str) -> str:

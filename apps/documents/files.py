@@ -12,10 +12,10 @@ from apps.agentfiles.ignored import require_readable
 from apps.core.errors import InputError, WorkError
 from apps.core.files import write_atomically
 from apps.core.text import Decoded, capitalised, decode, read_bytes
+from apps.core.yamledit.scalars import NEEDS_ESCAPE
 from apps.documents import editing
 from apps.documents.classes import Change
 from apps.documents.config import SETTINGS_FILE, Settings
-from apps.documents.yamledit.scalars import NEEDS_ESCAPE
 from apps.repos.confined import inside
 from apps.repos.content import require_content
 

@@ -7,8 +7,8 @@ import json
 import re
 from textwrap import dedent
 
+from apps.core.yamledit.scalars import NULLS
 from apps.documents.classes import FIELDS
-from apps.documents.yamledit.scalars import NULLS
 
 Fields = dict[str, str | list[str]]
 

@@ -7,9 +7,9 @@ from ruamel.yaml.nodes import Node, ScalarNode, SequenceNode
 
 from apps.agentfiles.frontmatter import Parts, split_frontmatter
 from apps.core.errors import InputError
+from apps.core.yamledit.keys import parse_mapping
 from apps.documents.classes import FIELDS, DocClass
 from apps.documents.plain import Fields, plain_fields
-from apps.documents.yamledit.keys import parse_mapping
 
 LONGEST_FRONTMATTER = 100_000
 NESTED = "{…}"  # stands for a map, or a list inside a list

@@ -8,10 +8,10 @@ from django import forms
 from apps.cases.case import as_text
 from apps.cases.dialects import TRUTHS
 from apps.cases.editing.house_style import key_for
-from apps.cases.editing.yaml_text import as_yaml
 from apps.cases.formats import KNOWN_FIELDS
 from apps.core.errors import InputError
 from apps.core.text import unix_newlines
+from apps.core.yamledit.scalars import as_yaml
 from apps.core.yamlfile import parse_yaml
 
 TEXTS, LISTS = ("input", "expected", "expected_output", "check"), ("expectations", "files")

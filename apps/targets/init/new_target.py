@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from apps.cases.editing.yaml_text import with_entries
 from apps.cases.grading.skills import is_skill
 from apps.core.errors import InputError
+from apps.core.yamledit.entries import insert
+from apps.core.yamledit.layout import UnsafeEditError
+from apps.core.yamledit.scalars import as_yaml
 from apps.core.yamlfile import parse_yaml
 from apps.targets.init.new_config import TRIGGERS_TARGET, Outline, render
 from apps.targets.loading import KINDS, Config, parse_config
@@ -47,7 +49,7 @@ def with_target(text: str, outline: Outline, *, is_subject_chosen: bool, has_cas
     name = _free_name(before, _name_of(outline.file))
     triggers_name = _free_name(before, f"{name}-{TRIGGERS_TARGET}")
     entries = {name: own, **({triggers_name: own | triggers} if triggers else {})}
-    extended = with_entries(text, "targets", entries)
+    extended = _with_targets(text, entries)
     target = _checked_targets(before, extended, entries)[name]
     if refusal := Surface(target.editable, target.fixed).refusal(outline.file):
         raise InputError(f"{outline.file} {refusal}. Take it out first.", CONFIG_PATH)
@@ -89,6 +91,16 @@ def _name_of(file: str) -> str:
 def _free_name(config: Config, wanted: str) -> str:
     names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
     return next(name for name in names if name not in config.targets)
+
+
+def _with_targets(text: str, entries: dict[str, Any]) -> str:
+    if not parse_yaml(text, CONFIG_PATH).has(["targets"]):
+        ended = text if text.endswith("\n") else f"{text}\n"
+        return f"{ended}\n{as_yaml({'targets': entries})}\n"
+    try:
+        return insert(text, ["targets"], entries)
+    except UnsafeEditError as reason:
+        raise InputError(f"targets cannot be changed safely, because {reason}.", CONFIG_PATH) from None
 
 
 def _checked_targets(before: Config, extended: str, entries: dict[str, Any]) -> dict[str, Target]:

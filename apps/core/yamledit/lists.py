@@ -1,12 +1,12 @@
-"""Edits a list item by item, in its own style. A removed item leaves its comment behind."""
+"""Edits a list of single values item by item, in its own style. A removed item leaves its comment behind."""
 
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise, zip_longest
 
-from apps.documents.yamledit.layout import Splice, Token, UnsafeEditError, line_start, next_line
-from apps.documents.yamledit.scalars import NULLS, render
+from apps.core.yamledit.layout import Splice, Token, UnsafeEditError, column, line_start, next_line
+from apps.core.yamledit.scalars import NULLS, render
 
 COMMA = re.compile(r"\A((?:\s|#[^\n]*\n)*+),")
 OWN_LINE = re.compile(r"\r?\n[ \t]*\Z")
@@ -19,7 +19,7 @@ def edit_block_list(text: str, tokens: Sequence[Token], wanted: Sequence[str], n
     dash, item = rows[-1]
     lead = text[line_start(text, dash.start) : item.start]
     if not re.fullmatch(r" *-[ \t]+", lead):
-        lead = " " * (dash.start - line_start(text, dash.start)) + "- "
+        lead = " " * column(text, dash.start) + "- "
     usual = text[item.start : item.end]
     splices = []
     for index, replaces, value in _steps(text, [item for _, item in rows], wanted):
@@ -56,7 +56,8 @@ def edit_flow_list(text: str, tokens: Sequence[Token], wanted: Sequence[str], ne
     # What surrounds the items: spaces, commas and comments. There is one more gap than items.
     gaps = [text[left.end : right.start] for left, right in pairwise([tokens[0], *found, tokens[-1]])]
     own_line = OWN_LINE.search(gaps[-2]) if items else None
-    spacing = own_line[0] if own_line else "" if gaps[1:-1] and set(gaps[1:-1]) == {","} else " "
+    comma_spacing = "" if set(gaps[1:-1]) == {","} else " "
+    spacing = own_line[0] if own_line else comma_spacing
     usual = items[-1] if items else ""
     shift = 0
     for index, replaces, value in _steps(text, found, wanted):
@@ -105,7 +106,9 @@ def _remove_row(text: str, dash: Token, item: Token) -> Splice:
 
 def _closed_gap(left: str, right: str, *, first: bool, last: bool) -> str:
     if "#" not in left + right:
-        return "" if first and last else right if last else left
+        if not last:
+            return left
+        return "" if first else right
     if COMMA.match(right):
         right = COMMA.sub(r"\1", right)
     else:

@@ -3,22 +3,20 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from apps.agentfiles.frontmatter import with_spaces_for_tabs
 from apps.core.errors import InputError
-from apps.core.yamlfile import YamlFile, parse_yaml
-from apps.documents.yamledit import lists
-from apps.documents.yamledit.layout import (
+from apps.core.yamledit import lists
+from apps.core.yamledit.layout import (
     Entry,
     Splice,
     Token,
     UnsafeEditError,
-    find_entry,
-    line_start,
+    column,
     next_line,
     scan,
     spliced,
 )
-from apps.documents.yamledit.scalars import NULLS, Value, render
+from apps.core.yamledit.scalars import NULLS, Value, render
+from apps.core.yamlfile import YamlFile, parse_yaml, with_spaces_for_tabs
 
 BLOCK_HEADER = re.compile(r"[|>][-+\d]*")
 SEPARATOR = re.compile(r"[,\s]")  # where some tools split a list that is written as one value
@@ -28,8 +26,7 @@ def parse_mapping(text: str, name: str, first_line: int = 1) -> YamlFile:
     try:
         parsed = parse_yaml(with_spaces_for_tabs(text), name, first_line=first_line)
     except InputError as error:
-        hint = " Put a {{placeholder}} in quotes." if "unhashable key" in error.cause else ""
-        raise InputError(error.cause + hint, name, error.line or first_line) from None
+        raise InputError(error.cause, name, error.line or first_line) from None
     if parsed.root is not None and not isinstance(parsed.data, dict):
         line = parsed.root.start_mark.line + first_line
         raise InputError("this YAML is not a set of `key: value` lines.", name, line)
@@ -80,23 +77,25 @@ def _reads_as(found: object, value: Value) -> bool:
 def _set_key(text: str, key: str, value: Value, newline: str) -> str:
     if text and not text.endswith("\n"):
         text += newline
-    tokens = scan(text)
-    entry = find_entry(tokens, key)
+    document = scan(text)
+    entry = document.child(key)
     if entry is None:
-        return spliced(text, [_new_entry(text, tokens, f"{key}: {render(value)}", newline)])
+        return spliced(text, [_new_entry(text, document.tokens, f"{key}: {render(value)}", newline)])
     return spliced(text, _replacement(text, entry, value, newline))
 
 
 def _new_entry(text: str, tokens: Sequence[Token], written: str, newline: str) -> Splice:
     if tokens and tokens[-1].kind == "FlowMappingEnd":
         last = tokens[-2]
-        return last.end, last.end, {"FlowMappingStart": "", "FlowEntry": " "}.get(last.kind, ", ") + written
+        separator = {"FlowMappingStart": "", "FlowEntry": " "}.get(last.kind, ", ")
+        return last.end, last.end, separator + written
     first = next((token.start for token in tokens if token.kind == "Key"), 0)
-    return len(text), len(text), " " * (first - line_start(text, first)) + written + newline
+    return len(text), len(text), " " * column(text, first) + written + newline
 
 
 def _replacement(text: str, entry: Entry, value: Value, newline: str) -> list[Splice]:
-    tokens, after_colon = entry.tokens, (entry.opens_at, entry.opens_at, f" {render(value)}")
+    tokens = entry.tokens
+    after_colon = (entry.opens_at, entry.opens_at, f" {render(value)}")
     if not tokens:
         return [after_colon]
     first = tokens[0]

@@ -1,1 +1,0 @@
-"""Changes one top-level YAML value by splicing text, so that every other byte stays."""
