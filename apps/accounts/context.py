@@ -7,7 +7,7 @@ from apps.accounts.roles import Role
 
 
 def permissions(request: HttpRequest) -> dict[str, Any]:
-    """For a template whose words, and not only its buttons, depend on the role."""
+    """Templates show a control only to a role that may use it. The middleware refuses the rest anyway."""
     visitor = visitors.current.get()
     if visitor is None and hasattr(request, "user"):  # an address with no view never reaches the gate
         visitor = visitors.signed_in(request)

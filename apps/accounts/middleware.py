@@ -6,7 +6,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from apps.accounts import controls, tokens, visitors
+from apps.accounts import tokens, visitors
 from apps.accounts.access import READING_METHODS, access_to
 from apps.accounts.roles import Role
 from apps.accounts.visitors import Visitor
@@ -21,13 +21,9 @@ class AccessMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         before = visitors.current.set(None)
         try:
-            response = self.get_response(request)
-            visitor = visitors.current.get()
+            return self.get_response(request)
         finally:
             visitors.current.reset(before)
-        if visitor and visitor.role < Role.ADMIN and _is_page(response):
-            response.content = controls.withhold(response.text, visitor.role, request.path)
-        return response
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: Any) -> HttpResponse | None:
         access = access_to(view)
@@ -67,7 +63,3 @@ def _token_bearer(request: HttpRequest) -> Visitor | None:
         return None
     request.user = token.owner
     return Visitor(token.owner.username, token.power, f"API token {token.name}", visitors.address_of(request))
-
-
-def _is_page(response: HttpResponse) -> bool:
-    return not response.streaming and response.get("Content-Type", "").startswith("text/html")
