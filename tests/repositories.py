@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 Files = Mapping[str, str | bytes | None]  # None deletes the file
+SETTINGS = ("-c", "user.name=Tester", "-c", "user.email=tester@example.com", "-c", "maintenance.auto=false")
 
 
 @dataclass
@@ -22,8 +23,7 @@ class Checkout:
         return checkout
 
     def git(self, *arguments: str | Path) -> str:
-        identity = ["-c", "user.name=Tester", "-c", "user.email=tester@example.com"]
-        result = subprocess.run(["git", *identity, *arguments], cwd=self.root, capture_output=True, text=True)
+        result = subprocess.run(["git", *SETTINGS, *arguments], cwd=self.root, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
         return result.stdout.rstrip("\n")
 

@@ -45,6 +45,7 @@ def test_from_sign_in_through_a_live_run_to_an_approved_merge(server, page, tmp_
     assert project.status == [" M notes.txt", "?? docs/overgraft-ledger.tsv"]
 
 
+@pytest.mark.system
 def test_the_demo_improves_its_skill_on_the_embedded_model(ready_data_folder, page):
     try:
         converted_folder("HuggingFaceTB/SmolLM2-360M-Instruct", Recorder())

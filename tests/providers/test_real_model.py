@@ -7,6 +7,7 @@ from apps.providers.registry import open_model
 from tests.needs import missing
 from tests.providers.watchers import Recorder
 
+pytestmark = pytest.mark.system
 NAME = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 INSTRUCTIONS = "Country: France\nCapital: Paris\n\nCountry: Spain\nCapital: Madrid\n"
 PROMPTS = [f"Country: {country}\nCapital:" for country in ("Italy", "Japan", "the United Kingdom")]
