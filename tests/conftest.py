@@ -5,13 +5,16 @@ import subprocess
 import sys
 import tempfile
 from contextlib import nullcontext
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
+from django.contrib.contenttypes.management import create_contenttypes
 from django.db import connection
+from django.db.models.signals import post_migrate
 from hypothesis import settings
 
+from apps.sandbox import bubblewrap
 from tests import isolation
 from tests.needs import missing
 from tests.repositories import Checkout
@@ -24,7 +27,6 @@ settings.load_profile("seeded")
 def pytest_collection_finish():
     """Modules and tests live to the end, so the garbage collector need not walk them again and again."""
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +44,21 @@ def data_folder(tmp_path_factory, monkeypatch):
 def no_waiting_for_the_disk(monkeypatch):
     """Only a power cut could tell. A bad descriptor still fails, and real commands still sync."""
     monkeypatch.setattr(os, "fsync", os.fstat)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def the_machines_software_is_listed_once(tmp_path_factory):
+    """It is tens of thousands of files. What a test installs in its own folder is listed every time."""
+    real, remembered = bubblewrap.folder_digest, cache(bubblewrap.folder_digest)
+    own = tmp_path_factory.getbasetemp()
+    bubblewrap.folder_digest = lambda place: real(place) if place.is_relative_to(own) else remembered(place)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_permission_rows():
+    """Django would make them again after each test that commits. Overgraft has roles, and reads none."""
+    post_migrate.disconnect(create_contenttypes)
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 @pytest.fixture(autouse=True)

@@ -39,6 +39,8 @@ for name in ("DATABASE_URL", "REDIS_URL", "HF_HOME", "HF_TOKEN"):
 
 os.environ["HOME"] = str(scratch / "home")
 os.environ["OVERGRAFT_HOME"] = str(scratch / "data")
+# As under `uv run`. A version manager's `python3` starts slowly, and brings all its versions into a sandbox.
+os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 # Git waits for the disk after writing a pack. Only a power cut could tell that it does not.
 os.environ.update(GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="core.fsync", GIT_CONFIG_VALUE_0="none")
 # Models are large and never change, so test runs share them.

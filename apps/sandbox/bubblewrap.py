@@ -69,17 +69,22 @@ def obstacle() -> str | None:
 
 def software_digest(command: Sequence[str], private: Sequence[Path]) -> str:
     """Changes when a program or a library that the command can load is installed, removed or edited."""
+    places = (*map(Path, SYSTEM_SOFTWARE), *_readable(command, (), private))
+    return hashlib.sha256(b"".join(map(folder_digest, places))).hexdigest()
+
+
+def folder_digest(place: Path) -> bytes:
+    """Of the name, size and time of each file in a folder, or of a single file."""
+    files = [str(place)] if place.is_file() else []
+    for parent, folders, names in os.walk(place):
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        files += [f"{parent}/{name}" for name in names]
     digest = hashlib.sha256()
-    for place in (*map(Path, SYSTEM_SOFTWARE), *_readable(command, (), private)):
-        files = [str(place)] if place.is_file() else []
-        for parent, folders, names in os.walk(place):
-            folders[:] = [name for name in folders if name != "__pycache__"]
-            files += [f"{parent}/{name}" for name in names]
-        for path in sorted(files):
-            with suppress(OSError):  # a broken link, or a file that has just gone
-                status = os.stat(path)  # noqa: PTH116  # there are tens of thousands
-                digest.update(os.fsencode(f"{path} {status.st_size} {status.st_mtime_ns}\0"))
-    return digest.hexdigest()
+    for path in sorted(files):
+        with suppress(OSError):  # a broken link, or a file that has just gone
+            status = os.stat(path)  # noqa: PTH116  # there are tens of thousands
+            digest.update(os.fsencode(f"{path} {status.st_size} {status.st_mtime_ns}\0"))
+    return digest.digest()
 
 
 def _isolation(network: bool) -> Iterator[str]:
