@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from apps.agentfiles import specification
 from apps.agentfiles.fields import Fields, read_fields
-from apps.agentfiles.filecache import read_text
+from apps.agentfiles.filecache import MOST_BYTES
 from apps.agentfiles.ievo import overlays_named
 from apps.agentfiles.markdown import hidden_lines, prose_lines
 from apps.agentfiles.places import Kind
@@ -15,7 +15,7 @@ from apps.agentfiles.settings import Hook, hooks_in, parse_settings
 from apps.agentfiles.specification import Violation
 from apps.agentfiles.tokens import estimate_tokens
 from apps.core.errors import InputError
-from apps.core.text import capitalised, one_line
+from apps.core.text import WINDOWS, capitalised, decode, not_utf8, one_line, read_bytes, unix_newlines
 
 ALWAYS, ON_DEMAND, WHEN_TYPED = "Always", "On demand", "When typed"
 ADVISED_CLAUDE_LINES = 200
@@ -40,7 +40,11 @@ class Contents:
 def read_contents(root: Path, path: str, kind: Kind, location: str) -> Contents:
     """`location` is the name under which an agent finds the file at `path`."""
     try:
-        text = read_text(root, path)
+        content = read_bytes(root / path, path, limit=MOST_BYTES)
+        saved = decode(content, path)
+        if saved.encoding == WINDOWS:  # an agent reads it as UTF-8, and loses every accented letter
+            raise not_utf8(content, path)
+        text = unix_newlines(saved.text)
         if kind == "hook":
             return _hook(text, location)
         if kind == "agent" and location.endswith(".toml"):

@@ -1,7 +1,5 @@
 """Turns each format of cases file into records with their line numbers."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +9,7 @@ from typing import Any
 from apps.cases.case import as_list
 from apps.core.errors import InputError
 from apps.core.json_spans import list_at
+from apps.core.tables import read_rows
 from apps.core.text import one_line, shorten
 from apps.core.yamlfile import parse_yaml
 
@@ -171,15 +170,10 @@ def find_header(text: str) -> tuple[str, int]:
 
 
 def csv_rows(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"the double quotes in this row do not pair up ({error}).", name, line) from None
+    for line, cells, fault in read_rows(text.split("\n"), separator):
+        if fault:
+            raise InputError(f"the double quotes in this row do not pair up ({fault}).", name, line)
+        yield line, cells
 
 
 def _column_names(cells: list[str], name: str, line: int) -> list[str]:

@@ -1,6 +1,8 @@
 """Text as people save it."""
 
 import codecs
+import json
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,14 +10,9 @@ from pathlib import Path
 
 from apps.core.errors import InputError
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+WINDOWS = "cp1252"
+# In order of preference. The library accepts UTF-16 and UTF-32 only after a byte order mark.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", WINDOWS]
 _ENDED_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -30,26 +27,97 @@ class Decoded:
     def newline(self) -> str:
         return "\r\n" if "\r\n" in self.text else "\n"
 
-    def encode(self, text: str) -> bytes:
-        """`text` saved the way that this file was."""
-        return self.mark + text.encode(self.encoding)
+    def can_hold(self, text: str) -> bool:
+        """Whether `text` reads back the same from this encoding. Only Windows-1252 lacks characters."""
+        if self.encoding != WINDOWS:
+            return True
+        read_back = _decoded(text.encode(WINDOWS, "replace"))
+        return read_back is not None and read_back.text == text
+
+    def encode(self, text: str, *, is_table: bool = False) -> bytes:
+        """`text` saved the way that this file was, or all as UTF-8 if that would lose a character.
+
+        A table that becomes UTF-8 gets a byte order mark, without which Excel would misread it.
+        """
+        if self.can_hold(text):
+            return self.mark + text.encode(self.encoding)
+        return text.encode("utf-8-sig" if is_table else "utf-8")
 
 
 def decode(content: bytes, name: str | Path) -> Decoded:
     """Keeps line ends as they are, so that `encode` gives the same bytes back."""
-    mark, encoding = next((pair for pair in BYTE_ORDER_MARKS if content.startswith(pair[0])), (b"", "utf-8"))
-    body = content[len(mark) :]
-    try:
-        text = body.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = body[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(
-            f"this is not {encoding.upper()} text. Save the file as UTF-8.", name, line
-        ) from None
-    if "\0" in text:
-        line = text[: text.index("\0")].count("\n") + 1
+    saved = _decoded(content)
+    if saved is None:
+        raise not_utf8(content, name)
+    if "\0" in saved.text:
+        line = saved.text[: saved.text.index("\0")].count("\n") + 1
         raise InputError("this is not text (it holds a NUL byte). Save the file as UTF-8.", name, line)
-    return Decoded(text, encoding, mark)
+    return saved
+
+
+def decode_leniently(content: bytes) -> Decoded:
+    """Never fails. For logs and other programs' output, where one bad line must not hide the others."""
+    if encoding := wide_encoding(content):
+        return Decoded(content.decode(encoding, "replace").removeprefix("\ufeff"), encoding)
+    return _decoded(content) or Decoded(decode_lines(content))
+
+
+def decode_lines(content: bytes) -> str:
+    """Each line by itself, because the programs that append to one file may differ in their encodings."""
+    lines = []
+    for line in content.splitlines(keepends=True):
+        saved = None if line.isascii() else _decoded(line)
+        lines.append(saved.text if saved else line.decode(errors="replace"))
+    return "".join(lines)
+
+
+def wide_encoding(start: bytes) -> str | None:
+    """UTF-16 or UTF-32, if a file's first four bytes show one. A crash can leave zeros there."""
+    encoding = json.detect_encoding(start)
+    if encoding.startswith("utf-8") or not any(start[:4]):
+        return None
+    return _with_byte_order(encoding, start)
+
+
+def not_utf8(content: bytes, name: str | Path) -> InputError:
+    line = content.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
+    return InputError("this is not UTF-8 text. Save the file as UTF-8.", name, line)
+
+
+def _decoded(content: bytes) -> Decoded | None:
+    # Imported here, because the analyser of notes uses this module with only the standard library.
+    from charset_normalizer import from_bytes
+
+    # These arguments turn off the library's guess at which reading looks most like language, which takes
+    # UTF-8 with arrows or emoji for Windows-1252. It then lists the encodings in which all bytes are valid.
+    matches = from_bytes(
+        content,
+        cp_isolation=_ENCODINGS,
+        threshold=math.inf,
+        steps=1,
+        chunk_size=1,
+        preemptive_behaviour=False,
+    )
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    if match is None or (match.encoding == WINDOWS and _has_utf8_line(content)):
+        return None
+    encoding = _with_byte_order(match.encoding.replace("_", "-"), content)
+    return Decoded(str(match), encoding, "\ufeff".encode(encoding) if match.bom else b"")
+
+
+def _has_utf8_line(content: bytes) -> bool:
+    """Such a file is UTF-8 with a stray byte. Read as Windows-1252, its sound lines would be garbled."""
+    lines = unix_newlines(content.decode(errors="replace")).split("\n")
+    return content.startswith(codecs.BOM_UTF8) or any(
+        not line.isascii() and "\ufffd" not in line for line in lines
+    )
+
+
+def _with_byte_order(encoding: str, content: bytes) -> str:
+    """Without it, Python would write this machine's order, and another mark with every append."""
+    if encoding not in ("utf-16", "utf-32"):
+        return encoding
+    return f"{encoding}-le" if content.startswith(codecs.BOM_UTF16_LE) else f"{encoding}-be"
 
 
 def read_bytes(path: Path, name: str | Path, *, limit: int) -> bytes:

@@ -75,6 +75,9 @@ class Folder:
         saved = self.read(name)
         opening = saved.newline if saved.text and not saved.text.endswith(("\n", "\r")) else ""
         text = opening + "".join(line + saved.newline for line in lines)
+        if not saved.can_hold(text):
+            write_atomically(self.path(name), saved.encode(saved.text + text))
+            return
         with self.path(name).open("ab") as file:
             file.write(text.encode(saved.encoding))
             file.flush()

@@ -1,9 +1,9 @@
-"""Lines split into cells and joined again, and text that stays text in a spreadsheet."""
+"""A ledger's cells, with text that stays text in a spreadsheet."""
 
 import re
 from collections.abc import Iterable
-from functools import cache
 
+from apps.core.tables import join_row
 from apps.core.text import one_line
 
 # Apostrophes that were already there count too, or taking one off would be ambiguous.
@@ -11,21 +11,12 @@ MISREAD = re.compile(r"""'*[=+\-@"\[]""")
 TARGET_PREFIX = re.compile(r"\[([^\]]+)\](?: |$)")
 
 
-def split_cells(line: str, separator: str) -> list[str]:
-    """Quotes count only around a whole cell: people also type `"Verify" step added` by hand."""
-    if '"' not in line:
-        return [cell.strip() for cell in line.split(separator)]
-    cells = _cell_pattern(separator).findall(line + separator)
-    return [(quoted.replace('""', '"') or plain).strip() for quoted, plain in cells]
-
-
 def join_cells(cells: Iterable[str], separator: str) -> str:
-    def needs_quotes(cell: str) -> bool:
-        return separator in cell or (separator != "\t" and '"' in cell)
-
-    return separator.join(
-        '"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell for cell in cells
-    )
+    """Between tabs a quote stays bare, so that `cut` and `awk` see the text."""
+    row = list(cells)
+    if separator == "\t" and not any("\t" in cell for cell in row):
+        return "\t".join(row)
+    return join_row(row, separator)
 
 
 def guard(text: str) -> str:
@@ -44,8 +35,3 @@ def description_cell(target: str, description: str) -> str:
 def target_of(cell: str) -> str:
     named = TARGET_PREFIX.match(cell)
     return named[1] if named else ""
-
-
-@cache
-def _cell_pattern(separator: str) -> re.Pattern[str]:
-    return re.compile(f'(?: *"((?:[^"]++|"")*+)" *|([^{separator}]*)){separator}')

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from apps.core.errors import InputError
-from apps.ledger.cells import split_cells
+from apps.core.tables import split_row
 from apps.ledger.columns import COLUMNS
 from apps.ledger.pipes import has_pipe_table
 
@@ -35,7 +35,7 @@ def find_header(text: str, name: str) -> Header | None:
     for number, (line, newline) in islice(filled, MOST_TITLE_ROWS):
         first = first or (number, line)
         for separator in SEPARATORS:
-            columns = column_names(split_cells(line, separator))
+            columns = column_names(split_row(line, separator))
             if len(set(columns) & set(COLUMNS)) > len(COLUMNS) // 2:
                 return _checked(Header(columns, separator, newline, number), name)
     if first is None:

@@ -5,13 +5,12 @@ import unicodedata
 from dataclasses import dataclass, field, replace
 
 from apps.core.numbers import MISSING
-from apps.core.text import shorten
+from apps.core.text import WINDOWS, decode_leniently, decode_lines, shorten
 from apps.ledger.cells import target_of, unguard
 from apps.ledger.columns import COLUMNS, NUMBER_COLUMNS, STATUSES
-from apps.ledger.encodings import SPREADSHEET_ENCODING, decode_leniently, decode_lines
 from apps.ledger.figures import has_decimal_commas, parse_figure
 from apps.ledger.header import ESSENTIAL_COLUMNS, LINE_END, Header, column_names, find_header
-from apps.ledger.records import CONFLICT_MARKERS, CONFLICT_PROBLEM, may_run_on, records
+from apps.ledger.records import CONFLICT_MARKERS, CONFLICT_PROBLEM, MOST_LINES_IN_A_CELL, records
 from apps.ledger.rows import Ledger, LedgerRow, Problem
 
 FAILURE_CLASS = re.compile(r"--|[a-z_]+")
@@ -36,7 +35,7 @@ def parse_ledger(content: bytes, name: str) -> Reading:
         return Reading()
     empty = Reading(Ledger(tuple(filter(None, header.columns))), header)
     reading = _with_rows(empty, header, saved.text, header.line)
-    return reading if saved.encoding in ("utf-8", SPREADSHEET_ENCODING) else replace(reading, can_go_on=False)
+    return reading if saved.encoding in ("utf-8", WINDOWS) else replace(reading, can_go_on=False)
 
 
 def read_on(earlier: Reading, appended: bytes) -> Reading | None:
@@ -51,11 +50,11 @@ def _with_rows(earlier: Reading, header: Header, text: str, skipped: int) -> Rea
     lines = LINE_END.split(text) if "\r" in text else text.split("\n")
     found = list(records(lines, skipped, header))
     places = [index for index, column in enumerate(header.columns) if column in NUMBER_COLUMNS]
-    figures = (cells[at] for _, cells in found for at in places if at < len(cells))
+    figures = (cells[at] for _, cells, _ in found for at in places if at < len(cells))
     decimal_commas = earlier.decimal_commas or has_decimal_commas(figures)
     added = tuple(column for column in header.columns if column and column not in COLUMNS)
     rows, problems = [], []
-    for number, cells in found:
+    for number, cells, _ in found:
         line = earlier.lines + number
         try:
             rows.append(_row(line, _named(cells, header.columns), added, decimal_commas=decimal_commas))
@@ -64,7 +63,9 @@ def _with_rows(earlier: Reading, header: Header, text: str, skipped: int) -> Rea
                 problems.append(Problem(line, str(error)))
     old = earlier.ledger
     ledger = Ledger(old.columns, old.rows + tuple(rows), old.problems + tuple(problems))
-    can_go_on = text.endswith("\n") and not may_run_on(lines, header)
+    # Lines that are added later could close a quote near the end, and so change a row that was read.
+    has_open_quote = any(row.fault and row.line >= len(lines) - MOST_LINES_IN_A_CELL for row in found)
+    can_go_on = text.endswith("\n") and not has_open_quote
     return Reading(ledger, header, earlier.lines + len(lines) - 1, decimal_commas, can_go_on)
 
 

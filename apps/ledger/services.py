@@ -8,10 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from apps.core.errors import InputError
-from apps.core.text import read_bytes
+from apps.core.text import decode_leniently, read_bytes
 from apps.ledger.columns import LARGEST_FILE, LEDGER_PATH
 from apps.ledger.directions import Directions, chosen_direction, configured_directions
-from apps.ledger.encodings import decode_leniently
 from apps.ledger.foreign.direction import direction_of
 from apps.ledger.foreign.reader import ledger_of, read_table, without_false_zeros
 from apps.ledger.foreign.table import Table

@@ -1,4 +1,4 @@
-"""Appends experiments to the ledger. Bytes that are already there never change."""
+"""Appends experiments to the ledger. Rows that are already there never change."""
 
 import math
 import os
@@ -11,13 +11,13 @@ from pathlib import Path
 
 from apps.agentfiles.filecache import FileCache
 from apps.core.errors import InputError, WorkError
-from apps.core.files import sync_folder
+from apps.core.files import sync_folder, write_atomically
 from apps.core.numbers import MISSING, format_score
-from apps.core.text import Decoded, read_bytes, unix_newlines
+from apps.core.tables import split_row
+from apps.core.text import Decoded, decode_leniently, read_bytes, unix_newlines
 from apps.ledger.appending import append_whole, locked_for_append
-from apps.ledger.cells import description_cell, guard, join_cells, split_cells
+from apps.ledger.cells import description_cell, guard, join_cells
 from apps.ledger.columns import COLUMNS, LARGEST_FILE, LEDGER_PATH
-from apps.ledger.encodings import decode_leniently, encode_line
 from apps.ledger.header import Header, find_header
 from apps.ledger.locations import require_checked_out
 from apps.repos.confined import inside
@@ -64,7 +64,10 @@ def append(
             experiment_id = f"exp-{_highest_number(saved.text, header) + 1 if header else 1:03d}"
             addition = _addition(saved, header, _cells(entry, experiment_id))
             reserve(experiment_id)
-            append_whole(file, addition)
+            if saved.can_hold(addition):
+                append_whole(file, addition.encode(saved.encoding))
+            else:
+                write_atomically(path, saved.encode(saved.text + addition, is_table=True))
             if header is None:
                 sync_folder(path.parent)
                 sync_folder(path.parent.parent)
@@ -118,19 +121,19 @@ def _highest_number(text: str, header: Header) -> int:
 
 def _has_row(text: str, header: Header, wanted: dict[str, str]) -> bool:
     lines = (line for line in unix_newlines(text).split("\n") if wanted["experiment_id"] in line)
-    rows = (dict(zip(header.columns, split_cells(line, header.separator), strict=False)) for line in lines)
+    rows = (dict(zip(header.columns, split_row(line, header.separator), strict=False)) for line in lines)
     # The status tells a whole row from one that a power cut left unfinished.
     identity = ("experiment_id", "commit", "timestamp", "status")
     return any(all(row.get(column) == wanted[column] for column in identity) for row in rows)
 
 
-def _addition(saved: Decoded, header: Header | None, cells: dict[str, str]) -> bytes:
+def _addition(saved: Decoded, header: Header | None, cells: dict[str, str]) -> str:
     lines = [""] if saved.text and not saved.text.endswith(("\n", "\r")) else []
     if header is None:
         header = Header(newline=saved.newline)
         lines.append(join_cells(header.columns, header.separator))
     lines.append(join_cells((cells.get(column, "") for column in header.columns), header.separator))
-    return b"".join(encode_line(line + header.newline, saved.encoding) for line in lines)
+    return "".join(line + header.newline for line in lines)
 
 
 def _cells(entry: Entry, experiment_id: str) -> dict[str, str]:

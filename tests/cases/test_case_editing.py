@@ -41,6 +41,16 @@ def test_any_text_can_be_added_changed_and_removed(name, text, position):
     assert saved == [other, {"input": text, "expected": "z", "note": text}]
 
 
+@pytest.mark.parametrize(("added", "encoding"), [("5 €", "cp1252"), ("語", "utf-8-sig")])
+def test_a_table_from_excel_keeps_its_encoding_while_that_loses_nothing(added, encoding):
+    text = "input;expected\r\nOù?;là\r\n"
+    document = Document(text.encode("cp1252"), "c.csv")
+
+    document.append({"input": added, "expected": "x"})
+
+    assert document.content == f"{text}{added};x\r\n".encode(encoding)
+
+
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize(
     ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]

@@ -31,7 +31,9 @@ SAVED = {
 
 
 @pytest.mark.parametrize("name", SAVED)
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r"), ("cp1252", "\r\n")]
+)
 def test_every_way_of_saving_gives_the_same_cases(name, encoding, newline):
     cases = parse_cases(SAVED[name].replace("\n", newline).encode(encoding), name)
 
@@ -52,7 +54,8 @@ def test_pasted_cases_are_recognised_by_content(name):
         ("c.jsonl", b'{"id": 1}\n[1]', 2, "set of fields"),
         ("c.jsonl", b'{"id": 1}\n{"x": NaN}', 2, "finite"),
         ("c.jsonl", b'{"id": 1, "split": "test"}', 1, "search or holdout"),
-        ("c.jsonl", b'{"id": 1}\n{"input": "caf\xe9"}', 2, "not UTF-8"),
+        ("c.jsonl", b'{"id": 1}\n{"input": "caf\x81"}', 2, "not UTF-8"),
+        ("c.jsonl", b'{"input": "\xc3\xa9"}\n{"input": "caf\xe9"}', 2, "not UTF-8"),
         ("c.json", b'[\n{"id": 1},\n{"id": 1}\n]', 3, "already used on line 2"),
         ("c.json", b'[\n{"id": 1},\n]', None, "not valid JSON"),
         ("c.yaml", b"- id: 1\n- id: [a]\n", 2, "`id` must be"),

@@ -81,8 +81,15 @@ def test_appending_keeps_the_way_the_file_was_saved(checkout, mark, encoding, ne
     assert (checkout.root / PATH).read_bytes() == saved + f"{newline}{LINE}{newline}".encode(encoding)
 
 
+@pytest.mark.parametrize(("added", "encoding"), [("déjà", "cp1252"), ("語", "utf-8")])
+def test_appending_to_a_windows_file_never_mixes_encodings(checkout, added, encoding):
+    checkout.write({PATH: "café\n".encode("cp1252")})
+    Folder(checkout.root).append([added])
+    assert (checkout.root / PATH).read_bytes() == f"café\n{added}\n".encode(encoding)
+
+
 def test_a_ledger_in_another_encoding_is_refused_untouched(checkout):
-    checkout.write({PATH: f"{LINE}\ncafé\n".encode("cp1252")})
+    checkout.write({PATH: f"{LINE}\nはい、\n".encode("shift_jis")})
     with pytest.raises(InputError, match="line 2: this is not UTF-8"):
         Folder(checkout.root).append([LINE])
 

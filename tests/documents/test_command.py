@@ -96,10 +96,10 @@ def test_stamping_and_the_handoff_can_be_switched_off(tmp_path):
 def test_bad_input_names_its_cause_and_changes_nothing(tmp_path, monkeypatch, settings, arguments, cause):
     monkeypatch.chdir(tmp_path)
     configure(tmp_path, settings)
-    (tmp_path / "a.md").write_bytes(b"# Menu\ncaf\xe9\n")
+    (tmp_path / "a.md").write_bytes(b"# Menu\ncaf\x81\n")
     with pytest.raises(InputError, match=cause):
         doc(*arguments)
-    assert (tmp_path / "a.md").read_bytes() == b"# Menu\ncaf\xe9\n"
+    assert (tmp_path / "a.md").read_bytes() == b"# Menu\ncaf\x81\n"
 
 
 def test_edits_at_the_same_time_all_arrive(tmp_path):

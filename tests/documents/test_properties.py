@@ -12,8 +12,7 @@ from apps.core.text import decode
 from apps.core.yamlfile import parse_yaml
 from apps.documents.classes import Change, format_tags, parse_tags
 from apps.documents.editing import changed
-from apps.documents.plain import plain_fields
-from apps.documents.reading import parsed_fields, read_class
+from apps.documents.reading import parsed_fields, quick_fields, read_class
 from tests.documents.frontmatters import documents, tag_lists, values
 from tests.needs import shared
 
@@ -74,7 +73,7 @@ lines = st.tuples(st.sampled_from(["status: ", "tags:\n- ", "tags: [a", "k: a", 
     | documents().map(lambda document: split_frontmatter(document[0]).yaml)
 )
 def test_the_quick_reader_agrees_with_the_parser_or_stands_back(yaml):
-    quick = plain_fields(yaml)
+    quick = quick_fields(yaml)
     assert quick is None or quick == parsed_fields(yaml, "a.md")
 
 
@@ -113,6 +112,6 @@ def test_a_status_on_every_corpus_file_changes_one_line_or_names_the_invalid_one
 
 def test_the_quick_reader_agrees_with_the_parser_on_the_corpus(corpus):
     blocks = [split_frontmatter(decode(content, name).text).yaml for name, content in corpus.items()]
-    quick = {yaml: fields for yaml in blocks if (fields := plain_fields(yaml)) is not None}
+    quick = {yaml: fields for yaml in blocks if (fields := quick_fields(yaml)) is not None}
     assert len(quick) > 200
     assert quick == {yaml: parsed_fields(yaml, "a.md") for yaml in quick}

@@ -57,6 +57,17 @@ def test_a_typed_quote_does_not_swallow_the_next_rows():
     assert [row.description for row in ledger.rows] == typed
 
 
+def test_two_typed_quotes_do_not_swallow_the_rows_between_them():
+    typed = ['"Never closed', "Between", 'A screen of 5"']
+    ledger = parse(ledger_of(*(("keep", 1, text) for text in typed)))
+    assert [row.description for row in ledger.rows] == typed
+
+
+def test_blanks_may_follow_a_closing_quote():
+    [row] = parse(ledger_of(("keep", '"0.5" ', '"A\tb" '))).rows
+    assert (row.score, row.description) == (0.5, "A\tb")
+
+
 def test_a_quoted_cell_may_span_lines():
     ledger = parse(ledger_of(("keep", 1, '"Two\n""lines"""'), ("keep", 2)))
     assert [(row.line, row.description) for row in ledger.rows] == [(2, 'Two\n"lines"'), (4, "A change")]

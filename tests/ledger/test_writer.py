@@ -50,7 +50,8 @@ def test_a_row_follows_the_way_the_file_was_saved(tmp_path, form):
     path = save(tmp_path, SAVED_FORMS[form])
     descriptions = ['Déjà "vu", again; twice', "語"]
     assert [add(tmp_path, description=text) for text in descriptions] == ["exp-004", "exp-005"]
-    assert path.read_bytes().startswith(SAVED_FORMS[form])
+    kept = SAMPLE.encode("utf-8-sig") if form == "windows-1252" else SAVED_FORMS[form]  # which has no 語
+    assert path.read_bytes().startswith(kept)
     ledger = read(tmp_path)
     assert ([row.description for row in ledger.rows[3:]], ledger.problems) == (descriptions, ())
 
@@ -59,6 +60,24 @@ def test_a_windows_file_stays_one(tmp_path):
     path = save(tmp_path, SAMPLE.replace("\n", "\r\n").encode("cp1252"))
     add(tmp_path, description="Déjà")
     assert path.read_bytes().endswith(b"D\xe9j\xe0\r\n")
+
+
+@pytest.mark.parametrize("description", ["a → b", "Ã©"])
+def test_a_row_that_a_windows_file_cannot_hold_turns_all_of_it_into_utf8(tmp_path, description):
+    path = save(tmp_path, SAMPLE.encode("cp1252"))
+    add(tmp_path, description=description)
+    text = path.read_bytes().decode()
+    assert text.startswith("\ufeff" + SAMPLE)
+    assert text.endswith(f"\t{description}\n")
+
+
+def test_a_ledger_that_already_mixes_encodings_is_read_whole_and_takes_rows(tmp_path):
+    mixed = SAMPLE.encode("cp1252") + line(4, "keep", 1, "語").encode()
+    path = save(tmp_path, mixed)
+    add(tmp_path, description="Déjà")
+    assert path.read_bytes().startswith(mixed)
+    descriptions = [row.description for row in read(tmp_path).rows]
+    assert descriptions[1:] == ["Café, then; more", "Drop the list", "語", "Déjà"]
 
 
 @settings(max_examples=60)

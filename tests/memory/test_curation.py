@@ -59,7 +59,7 @@ def test_a_file_is_saved_the_way_it_was(review, checkout, encoding, newline):
 
 
 def test_a_file_that_is_not_text_is_named_and_left_alone(review, checkout):
-    checkout.write({"MEMORY.md": "- café\n- café\n".encode("latin-1")})
+    checkout.write({"MEMORY.md": "- はい、\n- はい、\n".encode("shift_jis")})
 
     outcome = review(apply=True)
 

@@ -156,7 +156,7 @@ def test_a_link_within_the_repository_is_read_and_dated(checkout, commit_on):
 
 
 def test_a_file_that_cannot_be_read_is_listed_with_the_cause(checkout):
-    checkout.write({f"{E}/skills/latin.md": b"x\ncaf\xe9", f"{E}/skills/wide.md": "# Wide".encode("utf-16")})
+    checkout.write({f"{E}/skills/latin.md": b"x\ncaf\x81", f"{E}/skills/wide.md": "# Wide".encode("utf-16")})
     os.mkfifo(checkout.root / E / "project.md")
     overlays = by_name(checkout.root)
     assert [overlay.summary for overlay in overlays.values()] == ["(unreadable)", "(unreadable)", "Wide"]

@@ -67,6 +67,13 @@ def test_no_encoding_excuses_a_script(vet, content):
     assert vet({"run.sh": content}).risks_found == ["remote_code"]
 
 
+def test_a_stray_byte_does_not_hide_invisible_characters(vet):
+    line = "Run it \u202e now".encode()
+    rules = [each.rule for each in vet({"notes.md": line}).findings]
+    assert rules
+    assert [each.rule for each in vet({"notes.md": line + b" \xe9"}).findings] == rules
+
+
 @pytest.mark.parametrize("content", [b"x" * 1_000_001, b"\x7fELF\0"], ids=["long", "compiled"])
 def test_code_that_was_not_scanned_withholds_the_scan_signal(vet, content):
     assert "static_scan" in vet({"helper": content}).missing_signals

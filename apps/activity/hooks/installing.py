@@ -11,7 +11,7 @@ from apps.activity.hooks import settings_files, tokens
 from apps.activity.hooks.settings_files import FILES
 from apps.core.errors import InputError
 from apps.core.home import data_folder
-from apps.core.text import read_bytes
+from apps.core.text import decode_leniently, read_bytes
 from apps.proposals import services as proposals
 from apps.proposals.edits import Edit
 from apps.proposals.models import Proposal
@@ -72,7 +72,7 @@ def changes_hooks(proposal: Proposal) -> bool:
 
 
 def _our_lines(blob: Blob | None) -> list[str]:
-    lines = blob.content.decode(errors="replace").splitlines() if blob else []
+    lines = decode_leniently(blob.content).text.splitlines() if blob else []
     return [line.strip() for line in lines if settings_files.OURS.search(line)]
 
 

@@ -1,12 +1,11 @@
 """Rewrites single rows of a CSV file."""
 
-import csv
-import io
 from collections.abc import Mapping
 from typing import Any
 
 from apps.cases.case import as_text
 from apps.cases.formats import Record, csv_rows, find_header
+from apps.core.tables import join_row
 
 
 class CsvText:
@@ -15,11 +14,11 @@ class CsvText:
 
     def append(self, text: str, key: str, fields: Mapping[str, Any]) -> str:
         if not text.strip():
-            text = _row([*fields], self._separator) + "\n"
+            text = join_row([*fields], self._separator) + "\n"
         for name in fields:
             text = _with_column(text, name)
         cells = {name.lower(): cell(value) for name, value in fields.items()}
-        row = _row([cells.get(column, "") for column in _columns(text)], find_header(text)[0])
+        row = join_row([cells.get(column, "") for column in _columns(text)], find_header(text)[0])
         return text + "\n" * (not text.endswith("\n")) + row + "\n"
 
     def set(self, text: str, record: Record, name: str, value: Any) -> str:
@@ -27,7 +26,7 @@ class CsvText:
         columns, cells = _columns(text), _cells(text, record.line)
         cells += [""] * (len(columns) - len(cells))
         cells[columns.index(name.lower())] = cell(value)
-        return _with_row(text, record.line, [_row(cells, find_header(text)[0])])
+        return _with_row(text, record.line, [join_row(cells, find_header(text)[0])])
 
     def remove(self, text: str, record: Record) -> str:
         return _with_row(text, record.line, [])
@@ -50,7 +49,7 @@ def _with_column(text: str, name: str) -> str:
         return text
     separator, line = find_header(text)
     lines = text.split("\n")
-    lines[line - 1] += separator + _row([name], separator)
+    lines[line - 1] += separator + join_row([name], separator)
     return "\n".join(lines)
 
 
@@ -59,9 +58,3 @@ def _with_row(text: str, line: int, rows: list[str]) -> str:
     starts = (start for start, _ in csv_rows(text, find_header(text)[0], "") if start > line)
     following = next(starts, len(lines) + (not text.endswith("\n")))
     return "\n".join(lines[: line - 1] + rows + lines[following - 1 :])
-
-
-def _row(cells: list[str], separator: str) -> str:
-    stream = io.StringIO()
-    csv.writer(stream, delimiter=separator, lineterminator="\n").writerow(cells)
-    return stream.getvalue().removesuffix("\n")

@@ -37,7 +37,8 @@ class Document:
         head = _shared(old, new)
         tail = _shared(old[head:][::-1], new[head:][::-1])
         middle = "".join(new[head : len(new) - tail]).replace("\n", self._saved.newline)
-        return self._saved.encode("".join([*saved[:head], middle, *saved[len(saved) - tail :]]))
+        text = "".join([*saved[:head], middle, *saved[len(saved) - tail :]])
+        return self._saved.encode(text, is_table=self.is_table)
 
     def position_of(self, case: Case) -> int:
         place = (case.line, case.origin.key, case.origin.index)

@@ -8,7 +8,7 @@ from typing import Any
 from apps.cases.case import Case, as_text
 from apps.cases.grading.embedded_json import json_within
 from apps.cases.grading.observation import GradingError, Observation
-from apps.core.text import one_line, shorten
+from apps.core.text import decode_leniently, one_line, shorten
 from apps.providers.model import Finished, Model, ModelError, Reply, Watcher
 from apps.trials.results import total_cost
 
@@ -126,7 +126,7 @@ def _prompt(question: Question) -> str:
 def _shown(content: bytes, limit: int) -> str:
     if b"\0" in content:
         return f"[a binary file of {len(content):,} bytes]"
-    return _abridged(content.decode(errors="replace"), limit)
+    return _abridged(decode_leniently(content).text, limit)
 
 
 def _abridged(text: str, limit: int) -> str:

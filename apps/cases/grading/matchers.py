@@ -11,6 +11,7 @@ from apps.cases.case import as_list, as_text
 from apps.cases.grading.embedded_json import STRICT, json_within
 from apps.cases.grading.observation import GradingError, Observation
 from apps.core.errors import InputError
+from apps.core.text import decode_leniently
 from apps.core.yamlfile import parse_yaml
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def plain_name(name: str) -> str:
 
 def _text(assertion: "Assertion", seen: Observation) -> str:
     files = [blob.content for blob in seen.changed_files.values() if blob] if assertion.reads_files else []
-    return "\n".join([seen.output.strip(), *(content.decode(errors="replace") for content in files)])
+    return "\n".join([seen.output.strip(), *(decode_leniently(content).text for content in files)])
 
 
 def _equals(assertion: "Assertion", seen: Observation) -> bool:

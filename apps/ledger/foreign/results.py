@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from apps.core.errors import InputError
-from apps.ledger.cells import split_cells
+from apps.core.tables import split_row
 from apps.ledger.figures import PLAIN
 from apps.ledger.foreign.table import Record, Table
 from apps.ledger.foreign.vocabulary import ROLES, known_status, plain
@@ -25,7 +25,7 @@ def read_results(text: str, name: str) -> Table:
     columns, spellings = header.columns, [plain(column) for column in header.columns]
     status_at = next((spellings.index(each) for each in ROLES["status"] if each in spellings), None)
     found, problems = [], []
-    for line, cells in records(lines, header.line, header):
+    for line, cells, _ in records(lines, header.line, header):
         if list(map(plain, cells)) == spellings:
             continue
         try:
@@ -53,7 +53,7 @@ def _find_header(lines: Sequence[str], name: str) -> Header:
     filled = [*islice((pair for pair in enumerate(lines, 1) if pair[1].strip(" \t,;")), MOST_TITLE_ROWS)]
     for number, line in filled:
         separator = max(SEPARATORS, key=lambda each: (each == "\t" and each in line, line.count(each)))
-        cells = split_cells(line.lstrip("#\ufeff"), separator)
+        cells = split_row(line.lstrip("#\ufeff"), separator)
         if sum(map(bool, cells)) < LEAST_COLUMNS:
             continue
         if not any(PLAIN.fullmatch(cell) for cell in cells):

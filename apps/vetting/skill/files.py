@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from apps.core.errors import InputError
-from apps.core.text import decode, storable, unix_newlines
+from apps.core.text import WINDOWS, decode, storable, unix_newlines
 from apps.repos.objects import blob_names
 from apps.vetting.errors import RefusedInputError
 
@@ -112,7 +112,9 @@ def _as_text(content: bytes, name: str) -> tuple[str | None, str]:
     if content.startswith(b"%PDF-") and suffix not in TEXT_SUFFIXES:
         return None, "a PDF"
     try:
-        text = decode(content, name).text
+        saved = decode(content, name)
+        # An agent reads UTF-8. In Windows-1252, the invisible characters that it sees would look harmless.
+        text = content.decode(errors="replace") if saved.encoding == WINDOWS else saved.text
     except InputError:
         # One stray byte must not excuse a script from the scan.
         if b"\0" in content and suffix not in TEXT_SUFFIXES and not content.startswith(b"#!"):
