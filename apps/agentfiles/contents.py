@@ -35,6 +35,7 @@ class Contents:
     imports: tuple[tuple[int, str], ...] = ()  # each with its line
     overlays: frozenset[str] = frozenset()
     hooks: tuple[Hook, ...] = ()
+    globs: str = ""  # of a rule that loads for some files only, joined by commas
 
 
 def read_contents(root: Path, path: str, kind: Kind, location: str) -> Contents:
@@ -79,7 +80,7 @@ def _markdown(text: str, kind: Kind, location: PurePosixPath) -> Contents:
     if location.name == "CLAUDE.md" and len(lines) > ADVISED_CLAUDE_LINES:
         message = f"The file has {len(lines):,} lines; Claude Code advises at most {ADVISED_CLAUDE_LINES}."
         found.append(Violation(ADVISED_CLAUDE_LINES + 1, message, "warning"))
-    when = _when_rule_loads(fields, location) if kind == "rule" else ALWAYS
+    when, globs = _when_rule_loads(fields, location) if kind == "rule" else (ALWAYS, "")
     hidden = hidden_lines(text)
     read = ["" if index in hidden else line for index, line in enumerate(lines)]
     cost = text if when == ALWAYS else fields.text("description") * (when == ON_DEMAND)
@@ -87,6 +88,7 @@ def _markdown(text: str, kind: Kind, location: PurePosixPath) -> Contents:
     return Contents(
         description=fields.text("description"),
         when=when,
+        globs=globs,
         start_tokens=estimate_tokens(cost),
         claude_start_tokens=estimate_tokens(claude_cost),
         violations=tuple(found),
@@ -106,17 +108,18 @@ def _on_demand(fields: Fields, found: list[Violation], when: str = ON_DEMAND) ->
     return replace(contents, start_tokens=usual, claude_start_tokens=claude)
 
 
-def _when_rule_loads(fields: Fields, location: PurePosixPath) -> str:
+def _when_rule_loads(fields: Fields, location: PurePosixPath) -> tuple[str, str]:
+    """In words, and the globs that it is limited to."""
     cursor, copilot = location.suffix == ".mdc", ".github" in location.parts
     value = fields.values.get("globs" if cursor else "applyTo" if copilot else "paths") or ""
     patterns = one_line(", ".join(map(str, value)) if isinstance(value, list) else str(value))
     if patterns in ("**", "**/*") or (cursor and fields.values.get("alwaysApply") is True):
-        return ALWAYS
+        return ALWAYS, ""
     if patterns:
-        return f"For {patterns}"
+        return f"For {patterns}", patterns
     if cursor or copilot:
-        return ON_DEMAND if fields.text("description") else WHEN_TYPED
-    return ALWAYS
+        return (ON_DEMAND if fields.text("description") else WHEN_TYPED), ""
+    return ALWAYS, ""
 
 
 def _toml_agent(text: str) -> Contents:

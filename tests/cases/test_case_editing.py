@@ -63,10 +63,7 @@ def test_an_edit_changes_no_other_byte(name, encoding, newline):
 
     before, _, after = text.rpartition("y")
     if name.endswith("ml") and name != "c.yaml":
-        assert (
-            document.content.decode(encoding)
-            == before.removesuffix("expected: ") + '"expected": "why"' + after
-        )
+        assert document.content.decode(encoding) == before + '"why"' + after
     else:
         assert document.content == (before + "why" + after).encode(encoding)
 
