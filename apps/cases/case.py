@@ -95,7 +95,7 @@ class Case:
 
     @property
     def is_task(self) -> bool:
-        """Otherwise all that counts is whether the skill was invoked, and the subject need not finish."""
+        """Whether the subject must finish the work. If not, only invoking the skill counts."""
         return bool(self.answers or self.assertions or self.expectations or self.check)
 
 

@@ -35,25 +35,25 @@ def readings(fields: Mapping[str, Any], header: Mapping[str, Any], links: Links)
             # A column called `expected` or `check` is one more variable.
             own = {name: [] for name in GRADING_NAMES if name in fields} if test.is_row else found[0]
             found = [own | reading for reading in test.readings()]
-        return [_news(each, fields) for each in found]
+        return [_not_in_fields(each, fields) for each in found]
     except (ValueError, TypeError, RecursionError) as error:
         return [{"fault": str(error)}]
 
 
 def plain_key(key: object) -> str:
-    """A spreadsheet's "Should Trigger" is should_trigger."""
+    """The key as a field's name, so that a spreadsheet's "Should Trigger" becomes should_trigger."""
     return re.sub(r"[\s-]+", "_", str(key).strip().lower())
 
 
-def _news(implied: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
-    """What the fields do not say already, as a run can store it."""
+def _not_in_fields(implied: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The implied values that the case's own fields do not give, in a form that a run can store."""
     news = {key: value for key, value in implied.items() if repr(value) != repr(fields.get(key))}
     return news and json.loads(json.dumps(news, allow_nan=False, ensure_ascii=False).encode())
 
 
 def _implied(named: Mapping[str, Any], header: Mapping[str, Any]) -> dict[str, Any]:
     items = [each for name in EXPECTATION_NAMES for each in _listed(named.get(name))]
-    statements = [statement for each in items if (statement := _statement(each))]
+    statements = [statement for statement in map(_statement, items) if statement]
     assertions = [
         *(
             promptfoo.from_shorthand(each) if isinstance(each, str) else each
@@ -82,7 +82,7 @@ def _first(named: Mapping[str, Any], names: tuple[str, ...]) -> Any:
 
 
 def _listed(value: Any) -> list[Any]:
-    """A spreadsheet's cell holds JSON, or one item on each line."""
+    """The value as a list. A spreadsheet's cell may hold JSON, or one item on each line."""
     if not isinstance(value, str):
         return [each for each in as_list(value) if each != ""]
     try:
@@ -103,7 +103,7 @@ def _statement(item: Any) -> str:
 
 
 def _typed(item: Any) -> Any:
-    """A skill's work is often a file, so skill-creator's patterns are looked for there too."""
+    """The item as an assertion. Its pattern is also sought in changed files, a skill's usual output."""
     if (
         isinstance(item, dict)
         and "pattern" in item

@@ -26,7 +26,7 @@ MOST_SURE, MOST_OTHERS = 500, 40  # files tried
 
 
 class Kind(StrEnum):
-    """In the order of preference."""
+    """The kinds of eval set, the most preferred first."""
 
     TASKS = "task"
     ANSWERS = "answer"
@@ -79,7 +79,7 @@ def eval_sets(root: Path) -> list[EvalSet]:
 
 
 def best_for(file: str, sets: Sequence[EvalSet]) -> EvalSet | None:
-    """The file's own, or else the nearest that belongs to no other skill."""
+    """The eval set that belongs to `file`, or else the nearest one that belongs to no other skill."""
 
     def rank(each: EvalSet) -> tuple[bool, bool, int]:
         return each.kind != Kind.TRIGGERS, each.skill == file, len(os.path.commonpath([each.path, file]))
@@ -113,7 +113,10 @@ def _is_sure(path: str) -> bool:
 
 
 def _owner(path: str, cases: Sequence[Case], skills: Sequence[AgentFile]) -> str:
-    """The skill that it names, lies inside or shares a folder's name with, or the only one."""
+    """The skill that an eval set belongs to.
+
+    That is the one that it names, lies inside or shares a folder's name with, or else the only one.
+    """
     place, named = PurePosixPath(path), cases[0].get("skill_of_file") if cases else None
     around = [skill for skill in skills if place.is_relative_to(posixpath.dirname(skill.path))]
     around.sort(key=lambda skill: -len(skill.path))

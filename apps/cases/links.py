@@ -50,7 +50,7 @@ class Links:
         return read_bytes(self._inside(path), path, limit=limit or self.limit)
 
     def value(self, path: str) -> Any:
-        """Parsed where it is JSON or YAML."""
+        """The linked file's content, parsed if it is JSON or YAML."""
         try:
             text = unix_newlines(decode(self.read(path, TEXT_LIMIT), path).text)
             if path.lower().endswith(".json"):

@@ -117,7 +117,7 @@ class Test:
         }
 
     def _prompts(self) -> list[str]:
-        """One with no variable is a set of instructions, which the subject gets from the candidate."""
+        """The prompts that use a variable. One without is instructions, which come from the candidate."""
         prompts = []
         for entry in as_list(self.header.get("prompts")):
             text = entry.get("raw") or entry.get("id") or entry if isinstance(entry, dict) else entry
@@ -144,7 +144,8 @@ class Test:
             filled["assert"] = [
                 self._assertion(each, variables, depth + 1) for each in as_list(raw["assert"])
             ]
-        if isinstance(value := filled.get("value"), list):
+        value = filled.get("value")
+        if isinstance(value, list):
             filled["value"] = [self._filled(each, variables) for each in value]
         elif value is not None:
             filled["value"] = self._filled(value, variables)
@@ -178,7 +179,7 @@ def _is_choice(value: Any) -> bool:
 
 
 def input_variable(variables: Mapping[str, Any]) -> str:
-    """The variable that holds the request, where that is plain."""
+    """The variable that holds the request, if one clearly does."""
     others = [name for name in variables if name not in ("id", "split", "required", MODEL_WRITTEN)]
     usual_ones = [name for usual in INPUT_VARIABLES for name in variables if str(name).lower() == usual]
     names = usual_ones or others * (len(others) == 1)

@@ -26,7 +26,7 @@ class NoCasesError(InputError):
 
 
 def cases_so_far(root: Path, relative: str) -> list[Case]:
-    """For adding to a file that may be empty, or not there yet."""
+    """The file's cases, or none if it is empty or does not exist yet."""
     try:
         return load_cases(root, relative) if inside(root, relative).exists() else []
     except NoCasesError:
@@ -41,7 +41,7 @@ def load_cases(root: Path, relative: str) -> list[Case]:
 
 @lru_cache(maxsize=4)
 def _self_contained(content: bytes, name: str) -> tuple[Case, ...]:
-    """Empty when the cases depend on other files, since without a root every link is a fault."""
+    """The cases, if they depend on no other file. Otherwise none, since links need a root to follow."""
     try:
         cases = tuple(parse_cases(content, name))
     except InputError:
@@ -76,7 +76,9 @@ def parse_cases(
                 raise InputError(f"it holds more than the limit of {MOST_CASES:,} cases.", file, record.line)
             if file != name:
                 implied["included"] = [file]
-            cases[case_id] = Case(case_id, {**fields, "id": case_id}, False, record.line, implied, origin)
+            cases[case_id] = Case(
+                case_id, {**fields, "id": case_id}, line=record.line, implied=implied, origin=origin
+            )
     if not cases:
         raise NoCasesError("it holds no cases.", name)
     return list(cases.values())
@@ -143,7 +145,7 @@ def _given_id(value: Any) -> str:
 
 
 def _content_id(fields: dict[str, Any], twins: Counter[str]) -> str:
-    """Not the row number, so that a case keeps its id and its side of the split when rows move."""
+    """An id made from the case's content, so that it keeps its side of the split when rows move."""
     digest = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:8]
     twins[digest] += 1
     return digest if twins[digest] == 1 else f"{digest}-{twins[digest]}"

@@ -23,7 +23,7 @@ class Standing:
 
 
 def standing(tallies: Iterable[Tally]) -> Standing:
-    """A case that passes with one version of a skill and fails with another is doing its job."""
+    """Sums up a case's history. It is not flaky for passing with one version and failing with another."""
     listed = list(tallies)
     trials, passes = sum(each.trials for each in listed), sum(each.passes for each in listed)
     if any(0 < each.passes < each.trials for each in listed):

@@ -6,11 +6,12 @@ from typing import Any
 from apps.cases.case import Case, as_text
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
+DEFAULT_TEMPLATE = "Input: {input}\nAnswer:"
 ANSWER_FIELDS = ("expected", "expected_output", "expectations", "assertions", "assert", "should_trigger")
 
 
 def fill(template: str, case: Case) -> str:
-    """An agent is also told of the case's files, where the request does not name them."""
+    """The prompt for a case. It ends with the case's input files that the request does not name."""
     text = PLACEHOLDER.sub(lambda found: as_text(_value(case, found[1])), template)
     unnamed = [path for path in case.implied.get("announced", ()) if path not in text]
     return f"{text}\n\nInput files: {', '.join(unnamed)}" if unnamed else text
@@ -28,7 +29,7 @@ def absent_field(template: str, case: Case) -> str | None:
 
 
 def _value(case: Case, name: str) -> Any:
-    """A promptfoo test keeps its own under `vars`."""
+    """The case's field of that name. A promptfoo test keeps its fields under `vars`."""
     value = case.get(name)
     if value is None and name in case.fields:
         return ""

@@ -20,7 +20,7 @@ def ignored(listed: set[str], faults: Sequence[Fault]) -> set[str]:
 
 
 def against(git: Git, base: str, faults: Sequence[Fault], suppressions: Suppressions) -> list[Fault]:
-    """An old fault that the branch adds to is the branch's."""
+    """Marks each fault as new or not, by looking for it on the base. One that the branch worsens is new."""
     moved = _moves(git, base, {each.path for each in faults})
     paths = {moved.get(each.path, each.path) for each in faults}
     folders = {posixpath.dirname(moved.get(each.path, each.path)) for each in faults if each.is_of_a_skill}
@@ -45,9 +45,10 @@ def against(git: Git, base: str, faults: Sequence[Fault], suppressions: Suppress
 
 
 def _moves(git: Git, base: str, paths: set[str]) -> dict[str, str]:
-    """Git misses a move that is not staged, and one that leaves a link behind."""
+    """Maps moved paths to their old ones, also for moves that git misses: unstaged, or leaving a link."""
     moved, old, root = renames(git, base, None), set(list_paths(git, base)), git.folder
-    if not (unexplained := paths - old - moved.keys()):
+    unexplained = paths - old - moved.keys()
+    if not unexplained:
         return moved
     for source in sorted(each for each in old if each.lower().endswith((".md", ".mdc"))):
         if (root / source).is_symlink():

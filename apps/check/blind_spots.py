@@ -61,7 +61,7 @@ def in_memory(branch: Branch, stores: Sequence[Store]) -> Iterator[Weakening]:
 
 
 def in_suppressions(branch: Branch, file: Path, given: Sequence[Suppression]) -> Iterator[Weakening]:
-    """A file outside the repository is the maintainer's."""
+    """The suppressions that the branch adds. A file outside the repository is the maintainer's own."""
     root = branch.git.folder.resolve()
     ways = [each for each in (file.parent.resolve() / file.name, file.resolve()) if each.is_relative_to(root)]
     paths = [each.relative_to(root).as_posix() for each in ways]
@@ -78,14 +78,14 @@ def in_suppressions(branch: Branch, file: Path, given: Sequence[Suppression]) ->
 
 
 def _real_path(branch: Branch, path: str) -> str:
-    """With its links followed. Empty when they leave the repository."""
+    """The path with its links followed, or an empty string if they leave the repository."""
     root = branch.git.folder.resolve()
     real = Path(os.path.realpath(root / path))
     return real.relative_to(root).as_posix() if real.is_relative_to(root) else ""
 
 
 def _is_inside(branch: Branch, path: str) -> bool:
-    """Such a file is measured as far as it can be read."""
+    """Whether the path leads to a file in the repository, which is measured as far as it can be read."""
     try:
         return inside(branch.git.folder, path).is_file()
     except InputError:

@@ -53,9 +53,10 @@ def faults_in(
 
 
 def _as_far_as_legible(root: Path, store: Store) -> Store:
-    """An agent loads a file that is too large or not UTF-8 all the same."""
+    """As much of the store as can be read, since an agent also loads a file that is huge or not UTF-8."""
     with suppress(InputError, OSError):
-        if (path := inside(root, store.path)).is_file():
+        path = inside(root, store.path)
+        if path.is_file():
             with path.open("rb") as file:
                 text = file.read(MOST_BYTES).decode(errors="replace").replace("\ufffd", "?")
             return replace(store, saved=Decoded(text))
@@ -106,7 +107,10 @@ def _may_be_text(path: str) -> bool:
 
 
 def _marks(skill: SkillFolder, findings: Sequence[Observation]) -> Iterator[str]:
-    """Unlike a fingerprint, a mark outlasts a move to another file. A copy is a new one."""
+    """Identifies each finding by its rule and text, so it stays the same when it moves to another file.
+
+    A second copy of the same text gets a mark of its own.
+    """
     lines, seen = {path: text.split("\n") for path, text in skill.texts.items()}, Counter[str]()
     for each in findings:
         words = lines.get(each.path, [])[each.line - 1 : max(each.line, each.end_line)]
@@ -116,20 +120,22 @@ def _marks(skill: SkillFolder, findings: Sequence[Observation]) -> Iterator[str]
 
 
 def _of_skill(kind: Kind, skill: AgentFile, line: int, message: str, marks: list[str]) -> Fault:
-    """Being loaded is part of the fault, so whoever installs a skill for another agent brings it."""
+    """A fault that counts the agents that load the skill, so that installing it for one more is new."""
     return Fault(
         kind, skill.path, line, message, frozenset([*marks, *skill.agents]), locations=skill.locations
     )
 
 
 def overflowing(root: Path, stores: Sequence[Store]) -> Iterator[Fault]:
-    """One for each limit, since a file can shrink against one and grow against another."""
+    """A fault for each limit that a store exceeds. It can shrink against one and grow against another."""
     for store in stores:
         for usage in (_as_far_as_legible(root, store) if store.problem else store).usages:
             if usage.first_over:
-                budget, counted = usage.budget, ", with the files above it," * bool(usage.budget.spent)
+                budget = usage.budget
+                counted = ", with the files above it," if budget.spent else ""
+                at_least = "at least " if store.problem else ""
                 whose = f"{budget.agent}'s" if budget.agent else "a topic file's"
-                used = f"{'at least ' * bool(store.problem)}{usage.used:,} {budget.unit}"
+                used = f"{at_least}{usage.used:,} {budget.unit}"
                 message = f"It has{counted} {used}, and {whose} limit is {budget.limit:,}."
                 marks = frozenset([f"{whose} {budget.unit}"])
                 yield Fault("overflow", store.path, usage.first_over, message, marks, usage.share)

@@ -65,13 +65,13 @@ class MeasurementChanges:
         return self._predecessor(name) is not None
 
     def new_ids(self, name: str) -> set[str]:
-        """Of the cases that the branch adds to its target, or changes."""
+        """The ids of the cases that the branch adds to the target, or changes."""
         before = self._predecessor(name)
         old = {_content(case) for case in self._cases_on_base(before) or ()} if before else set()
         return {case.id for case in self._cases_on_branch(self._after[name]) if _content(case) not in old}
 
     def _successor(self, name: str) -> str | None:
-        """A target that is only renamed is still there."""
+        """The name that a target of the base has on the branch, where it may be renamed. None if it is gone."""
         if name in self._after:
             return name
         before = self._before[name]
@@ -111,7 +111,7 @@ class MeasurementChanges:
             )
 
     def _of_editable(self, name: str, before: Target, after: Target) -> Iterator[Weakening]:
-        """Deleting one of several is a change like any other, and is measured."""
+        """Weakenings of `editable`. Deleting one of several files is none, since that is measured."""
         branch, is_listed = self._branch, Surface(after.editable).lists
         old = set(filter(Surface(before.editable).lists, branch.old_paths))
         outside = {path for path in branch.paths - branch.old_paths if not is_listed(path)}
@@ -168,7 +168,7 @@ class MeasurementChanges:
         return []
 
     def _cases_on_base(self, target: Target) -> list[Case] | None:
-        """None when they cannot be read."""
+        """The target's cases on the base, or None if they cannot be read."""
         if target.cases is None:
             return []
         if target.cases not in self._cases:

@@ -39,7 +39,7 @@ class Measurement:
 
     @property
     def fails(self) -> bool:
-        """A check that passed whenever a key was missing would guard nothing."""
+        """Whether this fails the check. A broken run does, or a missing key would let anything pass."""
         return self.outcome == "failed" or self.run.finding == "worse"
 
     @property
@@ -93,7 +93,8 @@ def measure(
         outcome: Outcome = "failed" if run.score is None else "measured"
         return Measurement(name, run, outcome, attempts, run.score, left_out)
 
-    if not _base_failed(run := against_base()):
+    run = against_base()
+    if not _base_failed(run):
         return outcome_of(run)
     alone = compare("Check of the branch alone", base=None)
     if alone.score is None:
@@ -101,8 +102,10 @@ def measure(
     # One new case that the base cannot run must not hide a loss on the rest.
     cases = cases_of(run)
     shared = list(filter(is_old, cases))
-    if 0 < len(shared) < len(cases) and not _base_failed(fewer := against_base(cases=shared)):
-        return outcome_of(fewer, len(cases) - len(shared))
+    if 0 < len(shared) < len(cases):
+        fewer = against_base(cases=shared)
+        if not _base_failed(fewer):
+            return outcome_of(fewer, len(cases) - len(shared))
     return Measurement(name, run, "base failed", attempts, alone.score)
 
 
@@ -119,6 +122,6 @@ def _error_of(run: Run) -> str:
 
 
 def _base_failed(run: Run) -> bool:
-    """A failed set-up ends the job, where a crash only ends the run."""
+    """Whether the base could not be scored. A failed set-up shows on the job, and a crash on the run."""
     error = _error_of(run) if run.settings.setup else run.error
     return bool(error) and (run.baseline is None or run.baseline.score is None)

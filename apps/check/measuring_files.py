@@ -44,7 +44,7 @@ def of_evaluator(branch: Branch, target: Target) -> list[str]:
 
 
 def of_setup(branch: Branch, target: Target) -> list[str]:
-    """Also what is mounted, since both sides read the branch's copy of that."""
+    """The changed files that the set-up runs, and those that are mounted: both sides read the branch's."""
     mounts = tuple(f"{posixpath.normpath(mount)}/" for mount in target.mounts)
     changed = branch.changed_among(path for path in branch.old_paths if f"{path}/".startswith(mounts))
     if harness := harnesses_of(target, branch.git, branch.base, branch.old_paths).get("setup"):
@@ -53,7 +53,7 @@ def of_setup(branch: Branch, target: Target) -> list[str]:
 
 
 def of_cases(branch: Branch, target: Target, cases: Sequence[Case]) -> list[str]:
-    """Their input files, and what their check commands run."""
+    """The changed files that the cases take as input, or that their check commands run."""
     if target.evaluator.command:
         values = {
             each
@@ -79,7 +79,7 @@ def of_cases(branch: Branch, target: Target, cases: Sequence[Case]) -> list[str]
 
 
 def _changed(branch: Branch, harness: Harness, paths: Collection[str]) -> list[str]:
-    """A new dependency in package.json changes no script."""
+    """Those of `paths` that the branch changes. package.json counts only if its scripts change."""
     changed = branch.changed_among(paths)
     if "package.json" in changed and "package.json" in harness.scripts:
         with suppress(InputError, ValueError, AttributeError):
@@ -90,7 +90,10 @@ def _changed(branch: Branch, harness: Harness, paths: Collection[str]) -> list[s
 
 
 def _loaded_unasked(branch: Branch, harness: Harness) -> Iterator[str]:
-    """Also a new module beside a Python script, which is imported in place of the one that it asks for."""
+    """The files that Python or a test runner loads without being told to.
+
+    One is a new module beside a script, which is imported in place of the one that the script asks for.
+    """
     tests = [*harness.arguments, *(f"{folder}/" for folder in harness.folders)]
     folders = {posixpath.dirname(script) for script in harness.scripts if script.endswith(".py")}
     modules = {*sys.stdlib_module_names, *_import_words(harness)}

@@ -19,7 +19,10 @@ ALWAYS_TAKEN = (".md", ".mdc", "plugin.json", "config.yaml")
 
 @contextmanager
 def snapshot(git: Git, commit: str, folders: Collection[str], moved: Mapping[str, str]) -> Iterator[Path]:
-    """Holds the Markdown, the links, and everything in `folders`. `moved` maps new paths to old."""
+    """A temporary folder with the commit's Markdown, its links, and everything in `folders`.
+
+    `moved` maps the branch's paths to the commit's.
+    """
     within = tuple(f"{folder}/" if folder else "" for folder in folders)
     entries = {}
     for path, (mode, name) in tree_entries(git, "--full-tree", commit).items():
@@ -47,7 +50,7 @@ def snapshot(git: Git, commit: str, folders: Collection[str], moved: Mapping[str
 
 
 def _converted(git: Git, paths: Collection[str]) -> set[str]:
-    """Those that git checked out with CRLF. The base's need it too, so that sizes compare."""
+    """The paths that git checked out with CRLF. The base's copies need it too, so that sizes compare."""
 
     def has_crlf(path: str) -> bool:
         try:

@@ -114,9 +114,10 @@ def _lines(check: Check) -> Iterator[str]:
         if each.outcome == "base failed"
     ]
     gaps += [
-        f"{_name(each)} was compared without {counted(left_out, 'new case')}, on which the base does not run."
+        f"{_name(each)} was compared without {counted(each.new_cases_left_out, 'new case')}, "
+        "on which the base does not run."
         for each in measured
-        if (left_out := each.new_cases_left_out)
+        if each.new_cases_left_out
     ]
     yield from _section("Not measured", gaps)
 
@@ -139,14 +140,14 @@ def _weakening(weakening: Weakening) -> str:
 
 
 def _options(weakenings: Sequence[Weakening]) -> str:
-    """By kind, where the names would be too long to print."""
+    """The options that accept these weakenings. They go by kind where the names would be too long."""
     named = " ".join(dict.fromkeys(f"--accept {shlex.quote(each.name)}" for each in weakenings))
     kinds = " ".join(dict.fromkeys(f"--accept {each.kind}" for each in weakenings))
     return quoted(named if len(named) <= LONGEST_QUOTE else kinds)
 
 
 def _name(measurement: Measurement) -> str:
-    """A target's name cannot hold a bar, so it is safe in a table too."""
+    """The target's name for a report. It cannot hold a bar, so it is safe in a table too."""
     return quoted(measurement.target or "default")
 
 

@@ -17,7 +17,7 @@ def improving_target(selected: SelectedTarget, skill_path: str) -> str | None:
 
 
 def suggested_target(selected: SelectedTarget, skill_path: str) -> str:
-    """An entry for `targets:` that improves the skill on the same cases and subject as `place`."""
+    """An entry for `targets:` that improves the skill on the same cases and subject as `selected`."""
     subject, named = selected.target.evaluator, selected.config.source.data.get("targets") or {}
     keys: dict[str, Any] = {
         **next((own or {} for name, own in named.items() if str(name) == selected.name), {}),

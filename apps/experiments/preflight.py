@@ -8,7 +8,6 @@ from pathlib import Path
 from apps.agentfiles.walk import follow
 from apps.cases.case import WHOLE_SUITE, Case
 from apps.cases.grading.files import grader_files
-from apps.cases.private import check_examples
 from apps.cases.reading import load_cases
 from apps.cases.split import carried_over, split
 from apps.cases.template import template_fault
@@ -27,7 +26,7 @@ from apps.targets.answers import evaluator_data
 from apps.targets.boundaries import harnesses_of, surface_of
 from apps.targets.harness import escaped
 from apps.targets.loading import Config, Keys
-from apps.targets.readiness import Readiness
+from apps.targets.readiness import Readiness, check_examples
 from apps.targets.schema import CONFIG_PATH, Conversions, Target
 from apps.targets.surface import Surface
 from apps.trials.checkouts.conversions import conversions_of, filtered, holds_pointer

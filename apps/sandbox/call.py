@@ -47,7 +47,7 @@ class Outcome:
         return self.masked(f"{self.stdout}\n{self.stderr}".strip())
 
     def masked(self, text: str) -> str:
-        """Whatever is stored or shown from stdout and stderr passes through this."""
+        """The text with its secrets masked. All output that is stored or shown passes through this."""
         return mask(text, self.secrets)
 
     def failure(self, timeout: float) -> str | None:

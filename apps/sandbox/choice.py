@@ -12,7 +12,7 @@ NAMES = ("bubblewrap", "worktree", *PROGRAMS, "e2b")
 
 
 def lacks_isolation(name: str) -> bool:
-    """`auto` falls back to a plain worktree. A sandbox that was asked for by name never does."""
+    """Whether commands would run in a plain worktree, as `auto` does where it finds no sandbox."""
     return name == "worktree" or (name == "auto" and bubblewrap.obstacle() is not None)
 
 

@@ -94,13 +94,14 @@ class Container:
         yield from ("--entrypoint", "sh")
 
     def _fetch_image(self, call: Call, check: Check) -> None:
-        """Apart from the call, so that a slow download is not taken for a slow command."""
+        """Pulls the image beforehand, so that a slow download is not taken for a slow command."""
         if self._has_image:
             return
         for arguments in (["image", "inspect"], ["pull", "--quiet"]):
             process = self._start([*arguments, self._image])
             outcome = supervise(process, Call([], call.checkout, PULL_SECONDS), check, process.kill)
-            if not (failure := outcome.failure(PULL_SECONDS)):
+            failure = outcome.failure(PULL_SECONDS)
+            if not failure:
                 self._has_image = True
                 return
         raise OutageError(f"The image {self._image} cannot be fetched: {self.name} {failure}. Check `image`.")
@@ -113,7 +114,7 @@ class Container:
 
 
 def _bind(source: Path, target: Path | str, *flags: str) -> tuple[str, str]:
-    """Both engines read the value as a CSV record, so a path may hold commas and colons."""
+    """The option for a bind mount. Both engines read it as CSV, so a path may hold commas and colons."""
     record = io.StringIO()
     csv.writer(record).writerow(["type=bind", f"source={source}", f"target={target}", *flags])
     return "--mount", record.getvalue().removesuffix("\r\n")

@@ -21,7 +21,7 @@ class Engine:
 
     @property
     def own_options(self) -> list[str]:
-        """Files that a command writes must belong to the user, or Overgraft could not clear them away."""
+        """Options that make the user own what a command writes, so that Overgraft can remove it."""
         user = ["--user", f"{os.getuid()}:{os.getgid()}"]
         if self.is_podman:
             # Podman would pass the host's proxy variables in, with any password that they hold.
@@ -35,7 +35,8 @@ def installed_program(name: str) -> str | None:
 
 def find_engine(name: str) -> Engine:
     """Raises InputError with the cause and the fix."""
-    if (program := installed_program(name)) is None:
+    program = installed_program(name)
+    if program is None:
         raise InputError(
             f"{' or '.join(PROGRAMS[name])} is not installed. Install it, or choose another `sandbox`."
         )
@@ -57,8 +58,10 @@ def find_engine(name: str) -> Engine:
     if answer.returncode or errors or not isinstance(facts, dict):
         raise _unusable(program, " ".join(errors or ()) or answer.stderr.decode(errors="replace"))
     if "host" in facts:  # also Podman under the name of docker
-        return Engine(program, True, bool(facts["host"].get("security", {}).get("rootless")))
-    return Engine(program, False, "name=rootless" in (facts.get("SecurityOptions") or ()))
+        is_rootless = bool(facts["host"].get("security", {}).get("rootless"))
+        return Engine(program, is_podman=True, is_rootless=is_rootless)
+    is_rootless = "name=rootless" in (facts.get("SecurityOptions") or ())
+    return Engine(program, is_podman=False, is_rootless=is_rootless)
 
 
 def _unusable(program: str, said: str) -> InputError:

@@ -13,7 +13,7 @@ SELF_CONTAINED_SIGNS = ("pyvenv.cfg", "conda-meta", "shims")
 
 
 def installations(command: Sequence[str], private: Sequence[Path]) -> list[Path]:
-    """No folder in the result is, or holds, one of `private`."""
+    """The folders that the command's program is installed in. None of them is, or holds, a `private` one."""
     named = [command[0]] if "/" not in command[0] or Path(command[0]).is_absolute() else []
     programs = filter(None, map(shutil.which, (*named, *COMMON_INTERPRETERS)))
     found = {
@@ -26,7 +26,7 @@ def installations(command: Sequence[str], private: Sequence[Path]) -> list[Path]
 
 
 def interpreters_of(mounts: Sequence[Path], private: Sequence[Path]) -> list[Path]:
-    """A mounted venv only links to its Python."""
+    """The Python installations that mounted virtual environments need, since they only link to them."""
     pythons = [mount / "bin" / "python" for mount in mounts if (mount / "pyvenv.cfg").is_file()]
     return [path for python in pythons for path in installations([str(python)], private)]
 

@@ -10,7 +10,10 @@ HOME = "/home/sandbox"
 
 
 def launch_script(call: Call) -> bytes:
-    """It deletes itself. PATH and the image's other variables stay, because its programs rely on them."""
+    """A shell script that deletes itself and starts the command.
+
+    It keeps PATH and the image's other variables, because the image's programs rely on them.
+    """
     usual = {name: value for name, value in base_environment(HOME, "/tmp").items() if name != "PATH"}
     lines = [
         'rm -f "$0"',

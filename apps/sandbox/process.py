@@ -27,7 +27,8 @@ class CappedOutput:
         room = self._half - len(self._head)
         self._head += chunk[:room]
         self._tail += chunk[room:]
-        if (excess := len(self._tail) - self._half) > 0:
+        excess = len(self._tail) - self._half
+        if excess > 0:
             del self._tail[:excess]
             self.dropped += excess
 
@@ -50,7 +51,7 @@ def base_environment(home: str, scratch: str) -> dict[str, str]:
 def supervise(
     process: "subprocess.Popen[bytes]", call: Call, check: Check, end: Callable[[], None]
 ) -> Outcome:
-    """`end` ends the whole process tree. It is always called."""
+    """Waits for the process and collects its output. It always calls `end`, which kills the process tree."""
     stdout, stderr = CappedOutput(STDOUT_LIMIT), CappedOutput(STDERR_LIMIT)
     with process:
         try:

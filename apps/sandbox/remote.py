@@ -86,7 +86,8 @@ class _Visit:
                     allow_internet_access=self._call.network,
                 )
             except (e2b.RateLimitException, e2b.ServiceBusyException):
-                if (pause := next(pauses, None)) is None or self._ended.wait(pause):
+                pause = next(pauses, None)
+                if pause is None or self._ended.wait(pause):
                     raise
             except e2b.SandboxException as error:
                 if error.status_code != 400 or life <= FREE_PLAN_SECONDS:
@@ -148,7 +149,8 @@ def _download(machine: e2b.Sandbox, name: str) -> Iterator[bytes]:
     size = 0
     with machine.files.read(f"{FILES}/{name}", format="stream", request_timeout=TRANSFER_SECONDS) as stream:
         for chunk in stream:
-            if (size := size + len(chunk)) > MOST_BYTES:
+            size += len(chunk)
+            if size > MOST_BYTES:
                 raise WorkError("The command left more than can be brought back from the sandbox.")
             yield chunk
 

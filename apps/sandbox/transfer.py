@@ -29,9 +29,11 @@ def mirror(archive: IO[bytes], folder: Path) -> None:
     try:
         with tarfile.open(fileobj=archive, mode="r|gz") as tar:
             for member in tar:
-                if (size := size + member.size) > MOST_BYTES or len(seen) > MOST_FILES:
+                size += member.size
+                if size > MOST_BYTES or len(seen) > MOST_FILES:
                     raise WorkError("The command left more files than can be brought back from the sandbox.")
-                if (path := _place(member, root)) != root and _write(tar, member, path):
+                path = _place(member, root)
+                if path != root and _write(tar, member, path):
                     seen.add(path)
     except (tarfile.TarError, EOFError, OSError, ValueError) as error:
         raise WorkError(f"The files cannot be brought back from the sandbox: {error}") from None
@@ -50,7 +52,7 @@ def _place(member: tarfile.TarInfo, root: Path) -> Path:
 
 
 def _write(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> bool:
-    """False for a device or a pipe, which stays behind."""
+    """Writes one member of the archive. Returns False for a device or a pipe, which is skipped."""
     is_link = path.is_symlink()
     if member.isdir():
         if is_link or not path.is_dir():

@@ -35,7 +35,7 @@ class Withheld:
 
 
 def from_evaluators(cases_files: Collection[str]) -> Withheld:
-    """Code that a case refers to stays, because the evaluator may be the one to run it."""
+    """What is withheld from an evaluator. Code that a case refers to is not, since it may have to run it."""
     return Withheld(frozenset(path for path in cases_files if not path.endswith(CODE_SUFFIXES)))
 
 
@@ -46,7 +46,10 @@ def from_those_measured(
     surface: Surface,
     harnesses: Mapping[str, Harness],
 ) -> Withheld:
-    """For a subject or a proposer. `harnesses` has, by role, the evaluator and what runs in its checkout."""
+    """What is withheld from a subject or a proposer.
+
+    `harnesses` has, by role, the evaluator and what runs in its checkout.
+    """
     evaluator, proposer, setup = (harnesses.get(role) for role in ("evaluator", "proposer", "setup"))
     loaded = evaluator_data(evaluator, paths) if evaluator else set()
     found = {*eval_files(paths, target), *loaded}
@@ -66,7 +69,7 @@ def from_those_measured(
 
 
 def evaluator_data(evaluator: Harness, paths: Collection[str]) -> set[str]:
-    """The data that it names, and whatever is not code in a folder that exists to evaluate."""
+    """The data files that the evaluator names, and all but the code in its evaluation folders."""
     named = {*evaluator.arguments, *evaluator.named([*filter(_may_be_data, paths)])}
     data = set(filter(_may_be_data, named))
     answer_folders = {folder for path in paths for folder in _folders_of(path) if _is_grading(folder)}
@@ -80,7 +83,7 @@ def evaluator_data(evaluator: Harness, paths: Collection[str]) -> set[str]:
 
 
 def _evaluation_folders(evaluator: Harness) -> set[str]:
-    """A project's tests are not among them: whoever changes the project reads and runs those."""
+    """The folders that exist only to evaluate. A project's tests are not, since its developers read them."""
     return {folder for folder in evaluator.own_folders() if posixpath.basename(folder) not in TEST_FOLDERS}
 
 

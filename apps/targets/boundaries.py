@@ -18,7 +18,7 @@ SCRIPT_LIMIT = 1_000_000  # a larger one is a compiled program
 
 
 def harnesses_of(target: Target, git: Git, commit: str, committed: Collection[str]) -> dict[str, Harness]:
-    """By role."""
+    """What each of the target's commands runs, by the command's role."""
 
     @cache
     def read(path: str) -> str:

@@ -44,7 +44,7 @@ class DoctorReport:
 
 
 def diagnose(repository: Repository | None, asked: Collection[str]) -> DoctorReport:
-    """`asked` are sandboxes that the person wants tried, whatever is configured."""
+    """Reports what can be used here. The sandboxes in `asked` are tried, whatever is configured."""
     if unknown := [name for name in asked if name not in NAMES]:
         raise InputError(f"there is no sandbox {unknown[0]!r}. Choose from: {', '.join(NAMES)}.", "--sandbox")
     targets, trusted, problems = [], [], []
@@ -77,7 +77,8 @@ def _tried(name: str, image: str) -> Availability:
     try:
         sandbox = choose_sandbox(name, image)
         with tempfile.TemporaryDirectory() as folder:
-            (checkout := Path(folder).resolve() / "tree").mkdir()
+            checkout = Path(folder).resolve() / "tree"
+            checkout.mkdir()
             outcome = sandbox.run(Call(["true"], checkout, TRIAL_SECONDS), lambda: None)
     except OvergraftError as error:
         return Availability(name, "unusable", image, str(error))
@@ -87,7 +88,7 @@ def _tried(name: str, image: str) -> Availability:
 
 
 def _untried(name: str, *, is_named: bool) -> Availability:
-    """An engine may be remote, and E2B charges, so neither is contacted unasked."""
+    """Reports a sandbox without contacting it, since an engine may be remote and E2B charges."""
     program = installed_program(name) if name in PROGRAMS else None
     if not program:
         try:
@@ -149,7 +150,7 @@ def _models(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Av
 
 
 def _specs(targets: Sequence[Target]) -> list[ModelSpec]:
-    """Without the settings that make no difference to whether a model is there."""
+    """The targets' models, without the settings that do not affect whether one is available."""
     parts = (part for target in targets for part in (target.evaluator, target.proposer, target.judge) if part)
     specs = (part.spec for part in parts if part.spec)
     return list(dict.fromkeys(ModelSpec(spec.name, spec.base_url, spec.api_key_env) for spec in specs))

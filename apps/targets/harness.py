@@ -76,7 +76,7 @@ class Harness:
         ]
 
     def likely_own(self) -> list[str]:
-        """Patterns for whatever else it is likely to load. Any of them might be the subject instead."""
+        """Patterns for other files that the command is likely to load. Any might be the subject instead."""
         grading = [path for path in self.committed if GRADING_NAME.search(posixpath.basename(path))]
         named = [path for path in self.arguments if not path.endswith((".md", ".mdc")) or path in grading]
         patterns = [*CONVENTIONAL, *(f"/{escaped(folder)}/**" for folder in self.own_folders())]
@@ -89,7 +89,7 @@ class Harness:
         return [*patterns, "!SKILL.md"]
 
     def shadows_a_module(self, path: str) -> bool:
-        """A package beside a Python script is imported in place of the standard library's."""
+        """Whether the path is a package beside a Python script that hides one of the standard library."""
         folders = {posixpath.dirname(script) for script in self.scripts if script.endswith(".py")}
         package = posixpath.dirname(path)
         is_package = posixpath.basename(path) == "__init__.py" and posixpath.dirname(package) in folders

@@ -61,7 +61,7 @@ class Config:
 
 
 def is_configured(root: Path) -> bool:
-    """A broken link counts, so that it is reported and never written over."""
+    """Whether there is a configuration. A broken link counts, so that it is reported and not overwritten."""
     return os.path.lexists(root / CONFIG_PATH)
 
 
@@ -76,7 +76,7 @@ def load_config(root: Path) -> Config:
 
 
 def _with_checks(target: Target, root: Path) -> Target:
-    """So that whatever asks for trust asks for these commands too."""
+    """The target with its cases' check commands, so that trust is asked for those too."""
     if target.evaluator.command or not target.cases:
         return target
     try:

@@ -42,7 +42,7 @@ class SelectedTarget:
 
     @property
     def digest(self) -> str:
-        """Of what templates/experiments/trust.html lists. A form sends it back as `trust`."""
+        """A hash of the requests that the page lists. The form sends it back, so only those get trusted."""
         return hashlib.sha256(json.dumps(self.untrusted).encode()).hexdigest()
 
     def trust_what_was_shown(self, request: HttpRequest) -> None:

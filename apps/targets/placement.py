@@ -18,16 +18,17 @@ FOLDER_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
 def skill_files(paths: Iterable[str]) -> dict[str, str]:
-    """By folder, which is empty for a repository that is one skill."""
+    """Each SKILL.md by its folder, which is empty for a repository that is one skill."""
     return {posixpath.dirname(path): path for path in paths if posixpath.basename(path) == "SKILL.md"}
 
 
 def eval_files(paths: Collection[str], target: Target) -> list[str]:
-    """Other eval sets, and the files beside them, often hold the same answers as the run's own cases."""
+    """All eval sets and the files beside them, which often hold the same answers as the run's cases."""
     skills = skill_files(paths)
     homes = {posixpath.join(skill, name) for skill in skills for name in EVAL_FOLDERS}
     homes |= {match[1] for path in paths if (match := WORKSPACE.match(path))}
-    if _is_for_evals(own := posixpath.dirname(target.cases or ""), skills):
+    own = posixpath.dirname(target.cases or "")
+    if _is_for_evals(own, skills):
         homes.add(own)
     folders = tuple(f"{home}/" for home in homes - {*skills})  # a skill may itself be called eval
     found = [path for path in paths if path.startswith(folders) or EVAL_SET.search(path)]
@@ -35,7 +36,7 @@ def eval_files(paths: Collection[str], target: Target) -> list[str]:
 
 
 def _is_for_evals(folder: str, skills: Collection[str]) -> bool:
-    """evals/ is, and so is evals/notes/, unless that is where a skill is kept."""
+    """Whether the folder is for evals, as evals/ is. So is evals/notes/, unless it holds a skill."""
     if posixpath.basename(folder) in EVAL_FOLDERS:
         return True
     holds_skill = any(skill.startswith(f"{folder}/") for skill in skills)
@@ -48,7 +49,8 @@ def owners(folders: Collection[str], paths: Iterable[str]) -> list[str]:
     for path in paths:
         while path and path not in folders:
             path = posixpath.dirname(path)
-        found += [path] * (path in folders)
+        if path in folders:
+            found.append(path)
     return list(dict.fromkeys(found))
 
 

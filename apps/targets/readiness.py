@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pathspec import GitIgnoreSpec
@@ -13,7 +13,9 @@ from apps.cases.case import Case, as_text, checks_of
 from apps.cases.grading.assertions import assertions_of, leaves
 from apps.cases.grading.faults import require_gradable
 from apps.cases.grading.skills import Skill, is_skill, read_skills
+from apps.cases.private import private_cases
 from apps.core.errors import InputError
+from apps.core.text import counted
 from apps.repos.git import Git
 from apps.repos.objects import read_blobs
 from apps.targets.harness import CONVENTIONAL, GRADING_NAME, HARNESS_FOLDER, Harness, escaped
@@ -23,14 +25,14 @@ TEST_FILES = GitIgnoreSpec.from_lines(CONVENTIONAL)
 
 
 class Readiness:
-    """For a target whose subject is a model or an agent."""
+    """Prepares a target whose subject is a model or an agent, and its cases, for a run."""
 
     def __init__(self, target: Target, git: Git, commit: str, committed: Collection[str]) -> None:
         self._target, self._git, self._commit, self._committed = target, git, commit, committed
         self._check_files: dict[tuple[str, ...], list[str]] = {}
 
     def cases(self, cases: Sequence[Case]) -> list[Case]:
-        """Raises InputError at the first that could not be graded."""
+        """The cases with the files that they use. Raises InputError at the first that cannot be graded."""
         require_gradable(cases, self._target.evaluator.template)
         ready = []
         for case in cases:
@@ -46,7 +48,10 @@ class Readiness:
         return [replace(case, implied={**case.implied, **shared}) if case.check else case for case in ready]
 
     def target(self, cases: Sequence[Case]) -> Target:
-        """What the cases use, or cannot measure, is fixed: deleting it would pass for a simplification."""
+        """The target, with all that the cases use or cannot measure made fixed.
+
+        Otherwise deleting such a file would pass for a simplification.
+        """
         used = {
             path
             for case in cases
@@ -97,7 +102,7 @@ class Readiness:
         return {key: value for key, value in ties.items() if value}
 
     def _sources(self, case: Case, path: str) -> dict[str, str]:
-        """Looked for beside the cases file, then in each folder above it. A folder gives all its files."""
+        """Finds an input beside the cases file, or in a folder above. A folder gives all its files."""
         if case.files[path] is not None:
             return {}
         for folder in PurePosixPath(self._target.cases or "").parents:
@@ -111,7 +116,7 @@ class Readiness:
         return sorted(path for path in self._committed if path.startswith(f"{folder}/"))
 
     def _run_by(self, command: Sequence[str]) -> list[str]:
-        """Its scripts, its tests and its answers. Any other file that it names may be the subject's work."""
+        """A check command's scripts, tests and answers. Other files it names may be the subject's work."""
         if command and tuple(command) not in self._check_files:
             harness = Harness(self._committed, self._text).follow(command)
             own = GitIgnoreSpec.from_lines(harness.own_code()).match_files(self._committed)
@@ -165,3 +170,22 @@ def _is_grading(path: str) -> bool:
         or TEST_FILES.match_file(path)
         or any(map(HARNESS_FOLDER.fullmatch, folders))
     )
+
+
+def check_examples(root: Path, target: Target, cases: Sequence[Case]) -> str:
+    """Refuses a search that could only copy private cases. Returns a warning where it can do more."""
+    proposer = target.proposer
+    if proposer is None or "examples" not in proposer.builtin:
+        return ""
+    answered = [case for case in cases if case.answers and not case.held_out]
+    private = private_cases(root, target.cases, answered)
+    if not private:
+        return ""
+    ignored = min(private.values())
+    if len(private) == len(answered) and proposer.builtin == ["examples"]:
+        raise InputError(
+            "git ignores this file, and `examples` can only copy its cases into commits, which would keep "
+            "them for good. Choose another proposer, or use cases that may be committed.",
+            ignored,
+        )
+    return f"`examples` leaves out {counted(len(private), 'case')}, because git ignores {ignored}."

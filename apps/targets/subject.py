@@ -14,7 +14,10 @@ SKILL_PARTS = ("references/", "scripts/", "assets/")
 
 
 def subject_file(root: Path, target: Target) -> str:
-    """Its instructions, or else its first editable skill, or else any editable file that agents load."""
+    """The file that steers the target's subject.
+
+    That is its instructions, or else its first editable skill, or else any editable file that agents load.
+    """
     if target.evaluator.instructions:
         return target.evaluator.instructions
     editable = GitIgnoreSpec.from_lines(target.editable)

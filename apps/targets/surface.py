@@ -69,7 +69,7 @@ class Surface:
         return self.refusal(path) is None or path in self.always_fixed or self._matches("likely own", path)
 
     def violation(self, files: Mapping[str, Blob], changes: Changes) -> str | None:
-        """`files` are the parent's editable files."""
+        """Why the changes are not allowed, or None if they are. `files` are the parent's editable files."""
         for path, after in changes.items():
             if cause := self.refusal(path) or self._content_fault(path, files.get(path), after):
                 return f"{path} {cause}."
@@ -139,10 +139,11 @@ def _frontmatter_fault(old: str, new: str, free: Collection[str]) -> str | None:
 
 
 def _description_fault(description: object) -> str | None:
-    """An agent would cut or skip such a skill, whatever the cases say."""
+    """What is wrong with a skill's description, if an agent would cut or skip it whatever the cases say."""
     if not isinstance(description, str) or not description.strip():
         return "has no text as its description"
-    if (length := len(description.strip())) > (limit := MOST_CHARACTERS["description"]):
+    length, limit = len(description.strip()), MOST_CHARACTERS["description"]
+    if length > limit:
         return f"has a description of {length:,} characters, and the specification's limit is {limit:,}"
     return None
 

@@ -16,7 +16,8 @@ def trust_requests(targets: Iterable[Target]) -> list[str]:
 
 def _requests(target: Target) -> Iterator[str]:
     for role, command in target.commands.items():
-        yield f"Run the {role} command{' with network' * (role == 'setup')}: {_shown(command)}"
+        network = " with network" if role == "setup" else ""
+        yield f"Run the {role} command{network}: {_shown(command)}"
     yield from (f"Run a case's check command: {_shown(command)}" for command in target.checks)
     for role, agent in target.agents.items():
         # Codex has no way to read but its shell.
@@ -38,11 +39,14 @@ def _requests(target: Target) -> Iterator[str]:
         yield from (f"Pass the variable {name} to commands" for name in target.env)
         yield from (f"Let commands read {_shown([mount])}" for mount in target.mounts)
     for participant in (target.evaluator, target.proposer, target.judge):
-        if participant and (spec := participant.spec) and (address := endpoint(spec)):
-            key = f", with the key in {name}" if (name := key_variable(spec)) else ""
+        spec = participant.spec if participant else None
+        address = endpoint(spec) if spec else None
+        if spec and address:
+            variable = key_variable(spec)
+            key = f", with the key in {variable}" if variable else ""
             yield f"Send editable files and cases to {_shown([address])}{key}"
 
 
 def _shown(words: list[str]) -> str:
-    """A line break or a hidden character must not be able to disguise a command."""
+    """The command as a person reads it, escaped so that no line break or hidden character disguises it."""
     return shlex.join(words) if all(word.isprintable() for word in words) else json.dumps(words)

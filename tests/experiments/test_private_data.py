@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from apps.agentfiles.ignored import ignored_among
 from apps.cases.case import Case
-from apps.cases.private import check_examples
 from apps.cases.reading import load_cases
 from apps.core.errors import InputError
 from apps.experiments.rules.telltales import comparable, telltales, telltales_of
+from apps.targets.readiness import check_examples
 from apps.targets.schema import Target
 from tests.model_server import model_server
 from tests.needs import missing

@@ -14,7 +14,7 @@ SYNONYMS = {"input": INPUT_NAMES, "expectations": EXPECTATION_NAMES, "should_tri
 
 
 def key_for(name: str, written: Mapping[str, Any]) -> str:
-    """What `written`, a case as its file has it, calls one of Overgraft's fields."""
+    """The key under which `written`, a case as its file has it, keeps Overgraft's field `name`."""
     keys = {plain_key(key): key for key in written}
     return next((keys[each] for each in SYNONYMS.get(name, (name,)) if each in keys), name)
 
@@ -22,7 +22,7 @@ def key_for(name: str, written: Mapping[str, Any]) -> str:
 def in_style(
     fields: Mapping[str, Any], like: Case, written: Mapping[str, Any], ids: Sequence[str]
 ) -> dict[str, Any]:
-    """`like` is a case of the file, and `written` its record."""
+    """The fields, written in the style of `like`, another case of the file, whose record is `written`."""
     if "vars" in like.implied or "vars" in written:
         fields = _as_test(fields, like, is_row="vars" not in written)
     styled = {key_for(name, written): value for name, value in fields.items()}
@@ -65,6 +65,7 @@ def _shorthand(assertion: Any) -> str:
         raise InputError(f"A cell of a promptfoo table cannot hold `{min(map(str, extra))}`.")
     threshold, value = assertion.get("threshold"), assertion.get("value")
     text = ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
-    return (
-        as_text(assertion.get("type")) + f"({threshold})" * (threshold is not None) + f": {text}" * bool(text)
-    )
+    cell = as_text(assertion.get("type"))
+    if threshold is not None:
+        cell += f"({threshold})"
+    return f"{cell}: {text}" if text else cell

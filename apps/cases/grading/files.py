@@ -10,7 +10,7 @@ Reader = Callable[[str, Collection[str]], dict[str, Blob]]  # a commit's files, 
 
 
 def grader_files(cases: Iterable[Case]) -> list[str]:
-    """Beside the cases file itself: the files that it includes, and what its check commands run."""
+    """The files that grading needs besides the cases file: those it includes, and those its checks run."""
     keys = ("included", "check_files")
     paths = {path for case in cases for key in keys for path in case.implied.get(key, ())}
     # A skill's own script is restored for the check, but the subject may need it too.

@@ -31,7 +31,7 @@ def answer_mark(case: Case, seen: Observation) -> Mark:
 
 
 def trigger_mark(case: Case, seen: Observation) -> Mark:
-    """Where nothing names the skill, any skill counts."""
+    """Marks whether the skill was invoked as the case expects. If the case names no skill, any counts."""
     names, invoked = {*map(plain_name, case.skills)}, {*map(plain_name, seen.skills)}
     fired = invoked & names if names else invoked
     if not case.should_trigger:
@@ -41,7 +41,7 @@ def trigger_mark(case: Case, seen: Observation) -> Mark:
 
 
 def assertion_mark(assertion: Assertion, seen: Observation, verdicts: Iterator[Verdict]) -> Mark:
-    """`verdicts` are the judge's, in the order of the rubrics."""
+    """Marks one assertion. Each rubric in it takes the judge's next verdict from `verdicts`."""
     if assertion.type == GROUP:
         marks = [assertion_mark(member, seen, verdicts) for member in assertion.members]
         group = combined(marks, assertion.threshold)
@@ -55,7 +55,7 @@ def assertion_mark(assertion: Assertion, seen: Observation, verdicts: Iterator[V
     else:
         holds = MATCHERS[assertion.type].holds(assertion, seen)
         detail = _measured(assertion.type, seen)
-    feedback = f"Not met: {assertion}" + f" ({detail})" * bool(detail)
+    feedback = f"Not met: {assertion} ({detail})" if detail else f"Not met: {assertion}"
     return Mark(holds != assertion.negated, feedback, assertion.weight)
 
 

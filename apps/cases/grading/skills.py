@@ -19,7 +19,7 @@ class Skill:
 
     @property
     def names(self) -> list[str]:
-        """Some agents invoke it by its folder's name."""
+        """The names that the skill answers to. Some agents invoke it by its folder's name."""
         return [*filter(None, dict.fromkeys([self.name, posixpath.basename(posixpath.dirname(self.path))]))]
 
 

@@ -80,7 +80,7 @@ class CaseForm(forms.Form):
 
     @property
     def changes(self) -> dict[str, Any]:
-        """By the file's own keys, with None for a field that was emptied."""
+        """The edited fields, under the file's own keys, with None for a field that was emptied."""
         typed = {name: unix_newlines(self.cleaned_data[name]) for name in self.fields}
         edited = {name: text for name, text in typed.items() if text != unix_newlines(self.initial[name])}
         changes = {self._keys[name]: _value(name, text) for name, text in edited.items() if name != OTHER}

@@ -19,7 +19,7 @@ MOST_RUNS = 10
 def standings(
     repository: Repository, name: str, target: Target, cases: Sequence[Case]
 ) -> dict[str, Standing]:
-    """Trials of a case that has been edited since do not count, nor do copies from the cache."""
+    """Each case's record in past runs, leaving out cached copies and trials from before an edit."""
     latest = repository.runs.filter(target=name, config__cases=target.cases or "").defer(None)[:MOST_RUNS]
     now = {case.id: _content(case) for case in cases}
     unchanged = {
@@ -46,5 +46,5 @@ def standings(
 
 
 def _content(case: Case) -> list[object]:
-    """promptfoo's prompts and defaults can change a case from outside its own fields."""
+    """All that the case asks. promptfoo's prompts and defaults can change it from outside its fields."""
     return [case.fields, case.input, case.assertions, case.should_trigger, case.get("vars")]

@@ -46,7 +46,7 @@ class CaseRow:
 
     @property
     def flags(self) -> dict[str, str]:
-        """Each with its tone."""
+        """The case's badges, each with its colour."""
         flags = (self.fault and UNGRADABLE, self.standing.flag, self.case.written_by and MODEL_WRITTEN)
         return {flag: TONES[flag] for flag in flags if flag}
 
@@ -59,14 +59,18 @@ class CaseRow:
     @property
     def grading(self) -> list[str]:
         case = self.case
-        parts = (
-            {True: "should trigger", False: "should not trigger", None: ""}[case.should_trigger],
-            " or ".join(case.answers),
-            counted(len(case.expectations), "expectation") * bool(case.expectations),
-            counted(len(case.assertions), "assertion") * bool(case.assertions),
-            "a check command" * bool(case.check),
-        )
-        return [*filter(None, parts)]
+        parts = []
+        if case.should_trigger is not None:
+            parts.append("should trigger" if case.should_trigger else "should not trigger")
+        if any(case.answers):
+            parts.append(" or ".join(case.answers))
+        if case.expectations:
+            parts.append(counted(len(case.expectations), "expectation"))
+        if case.assertions:
+            parts.append(counted(len(case.assertions), "assertion"))
+        if case.check:
+            parts.append("a check command")
+        return parts
 
 
 def index(request: HttpRequest, slug: str) -> HttpResponse:

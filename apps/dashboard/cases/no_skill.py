@@ -23,11 +23,8 @@ def start(repository: Repository, config: Config, name: str, *, by: str, inline:
         raise InputError("This target has no committed skill or instruction file to do without.")
     cases = None
     if not target.evaluator.command:
-        cases = [
-            fair
-            for case in cases_so_far(repository.root, target.cases or "")
-            if (fair := _fair(case)).is_task
-        ]
+        fair = map(_fair, cases_so_far(repository.root, target.cases or ""))
+        cases = [case for case in fair if case.is_task]
         if not cases:
             raise InputError("These cases only ask whether the skill is invoked. Compare on task cases.")
     # An eval folder often lies inside the skill, and both sides need it.
@@ -51,7 +48,7 @@ def start(repository: Repository, config: Config, name: str, *, by: str, inline:
 
 
 def _fair(case: Case) -> Case:
-    """Without what only asks whether the skill was invoked, which an absent skill never is."""
+    """The case without its checks that the skill was invoked, which an absent skill could never pass."""
     kept = [
         each
         for each in case.assertions

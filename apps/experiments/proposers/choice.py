@@ -1,7 +1,8 @@
+from apps.cases.template import DEFAULT_TEMPLATE
 from apps.experiments.proposers.agent import AgentProposer
 from apps.experiments.proposers.base import Proposer
 from apps.experiments.proposers.command import CommandProposer
-from apps.experiments.proposers.examples import DEFAULT_TEMPLATE, Examples
+from apps.experiments.proposers.examples import Examples
 from apps.experiments.proposers.model import ModelProposer
 from apps.experiments.proposers.prune import Prune
 from apps.experiments.proposers.rotation import Rotation

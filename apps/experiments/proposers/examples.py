@@ -15,7 +15,6 @@ from apps.trials.diagnosis import diagnose
 
 NAME = "examples"
 HEADING = "## Worked examples"
-DEFAULT_TEMPLATE = "Input: {input}\nAnswer:"
 MOST_AT_ONCE, LONGEST_EXAMPLE = 8, 2000
 
 

@@ -105,13 +105,13 @@ def render(outline: Outline) -> str:
         goal=_scalar(outline.goal or GOALS[outline.kind].format(file=file)),
         # Unanchored, a bare name would also match files of that name in every folder.
         pattern=_scalar(escaped(file if re.match(r"[^#!]+/", file) else f"/{file}")),
-        frontmatter="\nedit_frontmatter: [description]" * outline.edits_description,
+        frontmatter="\nedit_frontmatter: [description]" if outline.edits_description else "",
         cases_note=CASES_NOTES[outline.kind],
         cases=_scalar(outline.cases),
         subject=_subject(outline),
         file=_scalar(file),
         template=template,
-        own_template=f"\n  template: {template}" * (outline.template != "{input}"),
+        own_template=f"\n  template: {template}" if outline.template != "{input}" else "",
     )
     if outline.triggers:
         goal = _scalar(GOALS[Kind.TRIGGERS].format(file=file))

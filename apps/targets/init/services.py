@@ -14,11 +14,10 @@ from apps.cases.formats import READERS, guess_suffix
 from apps.cases.grading.faults import require_gradable
 from apps.cases.grading.skills import is_skill
 from apps.cases.reading import load_cases, parse_cases
-from apps.cases.template import template_fault
+from apps.cases.template import DEFAULT_TEMPLATE, template_fault
 from apps.core.errors import InputError
 from apps.core.files import write_atomically
 from apps.core.text import decode, read_bytes, unix_newlines
-from apps.experiments.proposers.examples import DEFAULT_TEMPLATE
 from apps.providers.agents.spec import PRODUCTS
 from apps.repos.confined import inside
 from apps.repos.content import require_content
@@ -41,7 +40,7 @@ class Upload:
 
 @dataclass(frozen=True)
 class Choices:
-    """What is left empty is chosen to suit the cases."""
+    """A person's choices for a new target. What is left empty is chosen to suit the cases."""
 
     file: str
     cases: str | Upload | None = None  # a path in the repository, new cases, or none yet
@@ -76,7 +75,10 @@ class Written:
 
 
 def improvable_files(root: Path, sets: Sequence[EvalSet] = ()) -> list[str]:
-    """Skills first, and first among them those that have cases. Last come those that a target may edit."""
+    """The files that a new target could improve.
+
+    Skills come first, led by those that have cases. Files that a target may already edit come last.
+    """
     measured = {each.skill for each in sets if not each.fault}
     found = [each for each in inventory(root) if each.kind != "hook" and each.path.isprintable()]
     surfaces = [Surface(target.editable) for target in _targets(root)]
@@ -136,7 +138,7 @@ def write_config(root: Path, choices: Choices, sets: Sequence[EvalSet] = ()) -> 
 
 
 def likely_agent(file: str) -> str:
-    """One that is installed, that has its key, and that loads the file where it is."""
+    """An agent that is installed, has its key, and loads the file where it is."""
     classification = classify(file)
 
     def fit(name: str) -> tuple[bool, ...]:
@@ -184,7 +186,7 @@ def _suffix(upload: Upload) -> str:
 
 
 def _free_path(root: Path, suffix: str) -> str:
-    """A target may name a cases file that has yet to be written."""
+    """A path for a new cases file. A target may already name one that is not written yet."""
     named = {target.cases for target in _targets(root)}
     path, number = f"{NEW_CASES}{suffix}", 1
     while os.path.lexists(root / path) or path in named:
