@@ -71,7 +71,7 @@ class MeasurementChanges:
         return {case.id for case in self._cases_on_branch(self._after[name]) if _content(case) not in old}
 
     def _successor(self, name: str) -> str | None:
-        """The name that a target of the base has on the branch, where it may be renamed. None if it is gone."""
+        """Files that stop being editable. Deleting one of several is fine, since that is measured."""
         if name in self._after:
             return name
         before = self._before[name]
@@ -111,7 +111,7 @@ class MeasurementChanges:
             )
 
     def _of_editable(self, name: str, before: Target, after: Target) -> Iterator[Weakening]:
-        """Weakenings of `editable`. Deleting one of several files is none, since that is measured."""
+        """Weakenings of `editable`. Deleting one of several files is none, as that is measured."""
         branch, is_listed = self._branch, Surface(after.editable).lists
         old = set(filter(Surface(before.editable).lists, branch.old_paths))
         outside = {path for path in branch.paths - branch.old_paths if not is_listed(path)}

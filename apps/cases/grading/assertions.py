@@ -1,15 +1,13 @@
-"""Assertions as promptfoo writes them, checked before a run so that none is skipped."""
+"""Reads assertions as promptfoo writes them, and checks them before a run so that none is skipped."""
 
 import difflib
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from apps.cases.case import Case, as_list, as_text
-from apps.cases.grading.matchers import MATCHERS
+from apps.cases.grading.matchers import GROUP, MATCHERS, RUBRIC, Assertion
 
-RUBRIC, GROUP = "llm-rubric", "assert-set"
 TYPES = (*MATCHERS, RUBRIC, GROUP)
 INSTEAD = {
     "python": "Run the code as the case's `check` command",
@@ -18,28 +16,6 @@ INSTEAD = {
 }
 # Each changes what promptfoo would grade, so ignoring one would give another score.
 UNSUPPORTED_KEYS = ("transform", "contextTransform", "rubricPrompt")
-
-
-@dataclass(frozen=True)
-class Assertion:
-    type: str
-    value: Any = None
-    negated: bool = False
-    weight: float = 1.0
-    threshold: float | None = None
-    members: Sequence["Assertion"] = ()
-    reads_files: bool = False  # the changed files count as output
-    label: str = ""
-
-    @property
-    def name(self) -> str:
-        return f"not-{self.type}" if self.negated else self.type
-
-    def __str__(self) -> str:
-        if self.label or self.name == RUBRIC:
-            return self.label or as_text(self.value)
-        detail = as_text(self.threshold if self.value is None else self.value)
-        return f"{self.name} {', '.join(map(str, self.members)) or detail}".strip()
 
 
 def assertions_of(case: Case) -> list[Assertion]:

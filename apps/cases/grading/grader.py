@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apps.cases.case import Case, as_text
-from apps.cases.grading.assertions import RUBRIC, amount, assertions_of, leaves
+from apps.cases.grading.assertions import amount, assertions_of, leaves
 from apps.cases.grading.judge import JudgeResult, Question, rule_on
 from apps.cases.grading.marks import answer_mark, assertion_mark, combined, trigger_mark
+from apps.cases.grading.matchers import RUBRIC
 from apps.cases.grading.observation import GradingError, Observation
 from apps.core.text import shorten, storable
 from apps.providers.agents.asking import AgentModel

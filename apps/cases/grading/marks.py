@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from apps.cases.case import Case, as_text
-from apps.cases.grading.assertions import GROUP, RUBRIC, Assertion
 from apps.cases.grading.judge import Verdict
-from apps.cases.grading.matchers import MATCHERS, plain_answer, plain_name
+from apps.cases.grading.matchers import GROUP, MATCHERS, RUBRIC, Assertion, plain_answer, plain_name
 from apps.cases.grading.observation import Observation
 
 

@@ -1,11 +1,11 @@
-"""The assertions that need no judge. They follow promptfoo's definitions."""
+"""An assertion, and a matcher for each type that needs no judge. They follow promptfoo's definitions."""
 
 import csv
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from apps.cases.case import as_list, as_text
 from apps.cases.grading.embedded_json import STRICT, json_within
@@ -14,16 +14,36 @@ from apps.core.errors import InputError
 from apps.core.text import decode_leniently
 from apps.core.yamlfile import parse_yaml
 
-if TYPE_CHECKING:
-    from apps.cases.grading.assertions import Assertion
-
+RUBRIC, GROUP = "llm-rubric", "assert-set"
 REGEX_SECONDS = 10
 
 
 @dataclass(frozen=True)
+class Assertion:
+    type: str
+    value: Any = None
+    negated: bool = False
+    weight: float = 1.0
+    threshold: float | None = None
+    members: Sequence["Assertion"] = ()
+    reads_files: bool = False  # the changed files count as output
+    label: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"not-{self.type}" if self.negated else self.type
+
+    def __str__(self) -> str:
+        if self.label or self.name == RUBRIC:
+            return self.label or as_text(self.value)
+        detail = as_text(self.threshold if self.value is None else self.value)
+        return f"{self.name} {', '.join(map(str, self.members)) or detail}".strip()
+
+
+@dataclass(frozen=True)
 class Matcher:
-    holds: Callable[["Assertion", Observation], bool]  # before any `not-`
-    fault: Callable[["Assertion"], str | None]  # completes "the assertion ..."
+    holds: Callable[[Assertion, Observation], bool]  # before any `not-`
+    fault: Callable[[Assertion], str | None]  # completes "the assertion ..."
 
 
 def plain_answer(text: str) -> str:
@@ -37,19 +57,19 @@ def plain_name(name: str) -> str:
     return name.strip().lstrip("/$").rpartition(":")[2].casefold()
 
 
-def _text(assertion: "Assertion", seen: Observation) -> str:
+def _text(assertion: Assertion, seen: Observation) -> str:
     files = [blob.content for blob in seen.changed_files.values() if blob] if assertion.reads_files else []
     return "\n".join([seen.output.strip(), *(decode_leniently(content).text for content in files)])
 
 
-def _equals(assertion: "Assertion", seen: Observation) -> bool:
+def _equals(assertion: Assertion, seen: Observation) -> bool:
     if not isinstance(assertion.value, dict | list):
         return seen.output.strip() == as_text(assertion.value).strip()
     return bool(_whole_json(seen.output) == [assertion.value])
 
 
 def _contains(
-    assertion: "Assertion", seen: Observation, *, fold: bool, of: Callable[[Iterable[bool]], bool] | None
+    assertion: Assertion, seen: Observation, *, fold: bool, of: Callable[[Iterable[bool]], bool] | None
 ) -> bool:
     plain, text = str.lower if fold else str, _text(assertion, seen)
     wanted = _several(assertion.value) if of else [as_text(assertion.value)]
@@ -63,7 +83,7 @@ def _several(value: Any) -> list[str]:
     return [text for text in map(as_text, as_list(value)) if text]
 
 
-def _regex(assertion: "Assertion", seen: Observation) -> bool:
+def _regex(assertion: Assertion, seen: Observation) -> bool:
     import regex  # unlike `re`, it reads JavaScript's named groups and can time out
 
     try:
@@ -72,7 +92,7 @@ def _regex(assertion: "Assertion", seen: Observation) -> bool:
         raise GradingError(f"The pattern {assertion.value!r:.80} ran for over {REGEX_SECONDS} s.") from None
 
 
-def _regex_fault(assertion: "Assertion") -> str | None:
+def _regex_fault(assertion: Assertion) -> str | None:
     import regex
 
     try:
@@ -89,7 +109,7 @@ def _whole_json(text: str) -> list[Any]:
         return []
 
 
-def _json(assertion: "Assertion", seen: Observation, *, find: Callable[[str], Iterable[Any]]) -> bool:
+def _json(assertion: Assertion, seen: Observation, *, find: Callable[[str], Iterable[Any]]) -> bool:
     from jsonschema.validators import validator_for
     from referencing import Registry
     from referencing.exceptions import Unresolvable
@@ -108,12 +128,12 @@ def _objects_within(text: str) -> list[Any]:
     return [value for value in values if any(isinstance(each, dict) for each in as_list(value))]
 
 
-def _schema(assertion: "Assertion") -> Any:
+def _schema(assertion: Assertion) -> Any:
     value = assertion.value
     return (parse_yaml(value, "the schema").data if isinstance(value, str) else value) or {}
 
 
-def _schema_fault(assertion: "Assertion") -> str | None:
+def _schema_fault(assertion: Assertion) -> str | None:
     from jsonschema.exceptions import SchemaError
     from jsonschema.validators import validator_for
 
@@ -126,13 +146,13 @@ def _schema_fault(assertion: "Assertion") -> str | None:
     return None
 
 
-def _cost(assertion: "Assertion", seen: Observation) -> bool:
+def _cost(assertion: Assertion, seen: Observation) -> bool:
     if seen.cost_usd is None:
         raise GradingError("A `cost` assertion cannot be graded, because the subject's price is unknown.")
     return seen.cost_usd <= (assertion.threshold or 0)
 
 
-def _used(assertion: "Assertion", calls: Sequence[str]) -> bool:
+def _used(assertion: Assertion, calls: Sequence[str]) -> bool:
     names, value = [*map(plain_name, calls)], assertion.value
     if not isinstance(value, dict):
         # Negated, a list forbids each of its names.
@@ -145,7 +165,7 @@ def _used(assertion: "Assertion", calls: Sequence[str]) -> bool:
     return bool(value.get("min", 0 if "max" in value else 1) <= count <= value.get("max", count))
 
 
-def _used_fault(assertion: "Assertion") -> str | None:
+def _used_fault(assertion: Assertion) -> str | None:
     value = assertion.value
     names = as_list(value)
     if isinstance(value, dict):
@@ -156,29 +176,28 @@ def _used_fault(assertion: "Assertion") -> str | None:
     return None if is_named else "needs a name, a list of names, or a `pattern` as its `value`"
 
 
-def _needs_text(assertion: "Assertion") -> str | None:
+def _needs_text(assertion: Assertion) -> str | None:
     if isinstance(assertion.value, dict | list):
         return "needs one text as its `value`"
     return None if as_text(assertion.value) else "needs a `value`"
 
 
-def _needs_several(assertion: "Assertion") -> str | None:
+def _needs_several(assertion: Assertion) -> str | None:
     return None if _several(assertion.value) else "needs a list as its `value`"
 
 
-def _needs_threshold(assertion: "Assertion") -> str | None:
+def _needs_threshold(assertion: Assertion) -> str | None:
     return "needs a `threshold`" if assertion.threshold is None else None
 
 
 MATCHERS = {
     "equals": Matcher(_equals, lambda each: "needs a `value`" if each.value is None else None),
-    **{
-        f"{'i' * fold}contains{suffix}": Matcher(
-            partial(_contains, fold=fold, of=of), _needs_several if of else _needs_text
-        )
-        for fold in (False, True)
-        for suffix, of in (("", None), ("-any", any), ("-all", all))
-    },
+    "contains": Matcher(partial(_contains, fold=False, of=None), _needs_text),
+    "contains-any": Matcher(partial(_contains, fold=False, of=any), _needs_several),
+    "contains-all": Matcher(partial(_contains, fold=False, of=all), _needs_several),
+    "icontains": Matcher(partial(_contains, fold=True, of=None), _needs_text),
+    "icontains-any": Matcher(partial(_contains, fold=True, of=any), _needs_several),
+    "icontains-all": Matcher(partial(_contains, fold=True, of=all), _needs_several),
     "starts-with": Matcher(lambda each, seen: _text(each, seen).startswith(as_text(each.value)), _needs_text),
     "regex": Matcher(_regex, _regex_fault),
     "is-json": Matcher(partial(_json, find=_whole_json), _schema_fault),
