@@ -1,10 +1,13 @@
-"""The document index and list pages on a large repository: python -m benchmarks.documents [COUNT]"""
+"""The document index and list pages on a large repository.
 
+python -m benchmarks.documents [COUNT] [--public FOLDER]
+"""
+
+import argparse
 import random
 import resource
 import statistics
 import sys
-import tarfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -16,7 +19,7 @@ from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.errors import InputError
 from apps.core.yamlfile import parse_yaml
 from apps.documents.scanning import signatures
-from benchmarks.scratch import SHARED, scratch_folder
+from benchmarks.scratch import scratch_folder
 from overgraft.bootstrap import start_django
 from tests.repositories import commit_all
 
@@ -52,10 +55,11 @@ def generated() -> Iterator[bytes]:
         yield f"{head if chance.random() < 0.9 else ''}# {chance.choice(words)}\n\n{body}\n".encode()
 
 
-def public() -> Iterator[bytes]:
-    with tarfile.open(SHARED / "data" / "corpus.tar.gz") as archive:
-        files = (archive.extractfile(member) for member in archive if member.name.endswith(".md"))
-        return cycle([file.read() for file in files if file])
+def public(folder: Path) -> Iterator[bytes]:
+    contents = [path.read_bytes() for path in sorted(folder.rglob("*.md")) if path.is_file()]
+    if not contents:
+        raise SystemExit(f"{folder} holds no Markdown files.")
+    return cycle(contents)
 
 
 def build(root: Path, contents: Iterator[bytes], count: int) -> list[Path]:
@@ -128,14 +132,19 @@ def note_reads(event: str, arguments: tuple[object, ...]) -> None:
 
 
 def main() -> None:
-    count = int(sys.argv[1]) if sys.argv[1:] else 10_000
-    sources = {"generated": generated} | ({"public": public} if (SHARED / "data").exists() else {})
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int, nargs="?", default=10_000)
+    parser.add_argument("--public", type=Path, help="also repeat the Markdown files in this folder")
+    options = parser.parse_args()
+    count, sources = options.count, {"generated": generated()}
+    if options.public:
+        sources["public"] = public(options.public)
     sys.addaudithook(note_reads)
     met = []
     with scratch_folder() as folder:
         start_django()
         for name, contents in sources.items():
-            documents = build(folder / name, contents(), count)
+            documents = build(folder / name, contents, count)
             size = sum(path.stat().st_size for path in documents) / 1e6
             print(f"{count:,} {name} documents ({size:.0f} MB) and {OVERLAYS:,} overlays")
             met.append(measure(folder / name, documents))

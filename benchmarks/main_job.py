@@ -1,10 +1,11 @@
 """The main job in a real browser, on the embedded model: python -m benchmarks.main_job (banking | demo).
 
-`banking` sets up a skill with no examples on ../shared/data/banking-cases.jsonl, leaving every field of the
+`banking` sets up a skill with no examples on messages from BANKING77, leaving every field of the
 set-up page as it comes. `demo` runs the example repository. The baseline is the unchanged skill.
 """
 
 import argparse
+import json
 import re
 import shutil
 import signal
@@ -15,23 +16,14 @@ from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.scratch import SHARED, scratch_folder
+from benchmarks.banking import SKILL, banking_cases
+from benchmarks.scratch import scratch_folder
 from tests.repositories import commit_all
-
-SKILL = """\
----
-name: triage
-description: Sends a bank customer's message to the right queue.
----
-
-# Triage
-
-Send each customer message to one queue: delivery, rates, pin or refund.
-Answer with the name of the queue alone.
-"""
 
 
 def set_up_banking(page: Page, root: Path) -> None:
+    cases = root.with_name("banking-cases.jsonl")
+    cases.write_text("".join(json.dumps(case) + "\n" for case in banking_cases()))
     (root / "skills" / "triage").mkdir(parents=True)
     (root / "skills" / "triage" / "SKILL.md").write_text(SKILL)
     commit_all(root)
@@ -39,7 +31,7 @@ def set_up_banking(page: Page, root: Path) -> None:
     page.get_by_label("Path or git URL").fill(str(root))
     page.get_by_role("button", name="Add").click()
     page.get_by_role("link", name="Set up experiments").click()
-    page.get_by_label("Or upload them").set_input_files(SHARED / "data" / "banking-cases.jsonl")
+    page.get_by_label("Or upload them").set_input_files(cases)
     page.get_by_role("button", name="Write overgraft.yaml").click()
 
 

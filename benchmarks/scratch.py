@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tests import PROJECT
 
-SHARED = PROJECT.parent / "shared"
 ELSEWHERE = ("CLAUDE_", "CODEX_", "COPILOT_", "XDG_", "DATABASE_URL", "REDIS_URL")
 
 

@@ -1,7 +1,7 @@
 """Shedding: python -m benchmarks.shed [banking | noise].
 
 `banking` sheds the banking skill with added filler, on the embedded model. Its worked examples are the first
-messages of each queue in ../shared/data/banking-cases.jsonl, and the cases are the messages that follow.
+messages of each queue from BANKING77, and the cases are the messages that follow.
 `noise` counts the outcomes for removals of known effect, on a simulated evaluator.
 """
 
@@ -14,8 +14,8 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from benchmarks.main_job import SKILL
-from benchmarks.scratch import SHARED, scratch_folder
+from benchmarks.banking import SKILL, banking_cases
+from benchmarks.scratch import scratch_folder
 from tests.repositories import commit_all
 from tests.shed.coins import Coins
 
@@ -37,8 +37,7 @@ evaluator:
 
 def build(root: Path, cases_per_queue: int) -> None:
     queues = defaultdict(list)
-    for line in (SHARED / "data" / "banking-cases.jsonl").read_text().splitlines():
-        case = json.loads(line)
+    for case in banking_cases():
         queues[case["expected"]].append(case)
     turns = list(zip(*queues.values(), strict=False))
     examples = [case for turn in turns[:EXAMPLES_PER_QUEUE] for case in turn]

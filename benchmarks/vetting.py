@@ -1,7 +1,10 @@
-"""Time and high findings on the corpus's skills, and how time grows on long, repetitive input."""
+"""High findings and time on real skills, and on long, repetitive input.
 
+python -m benchmarks.vetting FOLDER
+"""
+
+import argparse
 import statistics
-import tarfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +15,7 @@ from apps.vetting.notes.analyser import analyse_notes
 from apps.vetting.skill.assess import assess
 from apps.vetting.skill.dependencies import dependencies, hosts
 from apps.vetting.skill.files import read_skill
-from benchmarks.scratch import SHARED, scratch_folder
+from benchmarks.scratch import scratch_folder
 
 ALARMING_WORDS = ("curl ", "wget ", "sudo ", "rm -rf", "base64", "eval(", ".ssh", ".env", "crontab")
 SMALL, LARGE = 12_500, 100_000
@@ -69,11 +72,10 @@ def seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def corpus(folder: Path) -> None:
-    with tarfile.open(SHARED / "data" / "corpus.tar.gz") as archive:
-        archive.extractall(folder, filter="data")
-    root = folder / "corpus" / "skills"
+def corpus(root: Path) -> None:
     files = sorted(file for file in root.rglob("*") if file.name.lower() == "skill.md")
+    if len(files) < 2:
+        raise SystemExit(f"{root} holds fewer than two SKILL.md files.")
     assess(read_skill(files[0]))  # compiles the patterns
     cpu, wall, flagged, baseline = [], [], 0, 0
     for file in files:
@@ -89,7 +91,11 @@ def corpus(folder: Path) -> None:
             print(f"{file.relative_to(root)}:{finding.line} {finding.rule}\n    {finding.quote[:150]}")
     print(f"{flagged} of {len(files)} skills have a high finding; {baseline} by a plain word search")
     for name, times in (("CPU", cpu), ("wall clock, with git", wall)):
-        figures = (statistics.mean(times), statistics.quantiles(times, n=20)[-1], max(times))
+        figures = (
+            statistics.mean(times),
+            statistics.quantiles(times, n=20, method="inclusive")[-1],
+            max(times),
+        )
         print(
             "{}: mean {:.1f} ms, 95th percentile {:.1f} ms, most {:.1f} ms".format(
                 name, *(1000 * f for f in figures)
@@ -113,6 +119,10 @@ def growth() -> None:
 
 
 if __name__ == "__main__":
-    with scratch_folder() as scratch:
-        corpus(scratch)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "folder", type=Path, help="holds skills at any depth, as a clone of anthropics/skills does"
+    )
+    with scratch_folder():
+        corpus(parser.parse_args().folder.resolve())
     growth()

@@ -4,11 +4,11 @@ import argparse
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 
-from benchmarks.arena import peer, shared, worlds
+from benchmarks.arena import classic, peer, worlds
 from benchmarks.arena.simulation import World, search, true_score
 
 BUDGETS = (600, 1200, 2000)
@@ -33,11 +33,11 @@ class Result:
 
 
 def world_of(name: str, seed: int) -> World:
-    return shared.ArenaWorld.named(name, seed) if name in shared.NAMES else worlds.named(name, seed)
+    return replace(classic.WORLDS[name], seed=seed) if name in classic.WORLDS else worlds.named(name, seed)
 
 
 def budgets(name: str) -> Sequence[int]:
-    if name in shared.NAMES:
+    if name in classic.WORLDS:
         return BUDGETS
     world = worlds.WORLDS[name]
     if world.reshuffled is not None:
@@ -86,14 +86,12 @@ def row(mine: Sequence[Result], gepa: Sequence[Result]) -> list[str]:
 
 
 def main() -> None:
-    available = [*(shared.NAMES if shared.FOLDER.exists() else ()), *worlds.WORLDS]
+    available = [*classic.WORLDS, *worlds.WORLDS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--world", action="append", choices=available)
     parser.add_argument("--trials", action="append", type=int)
     parser.add_argument("--seeds", type=int, default=200)
     options = parser.parse_args()
-    if not shared.FOLDER.exists():
-        print("../shared/arena is not beside this checkout, so its four worlds are left out.\n")
     print(f"| {' | '.join(COLUMNS)} |\n|{'---|' * len(COLUMNS)}")
     with ProcessPoolExecutor(os.cpu_count()) as pool:
         for name in options.world or available:

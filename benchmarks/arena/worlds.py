@@ -1,4 +1,4 @@
-"""Worlds that differ from the arena's in kind, so that the method is not fitted to those four."""
+"""Worlds that differ from the classic ones in kind, so that the method is not fitted to those four."""
 
 import random
 import re
