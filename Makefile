@@ -19,7 +19,7 @@ test: install
 test-system: install
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m system $(ARGS)
 
-# The same tests as `make test`, on PostgreSQL and Redis. Each test process starts its own.
+# Those tests of `make test` that use a database, on PostgreSQL and Redis. Each test process starts its own.
 test-team: install
 	OVERGRAFT_TEST_TEAM=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not system" $(ARGS)
 

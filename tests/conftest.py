@@ -24,6 +24,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(config, items):
+    """On PostgreSQL, a test that opens no database would only repeat `make test`."""
+    if isolation.team:
+        config.hook.pytest_deselected(items=[item for item in items if not uses_a_database(item)])
+        items[:] = filter(uses_a_database, items)
+
+
+def uses_a_database(item):
+    fixtures = {"db", "transactional_db", "live_server", "ready_data_folder"}
+    return bool(fixtures.intersection(item.fixturenames) or item.get_closest_marker("django_db"))
+
+
 def pytest_collection_finish():
     """Modules and tests live to the end, so the garbage collector need not walk them again and again."""
     gc.freeze()
