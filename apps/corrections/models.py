@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from apps.activity.models import Conversation, Message
 from apps.experiments.models import Run
+from apps.proposals.models import Proposal
 from apps.providers.model import ModelSpec
 from apps.repos.models import Repository
 
@@ -82,6 +83,18 @@ class Proof(models.Model):
 
     def __str__(self) -> str:
         return f"{self.key}: {self.run}"
+
+
+class ProposalNotes(models.Model):
+    """The parts of a proposal's summary and caution, which are written anew from them after each verdict."""
+
+    proposal = models.OneToOneField(Proposal, models.CASCADE, related_name="notes")
+    concern = models.CharField(max_length=16, blank=True)  # the `Standing.concern` that its caution states
+    risks = models.TextField(blank=True)  # what vetting found, and who chose to go on regardless
+    catalog = models.TextField(blank=True)  # what the proposal does to the skill catalog
+
+    def __str__(self) -> str:
+        return f"Notes on {self.proposal}"
 
 
 class Override(models.Model):

@@ -5,16 +5,18 @@ import posixpath
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
+from django.db import transaction
+
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.errors import InputError
 from apps.core.text import counted
 from apps.corrections import correction_log, drafts
 from apps.corrections.drafts import DESTINATIONS, SOURCE, Draft
 from apps.corrections.folder import DRAFTS
-from apps.corrections.models import Override
+from apps.corrections.models import Override, ProposalNotes
 from apps.corrections.proving.candidate import Candidate
 from apps.corrections.proving.overrides import require_clearance
-from apps.corrections.proving.standing import Standing, standing
+from apps.corrections.proving.standing import CAUTIONS, Standing, standing
 from apps.corrections.rules.drafting import promoted
 from apps.proposals import services as proposals
 from apps.proposals.catalog import with_catalog_edits
@@ -75,16 +77,21 @@ def promote(
         edits, catalog_note = with_catalog_edits(repository, moves)
         proof = standing(repository, candidate.key, candidate.version)
         drafts.withdraw_promotion(repository, draft, by, "The draft was proposed again.")
-        return proposals.propose(
-            repository,
-            edits,
-            source=SOURCE,
-            title=f"Promote {draft.name}",
-            by=by,
-            summary=f"Moves the draft to {target}/, where {DESTINATIONS[destination]} loads it. "
-            f"{_measurement(proof)}{catalog_note}",
-            caution=_caution(candidate, overridden, proof),
+        notes = ProposalNotes(
+            concern=proof.concern if proof else "", risks=_risks(candidate, overridden), catalog=catalog_note
         )
+        with transaction.atomic():
+            notes.proposal = proposals.propose(
+                repository,
+                edits,
+                source=SOURCE,
+                title=f"Promote {draft.name}",
+                by=by,
+                summary=summary(target, proof, notes),
+                caution=caution(notes),
+            )
+            notes.save()
+        return notes.proposal
 
 
 def promoted_version(proposal: Proposal) -> tuple[str, str]:
@@ -106,14 +113,24 @@ def folders_of(proposal: Proposal) -> tuple[str, str]:
     return posixpath.dirname(draft), posixpath.dirname(live)
 
 
-def _measurement(proof: Standing | None) -> str:
-    return proof.run.explanation if proof and proof.finding else UNMEASURED
+def summary(target: str, proof: Standing | None, notes: ProposalNotes) -> str:
+    """`target` is the folder of the live skill."""
+    agent = DESTINATIONS[posixpath.dirname(target)]
+    measurement = proof.run.explanation if proof and proof.finding else UNMEASURED
+    return f"Moves the draft to {target}/, where {agent} loads it. {measurement}{notes.catalog}"
 
 
-def _caution(candidate: Candidate, override: Override | None, proof: Standing | None) -> str:
-    risks = f"Vetting found {counted(len(candidate.risks), 'risk')}: {candidate.named_risks}."
-    parts = (proof and proof.caution, candidate.risks and risks, override)
-    return " ".join(str(part) for part in parts if part)
+def caution(notes: ProposalNotes) -> str:
+    return f"{CAUTIONS.get(notes.concern, '')} {notes.risks}".strip()
+
+
+def _risks(candidate: Candidate, override: Override | None) -> str:
+    sentences = []
+    if candidate.risks:
+        sentences.append(f"Vetting found {counted(len(candidate.risks), 'risk')}: {candidate.named_risks}.")
+    if override:
+        sentences.append(str(override))
+    return " ".join(sentences)
 
 
 def _files(root: Path, draft: Draft) -> dict[str, Blob]:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from apps.corrections import drafts, promotion
-from apps.corrections.models import Proof
+from apps.corrections.models import Proof, ProposalNotes
 from apps.corrections.proving import lessons
-from apps.corrections.proving.standing import CAUTIONS, Standing
+from apps.corrections.proving.standing import Standing
 from apps.experiments.models import Run
 from apps.overlays import services as overlays
 from apps.proposals.models import Proposal
@@ -16,18 +16,20 @@ def update_waiting(run: Run, **_: Any) -> None:
     if proof is None or run.score is None:
         return
     proof.run = run
-    earlier = Proof.objects.filter(run__repository=run.repository, key=proof.key, version=proof.version)
-    outdated = [promotion.UNMEASURED, *filter(None, earlier.values_list("run__explanation", flat=True))]
+    standing = Standing(proof, is_stale=False)
     waiting = run.repository.proposals.filter(
         source__in=(drafts.SOURCE, overlays.SOURCE), state=Proposal.State.PENDING
     )
     for proposal in waiting:
         if _version_in(proposal) != (proof.key, proof.version):
             continue
-        others = proposal.caution.removeprefix(next(filter(proposal.caution.startswith, CAUTIONS), ""))
-        proposal.caution = f"{Standing(proof, is_stale=False).caution} {others.strip()}".strip()
-        if said := max((each for each in outdated if each in proposal.summary), key=len, default=""):
-            proposal.summary = proposal.summary.replace(said, run.explanation)
+        notes, _created = ProposalNotes.objects.update_or_create(
+            proposal=proposal, defaults={"concern": standing.concern}
+        )
+        proposal.caution = promotion.caution(notes)
+        if proposal.source == drafts.SOURCE:  # a lesson's summary does not speak of measurements
+            _draft, target = promotion.folders_of(proposal)
+            proposal.summary = promotion.summary(target, standing, notes)
         proposal.save(update_fields=["caution", "summary"])
 
 

@@ -14,8 +14,10 @@ OBJECTIONS = {
     "mixed": "Overgraft does not recommend it: it makes the repository's own cases worse.",
     "unconfirmed": "Overgraft does not recommend it: no gain was measured.",
 }
-DOUBT = "The repository's own cases scored lower with it, though within the noise."
-CAUTIONS = (*OBJECTIONS.values(), DOUBT)
+CAUTIONS = {
+    **OBJECTIONS,
+    "doubtful": "The repository's own cases scored lower with it, though within the noise.",
+}
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,15 @@ class Standing:
         return "" if self.is_stale or run.score is None else run.finding
 
     @property
+    def concern(self) -> str:
+        """What speaks against it, as a key of CAUTIONS, or else empty."""
+        if self.finding in OBJECTIONS:
+            return self.finding
+        return "doubtful" if self.finding and self._own and self._own.is_lower else ""
+
+    @property
     def caution(self) -> str:
-        if objection := OBJECTIONS.get(self.finding):
-            return objection
-        return DOUBT if self.finding and self._own and self._own.is_lower else ""
+        return CAUTIONS.get(self.concern, "")
 
     @property
     def recommends(self) -> bool:
