@@ -5,9 +5,9 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
 
 from apps.cases.case import Case, as_text
+from apps.core.similarity import edit_similarity, trigrams
 
 LABEL_FIELDS = ("category", "expected", "label", "class")
 SAME_CASE = 0.7  # the similarity from which a new case counts as an edit of one that is gone
@@ -63,14 +63,14 @@ def _edits_of(gone: Sequence[Case], new: Sequence[Case]) -> set[str]:
     texts = {case.id: _text(case) for case in new}
     holders = defaultdict(list)
     for case_id, text in texts.items():
-        for letters in _trigrams(text):
+        for letters in trigrams(text):
             holders[letters].append(case_id)
     found: set[str] = set()
     for text in map(_text, gone):
-        rare = (holders[letters] for letters in _trigrams(text) if len(holders[letters]) <= COMMON)
+        rare = (holders[letters] for letters in trigrams(text) if len(holders[letters]) <= COMMON)
         shared = Counter(case_id for ids in rare for case_id in ids if case_id not in found)
         for case_id, _ in shared.most_common(1):
-            if SequenceMatcher(None, text, texts[case_id], autojunk=False).ratio() >= SAME_CASE:
+            if edit_similarity(text, texts[case_id]) >= SAME_CASE:
                 found.add(case_id)
     return found
 
@@ -79,10 +79,6 @@ def _text(case: Case) -> str:
     """Its opening is enough to know it by, and comparing long texts is slow."""
     others = (as_text(value) for name, value in sorted(case.fields.items()) if name != "id")
     return (case.input or " ".join(others))[:500]
-
-
-def _trigrams(text: str) -> list[str]:
-    return list(dict.fromkeys(text[start : start + 3] for start in range(len(text) - 2)))
 
 
 def _fixed_side(case: Case, earlier: Mapping[str, bool]) -> bool | None:

@@ -11,7 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from apps.agentfiles.ignored import ignored_among
-from apps.agentfiles.markdown import prose_lines
+from apps.agentfiles.markdown import headings
 from apps.core.errors import InputError
 from apps.core.text import one_line, shorten, storable
 from apps.documents.classes import LONGEST_VALUE, MOST_TAGS
@@ -113,8 +113,10 @@ def _summarise(root: Path, relative: str, open_it: Callable[[str], Opened]) -> S
 
 
 def _title(body: str) -> str:
-    lines = prose_lines(body[:TITLE_WITHIN].split("\n")[:20])
-    return next((label(html.unescape(line[2:]).strip()) for _, line in lines if line.startswith("# ")), "")
+    found = headings(body[:TITLE_WITHIN].split("\n")[:20])
+    return next(
+        (label(html.unescape(heading.title).strip()) for _, heading in found if heading.level == 1), ""
+    )
 
 
 def label(value: str) -> str:

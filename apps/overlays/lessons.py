@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from apps.agentfiles.fields import Fields, read_fields
-from apps.agentfiles.markdown import HEADING, prose_lines
+from apps.agentfiles.markdown import heading_of, headings
 from apps.core.text import one_line, shorten, unix_newlines
 
 SUMMARY_LENGTH = 120
@@ -61,20 +61,20 @@ def parse_overlay(text: str) -> Parsed:
     fields = read_fields(text)
     skipped = fields.body_line - 1
     lines = [""] * skipped + unix_newlines(text).removesuffix("\n").split("\n")[skipped:]
-    headings = [
-        _Heading(index, len(match["marks"]), re.sub(r" #+$", "", one_line(match["title"] or "")))
-        for index, line in prose_lines(lines)
-        if (match := HEADING.match(line)) and len(match["marks"]) <= LESSON_LEVEL
+    starts = [
+        _Heading(index, heading.level, one_line(heading.title))
+        for index, heading in headings(lines)
+        if heading.level <= LESSON_LEVEL
     ]
-    ends = [heading.index for heading in headings[1:]] + [len(lines)]
+    ends = [heading.index for heading in starts[1:]] + [len(lines)]
     lessons = tuple(
         _lesson(heading, lines, end)
-        for heading, end in zip(headings, ends, strict=False)
+        for heading, end in zip(starts, ends, strict=False)
         if heading.level == LESSON_LEVEL
     )
     if fields.error:
         return Parsed(UNPARSABLE, lessons, f"Line {fields.error.line}: {fields.error.message}")
-    summary = fields.text("description") or _headline(headings, lessons) or _first_line(lines) or EMPTY
+    summary = fields.text("description") or _headline(starts, lessons) or _first_line(lines) or EMPTY
     return Parsed(shorten(summary, SUMMARY_LENGTH), lessons, source=_source(fields))
 
 
@@ -91,14 +91,14 @@ def _source(fields: Fields) -> Source | None:
     return Source(*(shorten(one_line(str(given.get(key) or "")), LONGEST_SOURCE) for key in SOURCE_KEYS))
 
 
-def _headline(headings: Sequence[_Heading], lessons: Sequence[Lesson]) -> str:
-    title = next((heading.text for heading in headings if heading.level == 1), "")
+def _headline(starts: Sequence[_Heading], lessons: Sequence[Lesson]) -> str:
+    title = next((heading.text for heading in starts if heading.level == 1), "")
     named = [each.title for each in newest_first(lessons)] if _BOILERPLATE.fullmatch(title) else None
-    return next(filter(None, [heading.text for heading in headings] if named is None else named), "")
+    return next(filter(None, [heading.text for heading in starts] if named is None else named), "")
 
 
 def _first_line(lines: Sequence[str]) -> str:
-    return next(filter(None, (one_line(line) for line in lines if not HEADING.match(line))), "")
+    return next(filter(None, (one_line(line) for line in lines if not heading_of(line))), "")
 
 
 def _lesson(heading: _Heading, lines: Sequence[str], end: int) -> Lesson:

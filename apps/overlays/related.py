@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from apps.core.similarity import containment
 from apps.overlays.lessons import Lesson
 from apps.overlays.listing import Overlay
 
@@ -21,7 +22,7 @@ def closest_lesson(text: str, overlays: Iterable[Overlay]) -> tuple[Overlay, Les
 
 def _share(words: set[str], lesson: Lesson) -> float:
     parts = map(_words, (lesson.title, lesson.text, *_SENTENCE_END.split(lesson.text)))
-    return max(len(words & part) / max(len(words), len(part), 1) for part in parts)
+    return max(min(containment(words, part), containment(part, words)) for part in parts)
 
 
 def _words(text: str) -> set[str]:

@@ -6,15 +6,15 @@ from datetime import datetime
 
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.ievo import END, START
-from apps.agentfiles.markdown import HEADING, has_open_fence, prose_lines
+from apps.agentfiles.markdown import has_open_fence, headings
 from apps.core.errors import InputError
 from apps.core.text import Decoded, ended_lines, one_line, shorten, storable, unix_newlines
+from apps.core.yamledit.scalars import render
 from apps.overlays.lessons import LESSON_LEVEL, Lesson, parse_overlay
 from apps.overlays.targets import classify
 
 MOST_CHARACTERS, MOST_TITLE_CHARACTERS, TITLE_WORDS = 10_000, 120, 10
 DEFAULT_TRIGGER = "user-defined convention"
-_PLAIN_NAME = re.compile(r"(?!(?:true|false|null|yes|no|on|off)$)[a-z][\w.-]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -45,19 +45,16 @@ def new_overlay(path: str, now: datetime) -> str:
         return "# Project — Evolution Overlay\n"
     name = name.removesuffix(".md")
     fields = (
-        f"target: {scope.removesuffix('s')}\n"
-        f"target_name: {name if _PLAIN_NAME.fullmatch(name) else repr(name)}\n"
-        f"created: {now:%Y-%m-%dT%H:%M:%SZ}\n"
+        f"target: {scope.removesuffix('s')}\ntarget_name: {render(name)}\ncreated: {now:%Y-%m-%dT%H:%M:%SZ}\n"
     )
     return f"---\n{fields}---\n\n# {name} — Evolution Overlay\n"
 
 
 def with_lesson(text: str, lesson: NewLesson, now: datetime) -> str:
     lines = unix_newlines(storable(lesson.text)).strip("\n").rstrip().split("\n")
-    for index, line in prose_lines(lines):
-        heading = HEADING.match(line)
-        if heading and len(heading["marks"]) <= LESSON_LEVEL:  # it would start another lesson
-            lines[index] = "\\" + line.lstrip()
+    for index, heading in headings(lines):
+        if heading.level <= LESSON_LEVEL:  # it would start another lesson
+            lines[index] = "\\" + lines[index].lstrip()
     trigger = one_line(lesson.trigger) or DEFAULT_TRIGGER
     section = [f"## {now:%Y-%m-%d %H:%M} UTC — {lesson.heading}", f"**Trigger:** {trigger}", "", *lines]
     if has_open_fence(lines):

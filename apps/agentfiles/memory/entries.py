@@ -1,15 +1,20 @@
 """Splits a memory or instruction file into entries: the units that are kept, moved or removed whole."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from apps.agentfiles.markdown import HEADING, fenced_lines, hidden_lines, indent_of, lines_of
+from apps.agentfiles.markdown import (
+    fenced_lines,
+    heading_of,
+    hidden_lines,
+    indent_of,
+    is_ruler,
+    is_table_ruler,
+    lines_of,
+    list_marker,
+)
 
 SECTION_SIGN = "§"
-BULLET = re.compile(r"[ \t]*(?:[-*+•]|\d{1,9}[.)])[ \t\xa0]+")
-_RULER = re.compile(r" {0,3}(?:[-=*_][ \t]*){3,}$")
-_TABLE_RULER = re.compile(r"[ \t]*\|[-:| \t]+$")
 _SENTENCE_ENDS = (".", "!", "?", "。")
 
 
@@ -26,8 +31,7 @@ class Entry:
     @property
     def marker(self) -> str:
         """Such as "- " or "2. ". Empty outside a list."""
-        marker = BULLET.match(self.text)
-        return marker[0] if marker else ""
+        return list_marker(self.text)
 
     @property
     def body(self) -> str:
@@ -70,14 +74,14 @@ def markdown_entries(text: str, path: str) -> list[Entry]:
     while index < len(lines):
         line, last = lines[index], index
         following = lines[index + 1] if index + 1 < len(lines) else ""
-        if index in hidden or not line.strip() or _RULER.match(line) or _TABLE_RULER.match(line):
+        if index in hidden or not line.strip() or is_ruler(line) or is_table_ruler(line):
             pass
-        elif title := HEADING.match(line):
-            heading = (title["title"] or "").strip(" \t#")
+        elif found := heading_of(line):
+            heading = found.title
         elif line.lstrip().startswith("|"):
-            if not _TABLE_RULER.match(following):
+            if not is_table_ruler(following):
                 entries.append(_entry(path, lines, index, index, heading))
-        elif index not in code and not BULLET.match(line) and _RULER.match(following):
+        elif index not in code and not list_marker(line) and is_ruler(following):
             heading = line.strip()
         else:
             last = _end_of_block(lines, index, code, hidden)
@@ -87,21 +91,21 @@ def markdown_entries(text: str, path: str) -> list[Entry]:
 
 
 def _end_of_block(lines: Sequence[str], first: int, code: set[int], hidden: set[int]) -> int:
-    depth, is_item, last = indent_of(lines[first]), bool(BULLET.match(lines[first])), first
+    depth, is_item, last = indent_of(lines[first]), bool(list_marker(lines[first])), first
     for index in range(first + 1, len(lines)):
         line = lines[index]
         if index in code and index - 1 in code:
             last = index
         elif not line.strip():
             continue
-        elif index in hidden or HEADING.match(line) or _RULER.match(line):
+        elif index in hidden or heading_of(line) or is_ruler(line):
             break
         elif (is_item and indent_of(line) > depth) or (index in code and lines[last].rstrip().endswith(":")):
             last = index
         elif (
             last < index - 1
             or last in code
-            or BULLET.match(line)
+            or list_marker(line)
             or line.lstrip().startswith("|")
             or (is_item and lines[last].rstrip().endswith(_SENTENCE_ENDS))
         ):
@@ -114,7 +118,7 @@ def _end_of_block(lines: Sequence[str], first: int, code: set[int], hidden: set[
 def _facts(lines: Sequence[str], first: int, last: int) -> Iterator[tuple[int, int]]:
     """Some files hold one fact on each line, with no list markers."""
     block = lines[first : last + 1]
-    if not BULLET.match(block[0]) and all(line.rstrip().endswith(_SENTENCE_ENDS) for line in block):
+    if not list_marker(block[0]) and all(line.rstrip().endswith(_SENTENCE_ENDS) for line in block):
         yield from ((index, index) for index in range(first, last + 1))
     else:
         yield first, last

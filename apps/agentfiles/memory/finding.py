@@ -12,7 +12,7 @@ from apps.agentfiles.contents import ALWAYS
 from apps.agentfiles.filecache import MOST_BYTES
 from apps.agentfiles.ignored import ignored_among
 from apps.agentfiles.inventory import CODEX_BYTES, AgentFile, inventory
-from apps.agentfiles.markdown import is_prose
+from apps.agentfiles.markdown import LINK, is_prose
 from apps.agentfiles.memory.budgets import INDEX_BUDGETS, TOPIC_BUDGETS, Budget
 from apps.agentfiles.memory.entries import has_section_signs
 from apps.agentfiles.memory.homes import hermes_limit, outside_folders
@@ -26,7 +26,7 @@ from apps.core.text import Decoded, capitalised, decode, read_bytes
 SHARED_FOLDERS = ("", ".claude")
 OWN_FOLDERS = ("memory", ".memory", "memories", ".hermes/memories", ".claude/memory")
 AGENT_FOLDERS = (".claude/agent-memory/*", ".claude/agent-memory-local/*", ".claude/projects/*/memory")
-_LINK = re.compile(r"\]\(<?([^()<>#\s]{1,300}\.md)[>#)]|(?<![\w/.-])([\w-]{1,100}\.md)\b")
+_NAMED_FILE = re.compile(r"(?<![\w/.-])[\w-]{1,100}\.md\b")
 
 
 def read_stores(root: Path, *, outside: bool = False) -> list[Store]:
@@ -82,10 +82,11 @@ def _memory(base: Path, folder: Path, prefix: str = "") -> Iterator[Store]:
 
 def _linked_topics(base: Path, here: str, index: Store) -> Iterator[str]:
     beside = set(_names(base / here))
-    for link in dict.fromkeys(unquote(linked or named) for linked, named in _LINK.findall(index.text)):
-        name = posixpath.normpath(link)
+    linked = [unquote(target.partition("#")[0]) for target in LINK.findall(index.text)]
+    for name in dict.fromkeys(map(posixpath.normpath, [*linked, *_NAMED_FILE.findall(index.text)])):
         # README.md and its like are the project's own documents.
-        if name in beside and not name.split(".")[0].isupper() and name.lower() != "readme.md":
+        is_document = name.split(".")[0].isupper() or name.lower() == "readme.md"
+        if name in beside and name.endswith(".md") and not is_document:
             yield posixpath.join(here, name)
     for name in ("memory", ".memory"):
         yield from _markdown_below(base, posixpath.join(here, name))

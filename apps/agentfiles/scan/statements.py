@@ -5,11 +5,10 @@ import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass
 
+from apps.agentfiles.markdown import fenced_lines, list_marker
 from apps.agentfiles.scan.invisible import HIDDEN
 
-FENCE = re.compile(r"(?:> ?)*(`{3,}+|~{3,}+)([^`]*)$")
 COMMENT = ("#", "//", "/*", "* ", "rem ")
-LIST_ITEM = re.compile(r"[-*+|] |\d{1,3}[.)] ")
 BAN_HEADING = re.compile(
     r"[#*_ ]*(?:never|do not|don't|don'ts|avoid|forbidden|prohibited|blocked|banned|red flags|you must not)\b"
     r"(?! (?:forget|skip))[\w *_-]{0,40}:?[*_]*$"
@@ -42,7 +41,7 @@ class Statements:
             last = max(last, index)
             while joined[last]:
                 last += 1
-            is_item = bool(LIST_ITEM.match(row))
+            is_item = bool(list_marker(row)) or row.startswith("| ")
             if row and not is_item:
                 banned = in_prose[index] and bool(BAN_HEADING.match(row))
             is_prose = in_prose[index] or row.startswith(COMMENT)
@@ -64,15 +63,8 @@ def plain(row: str) -> str:
 
 
 def _prose_rows(rows: list[str]) -> list[bool]:
-    flags, opening = [], ""
-    for row in rows:
-        fence = FENCE.match(row)
-        flags.append(not opening and not fence)
-        if fence and not opening:
-            opening = fence[1]
-        elif fence and fence[1].startswith(opening) and not fence[2]:
-            opening = ""
-    return flags
+    code = fenced_lines([row.lstrip("> ") for row in rows], unclosed=True)  # code may stand in a quotation
+    return [index not in code for index in range(len(rows))]
 
 
 def _goes_on(rows: list[str], in_prose: list[bool], index: int) -> bool:

@@ -7,6 +7,8 @@ from itertools import product
 
 from apps.agentfiles.fields import read_fields
 from apps.agentfiles.frontmatter import split_frontmatter
+from apps.agentfiles.markdown import fenced_lines, heading_of, list_marker
+from apps.core.similarity import containment
 from apps.core.text import unix_newlines
 from apps.corrections.rules.likeness import likeness, same_mistake
 from apps.corrections.rules.opposites import opposed
@@ -18,11 +20,9 @@ from apps.corrections.rules.vocabulary import BROAD, FAINT, QUALIFIERS, with_riv
 MOST_RULES = 300
 MOST_DUPLICATES = 3
 LEAST_SHARE_OF_RULE = 0.25
-HEADING = re.compile(r"#{1,6}\s+(.*)|\*\*([^*]+)\*\*:?")
-BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+(.*)")
+BOLD_LABEL = re.compile(r"\*\*([^*]+)\*\*:?")  # many skills use one in place of a heading
 FORBIDDING = re.compile(r"(?:don['’]?ts?|do not|never|avoid|no)\b", re.IGNORECASE)
 INSTRUCTING = re.compile(r"(?:do|dos|rules?|always)\b", re.IGNORECASE)
-FENCED = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,8 @@ def _closeness(rule: Stance, correction: Stance) -> float:
     shared = named & with_rivals(rule.terms)
     if not shared:
         return 0
-    of_correction, of_rule = len(shared) / len(named), min(1, len(shared) / len(rule.terms))
+    of_correction = containment(named, shared)
+    of_rule = min(1, len(shared) / len(rule.terms))  # rivals count too, so the share could pass 1
     is_telling = bool((shared & rule.terms) - BROAD - QUALIFIERS)
     is_chance = len(shared & rule.terms) < 2 and (not is_telling or of_rule < LEAST_SHARE_OF_RULE)
     is_related = of_correction >= 0.5 or likeness(rule, correction) > 0.4
@@ -89,12 +90,18 @@ def _rules(text: str) -> Iterator[str]:
     """The description, each bullet, and each line under a Do or Don't heading."""
     text = unix_newlines(text)
     yield read_fields(text).text("description")
-    heading = ""
-    for line in map(str.strip, FENCED.sub("", split_frontmatter(text).body).split("\n")):
-        if match := HEADING.fullmatch(line):
-            heading = match[1] or match[2]
+    lines = split_frontmatter(text).body.split("\n")
+    code, heading = fenced_lines(lines, unclosed=True), ""
+    for index, line in enumerate(map(str.strip, lines)):
+        if index in code or not line:
             continue
-        bullet, forbidding = BULLET.fullmatch(line), FORBIDDING.match(heading)
-        rule = bullet[1] if bullet else line
-        if rule and (bullet or forbidding or INSTRUCTING.match(heading)):
-            yield f"Don't {rule}" if forbidding and not FORBIDDING.match(rule) else rule
+        marker = list_marker(line)
+        rule = line.removeprefix(marker)
+        if found := heading_of(line):
+            heading = found.title
+        elif label := BOLD_LABEL.fullmatch(line):
+            heading = label[1]
+        elif FORBIDDING.match(heading):
+            yield rule if FORBIDDING.match(rule) else f"Don't {rule}"
+        elif marker or INSTRUCTING.match(heading):
+            yield rule

@@ -2,6 +2,7 @@
 
 from itertools import product
 
+from apps.core.similarity import containment
 from apps.corrections.rules.opposites import in_common, opposed
 from apps.corrections.rules.stance import Claim, Stance
 from apps.corrections.rules.verbs import VERBS
@@ -61,10 +62,10 @@ def _agree_twice(one: Stance, other: Stance) -> bool:
 def _repeat(one: Stance, other: Stance) -> bool:
     """They take the same side on a thing, and most of what the shorter one says is in the longer."""
     shared = (one.terms & other.terms) - FAINT
-    shorter = min(len(one.terms - FAINT), len(other.terms - FAINT))
+    shorter = min(one.terms - FAINT, other.terms - FAINT, key=len)
     agreed = any((a.terms & b.terms) - FAINT - BROAD for a, b in _in_line(one, other))
     agreed = agreed or any(terms - BROAD for terms in in_common(one, other))
-    return agreed and len(shared - BROAD) > 1 and len(shared) >= shorter / 2
+    return agreed and len(shared - BROAD) > 1 and containment(shorter, shared) >= 0.5
 
 
 def _in_line(one: Stance, other: Stance) -> list[tuple[Claim, Claim]]:
@@ -94,12 +95,13 @@ def _found_in(one: Stance, other: Stance) -> float:
     claims = [claim for claim in one.claims if claim.terms - FAINT]
     # Remarks around an instruction would join it to whatever else they mention.
     claims = [claim for claim in claims if claim.phrase] or claims
-    return max((share(claim.terms, available) for claim in claims), default=0)
+    return max((containment(claim.terms, available, weight_of) for claim in claims), default=0)
 
 
-def share(terms: frozenset[str], available: frozenset[str]) -> float:
-    weights = {
-        term: 0.3 if term in FAINT else 0.8 if term in BROAD else 2 if term in RIVALS_OF else 1
-        for term in terms
-    }
-    return sum(weights[term] for term in terms & available) / sum(weights.values())
+def weight_of(term: str) -> float:
+    """How much a term tells about the mistake. One that has rivals, such as npm, tells most."""
+    if term in FAINT:
+        return 0.3
+    if term in BROAD:
+        return 0.8
+    return 2 if term in RIVALS_OF else 1

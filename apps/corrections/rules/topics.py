@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from itertools import count
 
-from apps.corrections.rules.likeness import ENOUGH, likeness, share
+from apps.core.similarity import containment
+from apps.corrections.rules.likeness import ENOUGH, likeness, weight_of
 from apps.corrections.rules.opposites import opposed
 from apps.corrections.rules.stance import Claim, Stance, read_stance
 from apps.corrections.rules.vocabulary import FAINT, named_terms
@@ -52,7 +53,7 @@ def _fit(stance: Stance, label: str, wordings: Sequence[str]) -> float:
     best = scores[(len(scores) - 1) // 3] if scores else 0
     # Another tool's summaries may be loose where its label is exact.
     named = frozenset(named_terms(label.replace("-", " "))) - FAINT
-    if len(named) > 1 and share(named, stance.terms) > ENOUGH:
+    if len(named) > 1 and containment(named, stance.terms, weight_of) > ENOUGH:
         best = max(best, ENOUGH)
     return 0 if best < ENOUGH or any(opposed(stance, member) for member in members) else best
 

@@ -1,10 +1,9 @@
 """Adds failing search cases to the instructions as worked examples."""
 
 import random
-import re
 from dataclasses import dataclass
 
-from apps.agentfiles.markdown import is_prose
+from apps.agentfiles.markdown import headings, is_prose
 from apps.cases.case import Case
 from apps.cases.template import PLACEHOLDER, fill
 from apps.core.secrets import find_keys
@@ -59,8 +58,9 @@ class Examples:
 
     def _render(self, case: Case) -> str:
         prompt = unix_newlines(fill(self.template, case))
-        gap = "" if prompt[-1:].isspace() else "\n" if self.template.endswith("}") else " "
-        return f"{prompt}{gap}{case.answers[0]}".strip()
+        if not prompt[-1:].isspace():
+            prompt += "\n" if self.template.endswith("}") else " "
+        return f"{prompt}{case.answers[0]}".strip()
 
 
 def _key(case: Case) -> str:
@@ -73,10 +73,15 @@ def _inserted(text: str, examples: list[str], newline: str) -> str:
     heading = text.find(HEADING)
     home = next((span for span in spans if span[0] <= heading < span[1]), None)
     start, end = home or spans[-1]
-    if home and (following := re.compile(r"^#{1,2} ", re.MULTILINE).search(text, heading + 1, end)):
-        end = following.start()
+    if home:
+        lines = text[heading:end].split("\n")
+        following = next((index for index, each in headings(lines) if index and each.level <= 2), None)
+        if following is not None:
+            end = heading + sum(len(line) + 1 for line in lines[:following])
     block = "\n\n".join(examples if home else [HEADING, *examples])
     before = text[:start] + text[start:end].rstrip("\r\n")
-    gap = "" if not before else "\n" if before.endswith("\n") else "\n\n"
+    gap = ""
+    if before:
+        gap = "\n" if before.endswith("\n") else "\n\n"
     ending = "\n\n" if end < len(text) else "\n"
     return before + f"{gap}{block}{ending}".replace("\n", newline) + text[end:]

@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from apps.agentfiles.frontmatter import split_frontmatter
+from apps.agentfiles.markdown import (
+    code_blocks,
+    heading_of,
+    indent_of,
+    is_fence,
+    is_ruler,
+    is_table_ruler,
+    list_marker,
+)
 from apps.experiments.proposers.examples import HEADING as EXAMPLES_HEADING
 
-HEADING = re.compile(r"(#{1,6})\s")
-FENCE = re.compile(r"\s*(`{3,}|~{3,})")
-LIST_ITEM = re.compile(r"(\s*)(?:[-*+]|\d+[.)])\s")
-TABLE_RULE = re.compile(r"\s*\|?\s*:?-{3,}[-|: ]*\s*$")
 WRAPPED_FROM = 60  # a shorter line was not broken for its length
 # No case may exercise a safety rule, so a steady score says nothing about whether it can go.
 PROHIBITION = re.compile(
@@ -29,6 +34,7 @@ class Passage:
     kind: str  # section, line or example; a heading or a table's frame never goes alone
     title: str
     prohibits: bool = False
+    level: int = 0  # of a heading
 
 
 def removable(text: str) -> list[Passage]:
@@ -43,50 +49,52 @@ def removable(text: str) -> list[Passage]:
 def _blocks(text: str) -> Iterator[Passage]:
     position = len(split_frontmatter(text).head)
     lines = re.findall(r"[^\n]*\n|[^\n]+", text[position:])
-    headings: dict[int, str] = {}
-    lead_in, index = "", 0
+    code_ends = {block.start: block.stop for block in code_blocks(lines)}
+    above: dict[int, str] = {}  # the headings that the line stands under, by level
+    lead_in, index = "", 0  # a line such as "Never:" also governs the list, code or table that follows it
     while index < len(lines):
-        first, in_examples = lines[index], EXAMPLES_HEADING in headings.values()
-        count = _extent(lines, index, in_examples)
-        content = "".join(lines[index : index + count])
-        is_table_head = any(TABLE_RULE.match(line) for line in lines[index : index + 2])
-        if heading := HEADING.match(first):
-            level = len(heading[1])
-            headings = {above: title for above, title in headings.items() if above < level}
-            headings[level], lead_in = first.strip(), ""
+        first, in_examples = lines[index], EXAMPLES_HEADING in above.values()
+        end = _end_of_block(lines, index, code_ends, in_examples=in_examples)
+        content, heading = "".join(lines[index:end]), heading_of(first)
+        if heading:
+            kind, lead_in = "heading", ""
+            above = {level: line for level, line in above.items() if level < heading.level}
+            above[heading.level] = first.strip()
+        elif in_examples:
+            kind = "example"
+        elif any(is_table_ruler(line) or is_ruler(line) for line in lines[index : index + 2]):
+            kind = "frame"
+        else:
+            kind = "line"
         if first.strip():
-            kind = (
-                "heading" if heading else "example" if in_examples else "frame" if is_table_head else "line"
-            )
-            is_led = bool(LIST_ITEM.match(first) or FENCE.match(first)) or first.lstrip().startswith("|")
-            context = [" ".join(content.split()), *headings.values(), lead_in if is_led else ""]
+            is_led = bool(list_marker(first)) or is_fence(first) or first.lstrip().startswith("|")
+            context = [" ".join(content.split()), *above.values(), lead_in if is_led else ""]
             prohibits = kind != "example" and any(PROHIBITION.search(part) for part in context)
-            yield Passage(position, position + len(content), kind, first.strip(), prohibits)
+            title, level = (heading.title, heading.level) if heading else (first.strip(), 0)
+            yield Passage(position, position + len(content), kind, title, prohibits, level)
             if kind == "frame":
                 lead_in += content
             elif not is_led:
                 lead_in = content if content.rstrip(" *_\r\n").endswith(":") else ""
-        position, index = position + len(content), index + count
+        position, index = position + len(content), end
 
 
-def _extent(lines: list[str], index: int, in_examples: bool) -> int:
-    """How many lines belong with this one: a code block, a wrapped sentence, an item's sub-items."""
+def _end_of_block(lines: list[str], index: int, code_ends: dict[int, int], *, in_examples: bool) -> int:
+    """The index after the lines that belong with this one: its code, its wrapped rest, or its sub-items."""
     first, end = lines[index], index + 1
-    if not first.strip() or HEADING.match(first):
-        return 1
-    if fence := FENCE.match(first):
-        while end < len(lines) and not lines[end].strip().startswith(fence[1]):
-            end += 1
-        return min(end + 1, len(lines)) - index
-    item = LIST_ITEM.match(first)
-    while end < len(lines) and lines[end].strip() and not HEADING.match(lines[end]):
+    if not first.strip() or heading_of(first):
+        return end
+    if is_fence(first):
+        return code_ends.get(index, len(lines))
+    while end < len(lines) and lines[end].strip() and not heading_of(lines[end]):
         line, previous = lines[end], lines[end - 1].rstrip()
-        nested = bool(item) and len(line) - len(line.lstrip()) > len(first) - len(first.lstrip())
-        wrapped = len(previous) >= WRAPPED_FROM and previous[-1] not in ".!?:|>" and not LIST_ITEM.match(line)
-        if not (in_examples or nested or (wrapped and not FENCE.match(line))):
+        is_nested = bool(list_marker(first)) and indent_of(line) > indent_of(first)
+        was_cut = len(previous) >= WRAPPED_FROM and previous[-1] not in ".!?:|>"
+        is_wrapped = was_cut and not list_marker(line) and not is_fence(line)
+        if not (in_examples or is_nested or is_wrapped):
             break
-        end += 1
-    return end - index
+        end = code_ends.get(end, end + 1)
+    return end
 
 
 def _sections(text: str, blocks: list[Passage]) -> Iterator[Passage]:
@@ -95,16 +103,12 @@ def _sections(text: str, blocks: list[Passage]) -> Iterator[Passage]:
             continue
         members = [heading]
         for block in blocks[index + 1 :]:
-            if block.kind == "heading" and _level(block) <= _level(heading):
+            if block.kind == "heading" and block.level <= heading.level:
                 break
             members.append(block)
         is_everything = len(members) == len(blocks)
         if not is_everything and not any(member.kind == "example" for member in members):
             following = index + len(members)
             end = blocks[following].start if following < len(blocks) else len(text)
-            title = heading.title.lstrip("# ")
-            yield Passage(heading.start, end, "section", title, any(member.prohibits for member in members))
-
-
-def _level(heading: Passage) -> int:
-    return len(heading.title) - len(heading.title.lstrip("#"))
+            prohibits = any(member.prohibits for member in members)
+            yield Passage(heading.start, end, "section", heading.title, prohibits)

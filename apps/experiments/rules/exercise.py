@@ -11,14 +11,16 @@ from enum import StrEnum
 from functools import lru_cache
 
 from apps.agentfiles.frontmatter import split_frontmatter
-from apps.agentfiles.memory.entries import BULLET, markdown_entries
+from apps.agentfiles.markdown import LIST_MARKER, list_marker
+from apps.agentfiles.memory.entries import markdown_entries
 from apps.agentfiles.places import classify
 from apps.cases.case import Case
+from apps.core.similarity import containment
 from apps.core.text import listed, unix_newlines
 from apps.core.words import WORD, stem
 from apps.trials.results import Direction, Results
 
-SENTENCE_BREAK = re.compile(rf"(?<=[.!?。])\s+|\n(?={BULLET.pattern})")
+SENTENCE_BREAK = re.compile(rf"(?<=[.!?。])\s+|\n(?={LIST_MARKER.pattern})")
 WINDOW = 60  # words of a case that count together, since a long case has half the words of anything
 SHORTEST_COPY = 5  # words; "Needs approval." means something else under each heading
 _FUNCTION_WORDS = """
@@ -69,7 +71,7 @@ class Exercise:
         """One case has most of its words, and all of its numbers: $20 does not test a limit of $500."""
         terms = set(_terms(sentence))
         numbers = set(filter(str.isdigit, terms))
-        return any(numbers <= window and 2 * len(terms & window) > len(terms) for window in self._windows)
+        return any(numbers <= window and containment(terms, window) > 0.5 for window in self._windows)
 
 
 def copies_for(path: str, original: str, remaining: Mapping[str, str]) -> list[str]:
@@ -113,8 +115,8 @@ def sentences(text: str) -> frozenset[str]:
 
 
 def _without_marker(piece: str) -> str:
-    marker = BULLET.match(f"{piece} ")  # the break after "1." leaves a marker by itself
-    return piece[marker.end() :] if marker else piece
+    marker = list_marker(f"{piece} ")  # the break after "1." leaves a marker by itself
+    return piece[len(marker) :]
 
 
 def _terms(text: str) -> list[str]:

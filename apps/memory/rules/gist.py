@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+from apps.agentfiles.markdown import LIST_MARKER
+from apps.core.similarity import jaccard
 from apps.core.words import stem
 from apps.corrections.rules.grammar import any_of
 from apps.corrections.rules.speech import PLAIN_SIGNS
@@ -21,6 +23,7 @@ _DATE = re.compile(r"^\W{0,3}\d{4}-\d\d-\d\d\W{0,4}|\(\d{4}-\d\d-\d\d\)")
 _NEGATION = re.compile(r"not|no|never|avoid|dont|cannot|stop|\w+n't|without|instead|rather|over")
 _SPECIFIC = re.compile(r"[\d/_=@]|\w\.\w|^--?\w")
 _FORBIDDING = re.compile(r"(?:don'?ts?|do not|never|avoid|anti-?patterns?)\W*$", re.IGNORECASE)
+_FIRST_SENTENCE_END = re.compile(rf"(?<=[.!?])\W{{0,4}}\s(?=\W{{0,6}}[A-Z])| — |\n{LIST_MARKER.pattern}")
 _STRICT = any_of(
     r"(?:^|[.:;,] )\W{0,6}(?:always|never|do not|don't|avoid|prefer|make sure)\b",
     r"\b(?:must|should (?:always|never|not))\b",
@@ -45,8 +48,12 @@ class Gist:
         return [term for term in self.order if term in other.terms] == list(other.order)
 
     def agreement(self, other: "Gist") -> float:
-        shared = len(self.wanted & other.wanted) + len(self.refused & other.refused)
-        return shared / (len(self.wanted | other.wanted) + len(self.refused | other.refused) or 1)
+        """A term counts as shared only if both ask for it, or both refuse it."""
+        return jaccard(self._sided_terms, other._sided_terms)
+
+    @cached_property
+    def _sided_terms(self) -> frozenset[str]:
+        return self.wanted | {f"not {term}" for term in self.refused}
 
 
 def gist_of(text: str, heading: str = "") -> Gist:
@@ -70,7 +77,7 @@ def gist_of(text: str, heading: str = "") -> Gist:
 
 def is_strict_rule(text: str) -> bool:
     """By its first sentence. A "must" further on, or in an aside, belongs to an explanation."""
-    first = re.split(r"(?<=[.!?])\W{0,4}\s(?=\W{0,6}[A-Z])| — |\n *[-*] ", text, maxsplit=1)[0]
+    first = _FIRST_SENTENCE_END.split(text, maxsplit=1)[0]
     return bool(_STRICT.search(re.sub(r"\([^()]*\)", "", first)))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import unquote
 
-from apps.agentfiles.markdown import fenced_lines
+from apps.agentfiles.markdown import LINK, fenced_lines, is_fence, list_marker
 from apps.agentfiles.memory.entries import Entry
 from apps.corrections.rules.grammar import any_of
 from apps.memory.rules.claims import REACH, Claim, claim_in
@@ -19,10 +19,7 @@ conf xml html css scss sql sh bash zsh ps1 bat go rs rb java kt kts swift c h cc
 lua dart scala tf proto graphql prisma gradle cmake nix csv tsv lock
 """
 EXTENSIONS = frozenset(_EXTENSIONS.split())
-_PIECE = re.compile(
-    r"`(?P<span>[^`]{1,400})`|\[[^\[\]]{0,300}\]\(<?(?P<link>[^()\s<>]{1,400})>?(?: \"[^\"]*\")?\)"
-    r"|(?P<word>[^\s`\[]+)"
-)
+_PIECE = re.compile(rf"`(?P<span>[^`]{{1,400}})`|{LINK.pattern}|(?P<word>[^\s`\[]+)")
 _PATH = re.compile(r"(?:\.\.?/)*(?:\.?\w[\w.+-]*/)*(?:\.?\w[\w.+-]*)?")
 _POSITION = re.compile(r"(?:::|#|:L?\d|:[A-Za-z_]\w*(?:\(\))?$).*")
 _PLACEHOLDER = any_of(
@@ -72,8 +69,8 @@ def mentions_in(entry: Entry) -> list[Mention]:
     language = ""
     for index, line in enumerate(lines):
         number = entry.line + index
-        if index in code and line.lstrip().startswith(("```", "~~~")):
-            language = line.strip(" \t`~").lower()
+        if index in code and is_fence(line):
+            language = line.removeprefix(list_marker(line)).strip(" \t`~").lower()
         elif index in code:
             if language in _SHELLS and not re.search(r"[├└│]", line):
                 command, _, comment = line.partition("#")
@@ -107,7 +104,8 @@ def _in_piece(piece: re.Match[str], line: int) -> Iterator[Mention]:
         yield from _in_code(piece["span"], line, listed=False)
     elif piece["link"]:
         target = piece["link"].partition("#")[0]
-        if _is_path(unquote(target).replace(" ", "_")):
+        # With a space in it, this is more often code than a link, as in handlers[0](a or b).
+        if " " not in target and _is_path(unquote(target).replace(" ", "_")):
             yield Mention(line, target, "link")
     elif command := _IN_PROSE.match(piece.string, piece.start()):
         yield Mention(line, command["name"], "prose", "npm")

@@ -1,10 +1,10 @@
 """Entries that repeat or contradict each other, and what memory knows that no instruction says."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from apps.agentfiles.markdown import LINK, is_fence
 from apps.agentfiles.memory.entries import Entry
 from apps.agentfiles.memory.stores import Store
 from apps.agentfiles.places import CLAUDE
@@ -17,7 +17,6 @@ from apps.memory.rules.scopes import are_apart, is_record
 
 RECURRING = 3
 CITED = 5
-_POINTER = re.compile(r"\[[^\]]*\]\([^)]*\)")
 # Writes one entry that says all that several do, or gives up.
 Merger = Callable[[Sequence[str]], str | None]
 
@@ -75,7 +74,8 @@ def _stands_alone(item: Item) -> bool:
     body = item.entry.body
     if (
         not item.gist.terms
-        or body.startswith(("|", "```", "~~~", "@", "<", "See [[", "Related:", "[ ]"))
+        or is_fence(body.partition("\n")[0])
+        or body.startswith(("|", "@", "<", "See [[", "Related:", "[ ]"))
         or body.rstrip("*").endswith(":")
     ):
         return False
@@ -109,7 +109,7 @@ def _report_contradiction(draft: Draft, one: Item, other: Item) -> None:
 
 
 def _report_told(draft: Draft, item: Item, rule: Item) -> None:
-    if not rule.gist.covers(item.gist) or not draft.is_free(item.entry) or _POINTER.match(item.entry.body):
+    if not rule.gist.covers(item.gist) or not draft.is_free(item.entry) or LINK.match(item.entry.body):
         return
     message = f"{rule.entry.path} already says this, on line {rule.entry.line}."
     draft.report("consolidate", item.entry, message, cite(rule.entry))
@@ -132,13 +132,13 @@ def _groups(pairs: Sequence[tuple[Item, Item]]) -> list[list[Item]]:
 
 
 def _is_promotable(item: Item) -> bool:
-    return item.store.is_memory and is_about_repository(item.store) and not _POINTER.match(item.entry.body)
+    return item.store.is_memory and is_about_repository(item.store) and not LINK.match(item.entry.body)
 
 
 def _report_group(draft: Draft, group: Sequence[Item], merge: Merger, *, is_told: bool) -> None:
     group = [item for item in group if draft.is_free(item.entry)]
     # An index's line about a topic file is meant to echo that file.
-    group = [item for item in group if not _POINTER.match(item.entry.body)] or group
+    group = [item for item in group if not LINK.match(item.entry.body)] or group
     if len(group) < 2:
         return
     rules = [item for item in group if INSTRUCTING.search(item.entry.body)]

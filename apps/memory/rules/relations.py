@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from apps.core.similarity import jaccard
 from apps.corrections.rules.vocabulary import RIVALS_OF
 from apps.memory.rules.gist import Gist, is_specific
 
@@ -33,7 +34,7 @@ def relation(one: Gist, other: Gist) -> Relation | None:
     if 2 * len(shared) < min(len(one.terms), len(other.terms)) and len(one.terms) + len(other.terms) > 2:
         return None
     own, others = one.terms - shared, other.terms - shared
-    if _take_sides(one, other, shared):
+    if _take_sides(one, other):
         return "opposed"
     if len(own) == len(others) == 1:
         return _swap(one, other, *own, *others)
@@ -47,7 +48,7 @@ def relation(one: Gist, other: Gist) -> Relation | None:
     return "alike" if agreement >= ALIKE and len(shared) > 1 else None
 
 
-def _take_sides(one: Gist, other: Gist, shared: frozenset[str]) -> bool:
+def _take_sides(one: Gist, other: Gist) -> bool:
     if (one.wanted, one.refused) == (other.wanted, other.refused):
         return False
     # All that one asks for is just what the other refuses: "Use npm" and "Use pnpm, not npm".
@@ -56,11 +57,7 @@ def _take_sides(one: Gist, other: Gist, shared: frozenset[str]) -> bool:
     if one.refused and other.refused:
         # Both refuse something, so only a full exchange counts: "A, not B" and "B, not A".
         exchanged = bool(one.wanted & other.refused and other.wanted & one.refused)
-        return (
-            exchanged
-            and one.refused.isdisjoint(other.refused)
-            and 2 * len(shared) >= len(one.terms | other.terms)
-        )
+        return exchanged and one.refused.isdisjoint(other.refused) and jaccard(one.terms, other.terms) >= 0.5
     if _displaces(one, other) or _displaces(other, one):
         return True
     flipped = (one.wanted - one.refused) & other.refused or (other.wanted - other.refused) & one.refused

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
-from apps.agentfiles.markdown import HEADING, fenced_lines
+from apps.agentfiles.markdown import headings
 from apps.agentfiles.memory.entries import SECTION_SIGN, Entry, spare_signs
 from apps.agentfiles.memory.stores import Store
 from apps.core.text import ended_lines
@@ -103,15 +103,15 @@ def _matcher(first: Sequence[str], second: Sequence[str]) -> "SequenceMatcher[st
 
 def _drop_emptied_headings(lines: Sequence[str], rows: list[str | None]) -> None:
     """The title stays, and so does a heading that had nothing under it before."""
-    code = fenced_lines(lines)
+    levels = {index: heading.level for index, heading in headings(lines)}
     lost, kept, next_level = False, False, 0
     for index in reversed(range(len(lines))):
-        if index in code or not HEADING.match(lines[index]):
+        if index not in levels:
             lost = lost or rows[index] is None
             kept = kept or bool((rows[index] or "").strip())
             continue
-        level = len(lines[index].split()[0])
-        if lost and not kept and next_level <= level > 1:
+        level = levels[index]
+        if lost and not kept and level > 1 and level >= next_level:
             rows[index] = None
         else:
             next_level = level

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from apps.agentfiles.markdown import is_fence, list_marker
 from apps.agentfiles.memory.entries import Entry
 from apps.agentfiles.memory.stores import Store
 from apps.memory.rules.draft import Draft, is_about_repository
@@ -12,7 +13,7 @@ from apps.memory.rules.gone import Gone, Judge
 from apps.memory.rules.mentions import mentions_in
 from apps.memory.rules.project import Project
 
-_SENTENCES = re.compile(r"[.!?;]\s+\S|\n\s*[-*+] |\n\s*```")
+_SECOND_SENTENCE = re.compile(r"[.!?;]\s+\S")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,9 @@ class Stale:
     @property
     def is_worthless(self) -> bool:
         """An entry that says more, or whose file has only moved, may hold something that is still true."""
-        says_only_this = self.is_all_gone and not _SENTENCES.search(self.entry.body)
+        body = self.entry.body
+        has_list_or_code = any(list_marker(line) or is_fence(line) for line in body.split("\n")[1:])
+        says_only_this = self.is_all_gone and not has_list_or_code and not _SECOND_SENTENCE.search(body)
         return says_only_this and all(each.sure and not each.successor for each in self.gone)
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 
+from apps.core.similarity import edit_similarity
 from apps.corrections.rules.detection import Certainty, detect
 from apps.corrections.rules.setting import Exchange
 
@@ -80,6 +80,6 @@ def _remedy(timeline: Sequence[Moment], failure: int, command: str) -> str:
             if moment.text == command:
                 break  # the command was right, and something else was missing
             looks = moment.text.startswith(("ls ", "cat ", "find ", "grep ", "which ", "head "))
-            if not looks and SequenceMatcher(None, command, moment.text).ratio() >= 0.6:
+            if not looks and edit_similarity(command, moment.text) >= 0.6:
                 return moment.text
     return ""

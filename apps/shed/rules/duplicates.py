@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
 
+from apps.core.similarity import jaccard, trigrams
 from apps.shed.rules.mentions import CODE
 
 ALIKE = 0.7  # the share of three-word runs that two texts have in common
@@ -18,9 +19,7 @@ DECISIVE = re.compile(r"not?|never|avoid|without|cannot|\w+n['’]t|\d+")
 def twins(texts: tuple[str, ...]) -> Mapping[int, int]:
     """For each text that has a duplicate, the position of one."""
     words = [WORD.findall(text.casefold()) for text in texts]
-    runs = [
-        {tuple(each[at : at + 3]) for at in range(max(1, len(each) - 2))} if each else set() for each in words
-    ]
+    runs = [set(trigrams(each)) for each in words]
     decisive = [
         Counter([*filter(DECISIVE.fullmatch, each), *CODE.findall(text)])
         for each, text in zip(words, texts, strict=True)
@@ -29,10 +28,7 @@ def twins(texts: tuple[str, ...]) -> Mapping[int, int]:
     found: dict[int, int] = {}
     for index, own in enumerate(runs):
         for other, _ in Counter(other for run in own for other in holders[run]).most_common(3):
-            if (
-                len(own & runs[other]) >= ALIKE * len(own | runs[other])
-                and decisive[index] == decisive[other]
-            ):
+            if jaccard(own, runs[other]) >= ALIKE and decisive[index] == decisive[other]:
                 found[index] = other
                 found.setdefault(other, index)
                 break

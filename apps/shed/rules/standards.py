@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from apps.agentfiles.markdown import is_fence
 from apps.agentfiles.memory.entries import Entry
+from apps.core.similarity import containment
 from apps.corrections.rules.opposites import opposed
 from apps.corrections.rules.stance import Stance, read_stance
 from apps.corrections.rules.vocabulary import FAINT, with_rivals
@@ -28,8 +30,10 @@ class Standards:
 
 
 def _stance(entry: Entry) -> Stance:
-    is_rule = len(entry.body) <= LONGEST_RULE and "```" not in entry.body and not entry.body.startswith("|")
-    return read_stance(entry.body.replace("**", "") if is_rule else "")
+    body = entry.body
+    if len(body) > LONGEST_RULE or body.startswith("|") or any(map(is_fence, body.split("\n"))):
+        return read_stance("")
+    return read_stance(body.replace("**", ""))
 
 
 def _clash(one: Stance, other: Stance) -> bool:
@@ -37,6 +41,5 @@ def _clash(one: Stance, other: Stance) -> bool:
     if not all(any(claim.phrase for claim in each.claims) for each in (one, other)) or one == other:
         return False  # a remark instructs nothing, and a rule agrees with its own copy
     pairs = ((one.terms - FAINT, other.terms), (other.terms - FAINT, one.terms))
-    return all(2 * len(own & with_rivals(theirs)) >= len(own) for own, theirs in pairs) and opposed(
-        one, other
-    )
+    share_a_subject = all(containment(own, with_rivals(theirs)) >= 0.5 for own, theirs in pairs)
+    return share_a_subject and opposed(one, other)

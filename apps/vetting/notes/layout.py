@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from apps.agentfiles.markdown import list_marker
 from apps.agentfiles.scan.statements import plain
 from apps.vetting.notes.risk_terms import RISK_TERMS
 from apps.vetting.notes.vocabulary import ANY_SIGNAL, LABELS, signals_labelled
 
 LONGEST_HEADING, MOST_COLUMNS = 200, 20  # both are read again for every line below them
-BULLET = re.compile(r"(?:> ?)*(?:(?:[-*+•–·]|\d{1,3}[.)]) )?")
+PASTED_BULLETS = ("– ", "· ")  # word processors make these, and Markdown does not know them
 CROSS = re.compile("[❌✗✘]")
 # "Dependencies: []" is an empty list, not an empty box.
 UNTICKED = re.compile(rf"(?:\[[ _?-]\]|(?<!: )\[\])(?!\()|[☐⬜□⏳❓]|{CROSS.pattern}")
@@ -80,11 +81,10 @@ def _rows(notes: str) -> Iterator[_Passage]:
     held: list[_Passage] = []  # the lines of one wrapped paragraph
     for number, line in enumerate(lines, 1):
         flat = plain(line.replace("\t", " | ") if "\t" in line.strip() else line)
-        bullet = BULLET.match(flat)
-        text = LEADER.sub(": ", EMPHASIS.sub("", flat[bullet.end() if bullet else 0 :])).strip()
-        row = _Passage(
-            number, number, text, len(line) - len(line.lstrip()), bool(bullet and bullet[0].strip("> "))
-        )
+        unquoted = flat.lstrip("> ")
+        bullet = unquoted[:2] if unquoted.startswith(PASTED_BULLETS) else list_marker(unquoted)
+        text = LEADER.sub(": ", EMPHASIS.sub("", unquoted.removeprefix(bullet))).strip()
+        row = _Passage(number, number, text, indent=len(line) - len(line.lstrip()), is_item=bool(bullet))
         cells = _cells(text, in_table=bool(columns))
         if held and not cells and _wraps(held[-1], row, line):
             held.append(row)
