@@ -37,6 +37,7 @@ class AgentFile:
     hooks: tuple[Hook, ...] = ()
     own_overlays: tuple[str, ...] = ()  # where iEvo would keep its lessons, whether or not any exist
     loads_overlays: frozenset[str] = frozenset()
+    globs: str = ""  # of a rule that loads for some files only, joined by commas
 
     @property
     def start_tokens(self) -> int:
@@ -110,6 +111,7 @@ def _describe(root: Path, group: list[FileReference]) -> AgentFile:
         tokens=contents.tokens,
         violations=contents.violations,
         when=contents.when if agents else "",
+        globs=contents.globs if agents else "",
         folder=folder,
         start_costs=tuple(0 if folder else cost for cost in costs),
         size=contents.size,

@@ -11,7 +11,6 @@ from apps.repos.git import Git
 from apps.shed.rules.mentions import FILE_NAME
 from apps.shed.rules.scope import Tree
 
-SCOPED = "For "  # how a rule's `when` begins, before its globs
 # Agents also read what git ignores.
 LISTINGS = (("--cached",), ("--others",), ("--others", "--ignored", "--directory"))
 
@@ -27,12 +26,14 @@ class Reach:
             return ""
         if rule.when == WHEN_TYPED:
             return "It loads only when someone attaches it."
-        if not rule.when.startswith(SCOPED):
+        if not rule.globs:
             return ""
-        globs, is_anchored = rule.when.removeprefix(SCOPED), CLAUDE in rule.agents
-        if any(tree.is_reached_by(globs, rule.folder, is_anchored=is_anchored) for tree in self._trees()):
+        is_anchored = CLAUDE in rule.agents
+        if any(
+            tree.is_reached_by(rule.globs, rule.folder, is_anchored=is_anchored) for tree in self._trees()
+        ):
             return ""
-        return f"No file matches `{shorten(globs, 120)}`."
+        return f"No file matches `{shorten(rule.globs, 120)}`."
 
     def _trees(self) -> Iterator[Tree]:
         """Tracked files settle most rules, and the others take a walk through the repository."""
@@ -45,7 +46,7 @@ class Reach:
 
 
 def _is_plain(rule: AgentFile) -> bool:
-    """Whether its `when` tells the whole story, and a reference to it could be recognised."""
+    """Whether its frontmatter tells the whole story, and a reference to it could be recognised."""
     return (
         not rule.errors  # an agent may load it without its broken frontmatter
         and OPENCODE not in rule.agents  # which loads what its settings list, whatever the frontmatter says
