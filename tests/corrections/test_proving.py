@@ -345,7 +345,9 @@ def test_a_try_that_fails_erases_no_verdict(configure, submit, checkout):
     assert "Approve anyway" in submit(promote="")
 
 
-def test_a_verdict_reaches_a_promotion_that_waits_and_a_later_one_replaces_it(configure, submit):
+def test_a_verdict_reaches_a_promotion_that_waits_and_a_later_one_replaces_it(
+    configure, submit, admin_client
+):
     configure(cases=[{"word": "single quotes", "ok": False}])
     submit(RISKY, promote="", override="Ours")
     risks = Proposal.objects.get().caution
@@ -353,7 +355,8 @@ def test_a_verdict_reaches_a_promotion_that_waits_and_a_later_one_replaces_it(co
     submit(prove="")
     waiting = Proposal.objects.get()
     assert waiting.caution == f"Overgraft does not recommend it: it makes results worse. {risks}"
-    assert waiting.summary.endswith("from 1.00 to 0.00, which is worse.")
+    assert waiting.summary.endswith("from 1.00 to 0.00, with 0 mended and 1 broken. That is worse.")
+    assert admin_client.get(waiting.get_absolute_url()).text.count("it makes results worse") == 1
 
     configure()
     submit(prove="")
