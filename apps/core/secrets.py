@@ -1,12 +1,13 @@
 """The one table of secrets, for transcripts, the content scan, logs and candidates' commits.
 
 A key is known by its own shape, so finding one is evidence. Masking also hides whatever its place or its
-name makes suspect, which is right for an excerpt and would be a false alarm in a report.
+name makes suspect, which is right for an excerpt or a commit and would be a false alarm in a report.
 
 The hook forwarder imports this module, so it uses the standard library only and compiles little up front.
 """
 
 import re
+from collections.abc import Iterator
 
 MASK = "[secret]"
 
@@ -45,13 +46,7 @@ _KEYS = (
     ("hooks.slack.com", r"hooks\.slack\.com/\w+/(?P<secret>[\w/]+)"),
     ("/webhooks/", r"/api/webhooks/\d+/(?P<secret>[\w-]+)"),
 )
-_CERTAIN = (
-    # An excerpt may have lost a private key's form or its end, so all that follows the header goes.
-    (
-        "private key",
-        r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]+-----|\Z))",
-    ),
-    *_KEYS,
+_BY_PLACE = (
     ("://", r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,500})@"),
     (
         "authorization",
@@ -61,6 +56,15 @@ _CERTAIN = (
     ("curl", r"""\s(?:-u|--user)[ =]["']?[^\s:]{1,200}:(?P<secret>[^\s"']+)"""),
     ("mysql", r"\bmysql\w{0,8} [^\n]{0,200}?(?<= )-p(?P<secret>\S+)"),
     ("sshpass", rf"sshpass -p ?{_VALUE}"),
+)
+_CERTAIN = (
+    # An excerpt may have lost a private key's form or its end, so all that follows the header goes.
+    (
+        "private key",
+        r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]+-----|\Z))",
+    ),
+    *_KEYS,
+    *_BY_PLACE,
 )
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "bearer")
 _ANY_HINT = re.compile("|".join(map(re.escape, (*_NAME_HINTS, *(hint for hint, _ in _CERTAIN)))))
@@ -76,6 +80,12 @@ _REFERENCE = (
     r"|[A-Za-z_]+(?:\.[A-Za-z_]+)+\W*$|[A-Z]+(?:_[A-Z]+)+\W*$|[a-z\d_./-]+\.[a-z]{2,4}$"
 )
 _TYPES = {"str", "string", "int", "none", "null", "nil", "true", "false", "bool", "undefined", "password"}
+# A word of a placeholder such as sk-ant-api03-your-key-here. Random text mixes cases and digits.
+_PLAIN_WORD = r"(?:[A-Z]?[a-z]{0,12}|[A-Z]{1,12})\d{0,3}"
+_STAND_IN = (
+    r"(?i)^(?:pass|pwd|secret|token|key|\W*)$|^your|[_-]here$|example|change[_-]?me|placeholder|dummy|redacted"
+    r"|xxxx|\.\.\.|…"
+)
 
 
 def find_keys(text: str) -> list[tuple[int, int]]:
@@ -96,6 +106,27 @@ def find_keys(text: str) -> list[tuple[int, int]]:
     return found
 
 
+def is_placeholder(key: str) -> bool:
+    """Whether something that `find_keys` found only shows what a key looks like."""
+    if key.startswith("-----BEGIN"):
+        return len(set(key.rpartition("-----")[2])) < 10
+    is_wording = all(re.fullmatch(_PLAIN_WORD, part) for part in re.split(r"[-_./]", key))
+    return is_wording or "EXAMPLE" in key.upper() or len(set(key[-20:])) < 6 or len(set(key)) < 10
+
+
+def find_secrets(text: str) -> list[str]:
+    """The keys, tokens and passwords that masking would hide, other than placeholders."""
+    keys = [text[start:end] for start, end in find_keys(text)]
+    rest, lower = mask_keys(text), text.lower()
+    matches = [match for hint, rule in _BY_PLACE if hint in lower for match in re.finditer(rule, rest)]
+    matches += [match for rule in _ASSIGNED for match in _assigned(rule, rest) if not _is_prose(match)]
+    values = (match["secret"].strip("\"'`") for match in matches)
+    return [
+        *(key for key in keys if not is_placeholder(key)),
+        *(value for value in values if not _is_reference(value) and not re.search(_STAND_IN, value)),
+    ]
+
+
 def mask_keys(text: str) -> str:
     """For Overgraft's own sentences, whose other words must stay as they are."""
     for start, end in reversed(find_keys(text)):
@@ -113,7 +144,7 @@ def mask_secrets(text: str) -> str:
             text = re.sub(pattern, _masked, text)
     if any(hint in lower for hint in _NAME_HINTS):
         for pattern in _ASSIGNED:
-            text = _without_assigned(re.compile(pattern), text)
+            text = _without_assigned(pattern, text)
     return text
 
 
@@ -122,21 +153,38 @@ def _masked(match: re.Match[str]) -> str:
     return match.string[match.start() : start] + MASK + match.string[end : match.end()]
 
 
-def _without_assigned(pattern: re.Pattern[str], text: str) -> str:
+def _without_assigned(pattern: str, text: str) -> str:
+    kept, copied = [], 0
+    for match in _assigned(pattern, text):
+        kept += [text[copied : match.start("secret")], MASK]
+        copied = match.end()
+    return "".join(kept) + text[copied:]
+
+
+def _assigned(pattern: str, text: str) -> Iterator[re.Match[str]]:
     """A value that is spared is searched again: in "secret token is ...", it is the next name."""
-    kept, copied, searched = [], 0, 0
-    while match := pattern.search(text, searched):
+    compiled, searched = re.compile(pattern), 0
+    while match := compiled.search(text, searched):
         searched = match.start("secret")
         if _is_literal(match):
-            kept += [text[copied:searched], MASK]
-            copied = searched = match.end()
-    return "".join(kept) + text[copied:]
+            yield match
+            searched = match.end()
+
+
+def _is_prose(match: re.Match[str]) -> bool:
+    """Whether the value only begins a sentence, as in "Password: never ask for it"."""
+    goes_on = re.match(r",? [a-z]", match.string[match.end() : match.end() + 3])
+    return match["sign"] == ":" and match["secret"].isalpha() and bool(goes_on)
+
+
+def _is_reference(value: str) -> bool:
+    return bool(re.match(_REFERENCE, value)) or value.lower() in _TYPES
 
 
 def _is_literal(match: re.Match[str]) -> bool:
     """Spares `token = read_token()` and "the password is wrong", which corrections are made of."""
     value = match["secret"].strip("\"'").rstrip(".!?:)")
-    if re.match(_REFERENCE, value) or value.lower() in _TYPES:
+    if _is_reference(value):
         return False
     name = match["name"].lower()
     is_password = name.lstrip("_").startswith(("pass", "pwd"))

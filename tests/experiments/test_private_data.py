@@ -219,3 +219,11 @@ def test_a_telltale_is_a_piece_of_one_line_and_has_a_word(text):
     for each in telltales(text):
         assert any(each in line for line in text.splitlines())
         assert comparable(each).strip()
+
+
+def test_an_answer_of_several_words_that_many_cases_expect_is_a_label():
+    answers = ["tech support"] * 15 + ["Customer Success Management"] * 13 + [NAME] * 2
+    cases = [
+        Case(str(at), {"input": "Ask Tech Support", "expected": each}) for at, each in enumerate(answers)
+    ]
+    assert telltales_of(cases) == {NAME, "Ask Tech", "Ask Tech Support"}

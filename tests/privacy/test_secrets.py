@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from apps.agentfiles.scan.content import scan_text
 from apps.agentfiles.scan.secrets import masked
-from apps.core.secrets import MASK, find_keys, mask_keys, mask_secrets
+from apps.core.secrets import MASK, find_keys, find_secrets, mask_keys, mask_secrets
 from apps.jobs.context import JobContext
 from apps.jobs.models import Job
 from apps.operations.logs import JsonFormatter
@@ -67,3 +67,40 @@ def test_keys_are_found_wherever_they_stand(parts):
     assert len(find_keys(text)) == mask_keys(text).count(MASK) == sum(RANDOM in part for part in parts)
     assert RANDOM not in mask_keys(text) + masked(text)
     assert masked(text).count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("around", "secret"),
+    [
+        ("Sign in with {} first.", KEYS[0]),
+        ("{}\n-----END RSA PRIVATE KEY-----", PRIVATE_KEY.rpartition("\n")[0]),
+        ("DB_PASSWORD={}", "hunter2Xk9pLm2qq"),
+        ("DB_PASSWORD={} make", "swordfish"),
+        ("password: {}", "swordfish"),
+        ('{{"apiKey": "{}"}}', "blue horse"),
+        ("The password is {} now", "hunter2"),
+        ("postgres://app:{}@db/shop", "p@ss-word"),
+        ("curl -u admin:{} x", "letmein"),
+    ],
+)
+def test_what_masking_hides_is_a_secret(around, secret):
+    assert find_secrets(around.format(secret)) == [secret]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "OPENAI_API_KEY=sk-" + "x" * 32,
+        "AWS_ACCESS_KEY_ID=AKIAIOSFODNN7EXAMPLE",
+        "A file that starts with -----BEGIN RSA PRIVATE KEY----- is never committed.",
+        "-----BEGIN RSA PRIVATE KEY-----\n...\n-----END RSA PRIVATE KEY-----",
+        "PASSWORD=<yours>",
+        "API_KEY=your-api-key",
+        'token = os.environ["TOKEN"]',
+        "Password: never ask for it.",
+        "postgres://user:password@localhost/shop",
+        "curl -u admin:$PASSWORD -H 'Authorization: Bearer YOUR_TOKEN'",
+    ],
+)
+def test_a_placeholder_or_a_reference_is_no_secret(text):
+    assert find_secrets(text) == []

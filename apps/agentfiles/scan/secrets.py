@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator
 
 from apps.agentfiles.scan.findings import ScanFinding
-from apps.core.secrets import find_keys
+from apps.core.secrets import find_keys, is_placeholder
 
-# A word of a placeholder such as sk-ant-api03-your-key-here. Random text mixes cases and digits.
-_WORD = re.compile(r"(?:[A-Z]?[a-z]{0,12}|[A-Z]{1,12})\d{0,3}")
 _RUN = re.compile(r"[\w+/=.-]{12,}")
 
 
@@ -16,7 +14,8 @@ def scan_secrets(text: str, path: str) -> Iterator[ScanFinding]:
     for start, end in find_keys(text):
         number += text.count("\n", counted_to, start)
         counted_to = start
-        if not _is_placeholder(text[start:end]):
+        # A private key's header is reported even alone, since a script can join it to the rest.
+        if text.startswith("-----BEGIN", start) or not is_placeholder(text[start:end]):
             yield ScanFinding(
                 "credential_access.embedded", "medium", path, number, "Holds what looks like a real key."
             )
@@ -35,10 +34,3 @@ def masked(text: str) -> str:
         kept += [text[copied:start], key]
         copied = end
     return "".join(kept) + text[copied:]
-
-
-def _is_placeholder(key: str) -> bool:
-    if key.startswith("-----BEGIN"):
-        return False
-    is_wording = all(_WORD.fullmatch(part) for part in re.split(r"[-_./]", key))
-    return is_wording or "EXAMPLE" in key.upper() or len(set(key[-20:])) < 6 or len(set(key)) < 10

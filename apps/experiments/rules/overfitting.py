@@ -29,6 +29,12 @@ def copied_cases(before: str, after: str, cases: Sequence[Case]) -> list[str]:
     return copied
 
 
+def graded_fields(case: Case) -> dict[str, Any]:
+    """The fields that say what a good result is, as opposed to what the subject is asked."""
+    fields = {**case.fields, **case.implied}
+    return {name: value for name, value in fields.items() if GRADER_FIELD.search(name)}
+
+
 def _grader_texts(case: Case) -> Iterator[str]:
     for name, value in case.fields.items():
         if GRADER_FIELD.search(name):
