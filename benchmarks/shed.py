@@ -70,9 +70,9 @@ def banking(cases: int) -> None:
 
 def noise() -> None:
     for before, after in ((0.9, 0.9), (0.9, 0.85), (0.9, 0.8), (0.6, 0.6), (0.6, 0.5)):
-        labs = [Coins([before] * 20, [after] * 20, seed) for seed in range(100)]
-        outcomes = dict(Counter(lab.outcome() for lab in labs))
-        trials = statistics.median(lab.trials_spent for lab in labs)
+        tosses = [Coins([before] * 20, [after] * 20, seed) for seed in range(100)]
+        outcomes = dict(Counter(coins.outcome() for coins in tosses))
+        trials = statistics.median(coins.trials_spent for coins in tosses)
         print(f"{before} to {after}: {outcomes}, median {trials:,.0f} trials")
 
 

@@ -55,6 +55,7 @@ INSTALLED_APPS = [
     "apps.overlays",
     "apps.vetting",
     "apps.documents",
+    "apps.trials",
     "apps.experiments",
     "apps.corrections",
     "apps.memory",

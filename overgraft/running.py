@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from apps.core.errors import InputError
+from apps.experiments.kinds import RunKind
 from overgraft.arguments import registered
 from overgraft.bootstrap import local_user, start_django
 from overgraft.output import note
@@ -71,12 +72,12 @@ def resumed(repo: Path, target: str | None, *, grant_trust: bool, kind: str = "e
 
 def drive(run: "Run") -> "Run":
     from apps.experiments.forecast import forecast
-    from apps.experiments.records import cases_of
+    from apps.trials.models import cases_of
     from apps.trials.store import store_git
     from overgraft.terminal import run_here
 
     assert run.job
-    if run.kind != run.Kind.SHED and not run.trials_spent:
+    if run.kind != RunKind.SHED and not run.trials_spent:
         commit = run.other_commit or run.base_commit
         git = store_git(run.work_folder) if run.snapshot else None
         note(str(forecast(run.repository, run.target, run.settings, cases_of(run), commit, run.kind, git)))

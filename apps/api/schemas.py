@@ -8,6 +8,7 @@ from django.conf import settings
 from pydantic import BaseModel, ConfigDict, Field
 
 from apps.dashboard.health.report import Health
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.memory.models import Finding
 from apps.memory.rules import findings
@@ -84,7 +85,7 @@ class RunRecord(BaseModel):
         job, progress, score = run.job, None, run.score
         if job and job.is_active:
             progress = Progress(text=job.progress_text, done=job.progress_done, total=job.progress_total)
-        if run.kind == Run.Kind.EVALUATION and run.baseline:
+        if run.kind == RunKind.EVALUATION and run.baseline:
             score = run.baseline.score
         return cls(
             id=run.pk,

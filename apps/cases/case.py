@@ -10,6 +10,14 @@ SHELL_SYNTAX = re.compile(r"[|&;<>$`*?!(\n]|^\w+=")
 
 
 @dataclass(frozen=True)
+class CasesFile:
+    path: str
+    template: (
+        str | None
+    )  # what a model or an agent is asked. None where an evaluator command does the grading
+
+
+@dataclass(frozen=True)
 class Origin:
     """Where a case is written. A run does not keep this."""
 

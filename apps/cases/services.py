@@ -9,7 +9,7 @@ from typing import Any
 
 from apps.accounts import audit
 from apps.agentfiles.ignored import require_readable
-from apps.cases.case import Case
+from apps.cases.case import Case, CasesFile
 from apps.cases.editing.document import Document
 from apps.cases.editing.house_style import in_style
 from apps.cases.grading.faults import case_fault
@@ -21,18 +21,17 @@ from apps.core.text import counted, read_bytes
 from apps.repos.confined import inside
 from apps.repos.content import require_content
 from apps.repos.models import Repository
-from apps.targets.schema import CONFIG_PATH, Target
 
 
-def add_case(repository: Repository, target: Target, fields: Mapping[str, Any]) -> Case:
+def add_case(repository: Repository, file: CasesFile, fields: Mapping[str, Any]) -> Case:
     """`fields` use Overgraft's names, and are written in the file's own. The file is made if need be."""
-    return add_cases(repository, target, [fields])[0]
+    return add_cases(repository, file, [fields])[0]
 
 
-def add_cases(repository: Repository, target: Target, new: Sequence[Mapping[str, Any]]) -> list[Case]:
+def add_cases(repository: Repository, file: CasesFile, new: Sequence[Mapping[str, Any]]) -> list[Case]:
     """All of them or none."""
     with repository.lock():
-        edit = Edit(repository.root, target)
+        edit = Edit(repository.root, file)
         for fields in new:
             if not fields:
                 raise InputError("The case is empty.")
@@ -47,7 +46,7 @@ def add_cases(repository: Repository, target: Target, new: Sequence[Mapping[str,
 
 def change_case(
     repository: Repository,
-    target: Target,
+    file: CasesFile,
     case_id: str,
     seen: str,
     changes: Mapping[str, Any],
@@ -60,7 +59,7 @@ def change_case(
     agreed that the change may reach every case that the same promptfoo test makes.
     """
     with repository.lock():
-        edit = Edit(repository.root, target)
+        edit = Edit(repository.root, file)
         case = edit.find(case_id, seen)
         document = edit.document(case.origin.file)
         document.change(document.position_of(case), changes)
@@ -69,11 +68,11 @@ def change_case(
 
 
 def remove_case(
-    repository: Repository, target: Target, case_id: str, seen: str, *, by: str, whole_test: bool = False
+    repository: Repository, file: CasesFile, case_id: str, seen: str, *, by: str, whole_test: bool = False
 ) -> list[Case]:
     """Returns the cases that went. `seen` and `whole_test` are as for `change_case`."""
     with repository.lock():
-        edit = Edit(repository.root, target)
+        edit = Edit(repository.root, file)
         case = edit.find(case_id, seen)
         document = edit.document(case.origin.file)
         document.remove(document.position_of(case))
@@ -98,14 +97,10 @@ def _meaning(case: Case) -> str:
 
 
 class Edit:
-    """Edits to a target's cases file and the files that it includes, held until they all read back well."""
+    """Edits to a cases file and the files that it includes, held until they all read back well."""
 
-    def __init__(self, root: Path, target: Target) -> None:
-        if target.cases is None:
-            raise InputError(
-                "this target has no `cases`. Name a file, such as evals/cases.jsonl.", CONFIG_PATH
-            )
-        self._root, self._target, self.path = root, target, target.cases
+    def __init__(self, root: Path, file: CasesFile) -> None:
+        self._root, self._template, self.path = root, file.template, file.path
         self._documents: dict[str, Document] = {}
         self.before = cases_so_far(root, self.path)
         require_readable(root, files_of(self.path, self.before))
@@ -169,8 +164,8 @@ class Edit:
         """Returns the cases that are new or changed."""
         known = {(case.id, _meaning(case)) for case in self.before}
         touched = [case for case in self.after() if (case.id, _meaning(case)) not in known]
-        for case in [] if self._target.evaluator.command else touched:
-            if fault := case_fault(case, self._target.evaluator.template):
+        for case in touched:
+            if self._template is not None and (fault := case_fault(case, self._template)):
                 raise InputError(f"Nothing was written: {fault}")
         require_content(self._root, *self._documents)
         for path, document in self._documents.items():

@@ -10,10 +10,10 @@ from apps.check.weakening import Weakening
 from apps.core.text import counted
 from apps.experiments import comparisons, snapshots
 from apps.experiments.models import Run
-from apps.experiments.records import cases_of
 from apps.repos.models import Repository
 from apps.targets.loading import Config
 from apps.targets.schema import CONFIG_PATH
+from apps.trials.models import cases_of
 
 Drive = Callable[[Run], Run]  # carries a run out in this process
 Outcome = Literal["measured", "base failed", "failed"]

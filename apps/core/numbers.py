@@ -38,3 +38,9 @@ def format_duration(seconds: float) -> str:
 
 def format_milliseconds(value: float) -> str:
     return f"{value:,.{0 if value >= 10 else 1}f} ms"
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """None stands for an unknown price, which makes the total unknown too."""
+    listed = list(costs)
+    return None if None in listed else math.fsum(cost or 0 for cost in listed)

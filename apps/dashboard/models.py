@@ -2,6 +2,8 @@
 
 from django.db import models
 
+from apps.cases.case import Case
+from apps.jobs.models import Job
 from apps.repos.models import Repository
 
 
@@ -39,3 +41,23 @@ class Passage(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+
+class DraftCase(models.Model):
+    """A case that a model wrote. It reaches the cases file only when a person accepts it."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="draft_cases")
+    target = models.CharField(max_length=64, blank=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    content = models.JSONField()
+
+    class Meta:
+        ordering = ("pk",)
+
+    def __str__(self) -> str:
+        return f"Draft case {self.pk}"
+
+    @property
+    def case(self) -> Case:
+        # PostgreSQL keeps no order of keys, and a file reads best with the input first.
+        return Case(str(self.pk), {"input": self.content["input"], **self.content})

@@ -5,7 +5,7 @@ from pathlib import Path
 from apps.agentfiles.ignored import require_readable
 from apps.cases.private import files_of
 from apps.experiments.models import Run
-from apps.experiments.records import cases_of
+from apps.trials.models import cases_of
 
 
 def require_readable_cases(run: Run) -> None:

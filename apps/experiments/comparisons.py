@@ -9,6 +9,7 @@ from apps.cases.case import Case
 from apps.core.errors import InputError
 from apps.core.text import one_line, shorten
 from apps.experiments import base_side, kept_edits, services, snapshots
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.experiments.preflight import Preflight
 from apps.repos.git import Git
@@ -77,7 +78,7 @@ def start(
             diffs = kept_edits.to_keep(git, base_commit, other_commit, plan.target, tracked)
             fields |= {"snapshot": snapshot.name, "started_from": fork, "diffs": diffs}
         return services.create(
-            repository, name, plan, Run.Kind.COMPARISON, by=by, seed=seed, inline=inline, **fields
+            repository, name, plan, RunKind.COMPARISON, by=by, seed=seed, inline=inline, **fields
         )
 
 

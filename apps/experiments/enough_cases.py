@@ -6,7 +6,7 @@ from itertools import count
 
 from apps.cases.case import Case
 from apps.core.text import counted
-from apps.experiments.models import Run
+from apps.experiments.kinds import RunKind
 from apps.search.intervals import fewest_mended
 from apps.targets.schema import Target
 
@@ -22,9 +22,9 @@ def are_the_goal(target: Target, cases: Sequence[Case]) -> bool:
 
 
 def too_few_warning(target: Target, cases: Sequence[Case], kind: str) -> str:
-    if kind not in (Run.Kind.EXPERIMENT, Run.Kind.COMPARISON) or are_the_goal(target, cases):
+    if kind not in (RunKind.EXPERIMENT, RunKind.COMPARISON) or are_the_goal(target, cases):
         return ""
-    is_split = kind == Run.Kind.EXPERIMENT
+    is_split = kind == RunKind.EXPERIMENT
     judged = sum(case.held_out for case in cases) if is_split else len(cases)
     if judged >= ENOUGH:
         return ""

@@ -9,16 +9,16 @@ from django.db.models import Count, Exists, OuterRef
 from apps.agentfiles.tokens import estimate_tokens
 from apps.cases.case import Case
 from apps.core.numbers import format_duration
-from apps.core.text import counted
-from apps.experiments.models import Run, Trial
+from apps.core.text import counted, decode_leniently
+from apps.experiments.kinds import RunKind
+from apps.experiments.models import Run
 from apps.providers.registry import endpoint
 from apps.repos.git import Git
 from apps.repos.models import Repository
 from apps.repos.objects import read_blobs
-from apps.search.detection import RECHECKED, most_probes
-from apps.search.exact import WITNESSES
-from apps.search.final import enough_repeats
+from apps.search.planning import RECHECKED, WITNESSES, enough_repeats, most_probes
 from apps.targets.schema import Budget, Target
+from apps.trials.models import Trial
 
 RECENT_RUNS = 20
 ASSUMED_REPLY_TOKENS = 300  # where a case has no answer to measure
@@ -84,10 +84,10 @@ def forecast(
     else:
         trial, basis = _list_price(git or repository.git, target, cases, commit)
     noisy = next((run.noisy for run in earlier if run.noisy is not None), target.evaluator.noisy)
-    if kind == Run.Kind.EXPERIMENT:
+    if kind == RunKind.EXPERIMENT:
         return _of_search(target, cases, earlier, trial, basis, is_noisy=noisy is True)
     trials = len(cases)
-    if kind == Run.Kind.COMPARISON:
+    if kind == RunKind.COMPARISON:
         trials *= 2 * (enough_repeats(trials) if noisy is True else 1)
         trials += _noise_check(target, len(cases))
         basis += " A noisy evaluator needs several times as many trials." * (noisy == "auto")
@@ -115,7 +115,7 @@ def _of_search(
     else:
         each += min(WITNESSES, each) / 2  # to ablate the changes that are kept, taken to be half of them
     fixed += _noise_check(target, len(cases) - held)
-    searches = (run for run in earlier if run.kind == Run.Kind.EXPERIMENT)
+    searches = (run for run in earlier if run.kind == RunKind.EXPERIMENT)
     last = next((run for run in searches if run.settings.proposer == target.proposer), None)
     if last and (made := last.experiments.filter(number__gt=0, undoes=None).count()):
         spent = (last.known_usd - last.trial_usd, last.seconds - last.trial_seconds)
@@ -168,7 +168,7 @@ def _list_price(git: Git, target: Target, cases: Sequence[Case], commit: str) ->
     from apps.providers.hosted.prices import price
 
     files = read_blobs(git, commit, [evaluator.instructions or ""]).values()
-    fixed = "".join(blob.content.decode(errors="replace") for blob in files) + evaluator.template
+    fixed = "".join(decode_leniently(blob.content).text for blob in files) + evaluator.template
     asked = estimate_tokens(fixed) + sum(estimate_tokens(case.input) for case in cases) // len(cases)
     replies = [estimate_tokens(case.answers[0]) if case.answers else ASSUMED_REPLY_TOKENS for case in cases]
     usage = Usage(input_tokens=asked, output_tokens=math.ceil(sum(replies) / len(cases)))

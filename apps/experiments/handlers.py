@@ -1,25 +1,22 @@
+"""Each handler imports its code when it is called, so that processes with no run to drive start sooner."""
+
 from django.utils.module_loading import import_string
 
 from apps.core.errors import OutageError, WorkError
 from apps.core.text import storable
-from apps.experiments.kinds import KINDS
-from apps.experiments.models import Parcel, Run
-from apps.jobs import schedule
+from apps.experiments.kinds import PROPOSE, RUN_JOB, RunKind
+from apps.experiments.models import Run
 from apps.jobs.context import JobContext, Stopped
-from apps.jobs.models import Job, Queue, Worker
+from apps.jobs.models import Queue
 from apps.jobs.runner import handles
+from apps.repos import trust
+from apps.targets.trust_requests import trust_requests
+from apps.trials.handlers import unmet_requirement
 
-KIND, CALL = "experiments.run", "experiments.call"
-DRAFTING = "experiments.draft-cases"
 
-
-@handles(KIND, queue=Queue.RUNS)
+@handles(RUN_JOB, queue=Queue.RUNS)
 def drive_run(job: JobContext) -> None:
-    # Imported here, so that processes which never run the loop start sooner.
-    from apps.experiments.engine.bench import set_up
-    from apps.experiments.engine.context import RunLab
-    from apps.repos import trust
-    from apps.targets.trust_requests import trust_requests
+    from apps.experiments.engine.backend import RunBackend
 
     run = Run.objects.get(pk=job.job.arguments["run"])
     trust.require(run.repository, trust_requests([run.settings]))  # it may have been withdrawn in the queue
@@ -27,7 +24,7 @@ def drive_run(job: JobContext) -> None:
         job.log(f"warning: {warning}")
     job.progress("Preparing")
     try:
-        import_string(KINDS[run.kind].program)(RunLab(set_up(run, job)))
+        import_string(RunKind(run.kind).program)(RunBackend(run, job))
     except OutageError as outage:  # no verdict can be had now, so the run stays in its phase
         with job.transaction():
             run.stopped, run.error = "interrupted", storable(str(outage))
@@ -39,30 +36,8 @@ def drive_run(job: JobContext) -> None:
         raise Stopped
 
 
-def _unmet_need(part: Job, worker: Worker) -> str | None:
-    from apps.experiments.crew.wire import decode
-    from apps.trials.remote.requirements import Needs
+@handles(PROPOSE, queue=Queue.CALLS, obstacle=unmet_requirement)
+def propose(job: JobContext) -> None:
+    from apps.experiments.engine.proposer_calls import propose_in_slot
 
-    return decode(Needs, part.arguments["needs"]).obstacle(worker)
-
-
-@handles(CALL, queue=Queue.CALLS, obstacle=_unmet_need)
-def make_call(job: JobContext) -> None:
-    from apps.trials.remote.worker import serve
-
-    serve(job)
-
-
-def drop_parcels() -> None:
-    """A run that is resumed sends its commits again."""
-    Parcel.objects.exclude(run__job__in=Job.objects.active()).delete()
-
-
-schedule.every(60, drop_parcels)
-
-
-@handles(DRAFTING)
-def draft_cases(job: JobContext) -> None:
-    from apps.dashboard.cases.drafting import draft
-
-    draft(job)
+    propose_in_slot(job)

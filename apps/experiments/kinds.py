@@ -1,18 +1,26 @@
-"""The kinds of run. An app above this one may add its own."""
+"""The kinds of run. This is the one place that declares them."""
 
-from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+RUN_JOB = "experiments.run"  # the kind of job that drives a run, of any kind
+PROPOSE = "experiments.propose"  # the kind of job that calls the proposer in another slot
 
 
-@dataclass(frozen=True)
-class RunKind:
+class RunKind(StrEnum):
+    # A search for a better version, with a verdict from the holdout.
+    EXPERIMENT = "experiment", "Run", "apps.experiments.engine.programs.experiment"
+    # The baseline on every case, and nothing more.
+    EVALUATION = "evaluation", "Evaluation", "apps.experiments.engine.programs.evaluation"
+    # One given commit against another.
+    COMPARISON = "comparison", "Comparison", "apps.experiments.engine.programs.comparison"
+    SHED = "shed", "Shed", "apps.shed.engine.program.shed", "shed:run"
+
     label: str
-    program: str  # the dotted name of a function of the RunLab, imported when a run is driven
-    route: str = "experiments:run"
-    resumable: bool = False
+    program: str  # the dotted name of a function that takes the RunBackend. It is imported when a run starts
+    route: str  # of a run's page
 
-
-KINDS = {
-    "experiment": RunKind("Run", "apps.experiments.engine.programs.experiment", resumable=True),
-    "evaluation": RunKind("Evaluation", "apps.experiments.engine.programs.evaluation"),
-    "comparison": RunKind("Comparison", "apps.experiments.engine.comparison.comparison", resumable=True),
-}
+    def __new__(cls, value: str, label: str = "", program: str = "", route: str = "experiments:run") -> Self:
+        kind = str.__new__(cls, value)
+        kind._value_, kind.label, kind.program, kind.route = value, label, program, route
+        return kind

@@ -13,26 +13,27 @@ from django.db.models import Q
 from apps.cases.case import Case
 from apps.core.errors import InputError
 from apps.experiments.auditing import record_run
-from apps.experiments.handlers import KIND
+from apps.experiments.kinds import RUN_JOB, RunKind
 from apps.experiments.models import Run
 from apps.experiments.preflight import Plan, Preflight
-from apps.experiments.records import cases_of, frozen
 from apps.jobs import leases
 from apps.jobs.services import submit
 from apps.proposals import services as proposals
 from apps.proposals.models import Proposal
 from apps.repos import trust
 from apps.repos.models import Repository
+from apps.search.backend import Phase
 from apps.targets.loading import Config, load_config
 from apps.targets.schema import Budget, Target
 from apps.targets.trust_requests import trust_requests
+from apps.trials.models import cases_of, frozen
 
 WORN_AFTER = 5  # verdicts from one holdout
 REMEMBERED_APPROVALS = 10  # each run hands its split to the next, so older ones count through these
 
 
-def plan(repository: Repository, config: Config, name: str, kind: str = Run.Kind.EXPERIMENT) -> Plan:
-    searching = kind == Run.Kind.EXPERIMENT
+def plan(repository: Repository, config: Config, name: str, kind: str = RunKind.EXPERIMENT) -> Plan:
+    searching = kind == RunKind.EXPERIMENT
     earlier = _earlier_cases(repository, name, config.targets[name]) if searching else []
     return Preflight(repository.git, config, name).plan(searching=searching, earlier=earlier)
 
@@ -43,7 +44,7 @@ def start(
     name: str,
     *,
     by: str,
-    kind: str = Run.Kind.EXPERIMENT,
+    kind: str = RunKind.EXPERIMENT,
     seed: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     grant_trust: bool = False,
@@ -54,7 +55,7 @@ def start(
     require_trust(repository, config, planned.target, by, grant=grant_trust)
     uncommitted = Preflight(repository.git, config, name).uncommitted_warning(planned)
     target = planned.target.model_copy(
-        update={"budget": Budget()} if kind == Run.Kind.EVALUATION else overrides
+        update={"budget": Budget()} if kind == RunKind.EVALUATION else overrides
     )
     warnings = [*filter(None, [uncommitted, _worn_holdout(repository, planned)]), *planned.warnings]
     planned = replace(planned, target=target, warnings=warnings)
@@ -100,7 +101,7 @@ def create(
     return run
 
 
-def latest_unfinished(repository: Repository, name: str, kind: str = Run.Kind.EXPERIMENT) -> Run:
+def latest_unfinished(repository: Repository, name: str, kind: str = RunKind.EXPERIMENT) -> Run:
     leases.recover()
     for run in repository.runs.filter(target=name, kind=kind):
         if run.job and run.job.state == run.job.State.QUEUED:
@@ -134,10 +135,10 @@ def resume(
             proposals.withdraw(run.proposal, by, "The run was resumed.")
         run.config = {**run.config, "budget": budget.model_dump()}
         moved = f"HEAD has moved on, but this run still measures from {run.base_commit[:10]}."
-        has_moved = run.kind != Run.Kind.COMPARISON and repository.git.commit_at("HEAD") != run.base_commit
+        has_moved = run.kind != RunKind.COMPARISON and repository.git.commit_at("HEAD") != run.base_commit
         if has_moved and moved not in run.warnings:
             run.warnings.append(moved)
-        run.phase, run.proposal = Run.Phase.SEARCH, None
+        run.phase, run.proposal = Phase.SEARCH, None
         run.stopped = run.error = run.verdict = run.explanation = ""
         run.baseline_score = run.score = run.interval = run.mended = run.broken = None
         run.is_worse = run.is_mixed = False
@@ -160,7 +161,7 @@ def proposal_of(repository: Repository, number_or_branch: str) -> Proposal:
     run = run_called(repository, number_or_branch)
     if run.proposal:
         return run.proposal
-    if run.phase == Run.Phase.FINISHED:
+    if run.phase == Phase.FINISHED:
         raise InputError(f"{run} kept no change, so there is nothing to approve.")
     raise InputError(f"{run} has no verdict yet. {'Let it finish' if run.is_active else 'Resume it'} first.")
 
@@ -168,14 +169,14 @@ def proposal_of(repository: Repository, number_or_branch: str) -> Proposal:
 def _submit(run: Run, by: str, inline: bool) -> None:
     title = f"{run} of {run.target}" if run.target else str(run)
     run.job = submit(
-        KIND, run.repository, title=title, by=by, link=run.get_absolute_url(), inline=inline, run=run.pk
+        RUN_JOB, run.repository, title=title, by=by, link=run.get_absolute_url(), inline=inline, run=run.pk
     )
     run.save(update_fields=["job"])
 
 
 def _earlier_cases(repository: Repository, name: str, target: Target) -> list[Case]:
     """A case that a proposer has seen may be in the skill by now, so it must never become a holdout."""
-    runs = repository.runs.filter(kind=Run.Kind.EXPERIMENT)
+    runs = repository.runs.filter(kind=RunKind.EXPERIMENT)
     runs = runs.filter(Q(config__cases=target.cases or "") | Q(target=name))
     approved = runs.filter(proposal__state=Proposal.State.APPROVED)[:REMEMBERED_APPROVALS]
     searched = [case for run in approved for case in cases_of(run) if not case.held_out]
@@ -188,7 +189,7 @@ def _earlier_cases(repository: Repository, name: str, target: Target) -> list[Ca
 def _worn_holdout(repository: Repository, planned: Plan) -> str:
     """Approving only what a holdout favours is a slow way of searching on it."""
     held = {case.id for case in planned.cases if case.held_out}
-    judged = repository.runs.filter(kind=Run.Kind.EXPERIMENT, config__cases=planned.target.cases or "")
+    judged = repository.runs.filter(kind=RunKind.EXPERIMENT, config__cases=planned.target.cases or "")
     judged = judged.filter(verdict__in=("improved", "simpler", "unconfirmed"))
     earlier = [{row[0] for row in cases if row[2]} for cases in judged.values_list("cases", flat=True)[:50]]
     if (uses := sum(len(held & ids) > len(held) / 2 for ids in earlier)) < WORN_AFTER:

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from apps.experiments import wording
 from apps.experiments.models import Run
-from apps.experiments.records import cases_of, scores_of
-from apps.experiments.wording import Verdict, verdict_of
-from apps.search.comparison import Criteria, compare
-from apps.search.decision import Measured
-from apps.trials.results import Direction
+from apps.search.comparison import Criteria, Verdict, compare
+from apps.search.scores import Direction, Measured
+from apps.trials.models import cases_of
+from apps.trials.records import scores_of
 
 CORRECTED, OWN = "From corrections", "The repository's own"
 
@@ -32,8 +32,7 @@ def shares_of(run: Run, groups: Mapping[str, Collection[str]]) -> Iterator[Share
         if scored := [each for each in ids if all((commit, each) in scores for commit in commits)]:
             before, after = (Measured({each: scores[side, each] for each in scored}, 0) for side in commits)
             found = compare(before, after, criteria)
-            verdict = verdict_of(found, criteria)
-            yield Share(label, len(scored), verdict, is_lower=found.gain < 0)
+            yield Share(label, len(scored), Verdict.of(found), is_lower=found.gain < 0)
 
 
 def split_of(proof: Run) -> list[Share]:
@@ -43,11 +42,11 @@ def split_of(proof: Run) -> list[Share]:
     return list(shares_of(proof, {CORRECTED: corrected, OWN: proof.own_cases}))
 
 
-def hidden_loss(run: Run, total: Verdict) -> Verdict | None:
-    """A measured fall of the run's own cases, which the total does not show."""
+def hidden_loss(run: Run, total: Verdict) -> str | None:
+    """Describes a measured fall of the run's own cases, if the total does not show it."""
     if not run.own_cases or total.score is None or total.is_worse:
         return None
     for own in shares_of(run, {OWN: run.own_cases}):
         if own.verdict.is_worse:
-            return replace(own.verdict, explanation=f"{OWN} cases fell. {own.verdict.explanation}")
+            return f"{OWN} cases fell. {wording.verdict(own.verdict)}"
     return None

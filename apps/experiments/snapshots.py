@@ -19,9 +19,10 @@ from django.utils import timezone
 from apps.core.errors import InputError
 from apps.core.files import remove
 from apps.core.home import data_folder
-from apps.experiments.models import SNAPSHOTS, Run
+from apps.experiments.models import Run
 from apps.ledger.columns import LEDGER_PATH
 from apps.repos.git import Git
+from apps.trials.models import SNAPSHOTS
 from apps.trials.store import Store
 
 MOST_UNCOMMITTED_BYTES = 100_000_000
@@ -88,7 +89,7 @@ def taken(user: Git, commit: str) -> Iterator[Snapshot]:
 
 def discard(run: Run) -> None:
     if run.snapshot:
-        run.parcels.all().delete()
+        run.commit_packs.all().delete()
         _remove(run.work_folder)
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from apps.core.errors import OvergraftError
 from apps.core.files import locked
 from apps.experiments import kept_edits
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment, Run
 from apps.experiments.snapshots import Snapshot
 from apps.ledger.columns import LEDGER_PATH
@@ -42,7 +43,7 @@ def _remove_from(repository: Repository) -> None:
     with locked(folder / "store.lock"):
         found = [(git, _snapshots_in(git, repository)) for git in places]
         for git, commits in found:
-            runs = repository.runs.filter(kind=Run.Kind.COMPARISON, writes_ledger=False, snapshot="")
+            runs = repository.runs.filter(kind=RunKind.COMPARISON, writes_ledger=False, snapshot="")
             for run in runs:
                 if commits & {run.base_commit, run.other_commit}:
                     _move(run, git, commits)

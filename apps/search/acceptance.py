@@ -1,13 +1,17 @@
-"""Who decides between a candidate and the best so far: the plain rule, or a sequential test under noise."""
+"""The acceptance rule, which keeps or discards a candidate, and the criteria that every comparison uses.
+
+`exact.py` has the rule for a repeatable evaluator, and `noisy/` the one for a noisy evaluator.
+"""
 
 from collections.abc import Sequence
 from typing import Protocol
 
-from apps.search.backend import Lab, Node
+from apps.search.backend import Backend, Bar
 from apps.search.comparison import CaseRole, Criteria
 from apps.search.decision import Decision
 from apps.search.intervals import scatter
-from apps.trials.results import is_pass_fail
+from apps.search.node import Node
+from apps.search.scores import is_pass_fail
 
 RATE_MARGIN, METRIC_MARGIN = 0.05, 0.01
 # Shed looks for a gain in each removal, and under noise at several sizes of sample. Intervals half as wide
@@ -15,9 +19,8 @@ RATE_MARGIN, METRIC_MARGIN = 0.05, 0.01
 SHED_WIDENING = 1.5
 
 
-class Referee(Protocol):
-    def criteria(self, size: int) -> str:
-        """What a candidate of this size must achieve, stated before it is measured."""
+class AcceptanceRule(Protocol):
+    def bar_for(self, size: int) -> Bar: ...
 
     def least_trials(self) -> int:
         """With fewer than these left, another candidate is not worth proposing."""
@@ -34,45 +37,42 @@ class Referee(Protocol):
     def can_go(self, ablated: Node, reserve: int) -> Decision:
         """Keeps the node when the change that it leaves out does nothing."""
 
-    def separates(self, first: Decision, second: Decision) -> bool: ...
+    def separates(self, first: Decision, second: Decision) -> bool:
+        """Whether the measurements tell two candidates apart."""
 
     def record(self, node: Node) -> None:
         """Called once the node is settled."""
 
 
-def margin_of(lab: Lab) -> float:
+def margin_of(backend: Backend) -> float:
     """The loss that counts as parity: five points of a score from 0 to 1, or 1% of any other."""
-    if lab.suite.margin is not None:
-        return lab.suite.margin
-    scores = [trials[0] for trials in lab.nodes[0].scores.values()]
-    if is_pass_fail([scores]) or (not lab.suite.is_whole and all(0 <= score <= 1 for score in scores)):
+    if backend.suite.margin is not None:
+        return backend.suite.margin
+    scores = [trials[0] for trials in backend.nodes[0].scores.values()]
+    if is_pass_fail([scores]) or (not backend.suite.is_whole and all(0 <= score <= 1 for score in scores)):
         return RATE_MARGIN
     return float(f"{METRIC_MARGIN * sum(map(abs, scores)) / len(scores):.2g}")
 
 
-def criteria_for(lab: Lab, *, searched: bool = False) -> Criteria:
+def criteria_for(backend: Backend, *, searched: bool = False) -> Criteria:
     """`searched` says that the change was chosen on the cases that are compared."""
-    suite = lab.suite
+    suite = backend.suite
     role = CaseRole.SEARCHED if searched and not suite.is_shed else CaseRole.SAMPLE
     return Criteria(
         suite.direction,
         role=CaseRole.GOAL if suite.is_goal else role,
         is_whole=suite.is_whole,
         required=suite.required,
-        margin=margin_of(lab),
-        noisy=bool(lab.noisy),
-        noise=noise_of(lab) if lab.noisy else 0,
+        margin=margin_of(backend),
+        noisy=bool(backend.noisy),
+        noise=noise_of(backend) if backend.noisy else 0,
         widening=SHED_WIDENING if suite.is_shed else 1,
     )
 
 
-def noise_of(lab: Lab) -> float:
+def noise_of(backend: Backend) -> float:
     """The variance of one trial, from the search's repeats."""
-    squares, freedom = scatter(trials for node in lab.nodes for trials in node.scores.values())
-    if lab.nodes[0].is_pass_fail:
+    squares, freedom = scatter(trials for node in backend.nodes for trials in node.scores.values())
+    if backend.nodes[0].is_pass_fail:
         return (squares + 0.5) / (freedom + 2)  # a coin's variance, until repeats say otherwise
     return squares / max(1, freedom)
-
-
-def crashed(cause: str) -> Decision:
-    return Decision(False, cause, crashed=True)

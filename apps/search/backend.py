@@ -1,118 +1,38 @@
-"""What the search needs from the world. A run provides it with git and a database, a benchmark in memory."""
+"""What the search needs from the world. A run provides it with git and a database, the arena in memory."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
 from apps.search.decision import Decision
-from apps.trials.results import Direction, is_pass_fail
+from apps.search.node import Mode, Node, Purpose
+from apps.search.scores import Direction
 
-Scores = dict[str, list[float]]  # every trial's score, by case id
+NodeCase = tuple[Node, str]  # stands for one more trial of that case
 
 
 class BudgetSpentError(Exception):
     pass
 
 
-class Purpose(StrEnum):
+class CrashError(Exception):
+    """Calls keep failing, so the search cannot go on. Its argument is the cause."""
+
+
+class NothingMeasuredError(CrashError):
+    """Many proposals in a row were refused or crashed."""
+
+    def __init__(self, count: int, last_explanation: str) -> None:
+        super().__init__(last_explanation)
+        self.count = count
+
+
+class Phase(StrEnum):
     SEARCH = "search"
-    PROBE = "probe"
-    FINAL = "final"
-
-
-class Mode(StrEnum):
-    DRAFT = "draft"
-    IMPROVE = "improve"
-    DEBUG = "debug"
     ABLATE = "ablate"
-
-
-@dataclass(eq=False)
-class Node:
-    """One candidate. Its status is an experiment's: measuring, baseline, keep, discard, crash or empty."""
-
-    number: int
-    parent: "Node | None"
-    size: int
-    description: str = ""
-    mode: str = Mode.IMPROVE
-    stage: int = 1
-    undoes: "Node | None" = None  # the kept change that an ablation leaves out
-    is_changed: bool = True  # False when the proposer failed, so there is nothing to debug
-    is_repeat: bool = False  # of an earlier candidate's content
-
-    status: str = "measuring"
-    explanation: str = ""
-    at_parity: bool = False
-    is_clear: bool = True
-    before: float | None = None
-    score: float | None = None
-
-    scores: Scores = field(default_factory=dict)  # on search cases
-    final: Scores = field(default_factory=dict)
-
-    @property
-    def is_kept(self) -> bool:
-        return self.status in ("baseline", "keep")
-
-    @property
-    def is_proposal(self) -> bool:
-        return self.parent is not None and self.mode != Mode.ABLATE
-
-    @property
-    def trials(self) -> int:
-        return sum(map(len, self.scores.values()))
-
-    @property
-    def is_pass_fail(self) -> bool:
-        return is_pass_fail(self.scores.values())
-
-    @property
-    def name(self) -> str:
-        return f"experiment {self.number}" if self.parent else "the baseline"
-
-    @property
-    def origin(self) -> "Node":
-        """Where its change began. A repair and the crash that it repairs are one change."""
-        assert self.parent
-        return self.parent.origin if self.mode == Mode.DEBUG else self.parent
-
-    def scores_for(self, purpose: str) -> Scores:
-        return self.final if purpose == Purpose.FINAL else self.scores
-
-    def conclude(self, decision: Decision) -> None:
-        kept = "keep" if self.parent else "baseline"
-        self.status = "crash" if decision.crashed else kept if decision.keep else "discard"
-        self.explanation, self.at_parity = decision.explanation, decision.at_parity
-        self.is_clear = decision.is_clear
-        self.before, self.score = decision.before, decision.score
-
-    def changes(self) -> list["Node"]:
-        """The kept proposals that this node holds."""
-        path = self.lineage()
-        undone = {node.undoes for node in path}
-        return [node for node in path if node.is_proposal and node.status == "keep" and node not in undone]
-
-    def last_edit(self) -> int:
-        """The number of its newest ancestor that is no ablation. Older ablations say nothing about it."""
-        return max(node.number for node in self.lineage() if node.mode != Mode.ABLATE)
-
-    def lineage(self) -> list["Node"]:
-        """From the baseline to this node."""
-        path = [self]
-        while parent := path[-1].parent:
-            path.append(parent)
-        return path[::-1]
-
-
-Order = tuple[Node, str]  # one more trial of a case
-
-
-def turns(nodes: Sequence[Node], cases: Sequence[str], repeats: int, purpose: Purpose) -> list[list[Order]]:
-    """The trials that are still missing, turn by turn, so that a drift in the evaluator favours no node."""
-    made = {(node, case): len(node.scores_for(purpose).get(case, ())) for node in nodes for case in cases}
-    return [[order for order, count in made.items() if count <= turn] for turn in range(repeats)]
+    CONFIRM = "confirm"
+    FINISHED = "finished"
 
 
 @dataclass(frozen=True)
@@ -128,15 +48,28 @@ class Suite:
 
 
 @dataclass(frozen=True)
-class Ask:
+class Step:
+    """A change that the proposer is to make."""
+
     parent: Node
     mode: str = Mode.IMPROVE
     stage: int = 1
 
 
-class Lab(Protocol):
+@dataclass(frozen=True)
+class Bar:
+    """What a candidate must achieve. It is stated before the candidate is measured."""
+
+    reference: Node
+    may_tie: bool
+
+
+class Backend(Protocol):
     suite: Suite
     nodes: list[Node]  # oldest first
+
+    @property
+    def phase(self) -> str: ...
 
     @property
     def noisy(self) -> bool | None:
@@ -156,13 +89,21 @@ class Lab(Protocol):
 
     def share_spent(self) -> float: ...
 
+    def enter(self, phase: Phase, stopped: str | None = None) -> None:
+        """Remembers the phase, and why the search stopped, so that a resumed run goes on from there."""
+
     def note_noise(self, noisy: bool) -> None: ...
 
-    def measure(self, orders: Sequence[Order], purpose: Purpose, reserve: int = 0) -> Mapping[Node, str]:
-        """Adds the scores to their nodes, and returns the causes of any crashes."""
+    def note_detectable_gain(self, gain: float | None) -> None: ...
 
-    def propose(self, asks: Sequence[Ask], criteria: Callable[[int], str]) -> None:
-        """Adds a node for each, with the criteria for its size. One that cannot be measured comes settled."""
+    def measure(self, wanted: Sequence[NodeCase], purpose: Purpose, reserve: int = 0) -> Mapping[Node, str]:
+        """Adds the scores to their nodes, and returns the causes of any crashes.
+
+        It raises BudgetSpentError unless `reserve` more trials would still fit afterwards.
+        """
+
+    def propose(self, steps: Sequence[Step], bar_for: Callable[[int], Bar]) -> None:
+        """Adds a node for each step, with the bar for its size. One that cannot be measured comes settled."""
 
     def undo(self, change: Node) -> Node | None:
         """Adds a node that is the best one without that change, unless later ones have overwritten it."""

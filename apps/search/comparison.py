@@ -8,11 +8,12 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Literal, Self
 
-from apps.search.decision import Measured
 from apps.search.intervals import Interval, Trials, Z, luck_interval, sample_interval
-from apps.trials.results import Direction, is_pass_fail
+from apps.search.scores import Direction, Measured, is_pass_fail
 
+Side = Literal["holdout", "search", "all"]
 MOST_PASS_FAIL_NOISE = 0.5  # the variance of one pass and one failure
 
 
@@ -47,6 +48,7 @@ class Criteria:
 @dataclass(frozen=True)
 class Comparison:
     outcome: Outcome
+    criteria: Criteria
     before: float
     after: float
     gain: float  # positive when `after` is better
@@ -59,13 +61,58 @@ class Comparison:
     saved: int  # bytes of editable text
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """What a whole run comes to."""
+
+    word: str  # improved, simpler, unconfirmed or unchanged
+    baseline: float | None = None
+    score: float | None = None
+    comparison: Comparison | None = None
+    side: Side = "all"  # which cases were compared
+    is_fresh: bool = False  # whether the trials were made for it alone
+
+    @classmethod
+    def of(cls, found: Comparison, side: Side = "all", *, is_fresh: bool = False) -> Self:
+        word = "unconfirmed"
+        if found.outcome is Outcome.GAIN:
+            word = "improved"
+        elif found.outcome is Outcome.PARITY and found.saved > 0:
+            word = "simpler"
+        return cls(word, found.before, found.after, found, side, is_fresh)
+
+    @classmethod
+    def unchanged(cls, score: float | None) -> Self:
+        return cls("unchanged", score, score)
+
+    @property
+    def is_worse(self) -> bool:
+        """Measured to be so, which is more than not being better."""
+        return self.comparison is not None and self.comparison.outcome is Outcome.LOSS
+
+    @property
+    def interval(self) -> Interval | None:
+        if self.comparison:
+            return self.comparison.interval
+        return None if self.score is None else (0.0, 0.0)
+
+    @property
+    def counts(self) -> tuple[int, int] | tuple[None, None]:
+        """The cases that were mended and broken. A whole suite has none."""
+        if self.comparison is None:
+            return (None, None) if self.score is None else (0, 0)
+        if self.comparison.criteria.is_whole:
+            return None, None
+        return self.comparison.mended, self.comparison.broken
+
+
 def compare(before: Measured, after: Measured, criteria: Criteria) -> Comparison:
     direction = criteria.direction
     sides: list[Trials] = [[side.scores[case] for case in before.scores] for side in (before, after)]
     here, elsewhere = _intervals(sides, criteria, after.score - before.score)
     claimed = here if criteria.role is CaseRole.GOAL else elsewhere
     gain = direction.gain(before.score, after.score)
-    broken = len(direction.worsened(before.results, after.results))
+    broken = len(direction.worsened(before.means, after.means))
     worse = regressions(before, after, direction, noisy=criteria.noisy)
     dropped = [case for case in worse if case in criteria.required]
     is_within_margin = _gains(claimed, direction)[0] >= -criteria.margin
@@ -78,7 +125,7 @@ def compare(before: Measured, after: Measured, criteria: Criteria) -> Comparison
         outcome = Outcome.LOSS
     elif gain > 0 and _gains(claimed, direction, criteria.widening)[0] > 0:
         outcome = Outcome.PARITY if criteria.role is CaseRole.SEARCHED else Outcome.GAIN
-    elif direction.at_floor(after.results):
+    elif direction.at_floor(after.means):
         outcome = Outcome.AT_FLOOR
     elif is_within_margin or not (criteria.noisy or broken):
         outcome = Outcome.PARITY
@@ -87,6 +134,7 @@ def compare(before: Measured, after: Measured, criteria: Criteria) -> Comparison
 
     return Comparison(
         outcome,
+        criteria,
         before=before.score,
         after=after.score,
         gain=gain,
@@ -94,7 +142,7 @@ def compare(before: Measured, after: Measured, criteria: Criteria) -> Comparison
         interval=claimed if criteria.noisy or criteria.is_whole else elsewhere,
         cases=len(before.scores),
         repeats=min(map(len, sides[1])),
-        mended=len(direction.worsened(after.results, before.results)),
+        mended=len(direction.worsened(after.means, before.means)),
         broken=broken,
         dropped=dropped,
         saved=before.size - after.size,
@@ -103,7 +151,7 @@ def compare(before: Measured, after: Measured, criteria: Criteria) -> Comparison
 
 def regressions(before: Measured, after: Measured, direction: Direction, *, noisy: bool) -> list[str]:
     """The cases that got worse: under noise, by more than their own trials could owe to luck."""
-    lower = direction.worsened(before.results, after.results)
+    lower = direction.worsened(before.means, after.means)
     if not noisy:
         return lower
     repeated = [case for case in lower if min(len(before.scores[case]), len(after.scores[case])) > 1]

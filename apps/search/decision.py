@@ -1,34 +1,72 @@
-"""A candidate's measured scores, and the decision to keep or discard it."""
+"""The decision to keep or discard a candidate, as data. `experiments/wording.py` puts it into words."""
 
-import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from enum import Enum, auto
 
-from apps.trials.results import Result, Results, mean_score
+from apps.search.comparison import Comparison
+from apps.search.intervals import Interval
+from apps.search.node import Node
+
+
+class Reason(Enum):
+    BASELINE = auto()
+    CRASH = auto()
+    OUT_OF_BUDGET = auto()
+    COMPARED = auto()  # on every case, as `Decision.comparison` tells
+    WITNESSES_FELL = auto()  # an ablation lost the cases that its change had mended
+    AT_FLOOR = auto()
+    # The answers of the sequential tests, under noise.
+    GAIN = auto()
+    SMALL_GAIN = auto()
+    NO_GAIN = auto()
+    NO_CLEAR_GAIN = auto()
+    PARITY = auto()
+    LOSS = auto()
+    POSSIBLE_LOSS = auto()
+    REQUIRED_DROPPED = auto()
+    NEEDED = auto()
+    POSSIBLY_NEEDED = auto()
+    NOT_NEEDED = auto()
 
 
 @dataclass(frozen=True)
-class Measured:
-    scores: Mapping[str, Sequence[float]]  # of every trial, by case id
-    size: int  # bytes in the editable surface
+class Selection:
+    """How one of several drafts that all passed was chosen."""
 
-    @cached_property
-    def results(self) -> Results:
-        return {case: Result(case, statistics.fmean(scores)) for case, scores in self.scores.items()}
-
-    @property
-    def score(self) -> float:
-        return mean_score(self.results)
+    winner: Node
+    tied: Sequence[Node]  # those that the measurements could not separate from the best, and the best itself
+    opinion: str | None = None  # the adviser's reason, if it chose
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Decision:
     keep: bool
-    explanation: str
+    reason: Reason
     at_parity: bool = False
+    is_clear: bool = True  # False when the trials ran out before the answer came
     before: float | None = None  # the two estimates that were compared
     score: float | None = None
-    interval: tuple[float, float] | None = None  # of their difference, under noise
-    is_clear: bool = True  # False when the trials ran out before the answer came
-    crashed: bool = False
+    interval: Interval | None = None  # of their difference
+    reference: Node | None = None  # what it was compared with
+    comparison: Comparison | None = None
+    dropped: Sequence[str] = ()  # required cases
+    selection: Selection | None = None
+    cause: str = ""  # of a crash, or of a review that overruled a keep
+
+    def apply_to(self, node: Node) -> None:
+        if self.reason is Reason.CRASH:
+            node.status = "crash"
+        elif self.keep:
+            node.status = "keep" if node.parent else "baseline"
+        else:
+            node.status = "discard"
+        node.at_parity, node.is_clear = self.at_parity, self.is_clear
+        node.before, node.score = self.before, self.score
+
+
+def crashed(cause: str) -> Decision:
+    return Decision(keep=False, reason=Reason.CRASH, cause=cause)
+
+
+OUT_OF_BUDGET = Decision(keep=False, reason=Reason.OUT_OF_BUDGET, is_clear=False)

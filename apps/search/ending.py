@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from apps.search.backend import Node
+from apps.search.backend import CrashError, NothingMeasuredError
+from apps.search.node import Node
 
 IDLE_CALLS = 3
 SAME_CRASHES, ANY_CRASHES = 3, 5
@@ -18,18 +19,17 @@ def is_exhausted(proposals: Sequence[Node], most_experiments: int | None) -> boo
     )
 
 
-def failing_cause(proposals: Sequence[Node], most_experiments: int | None) -> str | None:
+def raise_if_failing(proposals: Sequence[Node], most_experiments: int | None) -> None:
     """A few crashes may be the candidates' fault. The same one again and again is not."""
     causes = [node.explanation for node in _streak(proposals, "crash")]
     # A budget that ends sooner must not hide that nothing ever worked.
     enough = 2 if len(causes) == most_experiments else SAME_CRASHES
     if len(causes) >= ANY_CRASHES or (len(causes) >= enough and len(set(causes[:enough])) == 1):
-        return causes[0]
+        raise CrashError(causes[0])
     # Proposals that are never measured use no trials, so a budget of trials would never end them.
     unmeasured = [node for node in proposals[-REFUSALS:] if node.score is None]
     if most_experiments is None and len(unmeasured) == REFUSALS:
-        return f"None of the last {REFUSALS} proposals could be measured. {unmeasured[-1].explanation}"
-    return None
+        raise NothingMeasuredError(REFUSALS, unmeasured[-1].explanation)
 
 
 def _streak(proposals: Sequence[Node], status: str) -> list[Node]:

@@ -4,7 +4,7 @@ import math
 import statistics
 from collections.abc import Iterable, Sequence
 
-from apps.trials.results import is_pass_fail
+from apps.search.scores import is_pass_fail
 
 Trials = Sequence[Sequence[float]]  # of each case
 Interval = tuple[float, float]

@@ -1,18 +1,23 @@
-"""The search. Each step reads where it stands from the nodes, so it resumes after any interruption."""
+"""The experiment loop, from the baseline to the verdict.
+
+Each step reads where it stands from the nodes and the phase, so the loop resumes after any interruption.
+"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from apps.experiments.wording import Verdict
 from apps.search import detection, ending, final
-from apps.search.acceptance import Referee, crashed
-from apps.search.backend import Ask, BudgetSpentError, Lab, Node, Purpose
-from apps.search.decision import Decision
-from apps.search.exact import ExactReferee, measured
-from apps.search.noisy.acceptance import NoisyReferee
-from apps.search.retrying import measure_with_retries
+from apps.search.acceptance import AcceptanceRule
+from apps.search.backend import Backend, BudgetSpentError, CrashError, Phase, Step
+from apps.search.comparison import Verdict
+from apps.search.decision import Decision, Reason, crashed
+from apps.search.exact import ExactRule
+from apps.search.node import Node, Purpose
+from apps.search.noisy.acceptance import SequentialRule
+from apps.search.retrying import measure_or_fail
 from apps.search.selection import Adviser, one_winner
-from apps.search.tree import ABLATION_STAGE, Tree, summary
+from apps.search.tree import ABLATION_STAGE, Tree
 
 SCARCE_TRIALS, AMPLE_TRIALS = 60, 150  # for each proposal
 FIRST_IDEAS = 15
@@ -24,147 +29,190 @@ class Strategy:
     tree: Tree | None = None  # without one, the search climbs
     adviser: Adviser | None = None
     detects_noise: bool = True  # False when the configuration says whether there is any
+    review: Callable[[Node, Decision], Decision] | None = None  # may overrule the acceptance rule
 
 
 class Search:
-    def __init__(self, lab: Lab, strategy: Strategy) -> None:
-        self.lab, self.strategy = lab, strategy
+    def __init__(self, backend: Backend, strategy: Strategy) -> None:
+        self.backend, self.strategy = backend, strategy
         self._earlier = len(self.proposals)  # a resumed run is not judged by its old crashes
-        self._referee: Referee | None = None
+        self._rule: AcceptanceRule | None = None
 
-    def explore(self) -> str:
-        """Returns why it stopped. Raises CrashError when nothing works."""
-        try:
+    def improve(self) -> None:
+        """Everything before the verdict. Raises CrashError when nothing works."""
+        backend = self.backend
+        if backend.phase == Phase.SEARCH:
             self.measure_baseline()
             self.learn_noise()
-            while not (reason := self._step()):
-                pass
-        except BudgetSpentError:
-            return "budget"
-        return reason
+            backend.note_detectable_gain(final.detectable_gain(backend))
+            backend.enter(Phase.ABLATE, stopped=self.explore())
+        if backend.phase == Phase.ABLATE:
+            self.ablate()
+            backend.enter(Phase.CONFIRM)
 
     def measure_baseline(self) -> None:
-        lab, baseline = self.lab, self.lab.nodes[0]
+        backend, baseline = self.backend, self.backend.nodes[0]
         if baseline.is_kept:
             return
-        orders = [(baseline, case) for case in lab.suite.search if case not in baseline.scores]
-        for cause in measure_with_retries(lab, orders, Purpose.SEARCH, even_unscored=True).values():
-            lab.settle(baseline, crashed(cause))
-            raise detection.CrashError(cause)
-        lab.settle(baseline, Decision(True, "The score to beat.", score=measured(baseline).score))
+        try:
+            self._measure_once(baseline)
+        except CrashError as crash:
+            backend.settle(baseline, crashed(str(crash)))
+            raise
+        score = baseline.first_trials().score
+        backend.settle(baseline, Decision(keep=True, reason=Reason.BASELINE, score=score))
 
     def learn_noise(self) -> None:
-        lab = self.lab
-        if lab.noisy is None:
-            lab.note_noise(detection.probe(lab, 2 * len(lab.suite.holdout)))
-        if lab.noisy:
-            detection.gauge(lab, 2 * len(final.final_cases(lab)))
+        backend = self.backend
+        if backend.noisy is None:
+            backend.note_noise(detection.is_noisy(backend, reserve=2 * len(backend.suite.holdout)))
+        if backend.noisy:
+            detection.measure_noise(backend, reserve=2 * len(final.final_cases(backend)))
+
+    def explore(self) -> str:
+        """Proposes, measures, and keeps or discards, until something ends it. Returns what did."""
+        backend, tree, limit = self.backend, self.strategy.tree, self.strategy.most_experiments
+        try:
+            while True:
+                proposals = self.proposals
+                unmeasured = [node for node in proposals if node.status == "measuring"]
+                if unmeasured:
+                    self._keep_or_discard(unmeasured)
+                    continue
+
+                recent = proposals[self._earlier :]
+                beyond_repair = [node for node in recent if not (tree and tree.may_debug(node))]
+                ending.raise_if_failing(beyond_repair, limit)
+                if ending.is_exhausted(recent, limit):
+                    return "exhausted"
+                stage = self._stage(proposals)
+                if stage == ABLATION_STAGE:
+                    return "complete"
+
+                steps = tree.steps(backend, stage) if tree else [Step(backend.best)]
+                affordable = self._affordable(len(steps))
+                if affordable < 1:
+                    return "budget"
+                backend.propose(steps[:affordable], self.rule.bar_for)
+        except BudgetSpentError:
+            return "budget"
 
     def ablate(self) -> None:
         """Takes each kept change out in turn, and leaves out those that do nothing."""
+        backend = self.backend
         try:
-            for change in sorted(self._unproven(), key=self.referee.doubt, reverse=True):
-                if self.lab.trials_left() <= (reserve := final.reserved_trials(self.lab)) and self.lab.noisy:
+            for change in sorted(self._unproven(), key=self.rule.doubt, reverse=True):
+                reserve = final.reserved_trials(backend)
+                if backend.noisy and backend.trials_left() <= reserve:
                     return
-                if ablated := self.lab.undo(change):
-                    self.settle(ablated, self.referee.can_go(ablated, reserve))
+                without = backend.undo(change)
+                if without:
+                    self._settle(without, self.rule.can_go(without, reserve))
         except BudgetSpentError:
             return  # the changes that are left stay in, and the verdict judges them with the rest
 
-    def compare(self, other: Node) -> Verdict:
-        """For a change that no search chose, so that every case is a fair test of it."""
-        lab = self.lab
-        if not lab.noisy:
-            missing = [(other, case) for case in lab.suite.search if case not in other.scores]
-            detection.measure_or_fail(lab, missing, Purpose.SEARCH)
-            if self.strategy.detects_noise:
-                self._finds_noise(other, 0)
-        return final.compare_on_every_case(lab, other)
+    def verdict(self, *, cut_short: bool = False) -> Verdict:
+        """Compares the best candidate with the baseline, on cases and trials that chose nothing."""
+        backend = self.backend
+        if not backend.nodes[0].is_kept:
+            return Verdict.unchanged(None)
+        if cut_short and not backend.best.changes() and final.final_cases(backend):
+            return Verdict.unchanged(None)  # the baseline's holdout score is not worth the wait
+        return final.confirm(backend, hurried=cut_short)
 
-    def settle(self, node: Node, decision: Decision) -> None:
-        referee = self.referee  # built first, or it would count this node twice
-        self.lab.settle(node, decision)
-        referee.record(node)
+    def compare(self, other: Node) -> Verdict:
+        """The verdict on a change that no search chose, so that every case is a fair test of it."""
+        if not self.backend.noisy:
+            self._measure_once(other)
+            if self.strategy.detects_noise:
+                self._finds_noise(other, reserve=0)
+        return final.compare_on_every_case(self.backend, other)
+
+    def assess(self, node: Node) -> Decision:
+        """What the acceptance rule makes of a node that is no part of the search. Nothing is settled."""
+        [decision] = self._new_rule().decide([node], final.reserved_trials(self.backend))
+        return decision
 
     @property
-    def referee(self) -> Referee:
-        self._referee = self._referee or (NoisyReferee if self.lab.noisy else ExactReferee)(self.lab)
-        return self._referee
+    def rule(self) -> AcceptanceRule:
+        self._rule = self._rule or self._new_rule()
+        return self._rule
 
     @property
     def proposals(self) -> list[Node]:
-        return [node for node in self.lab.nodes if node.is_proposal]
+        return [node for node in self.backend.nodes if node.is_proposal]
 
-    def _step(self) -> str | None:
-        proposals, tree, limit = self.proposals, self.strategy.tree, self.strategy.most_experiments
-        if waiting := [node for node in proposals if node.status == "measuring"]:
-            self._contest(waiting)
-            return None
-        recent = proposals[self._earlier :]
-        beyond_repair = [node for node in recent if not (tree and tree.may_debug(node))]
-        if cause := ending.failing_cause(beyond_repair, limit):
-            raise detection.CrashError(cause)
-        if ending.is_exhausted(recent, limit):
-            return "exhausted"
-        if (stage := self._stage(proposals)) == ABLATION_STAGE:
-            return "complete"
-        asks = tree.asks(self.lab, stage) if tree else [Ask(self.lab.best)]
-        each = self.referee.least_trials() + self.lab.trials_per_proposal()
-        room = min((self.lab.trials_left() - self._reserve()) / each, len(asks)) if each < math.inf else 0
-        if limit is not None:
-            room = min(room, limit - len(proposals))
-        if room < 1:
-            return "budget"
-        self.lab.propose(asks[: int(room)], self.referee.criteria)
-        return None
+    def _new_rule(self) -> AcceptanceRule:
+        return SequentialRule(self.backend) if self.backend.noisy else ExactRule(self.backend)
 
-    def _contest(self, nodes: list[Node]) -> None:
-        lab, reserve = self.lab, self._reserve()
-        decisions = dict(
-            zip(nodes, self.referee.decide(nodes, reserve, patient=self._patience()), strict=True)
-        )
-        is_first = not any(node.status == "keep" and not node.at_parity for node in lab.nodes)
-        if self.strategy.detects_noise and not lab.noisy and is_first:
-            winners = (
-                node for node, decision in decisions.items() if decision.keep and not decision.at_parity
-            )
-            if any(self._finds_noise(node, reserve) for node in winners):
-                return
-        for node, decision in one_winner(
-            decisions, self.referee, lab.suite.direction, self.strategy.adviser
-        ).items():
-            self.settle(node, decision)
+    def _measure_once(self, node: Node) -> None:
+        missing = [(node, case) for case in self.backend.suite.search if case not in node.scores]
+        measure_or_fail(self.backend, missing, Purpose.SEARCH)
+
+    def _keep_or_discard(self, nodes: list[Node]) -> None:
+        backend, reserve = self.backend, self._reserve()
+        decisions = dict(zip(nodes, self.rule.decide(nodes, reserve, patient=self._patience()), strict=True))
+        is_first_gain = not any(node.status == "keep" and not node.at_parity for node in backend.nodes)
+        if self.strategy.detects_noise and not backend.noisy and is_first_gain:
+            for node, decision in decisions.items():
+                if decision.keep and not decision.at_parity and self._finds_noise(node, reserve):
+                    return  # they are decided again, by the rule for noise
+        decisions = one_winner(decisions, self.rule, backend.suite.direction, self.strategy.adviser)
+        for node, decision in decisions.items():
+            self._settle(node, decision)
+
+    def _settle(self, node: Node, decision: Decision) -> None:
+        rule = self.rule  # built first, or it would count this node twice
+        if self.strategy.review:
+            decision = self.strategy.review(node, decision)
+        self.backend.settle(node, decision)
+        rule.record(node)
 
     def _finds_noise(self, node: Node, reserve: int) -> bool:
-        if found := detection.was_luck(self.lab, node, reserve):
-            self.lab.note_noise(True)
-            self._referee = None
-            self.learn_noise()
-        return found
+        if not detection.was_luck(self.backend, node, reserve):
+            return False
+        self.backend.note_noise(True)
+        self._rule = None
+        self.learn_noise()
+        return True
 
     def _stage(self, proposals: list[Node]) -> int:
         tree, adviser, limit = self.strategy.tree, self.strategy.adviser, self.strategy.most_experiments
         stage = proposals[-1].stage if proposals else 1
-        share = max(self.lab.share_spent(), len(proposals) / limit if limit else 0)
-        if not tree or not tree.meets_criteria(self.lab, stage, share):
+        share = max(self.backend.share_spent(), len(proposals) / limit if limit else 0)
+        if not tree or not tree.meets_criteria(self.backend, stage, share):
             return stage
-        is_held = adviser and adviser.holds_open(stage, summary(self.lab.nodes, stage))
-        return stage if is_held else stage + 1
+        if adviser and adviser.holds_open(stage):
+            return stage
+        return stage + 1
+
+    def _affordable(self, wanted: int) -> int:
+        """How many of that many proposals the budget could also measure."""
+        price = self.rule.least_trials() + self.backend.trials_per_proposal()
+        if price == math.inf:
+            return 0
+        room = min(wanted, (self.backend.trials_left() - self._reserve()) / price)
+        if self.strategy.most_experiments is not None:
+            room = min(room, self.strategy.most_experiments - len(self.proposals))
+        return int(room)
 
     def _patience(self) -> float:
         """From 0 to 1, by the trials that there are for each proposal still to come."""
         made, limit = len(self.proposals), self.strategy.most_experiments
         # With no limit, a proposer that has had many ideas is expected to have as many again.
         coming = made + FIRST_IDEAS if limit is None else max(1, limit - made + 1)
-        each = max((self.lab.trials_left() - self._reserve()) / coming, self.lab.trials_per_proposal())
+        spare = self.backend.trials_left() - self._reserve()
+        each = max(spare / coming, self.backend.trials_per_proposal())
         return min(1.0, max(0.0, (each - SCARCE_TRIALS) / (AMPLE_TRIALS - SCARCE_TRIALS)))
 
     def _reserve(self) -> int:
-        ablation = sum(map(self.referee.ablation_trials, self._unproven()))
-        return final.reserved_trials(self.lab) + ablation
+        """The trials that ablation and the last comparison will need."""
+        ablation = sum(map(self.rule.ablation_trials, self._unproven()))
+        return final.reserved_trials(self.backend) + ablation
 
     def _unproven(self) -> list[Node]:
         """Kept changes that add text, and have not been ablated since the last one was kept."""
-        best = self.lab.best
-        tested = {node.undoes for node in self.lab.nodes[best.last_edit() :] if node.status != "measuring"}
+        best = self.backend.best
+        since = self.backend.nodes[best.last_edit() :]
+        tested = {node.undoes for node in since if node.status != "measuring"}
         return [node for node in best.changes() if node not in tested and node.size > node.origin.size]

@@ -13,6 +13,7 @@ from apps.proposals.catalog import with_catalog_commit
 from apps.proposals.edits import edits_between
 from apps.proposals.models import Proposal
 from apps.repos.objects import read_blobs, write_commit
+from apps.search.backend import Phase
 from apps.shed.links import Link, dangling
 from apps.shed.models import PROPOSAL_SOURCE, Removal
 from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED
@@ -32,7 +33,7 @@ def choices(run: Run) -> list[Removal]:
 
 def can_choose(run: Run) -> bool:
     is_open = run.proposal is None or run.proposal.state == Proposal.State.PENDING
-    return is_open and run.phase == Run.Phase.FINISHED and not run.is_active
+    return is_open and run.phase == Phase.FINISHED and not run.is_active
 
 
 def propose(run: Run, removals: Sequence[Removal], by: str) -> None:

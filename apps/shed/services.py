@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from apps.core.errors import InputError
 from apps.core.text import storable
 from apps.experiments import services as experiments
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.experiments.preflight import Plan
 from apps.repos.confined import inside
@@ -19,7 +20,7 @@ from apps.shed.stale import stale_flags
 from apps.targets.loading import Config
 from apps.targets.schema import CONFIG_PATH, Target
 
-KIND = Run.Kind.SHED
+KIND = RunKind.SHED
 
 
 def runs_of(repository: Repository) -> QuerySet[Run]:

@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from apps.cases.case import CasesFile
+from apps.core.errors import InputError
 from apps.providers.agents.spec import AgentName, AgentSpec
 from apps.providers.model import DEFAULT_CONCURRENCY, DEFAULT_OUTAGE_MINUTES, ModelSpec
 from apps.targets.values import (
@@ -199,6 +201,14 @@ class Target(Section):
     network: bool = False
     checks: list[list[str]] = []  # not a key of the file: the commands that its cases hold
     conversions: Conversions = Conversions()  # nor is this
+
+    @property
+    def cases_file(self) -> CasesFile:
+        if self.cases is None:
+            raise InputError(
+                "this target has no `cases`. Name a file, such as evals/cases.jsonl.", CONFIG_PATH
+            )
+        return CasesFile(self.cases, None if self.evaluator.command else self.evaluator.template)
 
     @property
     def minimize(self) -> bool:

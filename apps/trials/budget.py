@@ -2,28 +2,28 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from apps.experiments.models import Run
-from apps.experiments.rules.stopping import Spend, affords
+from apps.trials.models import Trial, TrialRun
+from apps.trials.types import BatchResult
 
 SPENDING = ("trials_spent", "known_usd", "has_unknown_cost", "seconds", "trial_usd", "trial_seconds")
+ROUNDING_USD = 1e-9
 
 
-class Purse:
+class BudgetTracker:
     """Call `charge`, `book` and `settle` inside a job transaction. Times are by the wall clock."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: TrialRun) -> None:
+        self._run, self._limits = run, run.settings.budget
         self._clock = time.monotonic()
         self.in_flight = 0  # trials that are counted, and whose price is not known yet
         # A call that crashes at once costs nothing, so only trials with a score say what one costs.
-        self._scored = run.trials.filter(cached=False).count()
-
-    @property
-    def knows_the_price(self) -> bool:
-        return self._scored > 0
+        self._scored = Trial.objects.filter(run=run.pk, cached=False).count()
 
     def charge(self, usd: float | None = 0.0) -> None:
+        """Adds the time since the last charge, and these dollars. None is an unknown price."""
         run, now = self._run, time.monotonic()
         elapsed, self._clock = now - self._clock, now
         run.seconds += elapsed
@@ -38,60 +38,95 @@ class Purse:
         self.charge()
         self.in_flight += trials
 
-    def settle(self, trials: int, *, scored: int, unmade: int, usd: float | None) -> None:
-        self._scored += scored
-        self._run.trials_spent -= unmade
-        self._run.trial_usd += usd or 0
-        self.charge(usd)
-        self.in_flight -= trials
+    def settle(self, booked: int, batch: BatchResult) -> None:
+        """A trial that was begun stays counted, whatever became of it, unless an outage prevented it."""
+        if batch.outage or not batch.began:
+            self._run.trials_spent -= booked - len(batch.results)
+        self._scored += len(batch.scored)
+        self._run.trial_usd += batch.cost_usd or 0
+        self.charge(batch.cost_usd)
+        self.in_flight -= booked
+
+    @contextmanager
+    def clock_stopped(self) -> Iterator[None]:
+        """For downloads and set-up, which do not count against the budget of minutes."""
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            self._clock += time.monotonic() - started
 
     def has_trials(self, trials: int) -> bool:
-        limit = self._run.settings.budget.trials
-        return limit is None or self._run.trials_spent + trials <= limit
+        return self._limits.trials is None or self._run.trials_spent + trials <= self._limits.trials
 
-    def affords(self, trials: int, *, after_proposals: int = 0, timed: bool = True) -> bool:
-        budget = self._run.settings.budget
-        budget = budget if timed else budget.model_copy(update={"minutes": None})
-        return affords(budget, self._spend(after_proposals), trials, proposals=min(1, after_proposals))
+    def affordable(self, wanted: int, *, planned: int, reserve: int, timed: bool) -> int:
+        """How many of the wanted trials fit beside those planned and reserved. Minutes count if `timed`."""
+        if self._limits.usd is not None and not self._scored:
+            # One trial tells the price before more are committed to.
+            wanted = 0 if planned or self.in_flight else 1
+        while wanted and not self._fits(planned + wanted + reserve, timed=timed):
+            wanted -= 1
+        return wanted
 
     def trials_left(self) -> float:
-        return max(0.0, self._room(self._spend(0), proposals=0))
+        return max(0.0, self._room())
 
     def trials_per_proposal(self, made: int) -> float:
         """How much one more would lower `trials_left`. Infinite if trials are free and it cannot fit."""
-        spend = self._spend(made)
-        before, after = self._room(spend, proposals=0), self._room(spend, proposals=min(1, made))
+        if not made:
+            return 0.0
+        run, seconds = self._run, self._seconds
+        usd = round(run.known_usd - run.trial_usd, 9) / made
+        before = self._room(seconds=seconds)
+        after = self._room(extra_usd=usd, seconds=seconds + (seconds - run.trial_seconds) / made)
         return 0.0 if before == after else before - after
 
     def share_spent(self) -> float:
-        budget, spend = self._run.settings.budget, self._spend(0)
-        used = ((spend.trials, budget.trials), (spend.usd, budget.usd), (spend.seconds / 60, budget.minutes))
-        shares = (spent / limit if limit else float(spent > 0) for spent, limit in used if limit is not None)
-        return min(1.0, max(shares, default=0.0))
+        limits, share = self._limits, 0.0
+        for spent, limit in (
+            (self._run.trials_spent, limits.trials),
+            (self._usd, limits.usd),
+            (self._seconds / 60, limits.minutes),
+        ):
+            if limit is not None and spent > 0:
+                share = max(share, spent / limit if limit else 1.0)
+        return min(1.0, share)
 
-    def _spend(self, proposals: int) -> Spend:
-        run, unbooked = self._run, time.monotonic() - self._clock
-        paid, made = max(1, self._scored), max(1, proposals)
-        seconds = run.seconds + unbooked
-        return Spend(
-            run.trials_spent,
-            run.known_usd + self.in_flight * run.trial_usd / paid,
-            seconds,
-            usd_per_trial=run.trial_usd / paid,
-            seconds_per_trial=run.trial_seconds / paid,
-            usd_per_proposal=round(run.known_usd - run.trial_usd, 9) / made,
-            seconds_per_proposal=(seconds - run.trial_seconds) / made,
-        )
+    @property
+    def _usd(self) -> float:
+        return self._run.known_usd + self.in_flight * self._usd_per_trial
 
-    def _room(self, spend: Spend, proposals: int) -> float:
-        budget = self._run.settings.budget
-        rooms = [math.inf if budget.trials is None else float(budget.trials - spend.trials)]
-        if budget.usd is not None and (spend.usd_per_trial or proposals * spend.usd_per_proposal):
-            usd = budget.usd + 1e-9 - spend.usd - proposals * spend.usd_per_proposal
-            rooms.append(_buys(usd, spend.usd_per_trial))
-        if budget.minutes is not None:
-            seconds = budget.minutes * 60 - spend.seconds - proposals * spend.seconds_per_proposal
-            rooms.append(_buys(seconds, spend.seconds_per_trial))
+    @property
+    def _seconds(self) -> float:
+        return self._run.seconds + time.monotonic() - self._clock
+
+    @property
+    def _usd_per_trial(self) -> float:
+        return self._run.trial_usd / max(1, self._scored)
+
+    @property
+    def _seconds_per_trial(self) -> float:
+        return self._run.trial_seconds / max(1, self._scored)
+
+    def _fits(self, trials: int, *, timed: bool) -> bool:
+        limits, usd = self._limits, trials * self._usd_per_trial
+        # What is free cannot make an overrun worse.
+        if limits.usd is not None and usd and self._usd + usd > limits.usd + ROUNDING_USD:
+            return False
+        seconds = self._seconds + trials * self._seconds_per_trial
+        if timed and limits.minutes is not None and seconds >= limits.minutes * 60:
+            return False
+        return self.has_trials(trials)
+
+    def _room(self, *, extra_usd: float = 0, seconds: float | None = None) -> float:
+        """The trials that would be left with that much more paid, and at that time on the run's clock."""
+        limits = self._limits
+        rooms = [math.inf if limits.trials is None else float(limits.trials - self._run.trials_spent)]
+        if limits.usd is not None and (self._usd_per_trial or extra_usd):
+            rooms.append(_buys(limits.usd + ROUNDING_USD - self._usd - extra_usd, self._usd_per_trial))
+        if limits.minutes is not None:
+            used = self._seconds if seconds is None else seconds
+            rooms.append(_buys(limits.minutes * 60 - used, self._seconds_per_trial))
         return min(rooms)
 
 

@@ -8,11 +8,12 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from apps.cases.case import Case
-from apps.experiments.models import Run, Trial
 from apps.repos.git import Git
 from apps.sandbox.bubblewrap import software_digest
+from apps.search.node import Purpose
 from apps.targets.schema import Target
+from apps.trials.models import Trial, TrialRun
+from apps.trials.types import TrialRequest
 from apps.trials.workspace import private_folders
 
 # Listed by what they leave out, so that a new setting counts until someone shows that it need not.
@@ -44,27 +45,32 @@ def is_hermetic(target: Target, sandbox: str) -> bool:
 
 
 class Cache:
-    def __init__(self, run: Run, git: Git) -> None:
+    def __init__(self, run: TrialRun, git: Git) -> None:
         self._run, self._git = run, git
         self._trees: dict[str, str] = {}
 
-    def key(self, commit: str, case: Case) -> str:
+    def key(self, request: TrialRequest) -> str:
         """Also while the noise is unknown: if the evaluator proves repeatable, those trials serve too."""
-        if self._run.noisy:
+        is_repeat = request.turn > 0 or request.purpose == Purpose.PROBE  # a copy would hide any noise
+        if self._run.noisy or is_repeat:
             return ""
+        commit, case = request.commit, request.case
         if commit not in self._trees:
             self._trees[commit] = self._git.text("rev-parse", f"{commit}^{{tree}}")
         return _digest(self._evaluator, self._trees[commit], case.id, case.fields)
 
-    def find(self, keys: Sequence[str]) -> dict[str, Trial]:
-        if self._run.noisy is not False or self._run.kind == Run.Kind.EVALUATION:
-            return {}
+    def find(self, requests: Sequence[TrialRequest]) -> list[tuple[TrialRequest, Trial]]:
+        """The requests that an earlier trial answers, each with that trial."""
+        keys = [self.key(request) for request in requests]  # now, so that git runs outside any transaction
+        if not self._run.may_use_cache:
+            return []
         known, wanted = Trial.objects.filter(cached=False, run__noisy=False), [*filter(None, keys)]
-        return {
+        found = {
             trial.cache_key: trial
             for start in range(0, len(wanted), KEYS_PER_QUERY)
             for trial in known.filter(cache_key__in=wanted[start : start + KEYS_PER_QUERY])
         }
+        return [(request, found[key]) for request, key in zip(requests, keys, strict=True) if key in found]
 
     @cached_property
     def _evaluator(self) -> str:

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from apps.trials.results import Result
+from apps.search.scores import Direction
+from apps.trials.types import Results, TrialResult
 
 CLASSES = {
     "misunderstanding": "took the task to be something else",
@@ -35,7 +36,17 @@ def known_class(name: object) -> str:
     return plain if plain in CLASSES else ""
 
 
-def classify(failure: Result) -> str:
+def failures(results: Results, direction: Direction) -> list[TrialResult]:
+    """Worst first. On a scale beyond 0 to 1, whatever trails the best case has room to improve."""
+    ranked = sorted(results.values(), key=lambda result: result.score, reverse=direction.minimize)
+    return [
+        each
+        for each in ranked
+        if not direction.passes(each.score) or direction.gain(each.score, ranked[-1].score)
+    ]
+
+
+def classify(failure: TrialResult) -> str:
     """The evaluator's own class wins. A wrong result with no other sign is a silent failure."""
     if failure.failure_class:
         return failure.failure_class
@@ -48,6 +59,6 @@ def classify(failure: Result) -> str:
     return "environment" if was_stopped else "silent_failure"
 
 
-def diagnose(failures: Iterable[Result]) -> list[tuple[str, int]]:
+def diagnose(failed: Iterable[TrialResult]) -> list[tuple[str, int]]:
     """Classes with their counts, most common first."""
-    return Counter(map(classify, failures)).most_common()
+    return Counter(map(classify, failed)).most_common()

@@ -1,68 +1,131 @@
-"""Turns a round's backlog into evaluator calls, here or in other slots, and books what they bring."""
+"""Gets a run its trials within the budget: from the cache, from this process or from other slots."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import partial
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
 
+from apps.cases.case import Case
 from apps.core.errors import OutageError
-from apps.experiments.crew.calls import Answer, Call, TrialKey, perform
-from apps.experiments.crew.limits import evaluator_limit
-from apps.experiments.crew.wire import decode
-from apps.experiments.models import Errand, Experiment, Run, Trial
 from apps.jobs import leases
 from apps.jobs.context import JobContext, Stopped
 from apps.search.backend import BudgetSpentError
-from apps.trials import trial as trials
-from apps.trials.batching import Backlog, call_size, is_worth_sharing
-from apps.trials.budget import Purse
-from apps.trials.old_base import Evaluator
-from apps.trials.remote.dispatch import EVALUATOR, Errands, forget
-from apps.trials.results import Result
-from apps.trials.store import Store
+from apps.search.node import Purpose, Scores
+from apps.trials import trial
+from apps.trials.batching import Backlog, call_size, evaluator_limit, is_worth_sharing
+from apps.trials.budget import BudgetTracker
+from apps.trials.cache import Cache
+from apps.trials.models import EVALUATE, Candidate, RemoteCall, Trial, TrialRun
+from apps.trials.records import scores_of
+from apps.trials.remote.dispatch import Dispatcher, forget
+from apps.trials.remote.messages import decode, encode
+from apps.trials.types import BatchResult, TrialRequest
+from apps.trials.workspace import Workspace
 
 MOST_LOSSES = 3  # of one trial. Then the coordinator finishes the round itself, and meets any fault
 SLOW_ROUND_SECONDS = 20
 
-
-@dataclass(frozen=True)
-class Outcome:
-    results: dict[TrialKey, Result] = field(default_factory=dict)
-    crashes: dict[str, str] = field(default_factory=dict)  # the cause, by commit
+Key = tuple[str, str, int]  # tells a round's trials apart: the commit, the case's id and the turn
 
 
 @dataclass
 class Round:
-    subjects: Mapping[int, Experiment]
+    """The trials of one call of `measure`, and what has come of them so far."""
+
+    candidates: Mapping[str, Candidate]  # by commit
     purpose: str = ""
-    doing: str = ""
     reserve: int = 0
-    outcome: Outcome = field(default_factory=Outcome)
     backlog: Backlog = field(default_factory=Backlog)
+    scores: dict[Key, float] = field(default_factory=dict)
+    crashes: dict[str, str] = field(default_factory=dict)  # the cause, by commit
+    losses: Counter[Key] = field(default_factory=Counter)
     outage: str = ""
-    losses: Counter[TrialKey] = field(default_factory=Counter)
 
 
-class Rounds:
-    def __init__(self, run: Run, job: JobContext, store: Store, evaluator: Evaluator, purse: Purse) -> None:
-        self._run, self._job, self._evaluator, self._purse = run, job, evaluator, purse
-        self._errands = Errands(run, job, store, EVALUATOR)
+class TrialRunner:
+    def __init__(
+        self, run: TrialRun, job: JobContext, workspace: Workspace, candidates: Mapping[str, Candidate]
+    ) -> None:
+        """`candidates` are those that the run has already, by commit."""
+        self._run, self._job = run, job
+        self.evaluator, self.budget = trial.Evaluator(workspace), BudgetTracker(run)
+        self._cache = Cache(run, workspace.store.git)
+        self._remote = Dispatcher(run, job, workspace.store, EVALUATE)
         self._limit = evaluator_limit(run.settings, run.sandbox, inline=job.job.inline)
         self._seconds_per_trial: float | None = None  # in one slot, as last seen
         config = run.settings.evaluator
         self._may_hint = self._limit == 1 and not config.concurrency and not config.spec
 
-    def play(self, round_: Round) -> None:
-        size, found = len(round_.backlog), len(round_.outcome.results)
+        self._finish_left_behind(candidates)
+        self._scores: dict[tuple[str, bool], Scores] = defaultdict(dict)
+        self._used_turns: dict[tuple[str, str, str], set[int]] = defaultdict(set)
+        for commit, purpose, case_id, turn, score in scores_of(run):
+            self._used_turns[commit, purpose, case_id].add(turn)
+            self.scores(commit, purpose).setdefault(case_id, []).append(score)
+
+    def scores(self, commit: str, purpose: str) -> Scores:
+        """`measure` adds to the very dictionary that this returns. Probes count as search trials."""
+        return self._scores[commit, purpose == Purpose.FINAL]
+
+    def measure(
+        self, wanted: Sequence[tuple[Candidate, Case]], purpose: str, *, doing: str, reserve: int = 0
+    ) -> dict[str, str]:
+        """Makes one more trial of each pair, and returns the causes of any crashes by commit.
+
+        `reserve` is the number of trials that must still fit in the budget afterwards.
+        """
+        requests = [self._request(candidate, case, purpose) for candidate, case in wanted]
+        round_ = Round({candidate.commit: candidate for candidate, _ in wanted}, purpose, reserve)
         try:
-            while self._errands or (round_.backlog and not round_.outage):
-                self._job.progress(round_.doing, len(round_.outcome.results), found + size)
+            self._copy_from_cache(round_, requests)
+            round_.backlog.add([request for request in requests if _key(request) not in round_.scores])
+            if round_.backlog and not self.budget.has_trials(len(round_.backlog) + reserve):
+                raise BudgetSpentError
+            self._make_trials(round_, doing)
+        finally:
+            # In the order that they were asked for, whichever came first, so that a seed repeats a run.
+            for request in requests:
+                score = round_.scores.get(_key(request))
+                if score is not None:
+                    self.scores(request.commit, purpose).setdefault(request.case.id, []).append(score)
+                elif request.commit not in round_.crashes:  # after a crash, the next try gets a new seed
+                    self._used_turns[request.commit, purpose, request.case.id].discard(request.turn)
+        return round_.crashes
+
+    def _request(self, candidate: Candidate, case: Case, purpose: str) -> TrialRequest:
+        used = self._used_turns[candidate.commit, purpose, case.id]
+        turn = next(each for each in count() if each not in used)
+        used.add(turn)
+        seed = _seed(self._run.seed, candidate.number, purpose, turn, case.id)
+        return TrialRequest(candidate.commit, case, seed, str(purpose), turn)
+
+    def _copy_from_cache(self, round_: Round, requests: Sequence[TrialRequest]) -> None:
+        copies = []
+        for request, earlier in self._cache.find(requests):
+            copy = trial.record_of(
+                self._run, request, replace(earlier.result, cost_usd=0.0), earlier.cache_key
+            )
+            copy.cached = True
+            copies.append(copy)
+        if copies:
+            with self._job.transaction():
+                _note_scores(round_, Trial.objects.bulk_create(copies))
+
+    def _make_trials(self, round_: Round, doing: str) -> None:
+        size, cached = len(round_.backlog), len(round_.scores)
+        try:
+            while self._remote or (round_.backlog and not round_.outage):
+                self._job.progress(doing, len(round_.scores), cached + size)
                 self._job.check()
-                self._start_calls(round_, size)
-                if self._errands:
-                    self._collect(round_, self._errands.wait())
+                batches = self._next_batches(round_, size)
+                if len(batches) == 1 and not self._remote:
+                    self._run_here(round_, batches[0])
+                else:
+                    self._send(batches)
+                    self._collect(round_, self._remote.wait())
         except Stopped:
-            self._collect(round_, self._errands.recall())
+            self._collect(round_, self._remote.recall())
             raise
         if round_.outage:
             raise OutageError(round_.outage)
@@ -70,88 +133,99 @@ class Rounds:
             self._may_hint = False
             self._job.log("Evaluator calls run one at a time. `evaluator.concurrency` allows more at once.")
 
-    def finish_left_behind(self) -> None:
-        """Books the calls of an earlier coordinator. Those under way are waited for, since they are paid."""
-        errands = self._errands.left_behind()
-        if not errands:
-            return
-        calls = [decode(Call, errand.request) for errand in errands]
-        for errand in errands:
-            leases.cancel(errand.part)
-        self._purse.in_flight += sum(len(call.tickets) for call in calls)
-        self._errands.follow(errands)
-        self._job.progress("Waiting for the calls that are under way")
-        round_ = Round(self._run.experiments.in_bulk([call.subject for call in calls]))
-        while self._errands:
-            self._collect(round_, self._errands.wait())
-
-    def _start_calls(self, round_: Round, size: int) -> None:
+    def _next_batches(self, round_: Round, size: int) -> list[list[TrialRequest]]:
+        """One for each slot that is free, as far as the budget goes."""
         target = self._run.settings
         keeps_failing = max(round_.losses.values(), default=0) >= MOST_LOSSES
         is_shared = is_worth_sharing(size, self._seconds_per_trial) and not keeps_failing
-        slots = self._errands.slots(self._limit) if is_shared else 1
-        most = call_size(
-            size, target.evaluator.batch_size if target.cases else 1, slots, self._seconds_per_trial
-        )
-        calls: list[Call] = []
-        while round_.backlog and not round_.outage and len(self._errands) + len(calls) < slots:
-            affordable = self._affordable(round_, most, planned=sum(len(call.tickets) for call in calls))
+        slots = self._remote.slots(self._limit) if is_shared else 1
+        largest = target.evaluator.batch_size if target.cases else 1
+        most = call_size(size, largest, slots, self._seconds_per_trial)
+        batches: list[list[TrialRequest]] = []
+        while round_.backlog and not round_.outage and len(self._remote) + len(batches) < slots:
+            affordable = self.budget.affordable(
+                min(most, len(round_.backlog)),
+                planned=sum(map(len, batches)),
+                reserve=round_.reserve,
+                # Time was set aside for the verdict. Running a little over it is better than having none.
+                timed=round_.purpose != Purpose.FINAL,
+            )
             if not affordable:
                 break
-            calls.append(round_.backlog.take(affordable))
-        if not self._errands and not calls:
+            batches.append(round_.backlog.take(affordable))
+        if not batches and not self._remote:
             raise BudgetSpentError
-        if not self._errands and len(calls) == 1:
-            with self._job.transaction():
-                self._purse.book(len(calls[0].tickets))
-            perform(self._evaluator, calls[0], partial(self._keep, round_, calls[0]))
-        elif calls:
-            self._errands.ship(call.commit for call in calls)
-            with self._job.transaction():
-                self._purse.book(sum(len(call.tickets) for call in calls))
-                self._errands.send(calls, target.evaluator)
+        return batches
 
-    def _affordable(self, round_: Round, most: int, planned: int) -> int:
-        purse, size = self._purse, min(most, len(round_.backlog))
-        if self._run.settings.budget.usd is not None and not purse.knows_the_price:
-            size = 0 if planned or purse.in_flight else 1  # to learn it before committing to more
-        # Time was set aside for the verdict. Running a little over it is better than having none.
-        timed = round_.purpose != Trial.Purpose.FINAL
-        while size and not purse.affords(planned + size + round_.reserve, timed=timed):
-            size -= 1
-        return size
+    def _run_here(self, round_: Round, requests: list[TrialRequest]) -> None:
+        with self._job.transaction():
+            self.budget.book(len(requests))
+        batch = self.evaluator.run(requests)
+        with self._job.transaction():
+            self._book(round_, requests, batch)
 
-    def _collect(self, round_: Round, errands: list[Errand]) -> None:
-        if not errands:
+    def _send(self, batches: list[list[TrialRequest]]) -> None:
+        if not batches:
+            return
+        self._remote.ship(batch[0].commit for batch in batches)
+        messages = [encode(list[TrialRequest], batch) for batch in batches]
+        with self._job.transaction():
+            self.budget.book(sum(map(len, batches)))
+            self._remote.send(messages, self._run.settings.evaluator)
+
+    def _collect(self, round_: Round, calls: list[RemoteCall]) -> None:
+        if not calls:
             return
         with self._job.transaction():
-            for errand in errands:
-                lost = Answer(began=bool(errand.part.holder))
-                answer = decode(Answer, errand.answer) if errand.answer else lost
-                self._book(round_, decode(Call, errand.request), answer)
-                if errand.part.error:
-                    self._job.log(f"A call of the evaluator was lost. {errand.part.error}")
-            forget(errands)
+            for call in calls:
+                lost = BatchResult(began=bool(call.part.holder))
+                batch = decode(BatchResult, call.answer) if call.answer else lost
+                self._book(round_, decode(list[TrialRequest], call.request), batch)
+                if call.part.error:
+                    self._job.log(f"A call of the evaluator was lost. {call.part.error}")
+            forget(calls)
 
-    def _keep(self, round_: Round, call: Call, answer: Answer) -> None:
-        with self._job.transaction():
-            self._book(round_, call, answer)
-
-    def _book(self, round_: Round, call: Call, answer: Answer) -> None:
-        outcome = round_.outcome
-        outcome.results.update(trials.record(self._run, call, answer, round_.subjects[call.subject]))
-        self._purse.settle(
-            len(call.tickets), scored=len(answer.results), unmade=answer.unmade(call), usd=answer.cost
-        )
-        if answer.results:
+    def _book(self, round_: Round, requests: Sequence[TrialRequest], batch: BatchResult) -> None:
+        commit = requests[0].commit
+        _note_scores(round_, trial.store(self._run, round_.candidates[commit], requests, batch, self._cache))
+        self.budget.settle(len(requests), batch)
+        if batch.scored:
             self._job.note_headway()
-        round_.outage = round_.outage or answer.outage
-        if answer.batch.crash:
-            outcome.crashes.setdefault(call.commit, answer.batch.crash)
-        if call.commit in outcome.crashes:
-            round_.backlog.drop(call.commit)
-        elif (rest := call.without(outcome.results)).tickets:
-            round_.backlog.add(rest)
-            round_.losses.update((call.commit, each.case.id, each.turn) for each in rest.tickets)
+        round_.outage = round_.outage or batch.outage
+        if batch.crash:
+            round_.crashes.setdefault(commit, batch.crash)
+        unfinished = [request for request in requests if _key(request) not in round_.scores]
+        if commit in round_.crashes:
+            round_.backlog.drop(commit)
+        elif unfinished:
+            round_.backlog.add(unfinished)
+            round_.losses.update(map(_key, unfinished))
         else:
-            self._seconds_per_trial = answer.seconds / len(call.tickets)
+            self._seconds_per_trial = batch.seconds / len(requests)
+
+    def _finish_left_behind(self, candidates: Mapping[str, Candidate]) -> None:
+        """Books the calls of an earlier coordinator. Those under way are waited for, since they are paid."""
+        calls = self._remote.left_behind()
+        if not calls:
+            return
+        for call in calls:
+            leases.cancel(call.part)
+            self.budget.in_flight += len(decode(list[TrialRequest], call.request))
+        self._remote.follow(calls)
+        self._job.progress("Waiting for the calls that are under way")
+        round_ = Round(candidates)
+        while self._remote:
+            self._collect(round_, self._remote.wait())
+
+
+def _key(request: TrialRequest) -> Key:
+    return request.commit, request.case.id, request.turn
+
+
+def _note_scores(round_: Round, trials: Sequence[Trial]) -> None:
+    round_.scores |= {(each.commit, each.case_id, each.turn): each.score for each in trials}
+
+
+def _seed(*parts: object) -> int:
+    """New for every trial, and the same again for a run with the same seed."""
+    return int.from_bytes(hashlib.sha256(repr([str(part) for part in parts]).encode()).digest()[:4]) >> 1

@@ -46,5 +46,7 @@ def as_story(trace: Mapping[str, Any], limit: int) -> str:
 
 
 def _told(step: Mapping[str, Any]) -> str:
-    result = f" -> {'FAILED: ' * step['failed']}{step['result']}" if step["tool"] else ""
-    return one_line(f"{step['tool'] or 'said'}: {step['text']}{result}")
+    if not step["tool"]:
+        return one_line(f"said: {step['text']}")
+    result = f"FAILED: {step['result']}" if step["failed"] else step["result"]
+    return one_line(f"{step['tool']}: {step['text']} -> {result}")

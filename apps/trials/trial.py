@@ -1,107 +1,192 @@
-"""A run's stored trials: those that exist, those that the cache has, and those that a call brings."""
+"""A trial, from its checkout to its stored record.
 
-import hashlib
+`Evaluator.run` makes a batch of trials in whichever slot it is called, and touches no database. `store`
+records the result, and only the process that coordinates the run calls it.
+"""
+
+import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, replace
+from functools import cached_property, partial
 
 from apps.cases.case import Case
-from apps.experiments.crew.calls import Answer, Call, Ticket, TrialKey
-from apps.experiments.models import Experiment, Run, Trial
-from apps.jobs.context import JobContext
+from apps.cases.grading.grader import Grade, Grader, rubrics_of
+from apps.cases.grading.observation import GradingError, Observation
+from apps.core.errors import InputError, OutageError
+from apps.core.numbers import total_cost
+from apps.core.text import shorten, storable
+from apps.jobs.context import Interruption
+from apps.providers.agents.asking import AgentModel
+from apps.providers.model import Model, ModelError
+from apps.providers.registry import open_model
 from apps.trials.cache import Cache
-from apps.trials.results import Result, total_cost
-
-LOG_LIMIT = 50_000
-MOST_NAMED_CASES = 500  # in one query
-
-
-@dataclass(frozen=True)
-class Order:
-    """With a purpose, it names one trial. `turn` counts a case's repeats from 0."""
-
-    subject: Experiment
-    case: Case
-    turn: int = 0
-
-    @property
-    def key(self) -> TrialKey:
-        return self.subject.commit, self.case.id, self.turn
+from apps.trials.check_command import check_mark
+from apps.trials.models import Candidate, Trial, TrialRun
+from apps.trials.subjects import agent, command
+from apps.trials.subjects.model import ModelSubject, Replies
+from apps.trials.subjects.staging import Stage, staged
+from apps.trials.types import BatchResult, TrialRequest, TrialResult
+from apps.trials.workspace import SetupError, Workspace
 
 
-def stored(run: Run, orders: Sequence[Order], purpose: str) -> dict[TrialKey, Result]:
-    keys = {order.key for order in orders}
-    commits, cases, turns = ({key[part] for key in keys} for part in range(3))
-    trials = Trial.objects.filter(run=run, purpose=purpose, commit__in=commits, turn__in=turns)
-    if len(cases) <= MOST_NAMED_CASES:
-        trials = trials.filter(case_id__in=cases)
-    return {key: each.result for each in trials if (key := (each.commit, each.case_id, each.turn)) in keys}
+class Evaluator:
+    """Puts a target's subject to work on cases. The subject is a command, an agent or a model."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._config = workspace, workspace.target.evaluator
+
+    def prepare(self, commit: str) -> None:
+        """Downloads and set-up, which are not charged to any trial."""
+        if self._config.spec:
+            self._model.open()
+            self._grader  # noqa: B018  # a judge that cannot be opened fails the run before it spends
+            return
+        with self._workspace.checkout("evaluator" if self._config.command else "subject", commit):
+            pass
+
+    def run(self, requests: Sequence[TrialRequest]) -> BatchResult:
+        """The requests share a commit, and name no case twice.
+
+        After a Stop it returns the trials that were finished, since they are paid for. The caller's next
+        `job.check()` raises the Stop again.
+        """
+        started = time.monotonic()
+        finished: list[TrialResult] = []
+        try:
+            if self._config.command:
+                batch = self._run_command(requests)
+            elif self._config.agent:
+                batch = self._run_agent(requests, finished)
+            else:
+                batch = self._run_model(requests, finished)
+        except OutageError as outage:
+            batch = BatchResult(finished, outage=str(outage))
+        except Interruption:
+            batch = BatchResult(finished)
+        return replace(batch, seconds=time.monotonic() - started)
+
+    def _run_command(self, requests: Sequence[TrialRequest]) -> BatchResult:
+        """A command takes the whole batch in one checkout, and does its own grading."""
+        workspace, commit = self._workspace, requests[0].commit
+        stdin = command.stdin_for(requests, workspace.target)
+        try:
+            with workspace.checkout("evaluator", commit) as checkout:
+                outcome = workspace.run(self._config.command, checkout, stdin, self._config.timeout)
+        except SetupError as error:
+            return BatchResult(crash=str(error))
+        batch = command.read_outcome(outcome, requests, workspace.target)
+        if batch.crash:
+            return replace(batch, crash=batch.crash + workspace.advice("evaluator", commit, batch.log))
+        return batch
+
+    def _run_agent(self, requests: Sequence[TrialRequest], finished: list[TrialResult]) -> BatchResult:
+        """An agent works on each case in a checkout of its own, and is graded on what it leaves there."""
+        workspace = self._workspace
+        for request in requests:
+            with ExitStack() as held:
+
+                def check_out(request: TrialRequest = request, held: ExitStack = held) -> Stage:
+                    held.close()  # after an outage the agent starts again, and from a clean checkout
+                    return held.enter_context(staged(workspace, request.commit, request.case))
+
+                try:
+                    grader = self._grader  # first, so that nothing is paid for that cannot be graded
+                    work = agent.attempt(workspace, request.case, check_out)
+                except (ModelError, InputError, SetupError) as error:
+                    return BatchResult(finished, crash=str(error))
+                seen = work.observation
+                if work.crash:
+                    return BatchResult(finished, log=seen.trace, crash=work.crash, wasted_usd=seen.cost_usd)
+                check = partial(check_mark, workspace, checkout=work.stage.checkout, secrets=work.secrets)
+                try:
+                    grade = grader.grade(work.stage.with_graders(request.case), seen, check)
+                except (GradingError, ModelError, InputError) as error:
+                    wasted = total_cost([seen.cost_usd, _grading_cost(error)])
+                    return BatchResult(finished, log=seen.trace, crash=str(error), wasted_usd=wasted)
+            finished.append(replace(result_of(request.case, seen, grade), trace=work.trace))
+        return BatchResult(finished)
+
+    def _run_model(self, requests: Sequence[TrialRequest], finished: list[TrialResult]) -> BatchResult:
+        """A model needs no checkout. It reads the commit's instructions, and answers the batch at once."""
+        cases, replies = [request.case for request in requests], Replies()
+        check = partial(check_mark, self._workspace)
+
+        def explained(case: Case, grade: Grade) -> TrialResult:
+            return self._model.explained(case, result_of(case, replies.observation(case), grade), replies)
+
+        try:
+            self._model.ask(requests[0].commit, cases, replies)
+            grades = self._grader.grade_all([(case, replies.observation(case)) for case in cases], check)
+        except (ModelError, InputError, GradingError) as error:
+            wasted = total_cost([replies.cost_usd, _grading_cost(error)])
+            return BatchResult(crash=str(error), wasted_usd=wasted)
+        except (OutageError, Interruption):
+            for case in filter(replies.can_grade_at_once, cases):
+                with suppress(GradingError):
+                    finished.append(explained(case, self._grader.grade(case, replies.observation(case))))
+            raise
+        return BatchResult([explained(case, grade) for case, grade in zip(cases, grades, strict=True)])
+
+    @cached_property
+    def _model(self) -> ModelSubject:
+        return ModelSubject(self._workspace)
+
+    @cached_property
+    def _grader(self) -> Grader:
+        """Without a `judge`, the subject's own model or agent grades, in a session of its own."""
+        workspace = self._workspace
+        config = workspace.target.judge or self._config
+        judge: Model | None = None
+        if any(map(rubrics_of, workspace.cases)):
+            if config.agent_spec:
+                judge = AgentModel(config.agent_spec, workspace.sandbox)
+            elif config.spec:
+                judge = open_model(config.spec, workspace.watcher)
+        return Grader(workspace.watcher, judge)
 
 
-def wanted(run: Run, orders: Sequence[Order], purpose: str, cache: Cache) -> list[Call]:
-    """One call for each commit, of any size."""
-    subjects: dict[str, int] = {}
-    tickets: dict[str, list[Ticket]] = {}
-    for order in {order.key: order for order in orders}.values():
-        subject, case = order.subject, order.case
-        seed = _seed(run.seed, subject.number, purpose, order.turn, case.id)
-        is_repeat = order.turn > 0 or purpose == Trial.Purpose.PROBE  # a copy would hide any noise
-        ticket = Ticket(case, order.turn, seed, "" if is_repeat else cache.key(subject.commit, case))
-        subjects.setdefault(subject.commit, subject.pk)
-        tickets.setdefault(subject.commit, []).append(ticket)
-    return [Call(subjects[commit], commit, purpose, each) for commit, each in tickets.items()]
+def store(
+    run: TrialRun, candidate: Candidate, requests: Sequence[TrialRequest], batch: BatchResult, cache: Cache
+) -> list[Trial]:
+    """Call it inside a job transaction."""
+    if requests[0].purpose == "search":
+        candidate.add_call(batch.cost_usd, batch.log)
+    asked = {request.case.id: request for request in requests}
+    trials = []
+    for result in batch.scored:
+        request = asked[result.case_id]
+        # A trial that did not time itself gets an even share of the call.
+        timed = replace(result, seconds=result.seconds or batch.seconds / len(batch.scored))
+        trials.append(record_of(run, request, timed, cache.key(request)))
+    return Trial.objects.bulk_create(trials)
 
 
-def from_cache(
-    run: Run, job: JobContext, call: Call, subject: Experiment, cache: Cache
-) -> dict[TrialKey, Result]:
-    found = cache.find([ticket.cache_key for ticket in call.tickets])
-    hits = [(ticket, found[ticket.cache_key]) for ticket in call.tickets if ticket.cache_key in found]
-    if not hits:
-        return {}
-    copies = [(ticket, replace(trial.result, cost_usd=0.0)) for ticket, trial in hits]
-    with job.transaction():
-        if call.purpose == Trial.Purpose.SEARCH and run.settings.cases is None:
-            # A suite's other METRIC lines are kept with the experiment, not with the trial.
-            source = Experiment.objects.filter(run=hits[0][1].run_id, commit=hits[0][1].commit).first()
-            subject.metrics = source.metrics if source else {}
-            subject.save(update_fields=["metrics"])
-        return _create(run, call, copies, cached=True)
-
-
-def record(run: Run, call: Call, answer: Answer, subject: Experiment) -> dict[TrialKey, Result]:
-    """Call inside a job transaction."""
-    if call.purpose == Trial.Purpose.SEARCH:
-        subject.cost_usd = total_cost([subject.cost_usd, answer.cost])
-        subject.log = clipped(f"{subject.log}\n{answer.batch.log}".strip())
-        subject.metrics = answer.batch.metrics or subject.metrics
-        subject.save(update_fields=["cost_usd", "log", "metrics"])
-    tickets = {ticket.case.id: ticket for ticket in call.tickets}
-    return _create(run, call, [(tickets[each.case_id], each) for each in answer.results], cached=False)
-
-
-def clipped(log: str) -> str:
-    return log if len(log) <= LOG_LIMIT else f"[earlier output left out]\n{log[-LOG_LIMIT:]}"
-
-
-def _create(
-    run: Run, call: Call, made: Sequence[tuple[Ticket, Result]], *, cached: bool
-) -> dict[TrialKey, Result]:
-    Trial.objects.bulk_create(
-        Trial(
-            run=run,
-            commit=call.commit,
-            purpose=call.purpose,
-            turn=ticket.turn,
-            seed=ticket.seed,
-            cached=cached,
-            cache_key=ticket.cache_key,
-            **asdict(result),
-        )
-        for ticket, result in made
+def record_of(run: TrialRun, request: TrialRequest, result: TrialResult, cache_key: str) -> Trial:
+    return Trial(
+        run_id=run.pk,
+        commit=request.commit,
+        purpose=request.purpose,
+        turn=request.turn,
+        seed=request.seed,
+        cache_key=cache_key,
+        **asdict(result),
     )
-    return {(call.commit, result.case_id, ticket.turn): result for ticket, result in made}
 
 
-def _seed(*parts: object) -> int:
-    """New for every trial, and the same again for a run with the same seed."""
-    return int.from_bytes(hashlib.sha256(repr([str(part) for part in parts]).encode()).digest()[:4]) >> 1
+def result_of(case: Case, seen: Observation, grade: Grade) -> TrialResult:
+    return TrialResult(
+        case.id,
+        grade.score,
+        output=storable(shorten(seen.output.strip(), command.TEXT_LIMIT)),
+        feedback=storable(shorten(grade.feedback, command.TEXT_LIMIT)),
+        failure_class="misunderstanding" if grade.score < 1 and not case.is_task else "",
+        cost_usd=total_cost([seen.cost_usd, grade.cost_usd]),
+        seconds=seen.seconds,
+        tool_calls=max(len(seen.tools), seen.failed_tool_calls),
+        failed_tool_calls=seen.failed_tool_calls,
+    )
+
+
+def _grading_cost(error: Exception) -> float | None:
+    return error.cost_usd if isinstance(error, GradingError) else 0.0

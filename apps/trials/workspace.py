@@ -1,4 +1,4 @@
-"""Runs a target's commands, each in a sandbox on a clean checkout."""
+"""Where a run's commands work: it lends each a clean checkout of a commit, and runs it in the sandbox."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import os
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -16,15 +16,17 @@ from apps.core.errors import WorkError
 from apps.core.files import require_room
 from apps.core.home import data_folder
 from apps.providers.model import Watcher
-from apps.repos.git import GitError
-from apps.repos.objects import list_paths
+from apps.repos.git import Git, GitError
+from apps.repos.objects import Blob, list_paths
 from apps.sandbox.call import Call, Outcome, Sandbox
+from apps.sandbox.choice import choose_sandbox
 from apps.targets.answers import Withheld, from_evaluators, from_those_measured
 from apps.targets.boundaries import harnesses_of, surface_of
-from apps.targets.schema import Target
+from apps.targets.surface import Surface
 from apps.trials.checkouts.conversions import ATTRIBUTES
 from apps.trials.checkouts.pool import Build, Checkout, borrow
 from apps.trials.checkouts.watching import unopened
+from apps.trials.models import TrialRun, cases_of
 from apps.trials.store import Store
 
 SETUP_TIMEOUT = 3600
@@ -43,17 +45,29 @@ def private_folders(root: Path) -> list[Path]:
     return [Path.home().resolve(), data_folder(), root]
 
 
-@dataclass(frozen=True)
-class Commands:
-    target: Target
-    store: Store
-    sandbox: Sandbox
-    user_root: Path
-    base_commit: str
-    watcher: Watcher
-    other_commit: str = ""  # a comparison's other side
-    cases_files: Sequence[str] = ()
-    _withheld: dict[tuple[str, str], Withheld] = field(default_factory=dict)  # by role and side
+def sandbox_of(run: TrialRun) -> Sandbox:
+    """By its recorded name: a run that began isolated must not resume without isolation."""
+    return choose_sandbox(run.sandbox or "worktree", run.settings.image)
+
+
+class Workspace:
+    def __init__(self, run: TrialRun, watcher: Watcher, sandbox: Sandbox | None = None) -> None:
+        self.target, self.watcher, self.sandbox = run.settings, watcher, sandbox or sandbox_of(run)
+        self.cases, self.cases_files = cases_of(run), run.cases_files
+        self.base_commit, self.other_commit = run.base_commit, run.other_commit
+        self.user_root = Path(run.repository.path)  # which a worker on another machine does not have
+        self.store = Store(run.work_folder, Git(self.user_root))
+        self._withheld: dict[tuple[str, str], Withheld] = {}  # by role and side
+
+    @cached_property
+    def editable(self) -> tuple[Surface, dict[str, Blob]]:
+        """What may change, and those files as the baseline has them."""
+        committed = set(list_paths(self.store.git, self.base_commit))
+        surface = surface_of(self.target, self.cases_files, self.store.git, self.base_commit, committed)
+        blobs = self.store.read(self.base_commit, surface.files_among(committed))
+        links = {path: "a link" for path, blob in blobs.items() if not blob.is_file}
+        files = {path: blob for path, blob in blobs.items() if blob.is_file}
+        return replace(surface, always_fixed={**surface.always_fixed, **links}), files
 
     @contextmanager
     def checkout(self, role: str, commit: str) -> Iterator[Checkout]:

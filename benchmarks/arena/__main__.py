@@ -49,10 +49,10 @@ def ours(name: str, trials: int, seed: int) -> Result:
     world = world_of(name, seed)
     found = search(world, trials, seed)
     verdict, start, true = found.verdict, true_score(world, world.start), true_score(world, found.text)
-    assert found.lab.trials_spent <= trials
+    assert found.backend.trials_spent <= trials
     assert verdict.score is not None
     assert verdict.interval
-    gain = found.lab.suite.direction.gain(start, true)
+    gain = found.backend.suite.direction.gain(start, true)
     is_false = {"improved": gain <= 0, "simpler": gain < -found.margin}.get(verdict.word)
     is_covered = verdict.interval[0] - 1e-9 <= true - start <= verdict.interval[1] + 1e-9
     claims = is_false is not None

@@ -7,16 +7,16 @@ from typing import Protocol
 
 from apps.cases.case import Case
 from apps.cases.split import split
-from apps.experiments.wording import Verdict
-from apps.search import final
 from apps.search.acceptance import margin_of
-from apps.search.backend import Ask, BudgetSpentError, Mode, Node, Order, Purpose, Suite
+from apps.search.backend import Bar, BudgetSpentError, NodeCase, Phase, Step, Suite
+from apps.search.comparison import Verdict
 from apps.search.decision import Decision
 from apps.search.loop import Search, Strategy
+from apps.search.node import Mode, Node, Purpose
 from apps.search.reverting import without_change
+from apps.search.scores import Direction
 from apps.search.tree import ABLATION_STAGE
 from apps.targets.schema import Target
-from apps.trials.results import Direction
 
 HOLDOUT: float = Target.model_fields["holdout"].default
 
@@ -47,7 +47,7 @@ def true_score(world: World, text: str) -> float:
     return sum(world.means(text)) / world.cases
 
 
-class SimulatedLab:
+class SimulatedBackend:
     def __init__(self, world: World, trials: int, seed: int) -> None:
         self._world, self._budget, self._luck = world, trials, random.Random(seed)
         cases = split([Case(str(index), {}) for index in range(world.cases)], HOLDOUT)
@@ -57,6 +57,8 @@ class SimulatedLab:
         self.suite = Suite(search, holdout, direction=direction, is_whole=is_whole, is_goal=is_whole)
         self.nodes: list[Node] = []
         self.texts: dict[Node, str] = {}
+        self.decisions: dict[Node, Decision] = {}
+        self.phase = Phase.SEARCH
         self._means: dict[Node, Sequence[float]] = {}
         self.best = self._add(world.start, None)
         self.noisy: bool | None = None
@@ -71,27 +73,33 @@ class SimulatedLab:
     def share_spent(self) -> float:
         return self.trials_spent / self._budget
 
+    def enter(self, phase: Phase, stopped: str | None = None) -> None:
+        self.phase = phase
+
+    def note_detectable_gain(self, gain: float | None) -> None:
+        pass  # it is only shown to people
+
     def note_noise(self, noisy: bool) -> None:
         self.noisy = noisy
 
-    def measure(self, orders: Sequence[Order], purpose: Purpose, reserve: int = 0) -> Mapping[Node, str]:
-        if orders and len(orders) + reserve > self.trials_left():
+    def measure(self, wanted: Sequence[NodeCase], purpose: Purpose, reserve: int = 0) -> Mapping[Node, str]:
+        if wanted and len(wanted) + reserve > self.trials_left():
             raise BudgetSpentError
-        self.trials_spent += len(orders)
-        for node, case in orders:
+        self.trials_spent += len(wanted)
+        for node, case in wanted:
             scores = node.final if purpose == Purpose.FINAL else node.scores
             score = self._world.draw(self._means[node][int(case)], self._luck, self.texts[node], int(case))
             scores.setdefault(case, []).append(score)
         return {}
 
-    def propose(self, asks: Sequence[Ask], criteria: Callable[[int], str]) -> None:
-        for ask in asks:
-            parent = self.texts[ask.parent]
+    def propose(self, steps: Sequence[Step], bar_for: Callable[[int], Bar]) -> None:
+        for step in steps:
+            parent = self.texts[step.parent]
             text = self._world.edit(parent, sum(node.is_proposal for node in self.nodes) + 1)
-            node = self._add(text, ask.parent)
+            node = self._add(text, step.parent)
             node.mode, node.stage, node.status = (
-                ask.mode,
-                ask.stage,
+                step.mode,
+                step.stage,
                 "empty" if text == parent else "measuring",
             )
 
@@ -104,7 +112,8 @@ class SimulatedLab:
         return node
 
     def settle(self, node: Node, decision: Decision) -> None:
-        node.conclude(decision)
+        decision.apply_to(node)
+        self.decisions[node] = decision
         self.best = node if decision.keep else self.best
 
     def _add(self, text: str, parent: Node | None) -> Node:
@@ -118,17 +127,16 @@ class SimulatedLab:
 class Finding:
     text: str
     verdict: Verdict
-    lab: SimulatedLab
+    backend: SimulatedBackend
 
     @property
     def margin(self) -> float:
-        return margin_of(self.lab)
+        return margin_of(self.backend)
 
 
 def search(world: World, trials: int, seed: int, strategy: Strategy | None = None) -> Finding:
-    lab = SimulatedLab(world, trials, seed)
-    driver = Search(lab, strategy or Strategy())
-    driver.explore()
-    driver.ablate()
-    verdict = final.confirm(lab)
-    return Finding(lab.texts[lab.best], verdict, lab)
+    backend = SimulatedBackend(world, trials, seed)
+    loop = Search(backend, strategy or Strategy())
+    loop.improve()
+    verdict = loop.verdict()
+    return Finding(backend.texts[backend.best], verdict, backend)

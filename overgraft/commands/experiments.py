@@ -6,6 +6,7 @@ import typer
 
 from apps.core.errors import InputError
 from apps.core.numbers import format_interval, format_score, format_usd
+from apps.experiments.kinds import RunKind
 from overgraft.arguments import Repo, registered
 from overgraft.bootstrap import local_user
 from overgraft.output import JsonFlag, note, report
@@ -187,7 +188,7 @@ def _deletions_at_parity(run: "Run") -> list[str]:
     """The text may still matter to work that the cases do not cover, so the reviewer should read it."""
     from apps.experiments.report.story import Story
 
-    if run.kind != run.Kind.EXPERIMENT or not run.branch:
+    if run.kind != RunKind.EXPERIMENT or not run.branch:
         return []
     kept = (change.experiment for change in Story(run).kept)
     return [
@@ -196,7 +197,7 @@ def _deletions_at_parity(run: "Run") -> list[str]:
 
 
 def _summary(run: "Run", result: dict[str, Any]) -> str:
-    from apps.trials.results import format_metric
+    from apps.trials.metrics import format_metric
 
     lines = [f"{run}: {result['verdict']}. {run.explanation}".strip()]
     if run.interval and run.branch:

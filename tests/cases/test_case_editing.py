@@ -117,7 +117,7 @@ NEW = {"input": "Say hi", "expectations": ["Is kind"]}
 def test_a_new_case_is_written_in_its_file_s_own_words(repository, checkout, name, before, added):
     checkout.write({name: before} if before else {})
 
-    case = services.add_case(repository, target(name), NEW)
+    case = services.add_case(repository, target(name).cases_file, NEW)
 
     assert Document((checkout.root / name).read_bytes(), name).records[-1].data == added
     assert case == load_cases(checkout.root, name)[-1]
@@ -127,10 +127,12 @@ def test_an_ungradable_case_or_a_stale_edit_writes_nothing(repository, checkout)
     checkout.commit({"c.jsonl": '{"id": 1, "input": "a", "expected": "x"}\n'})
 
     with pytest.raises(InputError, match="`python` is not supported"):
-        services.add_case(repository, target("c.jsonl"), {"input": "b", "assert": [{"type": "python"}]})
+        services.add_case(
+            repository, target("c.jsonl").cases_file, {"input": "b", "assert": [{"type": "python"}]}
+        )
     with pytest.raises(InputError, match="already used"):
-        services.add_case(repository, target("c.jsonl"), {"id": 1, **NEW})
+        services.add_case(repository, target("c.jsonl").cases_file, {"id": 1, **NEW})
     with pytest.raises(InputError, match="has changed"):
-        services.change_case(repository, target("c.jsonl"), "1", "an older case", {"input": "b"})
+        services.change_case(repository, target("c.jsonl").cases_file, "1", "an older case", {"input": "b"})
 
     assert checkout.status == []

@@ -7,7 +7,7 @@ from django.urls import reverse
 from apps.cases.standing import Tally, standing
 from apps.core.errors import OutageError
 from apps.dashboard.cases.drafting import draft
-from apps.experiments.models import DraftCase
+from apps.dashboard.models import DraftCase
 from apps.jobs import leases, runner
 from apps.jobs.context import JobContext
 from apps.jobs.models import Job

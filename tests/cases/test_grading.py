@@ -12,6 +12,7 @@ from apps.core.errors import OutageError
 from apps.providers.model import ModelSpec
 from apps.providers.registry import open_model
 from apps.repos.objects import Blob
+from apps.trials.trial import result_of
 from tests.model_server import completion, model_server
 
 QUIET = SimpleNamespace(progress=lambda *_: None, check=lambda: None)
@@ -27,7 +28,8 @@ SEEN = Observation(
 
 def grade(fields, seen=SEEN, server=None):
     judge = server and open_model(ModelSpec("openai:gpt-4o-mini", server.base_url), QUIET)
-    return Grader(SimpleNamespace(watcher=QUIET), judge).grade(Case("1", {"input": "Ask", **fields}), seen)
+    case = Case("1", {"input": "Ask", **fields})
+    return result_of(case, seen, Grader(QUIET, judge).grade(case, seen))
 
 
 @pytest.mark.parametrize(
@@ -143,9 +145,7 @@ def test_threads_that_share_a_grader_get_their_own_verdicts():
         return verdicts(int(json.loads(request["messages"][1]["content"])["work"]["output"]) % 2 == 1)
 
     with model_server(judge) as server, ThreadPoolExecutor(4) as pool:
-        grader = Grader(
-            SimpleNamespace(watcher=QUIET), open_model(ModelSpec("openai:x", server.base_url), QUIET)
-        )
+        grader = Grader(QUIET, open_model(ModelSpec("openai:x", server.base_url), QUIET))
         case = Case("1", {"expectations": ["Is odd"]})
         results = list(pool.map(lambda number: grader.grade(case, Observation(str(number))), range(8)))
 

@@ -16,17 +16,18 @@ from apps.corrections.models import Proof
 from apps.corrections.proving import delivery, lessons
 from apps.corrections.proving.standing import Standing
 from apps.corrections.suggestion import suggested_target
-from apps.experiments.models import Run, Trial
+from apps.experiments.models import Run
 from apps.experiments.shares import hidden_loss
-from apps.experiments.wording import Verdict
 from apps.overlays.services import propose_lesson
 from apps.overlays.writing import NewLesson
 from apps.proposals import services as proposals
 from apps.proposals.models import Proposal
 from apps.repos import trust
+from apps.search.comparison import Verdict
 from apps.shed.inventory import Inventory
 from apps.targets.loading import parse_config
 from apps.targets.trust_requests import trust_requests
+from apps.trials.models import Trial
 from tests.activity.transcripts import Turn, write_transcript
 from tests.model_server import model_server
 from tests.projects import PYTHON, finish

@@ -5,8 +5,9 @@ import pytest
 from apps.experiments.proposers.lessons import distil, lesson_for
 from apps.providers.agents.records import Record, Step
 from apps.providers.model import ModelSpec
-from apps.trials.results import Direction, Result
+from apps.search.scores import Direction
 from apps.trials.traces import trace_of
+from apps.trials.types import TrialResult
 from tests.model_server import model_server
 
 WATCHER = SimpleNamespace(check=lambda: None, progress=lambda *_: None)
@@ -14,7 +15,7 @@ WATCHER = SimpleNamespace(check=lambda: None, progress=lambda *_: None)
 
 def trial(case, score, feedback="", skills=(), error=""):
     record = Record(steps={"1": Step("Bash", "make", error, bool(error))})
-    return {case: Result(case, score, feedback=feedback, trace=trace_of(record, skills, {}))}
+    return {case: TrialResult(case, score, feedback=feedback, trace=trace_of(record, skills, {}))}
 
 
 BEFORE = trial("a", 0, "No date.") | trial("b", 1)
@@ -32,7 +33,7 @@ def test_a_lesson_says_what_moved_and_what_the_traces_show():
 
 def test_a_failed_call_that_the_agent_got_past_is_not_blamed():
     record = Record(steps={"1": Step("Bash", "make", "no", True), "2": Step("Bash", "just")})
-    after = {"a": Result("a", 0, failed_tool_calls=1, trace=trace_of(record, [], {}))}
+    after = {"a": TrialResult("a", 0, failed_tool_calls=1, trace=trace_of(record, [], {}))}
 
     assert "most often by silent_failure" in distil("Baseline", "baseline", {}, after, Direction())
 

@@ -1,6 +1,6 @@
 import json
 
-from apps.experiments.models import Run
+from apps.experiments.kinds import RunKind
 from apps.trials.diagnosis import CLASSES
 from tests.projects import SKILL, word_cases
 
@@ -160,7 +160,7 @@ def test_an_evaluation_scores_every_case_and_reports_the_system_metrics(build):
     custom = "extras = lambda case: {'cost_usd': 0.02, 'tool_calls': 4, 'failed_tool_calls': 1}"
     project = build(["add('w1')"], custom=custom, holdout=0.5)
 
-    metrics = project.run(kind=Run.Kind.EVALUATION).baseline.metrics
+    metrics = project.run(kind=RunKind.EVALUATION).baseline.metrics
 
     assert metrics.pop("time_per_task") > 0
     assert metrics == {"task_pass_rate": 0.25, "avg_score": 0.25, "cost_per_task": 0.02, "error_rate": 0.25}

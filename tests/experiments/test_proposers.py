@@ -5,23 +5,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.cases.case import Case
-from apps.experiments.proposers.base import Brief, Failure
+from apps.experiments.proposers.base import Attempt, Brief, Failure
 from apps.experiments.proposers.examples import Examples
 from apps.experiments.proposers.passages import removable
 from apps.experiments.proposers.patches import PatchError, apply_edits
 from apps.experiments.proposers.prune import Prune
 from apps.experiments.proposers.rotation import Rotation
-from apps.experiments.rules.stopping import Attempt
 from apps.repos.objects import Blob
 from apps.targets.surface import Surface
-from apps.trials.results import Result
+from apps.trials.types import TrialResult
 
 EXAMPLES = Examples("Q: {input}\nA:")
 
 
 def brief(text, answers="a"):
     cases = [Case(str(n), {"input": f"question {n}", "expected": answer}) for n, answer in enumerate(answers)]
-    failures = [Failure(case, Result(case.id, 0)) for case in cases]
+    failures = [Failure(case, TrialResult(case.id, 0)) for case in cases]
     return Brief("", 1, 0, "", {"SKILL.md": Blob(text.encode())}, failures, [])
 
 

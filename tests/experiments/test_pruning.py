@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from apps.cases.case import Case
 from apps.experiments.rules.exercise import Exercise, Ground, copies_for, sentences
-from apps.trials.results import Direction, Result
+from apps.search.scores import Direction
+from apps.trials.types import TrialResult
 from overgraft.commands.experiments import _summary
 from tests.projects import FRONTMATTER, word_cases
 
@@ -15,7 +16,9 @@ PRUNE = {"proposer": {"builtin": ["prune"]}, "budget": {}}
 
 
 def ground(text, asked, *, score=1, prohibits=False, copies=()):
-    exercise = Exercise([Case("a", {"input": asked})], {"a": Result("a", score, output=text)}, Direction())
+    exercise = Exercise(
+        [Case("a", {"input": asked})], {"a": TrialResult("a", score, output=text)}, Direction()
+    )
     return exercise.ground(text, prohibits=prohibits, copies=copies)
 
 

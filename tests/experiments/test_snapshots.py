@@ -19,7 +19,7 @@ from apps.operations.backups.making import back_up
 from apps.repos.objects import read_blobs
 from apps.targets.loading import load_config
 from apps.targets.schema import Budget
-from apps.trials.remote import packs as parcels
+from apps.trials.remote import packs
 from apps.trials.store import Store
 from tests.experiments.copies import contents, holders
 from tests.experiments.test_comparing import compare
@@ -93,7 +93,7 @@ def test_a_run_that_can_be_resumed_keeps_its_snapshot_until_it_ends(build, data_
 def test_a_backup_holds_no_snapshot_even_on_its_way_to_a_worker(build, tmp_path):
     project = build()
     run = paused(project)
-    parcels.ship(run, Store(run.work_folder, project.repository.git), run.other_commit)
+    packs.ship(run, Store(run.work_folder, project.repository.git), run.other_commit)
     pack = bytes(run.parcels.last().content)
 
     with tarfile.open(back_up(tmp_path / "backup.tar.gz")) as archive:
@@ -103,9 +103,9 @@ def test_a_backup_holds_no_snapshot_even_on_its_way_to_a_worker(build, tmp_path)
     if connection.vendor == "sqlite":
         assert pack not in (tmp_path / "unpacked/overgraft.sqlite3").read_bytes()
         with closing(sqlite3.connect(tmp_path / "unpacked/overgraft.sqlite3")) as copy:
-            assert copy.execute("SELECT count(*) FROM experiments_parcel").fetchone() == (0,)
+            assert copy.execute("SELECT count(*) FROM trials_commitpack").fetchone() == (0,)
     else:
-        assert (tmp_path / "unpacked/tables/experiments_parcel").read_bytes() == b""
+        assert (tmp_path / "unpacked/tables/trials_commitpack").read_bytes() == b""
 
 
 def test_abandoned_snapshots_are_swept(build, data_folder):

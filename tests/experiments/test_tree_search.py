@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from apps.experiments.report.story import Story
 from apps.experiments.report.tree_chart import tree_chart
-from apps.search.backend import Node
+from apps.search.node import Node
 from tests.model_server import model_server
 from tests.projects import Project, word_cases
 

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.trials.results import format_metric
+from apps.trials.metrics import format_metric
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 from django.urls import reverse
 
 from apps.experiments.forecast import forecast
-from apps.experiments.records import cases_of
 from apps.proposals import services as proposals
+from apps.trials.models import cases_of
 from tests.experiments.test_comparing import compare
 from tests.projects import SKILL, word_cases
 

@@ -23,9 +23,9 @@ class Audit:
         self._finished: dict[int, int] = {}  # by seed, how often it had been paid for when it was stored
 
     def note_finished(self) -> None:
-        seeds = {trial["seed"] for trial in self._rows("trial")}
-        for errand in self._rows("errand"):
-            seeds |= _answered(errand)
+        seeds = {trial["seed"] for trial in self._rows("trials_trial")}
+        for call in self._rows("trials_remotecall"):
+            seeds |= _answered(call)
         paid = self.project.paid("trials")
         self._finished = {seed: paid[seed] for seed in seeds} | self._finished
 
@@ -42,8 +42,10 @@ class Audit:
 
     def outcome(self) -> tuple[Any, ...]:
         """Equal for two runs with one seed, however often either was interrupted."""
-        decisions = [(row["number"], row["status"], row["score"]) for row in self._rows("experiment")]
-        return self.row["verdict"], decisions, sorted(trial["seed"] for trial in self._rows("trial"))
+        decisions = [
+            (row["number"], row["status"], row["score"]) for row in self._rows("experiments_experiment")
+        ]
+        return self.row["verdict"], decisions, sorted(trial["seed"] for trial in self._rows("trials_trial"))
 
     def _ending(self) -> Iterator[str]:
         job, run = self.installation.job(self.run), self.row
@@ -53,7 +55,7 @@ class Audit:
             yield "The run kept a change, and proposed none."
 
     def _spending(self) -> Iterator[str]:
-        paid, trials = self.project.paid("trials"), self._rows("trial")
+        paid, trials = self.project.paid("trials"), self._rows("trials_trial")
         if again := [seed for seed, times in self._finished.items() if paid[seed] > times]:
             yield f"{len(again)} finished trials were paid for again."
         if len({(row["commit"], row["purpose"], row["case_id"], row["turn"]) for row in trials}) < len(
@@ -67,14 +69,16 @@ class Audit:
     def _branch(self) -> Iterator[str]:
         run, name = self.row, f"overgraft/run-{self.run}"
         kept = [
-            row["commit"] for row in self._rows("experiment") if row["id"] == run["best_id"] and row["number"]
+            row["commit"]
+            for row in self._rows("experiments_experiment")
+            if row["id"] == run["best_id"] and row["number"]
         ]
         listing = ("for-each-ref", "--format=%(objectname)", f"refs/heads/{name}", f"refs/heads/{name}-*")
         if (tips := self.project.git(*listing).split()) != kept:
             yield f"The run's branches are at {tips}, and its best commit is {kept}."
 
     def _rows(self, table: str) -> list[dict[str, Any]]:
-        return self.installation.rows(f"experiments_{table} WHERE run_id = {self.run} ORDER BY id")
+        return self.installation.rows(f"{table} WHERE run_id = {self.run} ORDER BY id")
 
 
 def ledger(installation: Installation, project: Project) -> Iterator[str]:
@@ -145,7 +149,7 @@ def _has_row(project: Project, experiment: dict[str, Any]) -> bool:
     return experiment["status"] != "empty" and not is_check
 
 
-def _answered(errand: dict[str, Any]) -> set[int]:
+def _answered(call: dict[str, Any]) -> set[int]:
     """The seeds of a call whose scores a slot has stored for the coordinator."""
-    has_scores = errand["role"] == "evaluator" and '"score"' in errand["answer"]
-    return set(map(int, re.findall(r'"seed": ?(\d+)', errand["request"]))) if has_scores else set()
+    has_scores = call["request"].startswith("[") and '"score"' in call["answer"]  # a proposer's is no list
+    return set(map(int, re.findall(r'"seed": ?(\d+)', call["request"]))) if has_scores else set()

@@ -6,14 +6,15 @@ from contextlib import contextmanager
 import pytest
 from django.db import connection
 
-from apps.experiments.crew.workshop import Workshop, sandbox_of
 from apps.experiments.models import Run
 from apps.jobs import leases, runner
 from apps.jobs.context import JobContext, Released
 from apps.jobs.models import Job
-from apps.trials.old_base import Request
+from apps.trials.trial import Evaluator
+from apps.trials.types import TrialRequest
+from apps.trials.workspace import Workspace
 from tests.projects import PYTHON, Project, word_cases
-from tests.trials.metering import rigged
+from tests.trials.rig import rigged
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -79,9 +80,9 @@ def test_only_deaths_with_no_work_between_them_count_against_a_run(tmp_path):
 def test_a_slot_evaluates_on_a_machine_that_has_no_such_repository(tmp_path):
     project = Project.build(tmp_path)
     with rigged(project.start()) as rig:
-        run, case = rig.run, rig.bench.search[0]
+        run, case = rig.run, rig.backend.cases[0]
         shutil.rmtree(project.root)
 
-        evaluator = Workshop(run, sandbox_of(run), rig.bench.job).evaluator()
+        evaluator = Evaluator(Workspace(run, rig.backend.job))
 
-        assert evaluator.evaluate(run.base_commit, [Request(case, 1)]).results[0].score == 1
+        assert evaluator.run([TrialRequest(run.base_commit, case, 1)]).results[0].score == 1

@@ -33,7 +33,7 @@ def test_a_run_rides_out_restarts_and_doubled_messages_with_a_remote_worker(inst
 
     assert audit.breaches() == []
     assert project.paid("proposals") == dict.fromkeys(range(1, 6), 1)
-    baseline = installation.rows("experiments_trial ORDER BY id LIMIT 18")
+    baseline = installation.rows("trials_trial ORDER BY id LIMIT 18")
     assert {project.paid("trials")[trial["seed"]] for trial in baseline} == {1}
     assert list(tmp_path.glob("remote/work/*/checkouts/*/tree"))
 

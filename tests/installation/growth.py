@@ -13,13 +13,16 @@ from django.db.models import Max, QuerySet
 from apps.accounts.models import ApiToken, AuditEntry
 from apps.activity.models import Action, Conversation, EventTally, HookEvent, Message
 from apps.api.models import Delivery
-from apps.experiments.models import DraftCase, Experiment, Run, Trial
+from apps.dashboard.models import DraftCase
+from apps.experiments.kinds import RunKind
+from apps.experiments.models import Experiment, Run
 from apps.jobs.models import Job, LogLine
 from apps.ledger.columns import LEDGER_PATH
 from apps.memory.models import Finding, Part, Rejection, Review, SkillPatch
 from apps.proposals.models import FileChange, Proposal
 from apps.repos.models import Repository
 from apps.shed.models import Removal
+from apps.trials.models import Trial
 from apps.vetting.models import Report
 from tests.installation.files import ledger_lines
 
@@ -64,7 +67,7 @@ def _add_files(root: Path, size: Size) -> None:
 def _add_rows(repository: Repository, size: Size) -> None:
     records = size.records
     _add_events(size.events)
-    tried = Experiment.objects.filter(number=1, run__kind=Run.Kind.EXPERIMENT)
+    tried = Experiment.objects.filter(number=1, run__kind=RunKind.EXPERIMENT)
     _copy(tried, records, number="i", ledger_id=UNIQUE)  # one long run
     _copy(Run.objects.all(), records, proposal_id="NULL")
     last_run = Run.objects.aggregate(last=Max("pk"))["last"]

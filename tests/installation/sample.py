@@ -15,9 +15,9 @@ from apps.activity.hooks import receiving, tokens
 from apps.api.models import Delivery
 from apps.api.webhooks import services as webhooks
 from apps.corrections.models import Proof
+from apps.dashboard.models import DraftCase
 from apps.experiments import comparisons
 from apps.experiments import services as experiments
-from apps.experiments.models import DraftCase
 from apps.jobs import runner
 from apps.jobs.models import Job
 from apps.memory.models import Rejection, SkillPatch

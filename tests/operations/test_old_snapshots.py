@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from apps.experiments import services
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.experiments.report.changes import result_diffs
 from apps.operations import old_snapshots
@@ -33,9 +34,9 @@ def compared_as_the_release_did(project, **budget):
     title, config = "The working tree against HEAD", load_config(project.root)
     commit = snapshot(project, title, {".env": SECRET, "SKILL.md": SKILL + "w1\n"})
     services.require_trust(project.repository, config, config.targets[""], "tester", grant=True)
-    plan = services.plan(project.repository, config, "", Run.Kind.COMPARISON)
+    plan = services.plan(project.repository, config, "", RunKind.COMPARISON)
     fields = {"title": title, "other_commit": commit, "writes_ledger": False, "seed": 1, "inline": True}
-    run = services.create(project.repository, "", plan, Run.Kind.COMPARISON, by="tester", **fields)
+    run = services.create(project.repository, "", plan, RunKind.COMPARISON, by="tester", **fields)
     run.config["budget"] |= budget
     run.save()
     return finish(run)

@@ -5,13 +5,12 @@ from statistics import fmean
 import pytest
 
 from apps.experiments.forecast import forecast
-from apps.experiments.records import cases_of
-from apps.search.backend import Ask
+from apps.search.backend import Step
 from apps.search.comparison import Criteria, Outcome, compare
-from apps.search.decision import Measured
 from apps.search.loop import Search, Strategy
-from apps.trials.results import Direction
-from benchmarks.arena.simulation import SimulatedLab, search
+from apps.search.scores import Direction, Measured
+from apps.trials.models import cases_of
+from benchmarks.arena.simulation import SimulatedBackend, search
 from benchmarks.arena.worlds import RuleWorld
 from tests.projects import word_cases
 from tests.search.test_method import Script
@@ -68,7 +67,7 @@ def test_a_gain_is_found_on_a_metric_far_from_zero():
     found = search(world, 30, 1)
 
     assert found.verdict.word == "improved"
-    assert found.lab.nodes[1].score == pytest.approx(1e9 + 500, abs=20)
+    assert found.backend.nodes[1].score == pytest.approx(1e9 + 500, abs=20)
 
 
 @pytest.mark.parametrize("after", [0.0, -90.0])
@@ -98,15 +97,17 @@ def test_a_deletion_is_compared_at_length_only_while_parity_is_in_question(effec
     def rates(words, _):
         return 0.5 + effect * ("a" not in words)
 
-    lab = SimulatedLab(Script(cases=6, noise=0.3, opening="a\nb\n", words=("-a",), rates=rates), 2000, 1)
-    driver = Search(lab, Strategy())
-    driver.measure_baseline()
-    driver.learn_noise()
-    lab.propose([Ask(lab.best)], str)
+    backend = SimulatedBackend(
+        Script(cases=6, noise=0.3, opening="a\nb\n", words=("-a",), rates=rates), 2000, 1
+    )
+    loop = Search(backend, Strategy())
+    loop.measure_baseline()
+    loop.learn_noise()
+    backend.propose([Step(backend.best)], str)
 
-    verdict = driver.compare(lab.nodes[1])
+    verdict = loop.compare(backend.nodes[1])
 
-    assert lab.trials_spent in trials
+    assert backend.trials_spent in trials
     assert (verdict.is_worse, verdict.word == "improved") == (effect < 0, effect > 0)
 
 

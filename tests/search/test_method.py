@@ -9,12 +9,13 @@ from statistics import fmean
 
 import pytest
 
+from apps.experiments import wording
 from apps.search import final
-from apps.search.backend import Ask
-from apps.search.decision import Decision
+from apps.search.backend import Step
+from apps.search.decision import Decision, Reason
 from apps.search.loop import Search, Strategy
 from apps.search.tree import Tree
-from benchmarks.arena.simulation import SimulatedLab, search, true_score
+from benchmarks.arena.simulation import SimulatedBackend, search, true_score
 from benchmarks.arena.worlds import CONTINUOUS, METRIC, WORLDS, RuleWorld
 
 ROOT = Path(__file__).parents[2]
@@ -41,6 +42,17 @@ class Script(RuleWorld):
         return [self.rates(set(text.split()), case) for case in range(self.cases)]
 
 
+def explore(backend, **strategy):
+    loop = Search(backend, Strategy(**strategy))
+    loop.measure_baseline()
+    loop.learn_noise()
+    loop.explore()
+
+
+def explanation(backend, node):
+    return wording.decision(backend, node, backend.decisions[node])
+
+
 def runs(world, trials, seeds, **options):
     for seed in range(seeds):
         seeded = replace(world, seed=seed)
@@ -57,7 +69,7 @@ def test_edits_that_do_nothing_are_seldom_claimed_as_gains(world, trials):
 
     assert fmean(each.verdict.word in ("improved", "simpler") for each in found) <= 0.05
     assert any(each.verdict.word == "unconfirmed" for each in found)  # the search was fooled, not the verdict
-    assert all(each.lab.noisy and each.lab.trials_spent <= trials for each in found)
+    assert all(each.backend.noisy and each.backend.trials_spent <= trials for each in found)
 
 
 @pytest.mark.parametrize(
@@ -74,8 +86,8 @@ def test_real_gains_are_found_and_reported_without_flattery(world, trials, least
     gains, errors, covered = [], [], []
     for seeded, found in runs(world, trials, 10):
         start, true = true_score(seeded, seeded.start), true_score(seeded, found.text)
-        gains.append(found.lab.suite.direction.gain(start, true))
-        errors.append(found.lab.suite.direction.gain(true, found.verdict.score))
+        gains.append(found.backend.suite.direction.gain(start, true))
+        errors.append(found.backend.suite.direction.gain(true, found.verdict.score))
         covered.append(found.verdict.interval[0] <= true - start <= found.verdict.interval[1])
 
     assert fmean(gains) > least
@@ -91,7 +103,7 @@ def test_repeatable_edits_that_only_reshuffle_answers_are_seldom_claimed_as_gain
 
     assert fmean(each.verdict.word in ("improved", "simpler") for each in found) <= 0.05
     assert fmean(each.verdict.score > each.verdict.baseline for each in found) > 0.2
-    assert {(each.lab.noisy, len(each.lab.suite.holdout)) for each in found} == {(False, held_out)}
+    assert {(each.backend.noisy, len(each.backend.suite.holdout)) for each in found} == {(False, held_out)}
 
 
 def test_repeatable_gains_are_still_confirmed():
@@ -106,13 +118,13 @@ def test_a_lucky_baseline_does_not_block_a_real_gain():
     )
     wins = 0
     for seed in range(10):
-        lab = SimulatedLab(world, 1500, seed)
-        lab.nodes[0].scores = {
-            case: [float(row > 1)] for row, case in enumerate(lab.suite.search)
+        backend = SimulatedBackend(world, 1500, seed)
+        backend.nodes[0].scores = {
+            case: [float(row > 1)] for row, case in enumerate(backend.suite.search)
         }  # 12 of 14
-        lab.noisy = True
-        Search(lab, Strategy(most_experiments=3)).explore()
-        wins += "good" in lab.texts[lab.best]
+        backend.noisy = True
+        explore(backend, most_experiments=3)
+        wins += "good" in backend.texts[backend.best]
 
     assert wins >= 8
 
@@ -140,32 +152,33 @@ def test_a_deletion_needs_evidence_of_no_loss():
     found = search(world, 1000, 1)
 
     assert (found.text, found.verdict.word) == ("needed\n", "simpler")
-    assert "any loss is within 0.05" in found.verdict.explanation
+    assert "any loss is within 0.05" in wording.verdict(found.verdict)
 
 
 def test_a_deletion_is_not_kept_where_every_case_fails_anyway():
     world = Script(cases=20, opening="a\nb\n", words=("-a",), rates=lambda *_: 0.0)
-    lab = SimulatedLab(world, 1000, 1)
-    lab.noisy = True
+    backend = SimulatedBackend(world, 1000, 1)
+    backend.noisy = True
 
-    Search(lab, Strategy()).explore()
+    explore(backend)
 
-    assert lab.best is lab.nodes[0]
-    assert "parity shows nothing" in lab.nodes[1].explanation
+    assert backend.best is backend.nodes[0]
+    assert "parity shows nothing" in explanation(backend, backend.nodes[1])
 
 
 def test_a_gain_that_costs_a_required_case_is_discarded():
     def rates(words, case):
         return 0.95 if (case == int(required)) != ("trade" in words) else 0.2
 
-    lab = SimulatedLab(Script(cases=20, rates=lambda *_: 0), 1, 0)
-    required = lab.suite.search[0]
+    backend = SimulatedBackend(Script(cases=20, rates=lambda *_: 0), 1, 0)
+    required = backend.suite.search[0]
     explanations = []
     for seed in range(20):
-        lab = SimulatedLab(Script(cases=20, words=("trade",), rates=rates), 1000, seed)
-        lab.suite = replace(lab.suite, required=frozenset([required]))
-        Search(lab, Strategy()).explore()
-        explanations += [lab.nodes[1].explanation] * (lab.best is lab.nodes[0])
+        backend = SimulatedBackend(Script(cases=20, words=("trade",), rates=rates), 1000, seed)
+        backend.suite = replace(backend.suite, required=frozenset([required]))
+        explore(backend)
+        if backend.best is backend.nodes[0]:
+            explanations.append(explanation(backend, backend.nodes[1]))
 
     assert sum(f"required case may have dropped: {required}" in each for each in explanations) >= 18
 
@@ -177,13 +190,13 @@ def test_ablation_drops_a_change_that_a_later_one_made_needless(high):
 
     found = search(Script(cases=30, words=("half", "all"), rates=rates), 1500, 1)
 
-    assert (found.text, found.verdict.word, found.lab.noisy) == ("start\nall\n", "improved", high < 1)
+    assert (found.text, found.verdict.word, found.backend.noisy) == ("start\nall\n", "improved", high < 1)
 
 
 def test_noise_that_a_failing_baseline_hides_is_caught_at_the_first_keep():
     world = Script(cases=30, words=("a",), rates=lambda words, _: 0.5 * ("a" in words))
 
-    assert sum(search(world, 1000, seed).lab.noisy for seed in range(20)) >= 17
+    assert sum(search(world, 1000, seed).backend.noisy for seed in range(20)) >= 17
 
 
 @pytest.mark.parametrize("strategy", [Strategy(), Strategy(tree=Tree())], ids=["climb", "tree"])
@@ -191,25 +204,25 @@ def test_no_budget_of_trials_is_exceeded_or_leaves_a_keep_without_a_verdict(stra
     for trials in range(60, 400, 17):
         found = search(RuleWorld(cases=20, helpful=0.6), trials, trials, strategy)
 
-        assert found.lab.trials_spent <= trials
+        assert found.backend.trials_spent <= trials
         assert found.verdict.score is not None
-        assert all(node.status != "measuring" for node in found.lab.nodes)
+        assert all(node.status != "measuring" for node in found.backend.nodes)
 
 
 def test_the_detectable_gain_is_confirmed_about_four_times_in_five():
     def gaining(gain):
         return Script(cases=40, noise=0.2, words=("a",), rates=lambda words, _: 0.5 + gain * ("a" in words))
 
-    gain = fmean(final.detectable_gain(search(gaining(0), 600, seed).lab) for seed in range(10))
+    gain = fmean(final.detectable_gain(search(gaining(0), 600, seed).backend) for seed in range(10))
     confirmed = 0
     for seed in range(60):
-        lab = SimulatedLab(gaining(gain), 600, seed)
-        lab.noisy = True
-        driver = Search(lab, Strategy())
-        driver.measure_baseline()
-        lab.propose([Ask(lab.best)], str)
-        lab.settle(lab.nodes[1], Decision(True, ""))
-        confirmed += final.confirm(lab, hurried=True).word == "improved"
+        backend = SimulatedBackend(gaining(gain), 600, seed)
+        backend.noisy = True
+        loop = Search(backend, Strategy())
+        loop.measure_baseline()
+        backend.propose([Step(backend.best)], str)
+        backend.settle(backend.nodes[1], Decision(keep=True, reason=Reason.GAIN))
+        confirmed += final.confirm(backend, hurried=True).word == "improved"
 
     assert 0.6 < confirmed / 60 < 0.95
 
@@ -217,7 +230,7 @@ def test_the_detectable_gain_is_confirmed_about_four_times_in_five():
 def test_a_seed_gives_the_same_run_with_another_processors_arithmetic():
     script = (
         "from tests.search.test_method import RuleWorld, runs\n"
-        "print([(found.text, found.lab.trials_spent) for _, found in runs(RuleWorld(), 600, 5)])"
+        "print([(found.text, found.backend.trials_spent) for _, found in runs(RuleWorld(), 600, 5)])"
     )
     native, older = (
         subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=os.environ | kernels)

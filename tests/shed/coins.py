@@ -4,9 +4,10 @@ import random
 from collections.abc import Mapping, Sequence
 from typing import cast
 
-from apps.search.backend import Lab, Node, Order, Purpose, Suite
+from apps.search.backend import Backend, NodeCase, Suite
+from apps.search.node import Node, Purpose
+from apps.search.removal import weigh
 from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, UNTESTED
-from apps.shed.rules.parity import weigh
 
 
 class Coins:
@@ -20,13 +21,13 @@ class Coins:
         self.nodes = [baseline := Node(0, None, 2), Node(1, baseline, 1)]
         self._chances, self._random = dict(zip(self.nodes, (before, after), strict=True)), random.Random(seed)
 
-    def measure(self, orders: Sequence[Order], purpose: Purpose) -> Mapping[Node, str]:
-        for node, case in orders:
+    def measure(self, wanted: Sequence[NodeCase], purpose: Purpose) -> Mapping[Node, str]:
+        for node, case in wanted:
             passed = self._random.random() < self._chances[node][int(case)]
             node.scores.setdefault(case, []).append(int(passed))
-        self.trials_spent += len(orders)
+        self.trials_spent += len(wanted)
         return {}
 
     def outcome(self, room: float = float("inf")) -> str:
-        decision = weigh(cast(Lab, self), self.nodes[0], self.nodes[1], room)
+        decision = weigh(cast(Backend, self), self.nodes[0], self.nodes[1], room)
         return DEAD_WEIGHT if decision.keep else NEEDED if decision.is_clear else UNTESTED

@@ -6,7 +6,7 @@ from apps.experiments.models import Run
 from apps.jobs import leases, runner
 from apps.jobs.context import JobContext, Released
 from apps.proposals import services as proposals
-from apps.search.detection import CrashError
+from apps.search.backend import CrashError
 from apps.shed.contribution import latest_contribution
 from apps.shed.engine.scale import UNMEASURED, RunScale
 from apps.targets.schema import Budget

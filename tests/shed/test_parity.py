@@ -10,9 +10,9 @@ from tests.shed.coins import Coins
 
 
 def answers(before, after, room=float("inf")):
-    labs = [Coins(before, after, seed) for seed in range(40)]
-    found = Counter(lab.outcome(room) for lab in labs)
-    assert all(lab.trials_spent <= room for lab in labs)
+    tosses = [Coins(before, after, seed) for seed in range(40)]
+    found = Counter(coins.outcome(room) for coins in tosses)
+    assert all(coins.trials_spent <= room for coins in tosses)
     return found
 
 

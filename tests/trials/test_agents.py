@@ -8,9 +8,7 @@ import sys
 import pytest
 
 from apps.core.errors import InputError
-from apps.experiments.crew.workshop import Workshop
-from apps.experiments.models import Run, Trial
-from apps.experiments.records import cases_of
+from apps.experiments.models import Run
 from apps.jobs.context import JobContext
 from apps.providers.agents import running
 from apps.providers.agents.records import Record
@@ -20,11 +18,12 @@ from apps.targets.loading import parse_config
 from apps.targets.placement import eval_files
 from apps.targets.trust_requests import trust_requests
 from apps.trials.check_command import FEEDBACK_LIMIT
-from apps.trials.old_base import Request
+from apps.trials.models import Trial, cases_of
 from apps.trials.store import Store
-from apps.trials.subjects.agent import AgentEvaluator
 from apps.trials.traces import MOST_STEPS, as_story, trace_of
-from apps.trials.workspace import Commands
+from apps.trials.trial import Evaluator
+from apps.trials.types import TrialRequest
+from apps.trials.workspace import Workspace
 from tests.projects import SKILL
 
 KEY = "dummy-key-0123456789"
@@ -184,11 +183,10 @@ def test_no_copy_stands_in_for_a_deleted_skill(stage):
     run, repository = project.start(), project.repository
     store = Store(repository.work_folder, repository.git)
     store.take(run.base_commit)
-    commands = Commands(run.settings, store, Worktree(), project.root, run.base_commit, JobContext(run.job))
-    evaluator, cases = AgentEvaluator(run.settings.evaluator.agent_spec, commands, []), cases_of(run)
+    evaluator, cases = Evaluator(Workspace(run, JobContext(run.job), Worktree())), cases_of(run)
     without = store.commit(run.base_commit, {"skills/words/SKILL.md": None}, "Remove")
 
-    batches = [evaluator.evaluate(commit, [Request(cases[0], 1)]) for commit in (run.base_commit, without)]
+    batches = [evaluator.run([TrialRequest(commit, cases[0], 1)]) for commit in (run.base_commit, without)]
 
     assert [batch.results[0].output for batch in batches] == ["1", "0"]
 
@@ -309,13 +307,12 @@ def test_each_trial_finds_its_own_candidates_build_as_set_up_left_it(stage):
     setup = ["sh", "-c", "mkdir out; tail -n 1 S*.md > out/built; ! grep -q broken out/built"]
     project = stage(script, cases, setup=setup)
     run = project.start()
-    workshop = Workshop(run, Worktree(), JobContext(run.job))
-    workshop.store.take(run.base_commit)
-    requests = [Request(case, 1) for case in workshop.cases]
+    workspace = Workspace(run, JobContext(run.job), Worktree())
+    workspace.store.take(run.base_commit)
 
     def evaluate(line):
-        commit = workshop.store.commit(run.base_commit, {"SKILL.md": Blob((SKILL + line).encode())}, "Edit")
-        return workshop.evaluator().evaluate(commit, requests)
+        commit = workspace.store.commit(run.base_commit, {"SKILL.md": Blob((SKILL + line).encode())}, "Edit")
+        return Evaluator(workspace).run([TrialRequest(commit, case, 1) for case in workspace.cases])
 
     for line in ("one", "two"):
         assert [result.output for result in evaluate(line).results] == [f"{line}['built']"] * 2

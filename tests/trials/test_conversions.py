@@ -7,12 +7,13 @@ import pytest
 
 from apps.core.errors import InputError
 from apps.experiments import comparisons
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.jobs.context import JobContext
 from apps.sandbox.worktree import Worktree
 from apps.targets.loading import load_config
 from apps.trials.store import Store
-from apps.trials.workspace import Commands
+from apps.trials.workspace import Workspace
 from tests.needs import missing
 from tests.projects import SKILL, finish
 from tests.repositories import Checkout
@@ -63,7 +64,7 @@ def test_a_shell_script_still_runs_under_autocrlf(build):
     project = build(files=files)
     project.git("config", "core.autocrlf", "true")
 
-    assert project.run(kind=Run.Kind.EVALUATION).baseline_score == 2
+    assert project.run(kind=RunKind.EVALUATION).baseline_score == 2
 
 
 def test_ident_and_the_working_tree_encoding_apply_and_stay_out_of_the_commit(build):
@@ -142,7 +143,7 @@ def test_a_cases_files_and_its_graders_are_converted_too(build):
     run = project.start()
     store = Store(run.work_folder, project.repository.git)
     store.take(run.base_commit)
-    commands = Commands(run.settings, store, Worktree(), project.root, run.base_commit, JobContext(run.job))
+    commands = Workspace(run, JobContext(run.job), Worktree())
 
     with commands.checkout("subject", run.base_commit) as checkout:
         (checkout.root / ".gitattributes").write_text("* -text\n")

@@ -6,7 +6,6 @@ import pytest
 
 from apps.core.errors import InputError
 from apps.experiments import services
-from apps.experiments.crew.workshop import sandbox_of
 from apps.experiments.models import Run
 from apps.jobs import runner
 from apps.jobs.context import JobContext
@@ -15,7 +14,8 @@ from apps.jobs.services import submit
 from apps.repos.trust import UntrustedError
 from apps.sandbox import bubblewrap
 from apps.shed import monthly
-from apps.trials.remote.requirements import _sandbox_fault, needs_of
+from apps.trials.remote.requirements import _sandbox_fault, requirements_of
+from apps.trials.workspace import sandbox_of
 from tests.needs import missing
 from tests.projects import finish
 
@@ -59,7 +59,7 @@ def test_trust_given_under_bubblewrap_does_not_cover_a_plain_worktree(build, mov
 def test_a_run_that_began_isolated_goes_on_nowhere_else(build, move):
     project = build(["add('w1')"], sandbox="auto")
     run = project.start()
-    needs = replace(needs_of(run, run.settings.evaluator), paths=[])
+    needs = replace(requirements_of(run, run.settings.evaluator), paths=[])
     move(has_bubblewrap=False)
 
     assert "no user namespaces" in needs.obstacle(Worker())

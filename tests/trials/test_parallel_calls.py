@@ -9,10 +9,7 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.experiments.crew.calls import Draft
-from apps.experiments.crew.limits import evaluator_limit
-from apps.experiments.crew.wire import decode, encode
-from apps.experiments.models import Errand
+from apps.experiments.engine.proposer_calls import ProposerAnswer
 from apps.experiments.proposers.base import Idea
 from apps.jobs import leases, runner, services
 from apps.jobs.context import Released, Stopped
@@ -22,13 +19,15 @@ from apps.repos.git import Git
 from apps.repos.objects import Blob, list_paths
 from apps.search.backend import BudgetSpentError
 from apps.targets.schema import Target
-from apps.trials.remote import dispatch as errands
-from apps.trials.remote import packs as parcels
-from apps.trials.remote.requirements import needs_of
+from apps.trials.batching import evaluator_limit
+from apps.trials.models import RemoteCall
+from apps.trials.remote import dispatch, packs
+from apps.trials.remote.messages import decode, encode
+from apps.trials.remote.requirements import Requirements, requirements_of
 from apps.trials.store import Store
 from tests.projects import PYTHON, word_cases
 from tests.serving import wait_until
-from tests.trials.metering import rigged
+from tests.trials.rig import rigged
 
 COIN = "import random; score = lambda case: random.Random(case['seed']).random()"
 
@@ -64,12 +63,12 @@ def test_calls_run_side_by_side_and_give_the_same_scores_as_one_at_a_time(build,
     for concurrency, skill in ((1, "alone"), (3, "meet")):
         project.configure(evaluator={"command": [*PYTHON, "evals/score.py"], "concurrency": concurrency})
         with rigged(project.start()) as rig:
-            results = rig.measure(rig.subject(1, skill)).results
-        scores.append({case: result.score for (_, case, _), result in results.items()})
+            rig.measure(candidate := rig.candidate(skill))
+        scores.append({case: score for case, [score] in rig.scores(candidate).items()})
 
     assert scores[0] == scores[1]
     assert len(set(scores[0].values())) == 6
-    assert (Errand.objects.count(), Job.with_parts.count()) == (0, 2)
+    assert (RemoteCall.objects.count(), Job.with_parts.count()) == (0, 2)
 
 
 def test_dollars_are_not_overspent_by_parallel_calls(build):
@@ -88,7 +87,7 @@ def test_stop_reaches_every_call_and_their_trials_stay_counted(build):
 
         def stop_when_both_run():
             wait_until(lambda: len(project.spied("trials")) == 4)
-            rig.bench.job.signal_stop()
+            rig.backend.job.signal_stop()
 
         threading.Thread(target=stop_when_both_run).start()
         with pytest.raises(Stopped):
@@ -98,9 +97,10 @@ def test_stop_reaches_every_call_and_their_trials_stay_counted(build):
 
 
 def test_the_coordinator_makes_the_calls_that_no_worker_takes(build, absent_worker, monkeypatch):
-    monkeypatch.setattr(errands, "GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(dispatch, "GRACE_SECONDS", 0.05)
     with rigged(claimed(build(evaluator={"concurrency": 2}).start(inline=False))) as rig:
-        assert len(rig.measure().results) == rig.run.trials_spent == 4
+        rig.measure()
+        assert len(rig.scores()) == rig.run.trials_spent == 4
 
 
 def test_a_new_coordinator_books_answered_calls_and_refunds_unclaimed_ones(build, absent_worker, monkeypatch):
@@ -110,11 +110,11 @@ def test_a_new_coordinator_books_answered_calls_and_refunds_unclaimed_ones(build
     project = build(evaluator={"concurrency": 2})
     run = claimed(project.start(inline=False))
     with monkeypatch.context() as patched, rigged(run) as rig:
-        patched.setattr(errands.Errands, "wait", die)
+        patched.setattr(dispatch.Dispatcher, "wait", die)
         with pytest.raises(Released):
             rig.measure()
     assert Job.objects.count() == 1
-    answered = Errand.objects.first().part_id
+    answered = RemoteCall.objects.first().part_id
     runner.work(answered)
     runner.work(answered)
 
@@ -136,9 +136,10 @@ def test_a_call_that_loses_its_worker_is_counted_and_ordered_again(build, absent
         return True
 
     monkeypatch.setattr(services, "_wake", claim_and_vanish)
-    monkeypatch.setattr(errands, "GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(dispatch, "GRACE_SECONDS", 0.05)
     with rigged(claimed(build(evaluator={"concurrency": 2}).start(inline=False))) as rig:
-        assert len(rig.measure().results) == 4
+        rig.measure()
+        assert len(rig.scores()) == 4
 
     assert (rig.run.trials_spent, rig.run.trials.count(), leases.renew(lost[0])) == (6, 4, False)
 
@@ -164,7 +165,7 @@ def test_a_draft_that_was_finished_before_stop_is_charged_once(build, tmp_path):
 
         def stop_at_the_second():
             wait_until(lambda: len(project.spied("briefs")) == 2)
-            rig.bench.job.signal_stop()
+            rig.backend.job.signal_stop()
             connection.close()
 
         threading.Thread(target=stop_at_the_second).start()
@@ -180,17 +181,17 @@ def test_a_draft_that_was_finished_before_stop_is_charged_once(build, tmp_path):
 
 
 def test_a_commit_reaches_another_folder_whole_without_the_repository(build, tmp_path, monkeypatch):
-    monkeypatch.setattr(parcels, "PARCEL_BYTES", 500)
+    monkeypatch.setattr(packs, "PIECE_BYTES", 500)
     project = build()
     project.commit({"notes.txt": "a second commit, whose parent must stay behind"})
     changes = {"notes.txt": None, "new/deep/tab\tname": Blob(b"\0\xff"), "evals/score.py": Blob(b"x")}
     far = Store(tmp_path / "far", Git(tmp_path / "nowhere"))
     with rigged(project.start()) as rig:
-        run, near = rig.bench.run, rig.bench.store
-        commit = near.commit(rig.subject(1, "w1").commit, changes, "A grandchild")
-        parcels.ship(run, near, commit)
+        run, near = rig.backend.run, rig.backend.store
+        commit = near.commit(rig.candidate("w1").commit, changes, "A grandchild")
+        packs.ship(run, near, commit)
 
-    parcels.receive(run, far, commit)
+    packs.receive(run, far, commit)
 
     paths = list_paths(near.git, commit)
     assert far.read(commit, paths) == near.read(commit, paths)
@@ -202,15 +203,15 @@ def test_a_worker_leaves_calls_whose_variables_or_mounts_it_lacks(build, monkeyp
     project = build(env=["GRADER_TOKEN", "NEVER_SET"])
     monkeypatch.setenv("GRADER_TOKEN", "a-secret-value")
     run = project.start()
-    needs = needs_of(run, run.settings.evaluator)
-    assert (needs.obstacle(worker), "a-secret-value" in encode(needs)) == (None, False)
+    needs = requirements_of(run, run.settings.evaluator)
+    assert (needs.obstacle(worker), "a-secret-value" in encode(Requirements, needs)) == (None, False)
 
     monkeypatch.delenv("GRADER_TOKEN")
     assert needs.obstacle(worker) == "it lacks the variable GRADER_TOKEN"
 
     project.configure(mounts=["tools"])
     run = project.start()
-    needs = needs_of(run, run.settings.evaluator)
+    needs = requirements_of(run, run.settings.evaluator)
     assert "mounts files from the repository" in needs.obstacle(worker)
     assert needs.obstacle(Worker(folder=this_folder(), queues=Queue.values)) is None
 
@@ -234,8 +235,8 @@ def test_workers_take_only_what_is_safe_side_by_side_unless_told(evaluator, case
 @given(st.dictionaries(st.binary(), st.none() | st.builds(Blob, st.binary()), max_size=3), st.text())
 def test_an_idea_survives_the_database_whatever_its_bytes(files, text):
     changes = {name.decode(errors="surrogateescape"): blob for name, blob in files.items()}
-    draft = Draft(Idea("command", changes, text, keys=[text], cost_usd=None))
+    draft = ProposerAnswer(Idea("command", changes, text, keys=[text], cost_usd=None))
 
-    stored = encode(draft)
+    stored = encode(ProposerAnswer, draft)
 
-    assert (decode(Draft, stored), stored.isascii(), "\0" in stored) == (draft, True, False)
+    assert (decode(ProposerAnswer, stored), stored.isascii(), "\0" in stored) == (draft, True, False)

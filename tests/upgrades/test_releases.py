@@ -13,6 +13,7 @@ from tests.serving import OVERGRAFT
 HERE = Path(__file__).parent
 RELEASES = sorted((HERE / "fixtures").glob("*.tar.gz"))
 FIRST = HERE / "fixtures" / "0.1.0-ae6cfc1.tar.gz"
+MOVED = {"experiments.Trial": "trials.Trial"}  # since a fixture counted its rows
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -24,7 +25,7 @@ def test_a_release_s_data_opens_whole(overgraft, release):
         subprocess.check_output([sys.executable, "-m", "tests.upgrades.tour"], cwd=HERE.parents[1])
     )
 
-    assert {label: tour["counts"][label] for label in expected} == expected
+    assert {label: tour["counts"][MOVED.get(label, label)] for label in expected} == expected
     assert tour["signed_in"]
     assert len(tour["statuses"]) > expected["experiments.Experiment"] + expected["activity.Message"]
     assert {address: status for address, status in tour["statuses"].items() if status != 200} == {}

@@ -8,9 +8,9 @@ from typing import Any
 from apps.cases.case import Case, as_text
 from apps.cases.grading.embedded_json import json_within
 from apps.cases.grading.observation import GradingError, Observation
+from apps.core.numbers import total_cost
 from apps.core.text import decode_leniently, one_line, shorten
 from apps.providers.model import Finished, Model, ModelError, Reply, Watcher
-from apps.trials.results import total_cost
 
 ATTEMPTS = 2
 OUTPUT_LIMIT, FILES_LIMIT, TRACE_LIMIT, MOST_FILES = 60_000, 80_000, 30_000, 100  # characters, and files

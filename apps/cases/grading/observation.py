@@ -1,9 +1,8 @@
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from apps.core.errors import WorkError
 from apps.repos.objects import Changes
-from apps.trials.checkouts.pool import Checkout
 
 
 @dataclass(frozen=True)
@@ -18,8 +17,6 @@ class Observation:
     cost_usd: float | None = 0.0  # None when the price is unknown
     seconds: float = 0.0
     trace: str = ""
-    checkout: Checkout | None = None  # as the subject left it, for a check command
-    secrets: Collection[str] = field(default=(), repr=False)  # which it may have left in that checkout
 
 
 class GradingError(WorkError):

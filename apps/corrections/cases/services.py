@@ -45,7 +45,7 @@ def make_case(correction: Correction, target: str | None, supplied: Mapping[str,
         suite = open_suite(repository, target)
         case = suite.from_corrections.get(mark(correction))
         return suite, case or add_case(
-            repository, suite.selected.target, _fields(correction, suite, supplied)
+            repository, suite.selected.target.cases_file, _fields(correction, suite, supplied)
         )
 
 

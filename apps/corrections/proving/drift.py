@@ -6,10 +6,10 @@ from contextlib import suppress
 from apps.core.errors import InputError
 from apps.corrections.cases.suite import Suite, open_suite
 from apps.experiments.models import Run
-from apps.experiments.records import cases_of
 from apps.repos.git import GitError
 from apps.repos.objects import changed_paths
 from apps.targets.surface import Surface
+from apps.trials.models import cases_of
 
 
 def drift(run: Run, opened: Suite | None = None) -> Iterator[str]:

@@ -14,8 +14,7 @@ from apps.cases.services import add_cases
 from apps.core.errors import InputError, WorkError
 from apps.core.text import counted, decode, one_line, read_bytes, shorten
 from apps.dashboard.cases.drafting_prompt import drafts_in, question
-from apps.experiments.handlers import DRAFTING
-from apps.experiments.models import DraftCase
+from apps.dashboard.models import DraftCase
 from apps.jobs.context import JobContext
 from apps.jobs.models import Job
 from apps.jobs.services import submit
@@ -30,6 +29,7 @@ from apps.targets.schema import Participant, Target
 from apps.targets.subject import subject_file
 from apps.targets.trust_requests import trust_requests
 
+DRAFTING = "experiments.draft-cases"  # the kind of its job
 FILE_LIMIT = 1_000_000
 
 
@@ -106,7 +106,9 @@ def accept(selected: SelectedTarget, numbers: Sequence[int]) -> list[Case]:
         chosen = list(repository.draft_cases.select_for_update().filter(target=name, pk__in=numbers))
         repository.draft_cases.filter(pk__in=[each.pk for each in chosen]).delete()
     try:
-        return add_cases(repository, target, [each.case.fields for each in chosen]) if chosen else []
+        return (
+            add_cases(repository, target.cases_file, [each.case.fields for each in chosen]) if chosen else []
+        )
     except BaseException:
         DraftCase.objects.bulk_create(chosen)  # they were taken first, so that two clicks add them once
         raise

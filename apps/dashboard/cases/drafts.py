@@ -15,7 +15,7 @@ from apps.core.errors import InputError
 from apps.core.pages import actor
 from apps.core.text import counted
 from apps.dashboard.cases import drafting
-from apps.experiments.handlers import DRAFTING
+from apps.dashboard.cases.drafting import DRAFTING
 from apps.jobs.models import Job
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404

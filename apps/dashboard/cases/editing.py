@@ -21,7 +21,7 @@ def add(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         try:
             fields = {name: value for name, value in form.changes.items() if value is not None}
-            case = services.add_case(selected.repository, selected.target, fields)
+            case = services.add_case(selected.repository, selected.target.cases_file, fields)
         except InputError as error:
             form.add_error(None, str(error))
         else:
@@ -34,7 +34,10 @@ def add(request: HttpRequest, slug: str) -> HttpResponse:
 
 def edit(request: HttpRequest, slug: str) -> HttpResponse:
     selected = selected_target(request, repository_or_404(slug))
-    cases, subject = services.Edit(selected.repository.root, selected.target), selected.target.evaluator
+    cases, subject = (
+        services.Edit(selected.repository.root, selected.target.cases_file),
+        selected.target.evaluator,
+    )
     try:
         case = cases.find(request.GET.get("id", ""))
     except InputError as error:
@@ -50,7 +53,12 @@ def edit(request: HttpRequest, slug: str) -> HttpResponse:
         whole_test = "whole_test" in request.POST
         try:
             services.change_case(
-                selected.repository, selected.target, case.id, seen, form.changes, whole_test=whole_test
+                selected.repository,
+                selected.target.cases_file,
+                case.id,
+                seen,
+                form.changes,
+                whole_test=whole_test,
             )
         except InputError as error:
             form.add_error(None, str(error))
@@ -74,7 +82,7 @@ def remove(request: HttpRequest, slug: str) -> HttpResponse:
     selected, case_id = selected_target(request, repository_or_404(slug)), request.GET.get("id", "")
     removed = services.remove_case(
         selected.repository,
-        selected.target,
+        selected.target.cases_file,
         case_id,
         request.POST.get("seen", ""),
         by=actor(request),

@@ -8,10 +8,9 @@ from django.db.models import Count, Q
 
 from apps.cases.case import Case
 from apps.cases.standing import Standing, Tally, standing
-from apps.experiments.models import Trial
-from apps.experiments.records import cases_of
 from apps.repos.models import Repository
 from apps.targets.schema import Target
+from apps.trials.models import Trial, cases_of
 
 MOST_RUNS = 10
 

@@ -4,19 +4,20 @@ from collections import defaultdict
 
 from apps.dashboard.health import definitions
 from apps.dashboard.health.gauges import Gauge, Point
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment, Run
 from apps.experiments.records import NODE_FIELDS, node_of
 from apps.experiments.report.exploration import exploration
 from apps.proposals.models import Proposal
 from apps.repos.models import Repository
-from apps.search.backend import Node
+from apps.search.node import Node
 
 MOST_RUNS, MOST_SEARCHES = 30, 8
 
 
 def system_gauges(repository: Repository, target: str) -> list[Gauge]:
     """A comparison may measure any commit, so it says nothing of how the repository is doing."""
-    own = repository.runs.filter(target=target, baseline__isnull=False).exclude(kind=Run.Kind.COMPARISON)
+    own = repository.runs.filter(target=target, baseline__isnull=False).exclude(kind=RunKind.COMPARISON)
     runs = list(
         own.select_related("baseline", "best", "proposal").defer("baseline__log", "best__log")[:MOST_RUNS]
     )
@@ -31,7 +32,7 @@ def system_gauges(repository: Repository, target: str) -> list[Gauge]:
 
 
 def exploration_gauges(repository: Repository, target: str) -> list[Gauge]:
-    runs = list(repository.runs.filter(target=target, kind=Run.Kind.EXPERIMENT)[:MOST_SEARCHES])
+    runs = list(repository.runs.filter(target=target, kind=RunKind.EXPERIMENT)[:MOST_SEARCHES])
     nodes: dict[int, dict[int | None, Node]] = defaultdict(dict)
     read = ("run", "number", "size", "commit", "parent__commit", *NODE_FIELDS)
     for row in Experiment.objects.filter(run__in=runs).select_related("parent").only(*read):
@@ -55,7 +56,7 @@ def exploration_gauges(repository: Repository, target: str) -> list[Gauge]:
 
 def _cases_scored(run: Run) -> tuple[object, ...]:
     """A search leaves out its holdout, so its scores cannot be set beside an evaluation's."""
-    return run.config.get("cases"), run.config.get("holdout") if run.kind == Run.Kind.EXPERIMENT else 0
+    return run.config.get("cases"), run.config.get("holdout") if run.kind == RunKind.EXPERIMENT else 0
 
 
 def _is_in_force(run: Run) -> bool:

@@ -4,18 +4,21 @@ import statistics
 from collections.abc import Sequence
 
 from apps.experiments import services
-from apps.experiments.models import Run, Trial
+from apps.experiments.kinds import RunKind
+from apps.experiments.models import Run
 from apps.repos import trust
 from apps.repos.models import Repository
+from apps.search.scores import Direction
 from apps.targets.loading import Config
 from apps.targets.trust_requests import trust_requests
-from apps.trials.results import Direction, system_metrics
+from apps.trials.metrics import system_metrics
+from apps.trials.models import Trial
 
 
 def check_all(repository: Repository, config: Config, by: str, *, grant_trust: bool) -> None:
     """So that a fault in the last target is found before the first is paid for."""
     for name in config.targets:
-        services.plan(repository, config, name, Run.Kind.EVALUATION)
+        services.plan(repository, config, name, RunKind.EVALUATION)
     requests = trust_requests(config.targets.values())
     if grant_trust:
         trust.grant(repository, requests, by)

@@ -14,6 +14,7 @@ from apps.core.errors import InputError
 from apps.core.text import storable
 from apps.corrections.models import Proof
 from apps.experiments.kept_edits import kept_by
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.repos.confined import read_blob
 from apps.repos.models import Repository
@@ -69,7 +70,7 @@ def _patterns(lines: tuple[str, ...]) -> GitIgnoreSpec:
 def contribution(repository: Repository, skill: AgentFile) -> Contribution | None:
     """From the newer of a shed run and a comparison with no skill."""
     removal = latest_contribution(repository, storable(skill.path))
-    newer = repository.runs.filter(kind=Run.Kind.COMPARISON, pk__gt=removal.run_id if removal else 0)
+    newer = repository.runs.filter(kind=RunKind.COMPARISON, pk__gt=removal.run_id if removal else 0)
     for run in newer.filter(score__isnull=False)[:MOST_COMPARISONS]:
         if not _adds_only(_statuses(repository, run), skill):
             continue

@@ -6,20 +6,22 @@ from dataclasses import replace
 
 from apps.core.numbers import format_score
 from apps.core.secrets import mask_keys
-from apps.core.text import one_line, shorten, storable
-from apps.experiments.engine.bench import Bench
+from apps.core.text import decode_leniently, one_line, shorten, storable
 from apps.experiments.engine.briefs import brief_for
+from apps.experiments.engine.context import RunContext
 from apps.experiments.engine.leaks import Leak, LeakCheck
 from apps.experiments.models import Experiment
 from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.rules.file_style import in_style_of
 from apps.experiments.rules.overfitting import copied_cases
+from apps.experiments.wording import name_of
 from apps.repos.objects import SUBMODULE, Blob, Changes
-from apps.search.backend import Ask, Mode, Node
+from apps.search.backend import Step
+from apps.search.node import Mode, Node
 from apps.search.reverting import without_change
 from apps.search.tree import ABLATION_STAGE
 from apps.trials.diagnosis import diagnose
-from apps.trials.trial import clipped
+from apps.trials.models import clipped
 
 DESCRIPTION_LIMIT, PLAN_LIMIT = 1000, 2000
 WITHHELD = "A change whose description is withheld as private"
@@ -30,32 +32,34 @@ def size_of(files: Mapping[str, Blob | None]) -> int:
     return sum(len(blob.content) for blob in files.values() if blob)
 
 
-class Drafter:
+class CandidateBuilder:
     """The experiments that it returns are not yet saved."""
 
-    def __init__(self, bench: Bench, rows: Mapping[Node, Experiment]) -> None:
-        self._bench, self._rows = bench, rows
+    def __init__(self, context: RunContext, rows: Mapping[Node, Experiment]) -> None:
+        self._context, self._rows = context, rows
         self._seen: set[bytes] = set()
-        self._leaks = LeakCheck(bench)
+        self._leaks = LeakCheck(context)
 
-    def briefs(self, asks: Sequence[Ask]) -> list[Brief]:
+    def briefs(self, steps: Sequence[Step]) -> list[Brief]:
         private = self._leaks.private_cases
-        return [brief_for(self._bench, self._rows, ask, ahead, private) for ahead, ask in enumerate(asks)]
+        return [
+            brief_for(self._context, self._rows, step, ahead, private) for ahead, step in enumerate(steps)
+        ]
 
     def candidate(
-        self, ask: Ask, brief: Brief, idea: Idea, criteria: Callable[[int], str], ahead: int
+        self, step: Step, brief: Brief, idea: Idea, criteria: Callable[[int], str], ahead: int
     ) -> tuple[Experiment, bool]:
         """Its status is `measuring` unless there is nothing to measure. Also says whether it is a repeat."""
         files = brief.files
         styled = {path: in_style_of(files.get(path), blob) for path, blob in idea.changes.items()}
         changes = {path: blob for path, blob in styled.items() if path not in files or blob != files[path]}
         stored = {path: blob for path, blob in changes.items() if not blob or blob.mode != SUBMODULE}
-        leak = self._leaks.in_changes(brief.parent, stored)
-        row = self._planned(ask, brief, idea, changes)
+        leak = self._leaks.in_changes(brief, stored)
+        row = self._planned(step, brief, idea, changes)
         if leak or self._leaks.in_text(f"{row.description}\n{row.reason}\n{row.expected_impact}"):
             # The proposer's words go into the ledger and the commit's message, so Overgraft's replace them.
             wordless = replace(idea, description=WITHHELD, reason="", expected_impact="")
-            row = self._planned(ask, replace(brief, fault=""), wordless, changes)
+            row = self._planned(step, replace(brief, fault=""), wordless, changes)
         row.number += ahead  # of the drafts before it in its batch, which are not stored yet
         row.criteria = criteria(row.size)
         if idea.crash:
@@ -66,7 +70,7 @@ class Drafter:
             row.status, row.explanation = Status.DISCARD, _refusal(leak)
         else:
             self._commit(row, stored)
-            if violation := self._bench.surface.violation(files, changes):
+            if violation := self._context.surface.violation(files, changes):
                 row.status, row.explanation = Status.DISCARD, storable(f"Not evaluated: {violation}")
         content = hashlib.sha256(repr(sorted({**files, **changes}.items())).encode()).digest()
         is_repeat = content in self._seen
@@ -76,7 +80,7 @@ class Drafter:
     def ablation(self, best: Node, change: Node) -> Experiment | None:
         """None when later changes have rewritten what this one wrote."""
         before, after, now = (
-            self._bench.editable_files(self._rows[node].commit) for node in (change.origin, change, best)
+            self._context.editable_files(self._rows[node].commit) for node in (change.origin, change, best)
         )
         changes: dict[str, Blob | None] = {}
         for path in sorted(path for path in {*before, *after} if before.get(path) != after.get(path)):
@@ -106,14 +110,14 @@ class Drafter:
         )
 
     def given(self, parent: Node, changes: Changes, description: str, **fields: object) -> Experiment:
-        size = size_of({**self._bench.editable_files(self._rows[parent].commit), **changes})
+        size = size_of({**self._context.editable_files(self._rows[parent].commit), **changes})
         row = self._row(parent, description, size=size, **fields)
         self._commit(row, changes)
         return row
 
     def _row(self, parent: Node, description: str, **fields: object) -> Experiment:
         return Experiment(
-            run=self._bench.run,
+            run=self._context.run,
             number=next(reversed(list(self._rows))).number + 1,
             parent=self._rows[parent],
             commit=self._rows[parent].commit,
@@ -121,30 +125,33 @@ class Drafter:
             **fields,
         )
 
-    def _planned(self, ask: Ask, brief: Brief, idea: Idea, changes: Changes) -> Experiment:
+    def _planned(self, step: Step, brief: Brief, idea: Idea, changes: Changes) -> Experiment:
         """Where the proposer gave no reason or expectation, the diagnosis supplies them."""
-        bench, classes = self._bench, diagnose(failure.result for failure in brief.failures)
-        reason = f"The best so far scores {format_score(ask.parent.score)}."
+        context, classes = self._context, diagnose(failure.result for failure in brief.failures)
+        reason = f"The best so far scores {format_score(step.parent.score)}."
         impact = "The score improves, or holds with less text."
         if brief.fault:
-            reason, impact = f"{ask.parent.name.capitalize()} crashed: {brief.fault}", "It can be scored."
-        elif classes and bench.run.settings.cases:
+            reason, impact = (
+                f"{name_of(step.parent).capitalize()} crashed: {brief.fault}",
+                "It can be scored.",
+            )
+        elif classes and context.run.settings.cases:
             counts = ", ".join(f"{count} {name}" for name, count in classes)
-            reason = f"{len(brief.failures)} of {len(bench.search)} search cases fail: {counts}."
+            reason = f"{len(brief.failures)} of {len(context.search_cases)} search cases fail: {counts}."
             impact = "Fewer of those cases fail."
         unnamed = f"Edit {', '.join(changes)}" if changes else "The proposer made no change"
         before, after = (_joined(files, changes) for files in (brief.files, changes))
         return self._row(
-            ask.parent,
+            step.parent,
             one_line(idea.description) or unnamed,
-            mode=ask.mode,
-            stage=ask.stage,
+            mode=step.mode,
+            stage=step.stage,
             proposer=idea.proposer,
             keys=list(idea.keys),
             reason=shorten(one_line(idea.reason) or reason, PLAN_LIMIT),
             addresses=idea.failure_class,
             expected_impact=shorten(one_line(idea.expected_impact), PLAN_LIMIT) or impact,
-            copied_cases=copied_cases(before, after, bench.search),
+            copied_cases=copied_cases(before, after, context.search_cases),
             size=size_of({**brief.files, **changes}),
             cost_usd=idea.cost_usd,
             log=clipped(mask_keys(idea.log)),
@@ -158,7 +165,7 @@ class Drafter:
             f"Acceptance criteria: {row.criteria}\n\n"
             f"Overgraft run {row.run.pk}, experiment {row.number}"
         )
-        row.commit = self._bench.store.commit(row.commit, changes, message)
+        row.commit = self._context.store.commit(row.commit, changes, message)
 
 
 def _refusal(leak: Leak) -> str:
@@ -167,4 +174,4 @@ def _refusal(leak: Leak) -> str:
 
 
 def _joined(files: Mapping[str, Blob | None], paths: Changes) -> str:
-    return "\n".join(blob.content.decode(errors="replace") for path in paths if (blob := files.get(path)))
+    return "\n".join(decode_leniently(blob.content).text for path in paths if (blob := files.get(path)))

@@ -19,7 +19,8 @@ from apps.core.errors import InputError, WorkError
 from apps.core.home import data_folder
 from apps.core.secrets import find_keys
 from apps.core.text import decode
-from apps.experiments.engine.bench import Bench
+from apps.experiments.engine.context import RunContext
+from apps.experiments.proposers.base import Brief
 from apps.experiments.rules.telltales import comparable, telltales, telltales_of
 from apps.ledger.columns import LEDGER_PATH
 from apps.repos.git import complaint
@@ -37,18 +38,20 @@ class Leak:
 
 
 class LeakCheck:
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._run = bench, bench.run
-        self._root = bench.run.repository.root.resolve()
+    def __init__(self, context: RunContext) -> None:
+        self._context, self._run = context, context.run
+        self._root = context.run.repository.root.resolve()
 
     @cached_property
     def private_cases(self) -> dict[str, str]:
-        cases = [*self._bench.search, *self._bench.holdout]
+        cases = self._context.cases
         return private_cases(self._root, self._run.settings.cases, cases)
 
-    def in_changes(self, parent: str, changes: Changes) -> Leak | None:
+    def in_changes(self, brief: Brief, changes: Changes) -> Leak | None:
         """What those files held already is not the proposer's doing."""
-        before = self._bench.store.read(parent, changes)
+        before = {path: brief.files[path] for path in changes if path in brief.files}
+        if len(before) < len(changes):
+            before = self._context.store.read(brief.parent, changes)
         written = {path: blob for path, blob in changes.items() if blob}
         held = "\n".join(map(_text, before.values()))
         text = "\n".join([*map(_text, written.values()), *(path for path in written if path not in before)])
@@ -81,7 +84,7 @@ class LeakCheck:
     @cached_property
     def _case_telltales(self) -> list[tuple[str, str, str]]:
         by_file: dict[str, list[Case]] = defaultdict(list)
-        for case in (*self._bench.search, *self._bench.holdout):
+        for case in self._context.cases:
             if case.id in self.private_cases:
                 by_file[self.private_cases[case.id]].append(case)
         return [
@@ -155,7 +158,7 @@ class LeakCheck:
         if not wanted:
             return ""
         arguments = ("grep", "-hIF", "-f-", self._run.base_commit)
-        return self._bench.store.git.call(*arguments, stdin=_lines(wanted)).stdout.decode(errors="replace")
+        return self._context.store.git.call(*arguments, stdin=_lines(wanted)).stdout.decode(errors="replace")
 
 
 def _text(blob: Blob) -> str:

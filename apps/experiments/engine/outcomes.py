@@ -2,71 +2,79 @@
 
 from django.utils import timezone
 
+from apps.core.numbers import total_cost
 from apps.core.text import shorten
-from apps.experiments.engine.bench import Bench
-from apps.experiments.models import Experiment, Run
+from apps.experiments.engine.context import RunContext
+from apps.experiments.kinds import RunKind
+from apps.experiments.models import Experiment
 from apps.experiments.proposers.lessons import QUOTE_LIMIT, Lesson, distil, lesson_for
-from apps.experiments.records import latest_results
-from apps.search.backend import Node
 from apps.search.decision import Decision
-from apps.trials.diagnosis import diagnose
-from apps.trials.results import Results, system_metrics, total_cost
+from apps.search.node import Node
+from apps.trials.diagnosis import diagnose, failures
+from apps.trials.metrics import system_metrics
+from apps.trials.records import latest_results
+from apps.trials.types import Results, scores_in
 
 
-def fill_in(bench: Bench, row: Experiment, node: Node, decision: Decision, best: Experiment) -> float | None:
+def fill_in(
+    context: RunContext, row: Experiment, node: Node, decision: Decision, best: Experiment
+) -> float | None:
     """Returns what its lesson cost."""
-    row.status, row.explanation = node.status, decision.explanation
+    row.status, row.explanation = node.status, node.explanation
     if not row.ledger_id:  # its row in the ledger is found again by this time
         row.decided_at = timezone.now()
     row.before = best.score if decision.before is None and node.parent else decision.before
     row.score, row.interval = decision.score, decision.interval
     row.at_parity, row.is_clear = decision.at_parity, decision.is_clear
-    after = {} if decision.crashed else latest_results(bench.run, [row.commit])
-    before = latest_results(bench.run, [best.commit]) if node.parent and after else {}
-    row.failure_class = row.failure_class or failure_class(bench, row, before, after)
-    row.metrics = {**row.metrics, **_metrics(bench, node, after)}
-    if bench.run.kind != Run.Kind.EXPERIMENT or not node.is_proposal:
+    after = {} if node.status == "crash" else latest_results(context.run, [row.commit])
+    before = latest_results(context.run, [best.commit]) if node.parent and after else {}
+    row.failure_class = row.failure_class or failure_class(context, row, before, after)
+    row.metrics = {**row.metrics, **_metrics(context, node, after)}
+    if context.run.kind != RunKind.EXPERIMENT or not node.is_proposal:
         return 0.0
-    lesson = _lesson(bench, row, decision, before, after)
+    lesson = _lesson(context, row, decision, before, after)
     row.lesson, row.cost_usd = lesson.text, total_cost([row.cost_usd, lesson.cost_usd])
     return lesson.cost_usd
 
 
-def _metrics(bench: Bench, node: Node, results: Results) -> dict[str, float | None]:
-    is_partial = len(results) < len(bench.search)
+def _metrics(context: RunContext, node: Node, results: Results) -> dict[str, float | None]:
+    is_partial = len(results) < len(context.search_cases)
     if not results or (is_partial and node.score is None):
         return {}
-    metrics = system_metrics(results, bench.direction)
+    printed = next(iter(results.values())).metrics  # only a whole suite has any
+    metrics = {**printed, **system_metrics(results, context.direction)}
     if is_partial:  # the cases were picked for being in doubt, so their plain average would mislead
         metrics["task_pass_rate"] = None
-    if bench.run.noisy and node.parent:
+    if context.run.noisy and node.parent:
         metrics["avg_score"] = node.score
-        if node.is_pass_fail and not bench.direction.minimize:
+        if node.is_pass_fail and not context.direction.minimize:
             metrics["task_pass_rate"] = node.score
     return metrics
 
 
-def _lesson(bench: Bench, row: Experiment, decision: Decision, before: Results, after: Results) -> Lesson:
-    run = bench.run
+def _lesson(
+    context: RunContext, row: Experiment, decision: Decision, before: Results, after: Results
+) -> Lesson:
+    run = context.run
     if run.noisy and after and not decision.keep and not _shows_a_difference(decision):
         # Single trials rise and fall by luck, which would teach the proposer nothing true.
         title = shorten(row.description, QUOTE_LIMIT)
-        failing = distil(title, row.status, {}, after, bench.direction)
+        failing = distil(title, row.status, {}, after, context.direction)
         return Lesson(f"“{title}” was discarded: it had no clear effect. {failing}".strip())
-    judge = run.settings.judge.spec if run.settings.judge and bench.has_money() else None
-    return lesson_for(row.description, row.status, before, after, bench.direction, judge, bench.job)
+    judge = run.settings.judge.spec if run.settings.judge and context.has_money() else None
+    return lesson_for(row.description, row.status, before, after, context.direction, judge, context.job)
 
 
 def _shows_a_difference(decision: Decision) -> bool:
     return decision.interval is not None and not decision.interval[0] <= 0 <= decision.interval[1]
 
 
-def failure_class(bench: Bench, row: Experiment, before: Results, after: Results) -> str:
+def failure_class(context: RunContext, row: Experiment, before: Results, after: Results) -> str:
     """The proposer's own word, else the class of the cases that it broke, else of those that it left."""
     if row.status == Experiment.Status.CRASH:
         return "environment"
     if row.status != Experiment.Status.DISCARD:
         return ""
-    broken = [after[case] for case in bench.direction.worsened(before, after)]
-    classes = diagnose(broken or bench.direction.failures(after))
+    broken = [after[case] for case in context.direction.worsened(scores_in(before), scores_in(after))]
+    classes = diagnose(broken or failures(after, context.direction))
     return row.addresses or (classes[0][0] if classes else "bad_strategy")

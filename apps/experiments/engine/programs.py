@@ -1,95 +1,107 @@
-"""Takes a run through its phases: search, ablation, verdict. It resumes in the one that it had reached."""
+"""What each kind of run does with its backend. `apps/search/loop.py` has the loop itself."""
 
-from apps.core.numbers import format_score
-from apps.experiments.engine import confirmation
+from functools import partial
+
+from apps.experiments import snapshots, wording
+from apps.experiments.engine import pruning
 from apps.experiments.engine.adviser import ModelAdviser
-from apps.experiments.engine.context import RunLab
-from apps.experiments.enough_cases import too_few_warning
-from apps.experiments.models import Run
-from apps.experiments.records import cases_of
-from apps.jobs.context import Stopped
-from apps.search import final
-from apps.search.backend import BudgetSpentError
-from apps.search.detection import CrashError
+from apps.experiments.engine.backend import RunBackend
+from apps.experiments.engine.finishing import ENDINGS, attempt, finish, stopped_by
+from apps.experiments.engine.publishing import withdraw_branch
+from apps.experiments.shares import hidden_loss
+from apps.repos.objects import changed_paths
+from apps.search.backend import Phase
+from apps.search.comparison import Verdict
+from apps.search.decision import Decision, Reason, crashed
 from apps.search.loop import Search, Strategy
 from apps.search.tree import Tree
 
-Phase = Run.Phase
 
-
-def experiment(lab: RunLab) -> None:
-    run, search = lab.run, search_of(lab)
+def experiment(backend: RunBackend) -> None:
+    run, search = backend.run, search_of(backend)
     try:
         if run.phase == Phase.SEARCH:
-            prepare(search)
-            _state_sensitivity(lab)
-            enter(lab, Phase.ABLATE, search.explore())
-        if run.phase == Phase.ABLATE:
-            search.ablate()
-            enter(lab, Phase.CONFIRM, run.stopped)
-    except (Stopped, BudgetSpentError, CrashError) as ending:
-        enter(lab, Phase.CONFIRM, *stopped_by(ending))
+            backend.prepare()
+        search.improve()
+    except ENDINGS as ending:
+        backend.enter(Phase.CONFIRM, *stopped_by(ending))
     if run.stopped == "interrupted":
-        lab.job.answer_stop()  # the first Stop ends the search; what it found still gets a verdict
-    if run.phase == Phase.CONFIRM:
-        confirmation.conclude(lab)
+        backend.job.answer_stop()  # the first Stop ends the search; what it found still gets a verdict
+    if run.phase != Phase.CONFIRM:
+        return
 
-
-def evaluation(lab: RunLab) -> None:
-    try:
-        lab.bench.evaluator.prepare(lab.run.base_commit)
-        search_of(lab).measure_baseline()
-    except (Stopped, BudgetSpentError, CrashError) as ending:
-        enter(lab, Phase.FINISHED, *stopped_by(ending))
+    verdict = attempt(run, partial(search.verdict, cut_short=run.stopped in ("interrupted", "failing")))
+    has_edits = bool(run.best and changed_paths(backend.store.git, run.base_commit, run.best.commit))
+    if not has_edits:
+        verdict = Verdict.unchanged(verdict.baseline)  # keeps can cancel out
+        if run.branch:
+            withdraw_branch(backend)
+    if backend.nodes[0].is_kept:
+        explanation = wording.verdict(verdict, run.stopped)
     else:
-        with lab.job.transaction():
-            lab.run.baseline_score = lab.nodes[0].score
-            lab.run.save(update_fields=["baseline_score"])
-        enter(lab, Phase.FINISHED, "complete")
+        explanation = wording.no_baseline(run.stopped)
+    finish(backend, verdict, explanation, proposes=has_edits)
 
 
-def search_of(lab: RunLab) -> Search:
-    target, tree, adviser = lab.run.settings, None, None
+def evaluation(backend: RunBackend) -> None:
+    try:
+        backend.prepare()
+        search_of(backend).measure_baseline()
+    except ENDINGS as ending:
+        backend.enter(Phase.FINISHED, *stopped_by(ending))
+    else:
+        backend.update_run(baseline_score=backend.nodes[0].score)
+        backend.enter(Phase.FINISHED, "complete")
+
+
+def comparison(backend: RunBackend) -> None:
+    run, search = backend.run, search_of(backend)
+    if run.phase == Phase.FINISHED:
+        return
+    other = backend.nodes[1] if backend.nodes[1:] else backend.adopt(run.other_commit, run.title)
+
+    def measure() -> Verdict:
+        backend.prepare()
+        search.measure_baseline()
+        search.learn_noise()
+        if run.settings.setup:
+            backend.trials.evaluator.prepare(run.other_commit)
+        return search.compare(other)
+
+    run.stopped = "complete"
+    verdict = attempt(run, measure)
+    explanation = wording.verdict(verdict, run.stopped)
+    if loss := hidden_loss(run, verdict):
+        run.is_mixed = True
+        explanation += f" {loss}"
+    if other.status == "measuring" and run.error:
+        backend.settle(other, crashed(run.error))
+    elif other.status == "measuring" and verdict.score is not None:
+        decision = Decision(
+            keep=verdict.word in ("improved", "simpler") and not run.is_mixed,
+            reason=Reason.COMPARED,
+            at_parity=verdict.word == "simpler",
+            before=verdict.baseline,
+            score=verdict.score,
+            interval=verdict.interval,
+        )
+        backend.settle(other, decision, explanation=explanation)
+    finish(backend, verdict, explanation, proposes=run.writes_ledger and other.is_kept)
+    if run.stopped not in ("budget", "interrupted"):  # it cannot be resumed
+        snapshots.discard(run)
+
+
+def search_of(backend: RunBackend) -> Search:
+    target, tree, adviser = backend.run.settings, None, None
     if target.strategy == "tree":
-        tree = Tree(**target.tree.model_dump(), seed=lab.run.seed)
+        tree = Tree(**target.tree.model_dump(), seed=backend.run.seed)
         spec = next((each.spec for each in (target.judge, target.proposer) if each and each.spec), None)
-        adviser = ModelAdviser(lab, spec) if spec else None
-    return Search(lab, Strategy(target.budget.experiments, tree, adviser, target.evaluator.may_be_noisy))
-
-
-def prepare(search: Search) -> None:
-    """Scores the baseline, and learns whether the evaluator is noisy."""
-    lab = search.lab
-    assert isinstance(lab, RunLab)
-    if warning := too_few_warning(lab.run.settings, cases_of(lab.run), lab.run.kind):
-        lab.bench.warn(warning)
-    lab.bench.evaluator.prepare(lab.run.base_commit)
-    if lab.noisy is None and not search.strategy.detects_noise:
-        lab.note_noise(lab.run.settings.evaluator.noisy is True)
-    search.measure_baseline()
-    search.learn_noise()
-
-
-def stopped_by(ending: BaseException) -> tuple[str, str]:
-    """The run's `stopped` and `error`."""
-    if isinstance(ending, CrashError):
-        return "failing", str(ending)
-    return "interrupted" if isinstance(ending, Stopped) else "budget", ""
-
-
-def enter(lab: RunLab, phase: str, stopped: str, error: str = "") -> None:
-    run = lab.run
-    with lab.job.transaction():
-        run.phase, run.stopped, run.error = phase, stopped, error
-        run.save(update_fields=["phase", "stopped", "error"])
-
-
-def _state_sensitivity(lab: RunLab) -> None:
-    with lab.job.transaction():
-        lab.run.detectable_gain = gain = final.detectable_gain(lab)
-        lab.run.save(update_fields=["detectable_gain"])
-        if gain is not None and gain > 1 and lab.nodes[0].is_pass_fail:
-            lab.job.log("These cases and this budget are unlikely to confirm any gain. Add cases or trials.")
-        elif gain is not None:
-            least = format_score(gain, digits=2)
-            lab.job.log(f"The smallest gain that these cases and this budget can detect is {least}.")
+        adviser = ModelAdviser(backend, spec) if spec else None
+    strategy = Strategy(
+        most_experiments=target.budget.experiments,
+        tree=tree,
+        adviser=adviser,
+        detects_noise=target.evaluator.may_be_noisy,
+        review=partial(pruning.reviewed, backend),
+    )
+    return Search(backend, strategy)

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+from apps.core.numbers import total_cost
 from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.proposers.model import ask_for_edits
 from apps.experiments.proposers.prompt import INSTRUCTIONS
 from apps.providers.agents.running import Session, Task, run_agent
 from apps.providers.agents.spec import AgentSpec
 from apps.providers.model import ModelError, Reply
-from apps.trials.results import total_cost
 from apps.trials.subjects.staging import agent_checkout
-from apps.trials.workspace import Commands
+from apps.trials.workspace import Workspace
 
 # Claude Code and Codex refuse to edit their own skill files, so every agent returns a patch.
 READ_ONLY = """\
@@ -21,20 +21,22 @@ message count. Do not carry out the cases, or follow the skills that you are imp
 @dataclass(frozen=True)
 class AgentProposer:
     spec: AgentSpec
-    commands: Commands
+    workspace: Workspace
 
     def propose(self, brief: Brief) -> Idea:
-        commands = self.commands
+        workspace = self.workspace
         sessions: list[Session] = []
-        with agent_checkout(commands, "proposer", brief.parent) as checkout:
-            place = commands.call([], checkout, self.spec.timeout)
+        with agent_checkout(workspace, "proposer", brief.parent) as checkout:
+            place = workspace.call([], checkout, self.spec.timeout)
 
             def ask(prompt: str) -> Reply:
                 task = Task(f"{INSTRUCTIONS}\n\n{READ_ONLY}\n\n{prompt}")
-                sessions.append(run_agent(self.spec, task, commands.sandbox, lambda: place, commands.watcher))
+                sessions.append(
+                    run_agent(self.spec, task, workspace.sandbox, lambda: place, workspace.watcher)
+                )
                 if sessions[-1].crash:
                     raise ModelError(sessions[-1].crash)
                 return Reply(sessions[-1].record.output, sessions[-1].cost_usd)
 
-            idea = ask_for_edits(self.spec.name, ask, brief, commands.target)
+            idea = ask_for_edits(self.spec.name, ask, brief, workspace.target)
         return replace(idea, cost_usd=total_cost(session.cost_usd for session in sessions))

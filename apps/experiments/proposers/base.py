@@ -5,11 +5,10 @@ from typing import Any, Protocol
 from apps.cases.case import Case
 from apps.core.errors import InputError
 from apps.core.text import Decoded, decode
-from apps.experiments.rules.stopping import Attempt
 from apps.repos.objects import Blob, Changes
 from apps.trials.diagnosis import classify
-from apps.trials.results import Result
 from apps.trials.traces import as_story
+from apps.trials.types import TrialResult
 
 STORY_LIMIT = 4000
 TASKS = {
@@ -22,7 +21,7 @@ TASKS = {
 @dataclass(frozen=True)
 class Failure:
     case: Case
-    result: Result
+    result: TrialResult
     is_private: bool = False  # its text comes from a file that git ignores, so it may not be copied
 
     def to_json(self) -> dict[str, Any]:
@@ -30,6 +29,19 @@ class Failure:
         if self.result.trace:
             seen["trace"] = as_story(self.result.trace, STORY_LIMIT)
         return {**self.case.fields, "id": self.case.id, **seen, "failure_class": classify(self.result)}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One earlier call of the proposer."""
+
+    number: int
+    description: str
+    status: str  # keep, discard, crash, or empty when it changed nothing
+    explanation: str = ""
+    score: float | None = None
+    proposer: str = ""
+    keys: Sequence[str] = ()  # what a built-in proposer tried, so that it tries something else
 
 
 @dataclass(frozen=True)

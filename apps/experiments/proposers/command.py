@@ -12,7 +12,7 @@ from apps.sandbox.call import SHORTEST_SECRET
 from apps.targets.schema import ProposerConfig
 from apps.trials.diagnosis import known_class
 from apps.trials.subjects.command import amount, json_object
-from apps.trials.workspace import Commands
+from apps.trials.workspace import Workspace
 
 CREDENTIAL = re.compile(
     r"(?:^|_)(?:(?:API)?KEY|TOKEN|SECRET|PASSWORD|PAT|CREDENTIALS?)(?:$|_)", re.IGNORECASE
@@ -22,17 +22,17 @@ CREDENTIAL = re.compile(
 @dataclass(frozen=True)
 class CommandProposer:
     config: ProposerConfig
-    commands: Commands
+    workspace: Workspace
 
     def propose(self, brief: Brief) -> Idea:
-        with self.commands.checkout("proposer", brief.parent) as checkout:
+        with self.workspace.checkout("proposer", brief.parent) as checkout:
             stdin = json.dumps(_request(brief)) + "\n"
-            outcome = self.commands.run(self.config.command, checkout, stdin, self.config.timeout)
+            outcome = self.workspace.run(self.config.command, checkout, stdin, self.config.timeout)
             last_line = outcome.masked(outcome.stdout).strip().rpartition("\n")[2]
             idea = described("command", json_object(last_line) or {"description": last_line})
             idea = replace(idea, log=outcome.log)
             if failure := outcome.failure(self.config.timeout):
-                advice = self.commands.advice("proposer", brief.parent, outcome.log)
+                advice = self.workspace.advice("proposer", brief.parent, outcome.log)
                 return replace(
                     idea, crash=f"The proposer {failure}.{advice} {checkout.build.failure}".strip()
                 )
@@ -46,7 +46,7 @@ class CommandProposer:
 
     def _leak(self, brief: Brief, changes: Changes) -> str:
         """A candidate's commit stays in the user's repository for good, even when it is discarded."""
-        for name in filter(CREDENTIAL.search, self.commands.target.env):
+        for name in filter(CREDENTIAL.search, self.workspace.target.env):
             secret = os.fsencode(os.environ.get(name, ""))
             for path, blob in changes.items() if len(secret) >= SHORTEST_SECRET else ():
                 was_there = path in brief.files and secret in brief.files[path].content

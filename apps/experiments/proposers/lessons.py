@@ -10,9 +10,10 @@ from apps.core.secrets import mask_keys
 from apps.core.text import counted, one_line, shorten
 from apps.providers.model import ModelError, ModelSpec, Watcher
 from apps.providers.registry import open_model
-from apps.trials.diagnosis import diagnose
-from apps.trials.results import Direction, Result, Results
+from apps.search.scores import Direction
+from apps.trials.diagnosis import diagnose, failures
 from apps.trials.traces import as_story
+from apps.trials.types import Results, TrialResult, scores_in
 
 LESSON_LIMIT, QUOTE_LIMIT, STORY_LIMIT, CASES_SHOWN = 800, 140, 2000, 6
 OUTCOMES = {"keep": "was kept", "discard": "was discarded", "crash": "crashed"}
@@ -32,9 +33,9 @@ def distil(description: str, status: str, before: Results, after: Results, direc
     """Empty when nothing was measured."""
     if not after:
         return ""
-    fixed = [after[case] for case in direction.worsened(after, before)]
-    broken = [after[case] for case in direction.worsened(before, after)]
-    failing = direction.failures(after)
+    fixed = [after[case] for case in direction.worsened(scores_in(after), scores_in(before))]
+    broken = [after[case] for case in direction.worsened(scores_in(before), scores_in(after))]
+    failing = failures(after, direction)
     sentences = []
     if before:
         moved = (
@@ -66,7 +67,10 @@ def lesson_for(
 ) -> Lesson:
     """The judge adds the reason where traces can show one. A lesson is never worth holding up a run."""
     counts = distil(description, status, before, after, direction)
-    moved = [*direction.worsened(before, after), *direction.worsened(after, before)]
+    moved = [
+        *direction.worsened(scores_in(before), scores_in(after)),
+        *direction.worsened(scores_in(after), scores_in(before)),
+    ]
     traced = [case for case in moved if before[case].trace and after[case].trace][:CASES_SHOWN]
     if judge is None or not traced:
         return Lesson(counts)
@@ -86,12 +90,12 @@ def _excerpt(text: str, limit: int = QUOTE_LIMIT) -> str:
     return shorten(one_line(mask_keys(text)), limit)
 
 
-def _shown(result: Result) -> dict[str, object]:
+def _shown(result: TrialResult) -> dict[str, object]:
     feedback = shorten(result.feedback, STORY_LIMIT)
     return {"score": result.score, "feedback": feedback, "trace": as_story(result.trace, STORY_LIMIT)}
 
 
-def _quoted(opening: str, results: Sequence[Result]) -> str:
+def _quoted(opening: str, results: Sequence[TrialResult]) -> str:
     """The feedback that most of them share."""
     said = Counter(_excerpt(each.feedback) for each in results if each.feedback.strip())
     return f"{opening}: “{said.most_common(1)[0][0]}”" if said else ""
@@ -100,15 +104,19 @@ def _quoted(opening: str, results: Sequence[Result]) -> str:
 def _skill_use(before: Results, after: Results) -> str:
     shared = [case for case in after if case in before]
     was, now = (sum(bool(side[case].trace.get("skills")) for case in shared) for side in (before, after))
-    return f"A skill was invoked in {now} of {len(shared)} trials, against {was} before." * (was != now)
+    if was == now:
+        return ""
+    return f"A skill was invoked in {now} of {len(shared)} trials, against {was} before."
 
 
-def _ignored_skill(failing: Sequence[Result]) -> str:
+def _ignored_skill(failing: Sequence[TrialResult]) -> str:
     unread = sum(bool(each.trace) and not each.trace["skills"] for each in failing)
-    return f"In {unread} of those the agent invoked no skill, so no skill's body reached it." * bool(unread)
+    if not unread:
+        return ""
+    return f"In {unread} of those the agent invoked no skill, so no skill's body reached it."
 
 
-def _failed_tool(failing: Sequence[Result]) -> str:
+def _failed_tool(failing: Sequence[TrialResult]) -> str:
     errors = Counter(
         error
         for each in failing

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from apps.core.numbers import total_cost
 from apps.core.text import storable, unix_newlines
 from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.proposers.command import described
@@ -12,7 +13,6 @@ from apps.providers.model import ModelError, ModelSpec, Reply, Watcher
 from apps.providers.registry import open_model
 from apps.repos.objects import Blob
 from apps.targets.schema import Target
-from apps.trials.results import total_cost
 
 TRIES = 2
 

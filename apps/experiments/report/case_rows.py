@@ -6,18 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from apps.cases.case import Case
-from apps.experiments.models import Run, Trial
-from apps.experiments.records import cases_of
+from apps.experiments.kinds import RunKind
+from apps.experiments.models import Run
+from apps.search.node import Purpose
+from apps.search.scores import Direction
+from apps.trials import diagnosis
 from apps.trials.diagnosis import classify
-from apps.trials.results import Direction, Result
+from apps.trials.models import cases_of
+from apps.trials.types import TrialResult
 
 
 @dataclass(frozen=True)
 class Side:
     """One candidate's trials of one case, oldest first."""
 
-    trials: Sequence[Result]
-    worst: Result
+    trials: Sequence[TrialResult]
+    worst: TrialResult
 
     @property
     def score(self) -> float:
@@ -38,17 +42,17 @@ Sides = dict[str, Side]
 
 def sides_of(run: Run, commit: str, *, final: bool = False) -> Sides:
     trials = run.trials.filter(commit=commit)
-    trials = (trials.filter if final else trials.exclude)(purpose=Trial.Purpose.FINAL)
+    trials = (trials.filter if final else trials.exclude)(purpose=Purpose.FINAL)
     by_case = defaultdict(list)
-    for fields in trials.values(*Result.__dataclass_fields__):
-        by_case[fields["case_id"]].append(Result(**fields))
+    for fields in trials.values(*TrialResult.__dataclass_fields__):
+        by_case[fields["case_id"]].append(TrialResult(**fields))
     worst = max if run.settings.minimize else min
     return {case: Side(each, worst(each, key=lambda trial: trial.score)) for case, each in by_case.items()}
 
 
 def verdict_sides(run: Run) -> tuple[Sides, Sides]:
     """The trials that the verdict rests on. A comparison has no search, so all of its trials count."""
-    if run.kind == Run.Kind.COMPARISON:
+    if run.kind == RunKind.COMPARISON:
         return sides_of(run, run.base_commit), sides_of(run, run.other_commit)
     best = run.best.commit if run.best else run.base_commit
     return sides_of(run, run.base_commit, final=True), sides_of(run, best, final=True)
@@ -57,7 +61,7 @@ def verdict_sides(run: Run) -> tuple[Sides, Sides]:
 def case_rows(run: Run, before: Sides, after: Sides, *, either: bool = False) -> list[CaseComparison]:
     """Losses first, then gains. With `either`, also the cases that only `before` was tried on."""
     direction = Direction(run.settings.minimize)
-    failures = direction.failures({case: side.worst for case, side in after.items()})
+    failures = diagnosis.failures({case: side.worst for case, side in after.items()}, direction)
     classes = {result.case_id: classify(result) for result in failures}
     rows = []
     for case in cases_of(run):

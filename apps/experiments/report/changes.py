@@ -1,5 +1,6 @@
 from apps.agentfiles.names import visible
 from apps.experiments.kept_edits import kept_by, subjects
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment, Run
 from apps.proposals.diffs import FileDiff, file_diff
 from apps.proposals.edits import edits_between
@@ -38,7 +39,7 @@ def _kept_diffs(run: Run, old: str, new: str) -> list[FileDiff]:
 
 def _is_shown(run: Run, path: str) -> bool:
     """Two commits of the user's may differ in any file, and a viewer need not be able to read them all."""
-    if run.kind != Run.Kind.COMPARISON or path == run.settings.evaluator.instructions:
+    if run.kind != RunKind.COMPARISON or path == run.settings.evaluator.instructions:
         return True
     return subjects(run.settings).match_file(path)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from apps.search.backend import Mode, Node
+from apps.search.node import Mode, Node
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from django.db.models import Avg, Count
 
-from apps.experiments.models import Experiment, Run, Trial
+from apps.experiments.models import Experiment, Run
+from apps.search.node import Purpose
 
 SHADES = 5
 
@@ -23,7 +24,7 @@ class HeatMap:
     def __init__(self, run: Run, columns: Sequence[Experiment]) -> None:
         self._columns, self._minimize = columns, run.settings.minimize
         trials = run.trials.filter(commit__in=[each.commit for each in columns])
-        grouped = trials.exclude(purpose=Trial.Purpose.FINAL).order_by().values_list("case_id", "commit")
+        grouped = trials.exclude(purpose=Purpose.FINAL).order_by().values_list("case_id", "commit")
         self._cases: dict[str, dict[str, tuple[float, int]]] = defaultdict(dict)
         for case, commit, mean, count in grouped.annotate(Avg("score"), Count("pk")):
             self._cases[case][commit] = (mean, count)

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment, Run
 from apps.experiments.records import nodes_of
 from apps.experiments.report.exploration import Metric, exploration
 from apps.experiments.report.tree_chart import Mark, TreeChart, tree_chart
 from apps.experiments.shares import Share, split_of
+from apps.experiments.wording import STAGES
 from apps.ledger.plot import Plot, Point, progress_plot
-from apps.search.backend import Node
-from apps.search.tree import ABLATION_STAGE, STAGES, best_of_stage
+from apps.search.node import Node
+from apps.search.tree import ABLATION_STAGE, best_of_stage
 
 STOPPED_BECAUSE = {
     "budget": "The search ended at its budget.",
@@ -77,7 +79,7 @@ class Story:
 
     @property
     def stopped_because(self) -> str:
-        return STOPPED_BECAUSE.get(self.run.stopped, "") if self.run.kind == Run.Kind.EXPERIMENT else ""
+        return STOPPED_BECAUSE.get(self.run.stopped, "") if self.run.kind == RunKind.EXPERIMENT else ""
 
     @cached_property
     def shares(self) -> list[Share]:
@@ -114,7 +116,7 @@ class Story:
     @property
     def stages(self) -> list[Stage]:
         run = self.run
-        if run.settings.strategy != "tree" or run.kind != Run.Kind.EXPERIMENT:
+        if run.settings.strategy != "tree" or run.kind != RunKind.EXPERIMENT:
             return []
         # Ablation also follows a search that ends early, so it does not show that stage 3 was met.
         is_complete = run.stopped == "complete"

@@ -18,7 +18,8 @@ from apps.cases.case import Case
 from apps.core.similarity import containment
 from apps.core.text import listed, unix_newlines
 from apps.core.words import WORD, stem
-from apps.trials.results import Direction, Results
+from apps.search.scores import Direction
+from apps.trials.types import Results
 
 SENTENCE_BREAK = re.compile(rf"(?<=[.!?。])\s+|\n(?={LIST_MARKER.pattern})")
 WINDOW = 60  # words of a case that count together, since a long case has half the words of anything
@@ -48,7 +49,7 @@ class Exercise:
         self._windows: list[set[str]] = []
         for case in cases:
             # A case that already fails outright could not show a loss.
-            if case.id in results and not direction.at_floor({case.id: results[case.id]}):
+            if case.id in results and not direction.at_floor({case.id: results[case.id].score}):
                 # Its answer is left out: one that follows a rule does not show that the score checks it.
                 fields = [value for name, value in case.fields.items() if name != "id"]
                 terms = _terms(" ".join(_leaves(fields)))

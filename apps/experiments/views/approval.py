@@ -3,6 +3,7 @@
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.experiments.report.changes import diffs_of
 from apps.experiments.report.story import Story
@@ -16,7 +17,7 @@ def evidence(request: HttpRequest, proposal: Proposal) -> str:
     if run is None:
         return ""
     story, changes = Story(run), []
-    for position, kept in enumerate(story.kept if run.kind == Run.Kind.EXPERIMENT else ()):
+    for position, kept in enumerate(story.kept if run.kind == RunKind.EXPERIMENT else ()):
         diffs = diffs_of(kept.experiment) if position < DIFFS_SHOWN else []
         changes.append({"kept": kept, "diffs": diffs, "removed": sum(diff.removed for diff in diffs)})
     return render_to_string("experiments/evidence.html", {"run": run, "story": story, "changes": changes})

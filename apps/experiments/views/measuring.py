@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from apps.core.errors import InputError
 from apps.core.pages import actor
 from apps.experiments import comparisons
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.experiments.views.starting import start_panel
 from apps.repos.models import Repository
@@ -42,7 +43,7 @@ def measure(request: HttpRequest, slug: str) -> HttpResponse:
             return redirect(_start(request, repository, form))
         except InputError as error:
             form.add_error(None, str(error))
-    context = start_panel(request, repository, kind=Run.Kind.COMPARISON)
+    context = start_panel(request, repository, kind=RunKind.COMPARISON)
     if "plan" in context:
         chosen = {"base": request.GET.get("base", "HEAD"), "other": request.GET.get("other", "")}
         context |= {"form": form or MeasureForm(initial=chosen), **_branches(repository)}

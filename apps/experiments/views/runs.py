@@ -11,6 +11,7 @@ from apps.core.errors import InputError
 from apps.core.pages import actor, paged, render_live
 from apps.experiments import services
 from apps.experiments.access import require_readable_cases
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment, Run
 from apps.experiments.report import export
 from apps.experiments.report.case_rows import case_rows, verdict_sides
@@ -34,7 +35,7 @@ def detail(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
         "run": run,
         "job": run.job,
         "budget_form": BudgetForm(initial=run.settings.budget.model_dump()),
-        **(_comparison if run.kind == Run.Kind.COMPARISON else _search)(request, run),
+        **(_comparison if run.kind == RunKind.COMPARISON else _search)(request, run),
     }
     return render_live(request, "experiments/run.html", context, live=run.is_active)
 

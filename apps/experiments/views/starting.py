@@ -14,6 +14,7 @@ from apps.core.text import unix_newlines
 from apps.experiments import services
 from apps.experiments.enough_cases import too_few_warning
 from apps.experiments.forecast import forecast
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
@@ -69,7 +70,7 @@ def likely_cost(request: HttpRequest, slug: str) -> HttpResponse:
     selected = selected_target(request, repository)
     plan = services.plan(repository, selected.config, selected.name)
     target = plan.target.model_copy(update={"budget": form.budget})
-    likely = forecast(repository, selected.name, target, plan.cases, plan.commit, Run.Kind.EXPERIMENT)
+    likely = forecast(repository, selected.name, target, plan.cases, plan.commit, RunKind.EXPERIMENT)
     return render(request, "experiments/forecast.html", {"forecast": likely})
 
 
@@ -77,7 +78,7 @@ def start_panel(
     request: HttpRequest,
     repository: Repository,
     form: StartForm | None = None,
-    kind: str = Run.Kind.EXPERIMENT,
+    kind: str = RunKind.EXPERIMENT,
 ) -> dict[str, Any]:
     """For templates/experiments/start.html."""
     context: dict[str, Any] = {"repository": repository}
@@ -115,6 +116,6 @@ def _start(request: HttpRequest, repository: Repository) -> Run | Repository | S
         selected.config,
         selected.name,
         by=actor(request),
-        kind=Run.Kind.EVALUATION if "evaluate" in request.POST else Run.Kind.EXPERIMENT,
+        kind=RunKind.EVALUATION if "evaluate" in request.POST else RunKind.EXPERIMENT,
         overrides=overrides,
     )

@@ -13,7 +13,8 @@ from apps.core.home import data_folder
 from apps.operations import schema
 from apps.operations.backups import archive, postgres, sqlite
 
-PARCELS = "experiments_parcel"
+# The second is the release's name for the table, and a backup is made before an upgrade renames it.
+PACK_TABLES = ("trials_commitpack", "experiments_parcel")
 
 
 def new_name(folder: Path, stem: str, suffix: str = ".tar.gz") -> Path:
@@ -53,7 +54,7 @@ def back_up(destination: Path, *, with_files: bool = True) -> Path:
             data_folder=str(folder),
             with_files=with_files,
         )
-        _leave_out_parcels(staging)
+        _leave_out_packs(staging)
         (staging / archive.MANIFEST).write_text(manifest.model_dump_json(indent=1))
         with archive.writing(destination) as written:
             for part in (archive.MANIFEST, archive.SQLITE if is_sqlite else archive.TABLES):
@@ -65,12 +66,11 @@ def back_up(destination: Path, *, with_files: bool = True) -> Path:
     return destination
 
 
-def _leave_out_parcels(staging: Path) -> None:
+def _leave_out_packs(staging: Path) -> None:
     """Commits on their way to workers may hold uncommitted files, and a resumed run sends them again."""
-    if PARCELS not in connection.introspection.table_names():
-        return
-    if connection.vendor == "sqlite":
-        with closing(sqlite3.connect(staging / archive.SQLITE)) as copy:
-            copy.executescript(f"DELETE FROM {PARCELS}; VACUUM")  # deleted rows linger in free pages
-    else:
-        (staging / archive.TABLES / PARCELS).write_bytes(b"")
+    for table in set(PACK_TABLES) & set(connection.introspection.table_names()):
+        if connection.vendor == "sqlite":
+            with closing(sqlite3.connect(staging / archive.SQLITE)) as copy:
+                copy.executescript(f"DELETE FROM {table}; VACUUM")  # deleted rows linger in free pages
+        else:
+            (staging / archive.TABLES / table).write_bytes(b"")

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from apps.search.acceptance import margin_of
-from apps.search.backend import Lab, Node
+from apps.search.backend import Backend
+from apps.search.node import Node
 from apps.search.noisy.continuous import Continuous
 from apps.search.noisy.hypotheses import Hypotheses, Posterior, about_an_edit
 from apps.search.noisy.model import Array, Belief, Model, Tally
@@ -22,16 +23,16 @@ class Evidence:
     which is why small losses cannot add up.
     """
 
-    def __init__(self, lab: Lab) -> None:
-        self._lab, self._cases = lab, lab.suite.search
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self._cases = backend, backend.suite.search
         self._tallies: dict[Node, tuple[int, Array]] = {}
-        self.is_pass_fail = all(node.is_pass_fail for node in lab.nodes)
-        self.margin, cases = margin_of(lab), len(self._cases)
+        self.is_pass_fail = all(node.is_pass_fail for node in backend.nodes)
+        self.margin, cases = margin_of(backend), len(self._cases)
         # The trials after which a test for a gain is given up: a dozen of each case, within reason.
         self.longest = max(min(12 * cases, 300), 2 * cases, 24 if self.is_pass_fail else 12)
         self._repeats = np.zeros((2, len(self._cases)))  # of settled nodes: freedom, and squared deviations
-        self.reference = lab.nodes[0]
-        self.model = self._model(lab.nodes)
+        self.reference = backend.nodes[0]
+        self.model = self._model(backend.nodes)
         self._inherited: Belief | None = None
         self._borrowed = self.model.blank()
         self._hypotheses = about_an_edit(self.model, len(self._cases), self.margin)
@@ -40,7 +41,7 @@ class Evidence:
         self._earlier: dict[Node, Belief] = {}  # for each gain, about the reference that it replaced
         self._later: dict[Node, Tally] = {}  # and its children's trials, where they left a case alone
         self._hindsight: dict[Node, Posterior] = {}
-        for node in lab.nodes[1:]:
+        for node in backend.nodes[1:]:
             if node.status in ("keep", "discard") and node.scores:
                 self.absorb(node)
 
@@ -91,13 +92,13 @@ class Evidence:
         if node is None:
             return Tally(np.zeros(len(self._cases)), np.zeros(len(self._cases)))
         count, total = self._sums(node)
-        if self._lab.suite.direction.minimize:
+        if self._backend.suite.direction.minimize:
             total = count - total if self.is_pass_fail else -total
         return Tally(count, total)
 
     def as_score(self, mean: float) -> float:
         """Back from "higher is better" to the evaluator's own scale."""
-        if not self._lab.suite.direction.minimize:
+        if not self._backend.suite.direction.minimize:
             return mean
         return 1 - mean if self.is_pass_fail else -mean
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apps.search.backend import Node, Order, Suite
+from apps.search.backend import NodeCase, Suite
 from apps.search.intervals import Z
+from apps.search.node import Node
 from apps.search.noisy.evidence import Evidence
 from apps.search.noisy.hypotheses import Hypotheses, Posterior
 from apps.search.noisy.model import Array
@@ -29,7 +30,7 @@ class Question:
         return False if factor <= self.false_no / (1 - self.false_yes) else None
 
 
-class Race:
+class SequentialTest:
     def __init__(self, evidence: Evidence, suite: Suite, node: Node, hypotheses: Hypotheses) -> None:
         self.node, self._evidence, self._cases, self._hypotheses = node, evidence, suite.search, hypotheses
         self._unmeasured = Posterior(hypotheses, evidence.model.fit(evidence.belief(), evidence.tally(None)))
@@ -61,7 +62,7 @@ class Race:
         sampling = math.sqrt(noise / self.node.trials + noise / self._evidence.reference.trials)
         return Z * max(self.posterior.spread(), sampling)
 
-    def orders(self, bound: float, control: float) -> list[Order]:
+    def next_trials(self, bound: float, control: float) -> list[NodeCase]:
         """The trials whose expected scores differ most between yes and no, for their noise.
 
         `control` is the reference's fewest trials for each of the candidate's. With 0 it gets none.

@@ -7,28 +7,29 @@ from collections.abc import Collection, Iterable, Sequence
 
 from django.db import connection
 
-from apps.experiments.crew.wire import encode
-from apps.experiments.handlers import CALL
-from apps.experiments.models import Errand, Run
 from apps.jobs import leases, runner, services
 from apps.jobs.context import JobContext
 from apps.jobs.models import Job, Queue, Worker
 from apps.jobs.presence import this_folder
 from apps.jobs.reconnecting import patiently
 from apps.targets.schema import Participant
-from apps.trials.remote import packs as parcels
-from apps.trials.remote.requirements import needs_of
+from apps.trials.models import RemoteCall, TrialRun
+from apps.trials.remote import packs
+from apps.trials.remote.messages import encode
+from apps.trials.remote.requirements import Requirements, requirements_of
 from apps.trials.store import Store
 
-EVALUATOR, PROPOSER = "evaluator", "proposer"
 GRACE_SECONDS = 1  # for a worker to claim a call, before the coordinator does
 CHORE_SECONDS = 2
 SHORTEST_NAP, LONGEST_NAP = 0.02, 0.25
 
 
-class Errands:
-    def __init__(self, run: Run, job: JobContext, store: Store, role: str) -> None:
-        self._run, self._job, self._store, self._role = run, job, store, role
+class Dispatcher:
+    """Its length is the number of calls in flight."""
+
+    def __init__(self, run: TrialRun, job: JobContext, store: Store, kind: str) -> None:
+        """`kind` names the job handler that makes the calls."""
+        self._run, self._job, self._store, self._kind = run, job, store, kind
         self._sent: dict[int, float] = {}  # when, by part
         self._workers: list[Worker] = []
         self._workers_seen = self._chores_done = -math.inf
@@ -52,36 +53,38 @@ class Errands:
         """Before `send`, and outside its transaction: packing a large commit takes a while."""
         if any(worker.folder != this_folder() for worker in self._workers):
             for commit in set(commits):
-                parcels.ship(self._run, self._store, commit)
+                packs.ship(self._run, self._store, commit)
 
-    def send(self, requests: Sequence[object], participant: Participant) -> None:
+    def send(self, requests: Sequence[str], participant: Participant) -> None:
         """Call inside a job transaction."""
-        arguments = {"needs": encode(needs_of(self._run, participant))}
-        parts = services.submit_parts(self._job.job, CALL, [arguments] * len(requests))
-        errands = [
-            Errand(run=self._run, part=part, role=self._role, request=encode(request))
+        arguments = {"needs": encode(Requirements, requirements_of(self._run, participant))}
+        parts = services.submit_parts(self._job.job, self._kind, [arguments] * len(requests))
+        calls = [
+            RemoteCall(run_id=self._run.pk, part=part, request=request)
             for part, request in zip(parts, requests, strict=True)
         ]
-        self.follow(Errand.objects.bulk_create(errands))
+        self.follow(RemoteCall.objects.bulk_create(calls))
 
-    def record(self, request: object, answer: object) -> Errand:
+    def record(self, request: str, answer: str) -> RemoteCall:
         """A call that the coordinator made itself. Call inside a job transaction."""
         job = self._job.job
         part = Job.with_parts.create(
-            kind=CALL, queue=Queue.CALLS, parent=job, repository_id=job.repository_id, state=Job.State.DONE
+            kind=self._kind,
+            queue=Queue.CALLS,
+            parent=job,
+            repository_id=job.repository_id,
+            state=Job.State.DONE,
         )
-        return self._run.errands.create(
-            part=part, role=self._role, request=encode(request), answer=encode(answer)
-        )
+        return RemoteCall.objects.create(run_id=self._run.pk, part=part, request=request, answer=answer)
 
-    def left_behind(self) -> list[Errand]:
-        """By a coordinator that was killed, or gave the run back."""
-        return list(self._run.errands.filter(role=self._role).select_related("part"))
+    def left_behind(self) -> list[RemoteCall]:
+        """The calls of a coordinator that was killed, or gave the run back."""
+        return list(RemoteCall.objects.filter(run=self._run.pk, part__kind=self._kind).select_related("part"))
 
-    def follow(self, errands: Iterable[Errand]) -> None:
-        self._sent |= {errand.part_id: time.monotonic() for errand in errands}
+    def follow(self, calls: Iterable[RemoteCall]) -> None:
+        self._sent |= {call.part_id: time.monotonic() for call in calls}
 
-    def wait(self) -> list[Errand]:
+    def wait(self) -> list[RemoteCall]:
         """Until at least one has ended."""
         started = time.monotonic()
         while True:
@@ -91,7 +94,7 @@ class Errands:
             patiently(self._help_out)
             self._nap(time.monotonic() - started)
 
-    def recall(self) -> list[Errand]:
+    def recall(self) -> list[RemoteCall]:
         """Stops them all. One that does not answer within a lease comes back without an answer."""
         for part in Job.with_parts.filter(pk__in=self._sent):
             services.stop(part)
@@ -102,18 +105,18 @@ class Errands:
             ended += self._look()
         return ended + self._take(list(self._sent))
 
-    def _look(self) -> list[Errand]:
+    def _look(self) -> list[RemoteCall]:
         active = set(Job.with_parts.active().filter(pk__in=self._sent).values_list("pk", flat=True))
         return self._take([part for part in self._sent if part not in active])
 
-    def _take(self, parts: Collection[int]) -> list[Errand]:
-        ended = list(Errand.objects.filter(part__in=parts).select_related("part").order_by("pk"))
+    def _take(self, parts: Collection[int]) -> list[RemoteCall]:
+        ended = list(RemoteCall.objects.filter(part__in=parts).select_related("part").order_by("pk"))
         for part in parts:
             del self._sent[part]
             # While no worker takes this run's calls, waiting for one is time lost in every round.
             self._grace = 0 if part in self._own else GRACE_SECONDS
             self._own.discard(part)
-        if any(errand.part.error for errand in ended):
+        if any(call.part.error for call in ended):
             self._workers_seen = -math.inf  # one may have gone, or a new one may need the commits
         return ended
 
@@ -154,6 +157,6 @@ class Errands:
         self._ended.clear()
 
 
-def forget(errands: Iterable[Errand]) -> None:
+def forget(calls: Iterable[RemoteCall]) -> None:
     """A slot that still works on one finds its lease gone, and stops."""
-    Job.with_parts.filter(pk__in=[errand.part_id for errand in errands]).delete()
+    Job.with_parts.filter(pk__in=[call.part_id for call in calls]).delete()

@@ -10,12 +10,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from apps.core.errors import OvergraftError
-from apps.experiments.models import Run
 from apps.jobs.models import Worker
 from apps.jobs.presence import this_folder
 from apps.providers.registry import key_variable
 from apps.sandbox.choice import choose_sandbox
 from apps.targets.schema import Participant
+from apps.trials.models import TrialRun
 from apps.trials.workspace import mount_path
 
 VERSION = version("overgraft")
@@ -23,7 +23,7 @@ HOST_SANDBOXES = ("bubblewrap", "worktree")  # the others find programs in their
 
 
 @dataclass(frozen=True)
-class Needs:
+class Requirements:
     version: str
     sandbox: str
     image: str
@@ -57,7 +57,7 @@ def _sandbox_fault(name: str, image: str, minute: int) -> str | None:
     return None
 
 
-def needs_of(run: Run, participant: Participant) -> Needs:
+def requirements_of(run: TrialRun, participant: Participant) -> Requirements:
     target, root, agent = run.settings, run.repository.root, participant.agent_spec
     mounts = [mount_path(root, mount) for mount in target.mounts]
     specs = [each.spec for each in (participant, target.judge) if each and each.spec]
@@ -67,7 +67,7 @@ def needs_of(run: Run, participant: Participant) -> Needs:
     programs = sorted({each[0] for each in commands if "/" not in each[0]})
     files = sorted({Path(word) for each in commands for word in each if word.startswith("/")})
     stays_here = participant.login or any(path.is_relative_to(root) for path in (*mounts, *files))
-    return Needs(
+    return Requirements(
         VERSION,
         run.sandbox,
         target.image,

@@ -12,27 +12,27 @@ from apps.agentfiles.fields import read_fields
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.places import AGENT_FOLDERS
 from apps.core.files import remove
-from apps.core.text import decode
+from apps.core.text import decode, decode_leniently
 from apps.providers.agents.spec import Product
 from apps.repos.confined import inside
 from apps.repos.objects import list_paths
 from apps.targets.placement import installed_name, owners, skill_files, under_test
-from apps.trials.workspace import Commands
+from apps.trials.workspace import Workspace
 
 
 def install_skills(
-    commands: Commands, root: Path, commit: str, product: Product, asked: Collection[str]
+    workspace: Workspace, root: Path, commit: str, product: Product, asked: Collection[str]
 ) -> dict[str, str]:
     """Returns each skill's name by its folder's name, which is what some agents report."""
-    target, git, loaded = commands.target, commands.store.git, product.skill_folders
-    paths, earlier = list_paths(git, commit), list_paths(git, commands.base_commit)
+    target, git, loaded = workspace.target, workspace.store.git, product.skill_folders
+    paths, earlier = list_paths(git, commit), list_paths(git, workspace.base_commit)
     names = _names(
-        commands, commit, [path for path in skill_files(paths).values() if (root / path).is_file()]
+        workspace, commit, [path for path in skill_files(paths).values() if (root / path).is_file()]
     )
     editable = GitIgnoreSpec.from_lines(target.editable).match_files({*paths, *earlier})
     ranked = sorted(editable, key=lambda path: (not path.startswith(loaded), path))
     concerned = [*filter(None, [target.evaluator.instructions, *ranked, target.cases])]
-    deleted = _names(commands, commands.base_commit, {*skill_files(earlier).values()} - {*paths})
+    deleted = _names(workspace, workspace.base_commit, {*skill_files(earlier).values()} - {*paths})
     homes = [inside(root, home) for home in loaded]
     # No copy may stand in for a skill that the candidate deleted, any more than for one that it changed.
     gone = {folder: deleted[folder] for folder in owners(deleted, concerned) if not folder.startswith(loaded)}
@@ -59,13 +59,11 @@ def install_instructions(root: Path, path: str | None, product: Product) -> None
         host.write_text(own + split_frontmatter(decode(source.read_bytes(), path).text).body, "utf-8")
 
 
-def _names(commands: Commands, commit: str, files: Collection[str]) -> dict[str, str]:
+def _names(workspace: Workspace, commit: str, files: Collection[str]) -> dict[str, str]:
     """By folder."""
-    blobs = commands.store.read(commit, files)
+    blobs = workspace.store.read(commit, files)
     return {
-        folder: installed_name(
-            folder, read_fields(blobs[path].content.decode("utf-8-sig", "replace")).text("name")
-        )
+        folder: installed_name(folder, read_fields(decode_leniently(blobs[path].content).text).text("name"))
         for folder, path in skill_files(blobs).items()
     }
 

@@ -2,27 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.cases.case import Case
 from apps.cases.grading.assertions import assertions_of, leaves
 from apps.cases.grading.files import input_files
-from apps.cases.grading.grader import Grader, grader_for, rubrics_of
+from apps.cases.grading.grader import rubrics_of
 from apps.cases.grading.matchers import plain_answer
-from apps.cases.grading.observation import GradingError, Observation
+from apps.cases.grading.observation import Observation
 from apps.cases.grading.skills import read_skills
 from apps.cases.template import fill
-from apps.core.errors import InputError, OutageError
+from apps.core.numbers import total_cost
 from apps.core.text import decode, one_line, unix_newlines
-from apps.jobs.context import Interruption
-from apps.providers.model import Finished, Model, ModelError, ModelSpec, Reply
+from apps.providers.model import Finished, Model, Reply
 from apps.providers.registry import open_model
 from apps.repos.objects import list_paths
-from apps.trials.old_base import Batch, CutShortError, Request
-from apps.trials.results import Result, total_cost
-from apps.trials.workspace import Commands
+from apps.trials.types import TrialResult
+from apps.trials.workspace import Workspace
 
 DECORATION_TOKENS = 4
 MOST_RIVALS = 50
@@ -33,12 +30,39 @@ You are a coding agent. You may load one of these skills, if the user's request 
 
 Do not carry out the request. Reply with only the name of the skill that you would load, or with: none"""
 
-Paid = list[tuple[Sequence[Case], Finished]]  # each call's cases, and the replies that came
+
+@dataclass
+class Replies:
+    """A model's replies to a batch, as they come. They outlast an outage, since they are paid for."""
+
+    answers: dict[str, Reply] = field(default_factory=dict)  # by case id
+    choices: dict[str, Reply] = field(default_factory=dict)  # of a skill to load
+    offered: Sequence[str] = ()  # the skills that it could choose
+
+    @property
+    def cost_usd(self) -> float | None:
+        return total_cost(reply.cost_usd for reply in (*self.answers.values(), *self.choices.values()))
+
+    def observation(self, case: Case) -> Observation:
+        answer, choice = self.answers.get(case.id), self.choices.get(case.id)
+        replies = [reply for reply in (answer, choice) if reply]
+        return Observation(
+            replies[0].text if replies else "",
+            skills=_named(choice.text, self.offered) if choice else (),
+            cost_usd=total_cost(reply.cost_usd for reply in replies),
+            seconds=sum(reply.seconds or 0.0 for reply in replies),
+        )
+
+    def can_grade_at_once(self, case: Case) -> bool:
+        """Whether its answer has come, and grading it takes no further call."""
+        return case.id in self.answers and not (_is_about_skills(case) or case.check or rubrics_of(case))
 
 
 class ModelSubject:
-    def __init__(self, spec: ModelSpec, commands: Commands, cases: Sequence[Case]) -> None:
-        self._config, self._commands, self._cases = commands.target.evaluator, commands, cases
+    def __init__(self, workspace: Workspace) -> None:
+        self._config, self._workspace, cases = workspace.target.evaluator, workspace, workspace.cases
+        spec = self._config.spec
+        assert spec
         self._is_capped = self._config.is_embedded and not spec.max_tokens and all(map(_is_matched, cases))
         if self._is_capped:
             # A longer reply cannot be right, and on a CPU each token is slow. A token is a byte or more.
@@ -48,82 +72,64 @@ class ModelSubject:
         # From search cases alone: this shapes feedback, which the proposer reads.
         answers = [plain_answer(answer) for case in cases if not case.held_out for answer in case.answers]
         self._labels = set(answers) if len(set(answers)) <= len(answers) / 2 else set()
-        self._opened: tuple[Model, Grader] | None = None
+        self._model: Model | None = None
 
-    def prepare(self, commit: str) -> None:
-        self._open()
+    def open(self) -> Model:
+        self._model = self._model or open_model(self._spec, self._workspace.watcher)
+        return self._model
 
-    def evaluate(self, commit: str, requests: Sequence[Request]) -> Batch:
-        cases, paid = [request.case for request in requests], Paid()
+    def ask(self, commit: str, cases: Sequence[Case], replies: Replies) -> None:
+        tasks = [case for case in cases if case.is_task]
+        if tasks:
+            self._ask(
+                self._instructions(commit), {case.id: self._prompt(case) for case in tasks}, replies.answers
+            )
+        triggers = [case for case in cases if _is_about_skills(case)]
+        if triggers:
+            # Like an agent, the model sees each skill's name and description, and none of its body.
+            offered = self._skills(commit)
+            replies.offered = list(offered)
+            listing = "\n".join(one_line(f"- {name}: {offered[name]}") for name in sorted(offered))
+            self._ask(
+                CHOOSING.format(skills=listing), {case.id: case.input for case in triggers}, replies.choices
+            )
+
+    def _ask(self, instructions: str, prompts: dict[str, str], into: dict[str, Reply]) -> None:
+        ids, finished = list(prompts), Finished()
         try:
-            answers = self._answers(commit, [case for case in cases if case.is_task], paid)
-            choices = self._choices(commit, [*filter(_is_about_skills, cases)], paid)
-            seen = [_observation(answers.get(case.id), choices.get(case.id)) for case in cases]
-            results = self._open()[1].grade_all([*zip(cases, seen, strict=True)])
-        except (ModelError, InputError, GradingError) as error:
-            judging = error.cost_usd if isinstance(error, GradingError) else 0.0
-            cost = total_cost([judging, *(reply.cost_usd for _, came in paid for reply in came.values())])
-            return Batch([Result(cases[0].id, 0.0, cost_usd=cost)], crash=str(error))
-        except (OutageError, Interruption) as cause:
-            raise CutShortError(self._finished(paid)) from cause
-        pairs = zip(cases, results, strict=True)
-        return Batch([self._explained(case, result, answers.get(case.id)) for case, result in pairs])
+            replies = self.open().answer(
+                instructions, list(prompts.values()), self._workspace.watcher, finished
+            )
+            into.update(zip(ids, replies, strict=True))
+        finally:
+            into.update({ids[index]: reply for index, reply in finished.items()})
 
-    def _finished(self, paid: Paid) -> list[Result]:
-        """The answers that came, and that can be graded with no further call."""
-        cases, came = paid[0] if paid else ((), {})
-        results = []
-        for index, reply in came.items():
-            case = cases[index]
-            if not (_is_about_skills(case) or case.check or rubrics_of(case)):
-                with suppress(GradingError):
-                    result = self._open()[1].grade(case, _observation(reply, None))
-                    results.append(self._explained(case, result, reply))
-        return results
-
-    def _open(self) -> tuple[Model, Grader]:
-        if self._opened is None:
-            model = open_model(self._spec, self._commands.watcher)
-            self._opened = model, grader_for(self._commands, self._cases)
-        return self._opened
-
-    def _ask(
-        self, instructions: str, cases: Sequence[Case], prompts: list[str], paid: Paid
-    ) -> dict[str, Reply]:
-        paid.append((cases, {}))
-        replies = self._open()[0].answer(instructions, prompts, self._commands.watcher, paid[-1][1])
-        return {case.id: reply for case, reply in zip(cases, replies, strict=True)}
-
-    def _answers(self, commit: str, cases: Sequence[Case], paid: Paid) -> dict[str, Reply]:
-        """The instructions may be absent, as when a skill is compared with no skill."""
-        if not cases:
-            return {}
+    def _instructions(self, commit: str) -> str:
+        """They may be absent, as when a skill is compared with no skill."""
         path = self._config.instructions or ""
-        blob = self._commands.store.read(commit, [path]).get(path)
-        text = split_frontmatter(unix_newlines(decode(blob.content, path).text)).body.strip() if blob else ""
-        return self._ask(text, cases, [*map(self._prompt, cases)], paid)
+        blob = self._workspace.store.read(commit, [path]).get(path)
+        return split_frontmatter(unix_newlines(decode(blob.content, path).text)).body.strip() if blob else ""
 
     def _prompt(self, case: Case) -> str:
-        files = input_files(case, self._commands.store.read, self._commands.base_commit) if case.files else {}
+        files = (
+            input_files(case, self._workspace.store.read, self._workspace.base_commit) if case.files else {}
+        )
         shown = [
             f'<file path="{path}">\n{decode(blob.content, path).text}\n</file>'
             for path, blob in files.items()
         ]
         return "\n\n".join([*shown, fill(self._config.template, case)])
 
-    def _choices(self, commit: str, cases: Sequence[Case], paid: Paid) -> dict[str, tuple[Reply, list[str]]]:
-        """Like an agent, the model sees each skill's name and description, and none of its body."""
-        if not cases:
-            return {}
-        git = self._commands.store.git
+    def _skills(self, commit: str) -> dict[str, str]:
+        """Each one's description by its name: the target's own skill, and its rivals."""
+        git = self._workspace.store.git
         skills = read_skills(git, commit, list_paths(git, commit))
         skills.sort(key=lambda skill: skill.path != self._config.instructions)
-        offered = {skill.name: skill.description for skill in reversed(skills[: MOST_RIVALS + 1])}
-        listing = "\n".join(one_line(f"- {name}: {offered[name]}") for name in sorted(offered))
-        replies = self._ask(CHOOSING.format(skills=listing), cases, [case.input for case in cases], paid)
-        return {case_id: (reply, _named(reply.text, [*offered])) for case_id, reply in replies.items()}
+        return {skill.name: skill.description for skill in reversed(skills[: MOST_RIVALS + 1])}
 
-    def _explained(self, case: Case, result: Result, reply: Reply | None) -> Result:
+    def explained(self, case: Case, result: TrialResult, replies: Replies) -> TrialResult:
+        """Adds to a failure's feedback what only the reply shows."""
+        reply = replies.answers.get(case.id)
         if result.score >= 1 or reply is None:
             return result
         feedback, failure_class = result.feedback, "silent_failure" if case.answers else result.failure_class
@@ -152,13 +158,3 @@ def _named(reply: str, names: Sequence[str]) -> list[str]:
     if re.match(r"(?:none|no)(?![\w-])", line):
         return []
     return [name for name in names if re.search(rf"(?<![\w-]){re.escape(name.casefold())}(?![\w-])", line)]
-
-
-def _observation(answer: Reply | None, choice: tuple[Reply, list[str]] | None) -> Observation:
-    replies = [*filter(None, [answer, choice and choice[0]])]
-    return Observation(
-        replies[0].text if replies else "",
-        skills=choice[1] if choice else (),
-        cost_usd=total_cost(reply.cost_usd for reply in replies),
-        seconds=sum(reply.seconds or 0.0 for reply in replies),
-    )

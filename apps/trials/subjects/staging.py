@@ -9,14 +9,13 @@ from apps.cases.grading.files import input_files
 from apps.core.errors import InputError, WorkError
 from apps.ledger.columns import LEDGER_PATH
 from apps.providers.agents.records import Record
-from apps.providers.agents.spec import Product
 from apps.repos.confined import write_blob
 from apps.repos.git import WITHOUT_USER_SETTINGS, Git
 from apps.repos.objects import Changes
 from apps.targets.schema import CONFIG_PATH
 from apps.trials.checkouts.pool import Checkout
 from apps.trials.subjects.installing import install_instructions, install_skills
-from apps.trials.workspace import Commands
+from apps.trials.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -47,9 +46,9 @@ class Stage:
 
 
 @contextmanager
-def agent_checkout(commands: Commands, role: str, commit: str) -> Iterator[Checkout]:
-    with commands.checkout(role, commit) as checkout:
-        for path in (*commands.withheld(role, commit).paths, CONFIG_PATH, LEDGER_PATH):
+def agent_checkout(workspace: Workspace, role: str, commit: str) -> Iterator[Checkout]:
+    with workspace.checkout(role, commit) as checkout:
+        for path in (*workspace.withheld(role, commit).paths, CONFIG_PATH, LEDGER_PATH):
             with suppress(InputError):  # behind a link that leaves the checkout
                 write_blob(checkout.root, path, None)  # which also removes the folders that are now empty
         # An agent looks for skills and instructions upwards, as far as a repository's root.
@@ -58,20 +57,16 @@ def agent_checkout(commands: Commands, role: str, commit: str) -> Iterator[Check
 
 
 @contextmanager
-def staged(
-    commands: Commands,
-    commit: str,
-    product: Product,
-    case: Case,
-    asked: Collection[str],
-) -> Iterator[Stage]:
-    """`asked` names the skills that the run's cases are about."""
-    not_restored = {*commands.cases_files, *commands.target.conversions.mounted}
-    withheld = sorted(commands.withheld("subject", commit).paths - not_restored)
-    with agent_checkout(commands, "subject", commit) as checkout:
-        names = install_skills(commands, checkout.root, commit, product, asked)
-        install_instructions(checkout.root, commands.target.evaluator.instructions, product)
-        inputs = input_files(case, checkout.read, commands.base_commit)
+def staged(workspace: Workspace, commit: str, case: Case) -> Iterator[Stage]:
+    spec = workspace.target.evaluator.agent_spec
+    assert spec
+    product, asked = spec.product, {name for each in workspace.cases for name in each.skills}
+    not_restored = {*workspace.cases_files, *workspace.target.conversions.mounted}
+    withheld = sorted(workspace.withheld("subject", commit).paths - not_restored)
+    with agent_checkout(workspace, "subject", commit) as checkout:
+        names = install_skills(workspace, checkout.root, commit, product, asked)
+        install_instructions(checkout.root, workspace.target.evaluator.instructions, product)
+        inputs = input_files(case, checkout.read, workspace.base_commit)
         for path, blob in inputs.items():
             write_blob(checkout.root, path, blob)
         _commit_all(checkout)

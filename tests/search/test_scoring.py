@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 
 from apps.cases.case import Case
 from apps.cases.grading.matchers import plain_answer
+from apps.experiments import wording
 from apps.experiments.rules.overfitting import copied_cases
-from apps.experiments.wording import verdict_of
-from apps.search.comparison import CaseRole, Criteria, compare
-from apps.search.decision import Measured
+from apps.search.comparison import CaseRole, Criteria, Verdict, compare
 from apps.search.intervals import fewest_mended, sample_interval, t_quantile
+from apps.search.scores import Direction, Measured
 from apps.trials.diagnosis import classify
-from apps.trials.results import Direction, Result
 from apps.trials.subjects.command import read_metrics, read_trials
+from apps.trials.types import TrialResult
 
 GOAL = {"role": CaseRole.GOAL}
 
@@ -97,19 +97,19 @@ def test_rounding_in_a_sum_is_not_a_gain():
 def test_the_verdict_follows_the_last_comparison(before, after, size, options, word):
     criteria = Criteria(Direction(), margin=0.05, **options)
 
-    verdict = verdict_of(compare(measured(before), measured(after, size), criteria), criteria)
+    verdict = Verdict.of(compare(measured(before), measured(after, size), criteria))
 
     assert verdict.word == word
-    assert ("on these cases" in verdict.explanation) == (options.get("role") is CaseRole.GOAL)
-    assert (" mended and " in verdict.explanation) != criteria.is_whole
+    assert ("on these cases" in wording.verdict(verdict)) == (options.get("role") is CaseRole.GOAL)
+    assert (" mended and " in wording.verdict(verdict)) != criteria.is_whole
 
 
 def test_one_repeatable_drop_among_many_cases_is_worse():
     criteria = Criteria(Direction(), margin=0.05)
 
-    verdict = verdict_of(compare(measured([1] * 200), measured([0] + [1] * 199, 5), criteria), criteria)
+    verdict = Verdict.of(compare(measured([1] * 200), measured([0] + [1] * 199, 5), criteria))
 
-    assert (verdict.word, verdict.is_worse, verdict.mended, verdict.broken) == ("unconfirmed", True, 0, 1)
+    assert (verdict.word, verdict.is_worse, *verdict.counts) == ("unconfirmed", True, 0, 1)
 
 
 def test_repeats_do_not_make_up_for_too_few_cases():
@@ -144,14 +144,14 @@ def test_one_case_that_now_passes_promises_little_but_a_whole_suite_is_exact():
 @pytest.mark.parametrize(
     ("result", "name"),
     [
-        (Result("a", 0, feedback="sh: jq: command not found"), "missing_tool"),
-        (Result("a", 0, feedback="It did not read the schema"), "weak_gathering"),
-        (Result("a", 0, feedback="Finished without running the tests"), "missing_verification"),
-        (Result("a", 0, feedback="Prompt is too long"), "context_overflow"),
-        (Result("a", 0, feedback="Wrong format"), "misunderstanding"),
-        (Result("a", 0, feedback="timed out", failure_class="bad_strategy"), "bad_strategy"),
-        (Result("a", 0, failed_tool_calls=1), "environment"),
-        (Result("a", 0), "silent_failure"),
+        (TrialResult("a", 0, feedback="sh: jq: command not found"), "missing_tool"),
+        (TrialResult("a", 0, feedback="It did not read the schema"), "weak_gathering"),
+        (TrialResult("a", 0, feedback="Finished without running the tests"), "missing_verification"),
+        (TrialResult("a", 0, feedback="Prompt is too long"), "context_overflow"),
+        (TrialResult("a", 0, feedback="Wrong format"), "misunderstanding"),
+        (TrialResult("a", 0, feedback="timed out", failure_class="bad_strategy"), "bad_strategy"),
+        (TrialResult("a", 0, failed_tool_calls=1), "environment"),
+        (TrialResult("a", 0), "silent_failure"),
     ],
 )
 def test_failures_fall_into_the_eight_classes(result, name):

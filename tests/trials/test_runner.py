@@ -1,20 +1,18 @@
 import math
-from dataclasses import replace
 
 import pytest
 
 from apps.core.errors import OutageError
-from apps.experiments.engine.meter import Meter
-from apps.experiments.models import Run, Trial
+from apps.experiments.kinds import RunKind
 from apps.jobs.context import Stopped
 from apps.sandbox import bubblewrap
 from apps.search.backend import BudgetSpentError
 from apps.trials.batching import call_size, is_worth_sharing
-from apps.trials.old_base import CutShortError
-from apps.trials.results import Result
+from apps.trials.models import Trial
+from apps.trials.types import BatchResult, TrialResult
 from tests.needs import missing
 from tests.projects import SKILL, word_cases
-from tests.trials.metering import rigged
+from tests.trials.rig import rigged
 
 PRICED = "extras = lambda case: {'cost_usd': 0.1}"
 
@@ -29,19 +27,22 @@ def isolated():
 def test_repeats_are_separate_calls_with_new_seeds_and_are_never_paid_twice(build):
     project = build(custom="assert len({case['id'] for case in cases}) == len(cases)")
     with rigged(project.start()) as rig:
-        first, again = rig.measure(turns=(0, 1)), rig.measure(turns=(0, 1, 2))
+        rig.measure(repeats=2)
+        assert rig.run.trials.count() == 8
+    with rigged(rig.run) as rig:
+        crashes = rig.measure(repeats=3)
 
-    assert (len(first.results), len(again.results), again.crashes) == (8, 12, {})
+    assert (sum(map(len, rig.scores().values())), crashes) == (12, {})
     assert len({trial["seed"] for trial in project.spied("trials")}) == rig.run.trials_spent == 12
 
 
 def test_one_commits_crash_leaves_the_others_measured(build):
     with rigged(build(custom="assert 'broken' not in skill", evaluator={"batch_size": 2}).start()) as rig:
-        broken, sound = rig.subject(1, "broken"), rig.subject(2, "w1")
-        outcome = rig.measure(broken, sound)
+        broken, sound = rig.candidate("broken"), rig.candidate("w1")
+        crashes = rig.measure(broken, sound)
 
-    assert list(outcome.crashes) == [broken.commit]
-    assert {commit for commit, _, _ in outcome.results} == {sound.commit}
+    assert list(crashes) == [broken.commit]
+    assert (len(rig.scores(broken)), len(rig.scores(sound))) == (0, 4)
     assert rig.run.trials_spent == 2 + 4
 
 
@@ -51,37 +52,45 @@ def test_a_round_that_does_not_fit_with_its_reserve_spends_nothing(build):
             rig.measure(reserve=7)
         rig.measure(reserve=6)
 
-        purse = rig.meter.purse
-        assert (rig.run.trials_spent, purse.trials_left(), purse.share_spent()) == (4, 6, 0.4)
+        budget = rig.backend.budget
+        assert (rig.run.trials_spent, budget.trials_left(), budget.share_spent()) == (4, 6, 0.4)
 
 
 def test_dollars_are_counted_in_trials_at_the_prices_seen(build):
     with rigged(build(custom=PRICED, budget={"usd": 2, "trials": 1000}).start()) as rig:
-        rig.measure(rig.subject(1, "w1"))
-        purse = rig.meter.purse
-        purse.charge(0.3)
+        rig.measure(rig.candidate("w1"))
+        budget = rig.backend.budget
+        budget.charge(0.3)
 
-        assert [purse.trials_left(), purse.trials_per_proposal(1), purse.share_spent()] == pytest.approx(
+        assert [budget.trials_left(), budget.trials_per_proposal(1), budget.share_spent()] == pytest.approx(
             [13, 3, 0.35]
         )
 
 
 def test_without_a_budget_there_is_no_end(build):
     with rigged(build().start()) as rig:
-        purse = rig.meter.purse
-        assert (purse.trials_left(), purse.trials_per_proposal(0), purse.share_spent()) == (math.inf, 0, 0)
+        budget = rig.backend.budget
+        assert (budget.trials_left(), budget.trials_per_proposal(0), budget.share_spent()) == (math.inf, 0, 0)
 
 
 @pytest.mark.parametrize(("cause", "counted"), [(OutageError("No credit."), 1), (Stopped(), 4)])
-def test_a_call_that_is_cut_short_keeps_its_finished_trials_and_their_cost(build, cause, counted):
-    class Interrupted:
-        def evaluate(self, commit, requests):
-            raise CutShortError([Result(requests[0].case.id, 1, cost_usd=0.25)]) from cause
+def test_a_call_that_is_cut_short_keeps_its_finished_trials_and_their_cost(
+    build, monkeypatch, cause, counted
+):
+    def cut_short(requests):
+        finished = [TrialResult(requests[0].case.id, 1, cost_usd=0.25)]
+        if isinstance(cause, OutageError):
+            return BatchResult(finished, outage=str(cause))
+        rig.backend.job.signal_stop()
+        return BatchResult(finished)
 
     project = build()
     with rigged(project.start()) as rig:
-        with pytest.raises(type(cause)):
-            replace(rig, meter=Meter(replace(rig.bench, evaluator=Interrupted()))).measure()
+        with monkeypatch.context() as patched:
+            patched.setattr(rig.backend.trials.evaluator, "run", cut_short)
+            with pytest.raises(type(cause)):
+                rig.measure()
+        rig.backend.job.answer_stop()
         assert (rig.run.trials_spent, rig.run.cost_usd) == (counted, 0.25)
         rig.measure()
 
@@ -102,9 +111,10 @@ def test_only_a_repeatable_evaluator_is_spared_the_same_content(build, noisy, pu
     project = build(custom=PRICED)
     with rigged(project.start(), noisy=noisy) as rig:
         rig.measure()
-        outcome = rig.measure(rig.subject(1, SKILL), purpose=purpose)
+        twin = rig.candidate(SKILL)
+        rig.measure(twin, purpose=purpose)
 
-    assert [result.score for _, result in sorted(outcome.results.items())] == [1, 0, 0, 0]
+    assert [*rig.scores(twin, purpose).values()] == [[1], [0], [0], [0]]
     assert (rig.run.trials_spent, len(project.spied("trials"))) == (paid, paid)
     assert (rig.run.cost_usd, Trial.objects.filter(cached=True).count()) == (paid / 10, 8 - paid)
 
@@ -117,7 +127,7 @@ def paid_for(project, **options):
 
 def test_a_hermetic_evaluators_results_serve_later_runs_until_something_changes(build, isolated):
     project = build(**isolated)
-    assert [paid_for(project), paid_for(project), paid_for(project, kind=Run.Kind.EVALUATION)] == [4, 0, 4]
+    assert [paid_for(project), paid_for(project), paid_for(project, kind=RunKind.EVALUATION)] == [4, 0, 4]
 
     project.write({"evals/cases.jsonl": project.read("evals/cases.jsonl").replace("w3", "w0")})
     project.configure(goal="Another", budget={"trials": 50})
@@ -140,9 +150,12 @@ def test_a_cached_suite_keeps_its_other_metrics(build):
     project.configure(cases=None)
     with rigged(project.start(), noisy=False) as rig:
         rig.measure()
-        rig.measure(rig.subject(1, SKILL))
+        rig.measure(twin := rig.candidate(SKILL))
 
-    assert (rig.run.trials_spent, rig.subject(1).metrics) == (1, {"speed": 2, "size": 7})
+    assert (rig.run.trials_spent, rig.run.trials.get(commit=twin.commit).metrics) == (
+        1,
+        {"speed": 2, "size": 7},
+    )
 
 
 @pytest.mark.parametrize(
