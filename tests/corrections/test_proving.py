@@ -45,10 +45,13 @@ for line in sys.stdin:
 
 @pytest.fixture
 def configure(checkout, repository):
-    def write(evaluator=None, cases=({"word": "single quotes", "ok": True},)):
+    def write(evaluator=None, cases=({"word": "single quotes", "ok": True},), holdout=0):
         evaluator = {**(evaluator or {"command": [*PYTHON, "score.py"]}), "noisy": False}
         keys = {"editable": ["CLAUDE.md"], "cases": "c.jsonl", "sandbox": "worktree", "evaluator": evaluator}
-        files = {"overgraft.yaml": json.dumps(keys), "c.jsonl": "\n".join(map(json.dumps, cases))}
+        files = {
+            "overgraft.yaml": json.dumps({**keys, "holdout": holdout}),
+            "c.jsonl": "\n".join(map(json.dumps, cases)),
+        }
         checkout.commit({**files, "CLAUDE.md": "Be brief.\n", "score.py": SCORE})
         trust.grant(repository, trust_requests([open_suite(repository).selected.target]), "tester")
 
@@ -104,6 +107,14 @@ def test_a_verdict_stands_beside_promote_until_any_file_of_the_draft_changes(con
     assert "had not been measured" in submit(promote="")
 
 
+@pytest.mark.parametrize(("cases", "finding"), [(1, "unconfirmed"), (8, "improved")])
+def test_a_proof_on_a_sample_of_cases_needs_enough_of_them(configure, submit, cases, finding):
+    configure(cases=[{"id": n, "word": "single quotes", "ok": True} for n in range(cases)], holdout=0.3)
+
+    assert f">{finding}<" in submit(prove="")
+    assert any("Too few cases" in each for each in Run.objects.get().warnings) == (cases == 1)
+
+
 def test_a_harmful_draft_is_proposed_with_a_caution(configure, submit):
     configure(cases=[{"word": "single quotes", "ok": False}])
     assert ">worse<" in submit(prove="")
@@ -117,7 +128,7 @@ def test_a_gain_that_costs_the_repositorys_own_cases_is_not_recommended(configur
     page = html.unescape(submit(prove=""))
     assert ">mixed<" in page
     assert ">improved<" not in page
-    assert "On the repository's own cases, the score went from 1.00 to 0.00, which is worse." in page
+    assert "The repository's own cases fell. On 1 case, the score went from 1.00 to 0.00" in page
     assert "does not recommend it" in page
 
     run = Run.objects.get()
@@ -170,7 +181,7 @@ def test_under_noise_only_a_clear_loss_on_the_own_cases_counts(configure, submit
             trial.save()
     Run.objects.update(noisy=True)
 
-    assert bool(hidden_loss(Run.objects.get(), Verdict("improved", "", 0.5, 0.6))) == counts
+    assert bool(hidden_loss(Run.objects.get(), Verdict("improved", 0.5, 0.6))) == counts
     if not counts:
         assert "within the noise" in Standing(Proof.objects.get(), is_stale=False).caution
 

@@ -61,8 +61,8 @@ def test_a_gain_on_too_few_cases_says_so_in_the_terminal_and_the_report(overgraf
     printed = overgraft("experiment", project.root, "--trust").stdout
     overgraft("export", project.root, 1, "--output", tmp_path / "report.html")
 
-    assert "too few to promise" in printed
-    assert "too few to promise" in (tmp_path / "report.html").read_text()
+    assert "too few to confirm any gain" in printed
+    assert "too few to confirm any gain" in (tmp_path / "report.html").read_text()
 
 
 @pytest.fixture

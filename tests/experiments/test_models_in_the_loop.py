@@ -83,10 +83,8 @@ def test_a_bad_key_fails_the_run_and_is_never_shown(build, monkeypatch):
     assert "dummy-key-12345" not in run.error + "".join(line.text for line in run.job.log.all())
 
 
-@pytest.mark.parametrize(
-    ("passes", "verdict", "noisy"), [([True], "improved", False), ([True, False, False], "unconfirmed", True)]
-)
-def test_a_gain_on_one_holdout_case_is_repeated_before_it_is_believed(build, passes, verdict, noisy):
+@pytest.mark.parametrize("passes", [[True], [True, False]], ids=["steady", "erratic"])
+def test_a_gain_on_one_holdout_case_is_not_believed(build, passes):
     cases = [
         {**case, "split": "holdout" if case["id"] == "pears0" else "search"}
         for case in CASES[:2] + CASES[5:6]
@@ -108,5 +106,4 @@ def test_a_gain_on_one_holdout_case_is_repeated_before_it_is_believed(build, pas
             budget={"experiments": 1, "trials": 100},
         ).run()
 
-    assert (run.verdict, run.noisy) == (verdict, noisy)
-    assert run.trials.filter(purpose="final", cached=False).count() >= 10
+    assert (run.verdict, run.baseline_score, run.score) == ("unconfirmed", 0, 1)

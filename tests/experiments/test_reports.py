@@ -75,11 +75,11 @@ def test_the_start_page_forecasts_from_earlier_runs_and_offers_the_strategy(buil
     index, cost = (
         reverse(f"experiments:{name}", args=[project.repository.slug]) for name in ("index", "likely-cost")
     )
-    assert "About 8 trials, dollars unknown, time unknown" in admin_client.get(index).text
+    assert "About 10 trials, dollars unknown, time unknown" in admin_client.get(index).text
 
     project.run(kind="evaluation")
 
-    assert "About 8 trials, $2.00" in admin_client.get(index).text
+    assert "About 10 trials, $2.50" in admin_client.get(index).text
     assert "About 20 trials, $5.00" in admin_client.get(cost, {"experiments": 50, "usd": 5}).text
     assert "for each experiment, with no known end" in admin_client.get(cost).text
     admin_client.post(index, {"strategy": "tree"})
@@ -95,7 +95,7 @@ def test_with_no_earlier_run_the_forecast_uses_the_models_price(build, admin_cli
         "forecast"
     ]
 
-    assert (0.05 < likely.usd < 0.2) if is_priced else likely.usd is None
+    assert (0.006 < likely.usd / likely.trials < 0.025) if is_priced else likely.usd is None
     assert model in likely.basis
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from apps.experiments.rules.exercise import Ground
 from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, Ablation, RemovalEffect
 from apps.shed.rules.components import Component
 from tests.shed.coins import Coins
@@ -40,6 +41,6 @@ def test_what_a_touchy_model_only_seems_to_need_is_tried_again_together():
         def together(self, removed):
             return RemovalEffect(DEAD_WEIGHT if set(removed) == set(fillers) else NEEDED, "")
 
-    ablation = Ablation(components, Touchy(), lambda *_: None)
+    ablation = Ablation(components, Touchy(), lambda *_: Ground.DUPLICATE, lambda *_: None)
     ablation.run()
     assert [each.outcome for each in ablation.findings.values()] == [NEEDED, DEAD_WEIGHT, DEAD_WEIGHT]

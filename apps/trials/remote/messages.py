@@ -1,18 +1,20 @@
 """Requests and answers as the JSON text that travels through the database."""
 
+import base64
 import json
 from typing import Any, TypeVar, cast
 
 from pydantic import ConfigDict, TypeAdapter
 
 T = TypeVar("T")
-BYTES_AS_BASE64 = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+BYTES_AS_BASE64 = ConfigDict(val_json_bytes="base64")
 _adapters: dict[Any, TypeAdapter[Any]] = {}
 
 
 def encode(kind: type[T], value: T) -> str:
-    # Pydantic's own writer refuses the lone surrogates that stand for a file name's undecodable bytes.
-    return json.dumps(_adapter(kind).dump_python((value,), mode="json")[0])
+    # Pydantic's own JSON loses the lone surrogates that stand for a file name's undecodable bytes.
+    plain = _adapter(kind).dump_python((value,))[0]
+    return json.dumps(plain, default=lambda content: base64.b64encode(content).decode())
 
 
 def decode(kind: type[T], text: str) -> T:
