@@ -61,6 +61,7 @@ def test_pages_need_sign_in(client, repository, page):
     assert client.get(PAGES + page).status_code == 302
 
 
+@pytest.mark.system
 def test_installed_hooks_show_events_live_and_bring_in_conversations(
     server, page, overgraft, checkout, home, tmp_path
 ):

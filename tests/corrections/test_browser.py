@@ -1,11 +1,13 @@
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 TRANSCRIPTS = sorted((Path(__file__).parents[2] / "examples/helpdesk/transcripts").glob("*.jsonl"))
 LIVE = ".github/skills/learned-no-expected-answers/SKILL.md"
 
 
+@pytest.mark.system
 def test_three_transcripts_become_a_promoted_skill(server, page, checkout, overgraft):
     assert overgraft("evolve", checkout.root).stdout.startswith("Skipped: there is no conversation")
     page.goto(server.link)

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
 HOSTILE = '<img src=x onerror=alert(1)>\t`a`\n"#?%41&\u202e.md'
@@ -12,6 +13,7 @@ REGISTER = (
 )
 
 
+@pytest.mark.system
 def test_the_popover_and_a_bulk_edit_classify_a_document_with_a_hostile_name(server, page, checkout):
     checkout.write({HOSTILE: TEXT})
     subprocess.run([sys.executable, "-c", REGISTER, checkout.root], check=True)

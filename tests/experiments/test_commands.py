@@ -89,6 +89,7 @@ def test_ctrl_c_ends_the_search_and_still_gives_a_verdict(hanging_run):
     assert is_gone(evaluator)
 
 
+@pytest.mark.system
 def test_resume_takes_over_from_a_killed_process_but_not_from_a_live_one(hanging_run, overgraft):
     project, process, evaluator = hanging_run
     assert "still running" in overgraft("experiment", project.root, "--resume").stderr

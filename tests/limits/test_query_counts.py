@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -16,6 +17,7 @@ def queries(client, address):
     return len(made)
 
 
+@pytest.mark.system
 def test_no_page_makes_more_queries_as_the_data_grows(db, tmp_path):
     repository, client = install(tmp_path, plain)
     grow(repository, A_FEW)

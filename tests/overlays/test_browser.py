@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -12,6 +13,7 @@ SHOWN_AS = {
 }
 
 
+@pytest.mark.system
 def test_hostile_names_stay_text_and_lead_to_their_own_pages(overgraft, checkout, server, page):
     for number, name in enumerate(SHOWN_AS):
         skill = f"---\ndescription: {MARKUP}\n---\nSkill {number}\n"

@@ -24,6 +24,7 @@ def test_however_serve_ends_no_process_is_left(ready_data_folder, ending):
     assert stat.S_IMODE((ready_data_folder / "secret-key").stat().st_mode) == 0o600
 
 
+@pytest.mark.system
 def test_a_run_resumes_after_its_worker_is_killed(server, page, tmp_path):
     hung = tmp_path / "spy" / "hung"
     hangs = (

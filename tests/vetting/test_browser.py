@@ -1,8 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.vetting.skills import ATTESTED, CLEAN, DOWNLOAD, MAIN, OVERRIDE
 
 
+@pytest.mark.system
 def test_a_full_review(overgraft, server, page, checkout):
     checkout.commit({MAIN: CLEAN + DOWNLOAD})
     assert overgraft("repo", "add", checkout.root).returncode == 0
