@@ -124,7 +124,7 @@ class SimulatedBackend:
 
 
 @dataclass(frozen=True)
-class Finding:
+class SearchResult:
     text: str
     verdict: Verdict
     backend: SimulatedBackend
@@ -134,9 +134,9 @@ class Finding:
         return margin_of(self.backend)
 
 
-def search(world: World, trials: int, seed: int, strategy: Strategy | None = None) -> Finding:
+def search(world: World, trials: int, seed: int, strategy: Strategy | None = None) -> SearchResult:
     backend = SimulatedBackend(world, trials, seed)
     loop = Search(backend, strategy or Strategy())
     loop.improve()
     verdict = loop.verdict()
-    return Finding(backend.texts[backend.best], verdict, backend)
+    return SearchResult(backend.texts[backend.best], verdict, backend)

@@ -139,7 +139,7 @@ def test_a_gain_that_costs_the_repositorys_own_cases_is_not_recommended(configur
         assert ">improved" not in elsewhere
 
     assert "Approve anyway" in submit(promote="")
-    assert "own cases, the score went from 1.00 to 0.00" in Proposal.objects.get().summary
+    assert "own cases fell. On 1 case, the score went from 1.00 to 0.00" in Proposal.objects.get().summary
 
 
 @pytest.mark.parametrize(
@@ -374,7 +374,10 @@ def test_a_verdict_reaches_a_promotion_that_waits_and_a_later_one_replaces_it(
     submit(prove="")
     waiting = Proposal.objects.get()
     assert waiting.caution == risks
-    assert waiting.summary.endswith("loads it. On 1 case, the score went from 0.00 to 1.00.")
+    assert waiting.summary.endswith(
+        "loads it. On 1 case, the score went from 0.00 to 1.00, with 1 mended and 0 broken. "
+        "That is a gain on these cases."
+    )
 
 
 def test_a_harmful_lesson_is_marked_once_it_is_measured(configure, press, repository):
