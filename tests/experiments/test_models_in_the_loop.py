@@ -13,7 +13,7 @@ CASES = [
 ]
 SKILL = (
     FRONTMATTER
-    + "# Sorting\n\nNever delete customer data.\nRead the note on pears.\nThe office has a blue door.\n"
+    + "# Sorting\n\nNever delete customer data.\nPears are always pears.\nThe office has a blue door.\n"
 )
 
 
@@ -50,7 +50,7 @@ def test_the_built_in_proposers_teach_a_model_and_prune_its_filler(build):
     result = project.git("show", f"{run.branch}:SKILL.md")
     assert (run.verdict, run.baseline_score, run.score, run.stopped) == ("improved", 0, 1, "exhausted")
     assert project.statuses == ["baseline", "keep", "discard", "keep"]
-    assert result.startswith(SKILL.replace("Read the note on pears.\n", "") + "\n## Worked examples\n")
+    assert result.startswith(SKILL.replace("Pears are always pears.\n", "") + "\n## Worked examples\n")
     assert not [fields for _, fields, held_out in run.cases if held_out and fields["input"] in result]
     assert run.cost_usd > 0
     assert "description:" not in server.requests[0]["messages"][0]["content"]

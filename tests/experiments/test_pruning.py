@@ -15,15 +15,14 @@ REFUNDS = "Refunds over $500 require a manager to sign off."
 PRUNE = {"proposer": {"builtin": ["prune"]}, "budget": {}}
 
 
-def ground(text, asked, *, score=1, prohibits=False, copies=()):
-    exercise = Exercise(
-        [Case("a", {"input": asked})], {"a": TrialResult("a", score, output=text)}, Direction()
-    )
-    return exercise.ground(text, prohibits=prohibits, copies=copies)
+def ground(text, graded, *, asked="", score=1, prohibits=False, original=None, copies=()):
+    case = Case("a", {"input": asked, "expected": graded})
+    exercise = Exercise([case], {"a": TrialResult("a", score, output=text)}, Direction())
+    return exercise.ground(text, original=original or text, prohibits=prohibits, copies=copies)
 
 
 @pytest.mark.parametrize(
-    ("asked", "expected"),
+    ("graded", "expected"),
     [
         ("say hi", None),
         ("I want a refund", None),
@@ -32,8 +31,8 @@ def ground(text, asked, *, score=1, prohibits=False, copies=()):
         (f"refund {'other ' * 100} manager {'other ' * 100} sign 500", None),
     ],
 )
-def test_one_case_must_have_most_of_a_sentence_and_all_of_its_numbers(asked, expected):
-    assert ground(REFUNDS, asked) == expected
+def test_one_case_must_have_most_of_a_sentence_and_all_of_its_numbers(graded, expected):
+    assert ground(REFUNDS, graded) == expected
 
 
 def test_shared_words_do_not_exercise_a_neighbour_or_a_prohibition_or_count_in_a_failing_case():
@@ -47,6 +46,50 @@ def test_a_copy_may_be_wrapped_or_listed_but_must_say_the_same():
     assert ground(REFUNDS, "", copies=["1. " + REFUNDS.replace(" to ", "\n   to ")]) == Ground.DUPLICATE
     assert ground(REFUNDS, "", copies=[REFUNDS.replace("500", "5000"), f"In staging, {REFUNDS}"]) is None
     assert ground("Needs approval.", "", copies=["Needs approval."]) is None
+
+
+@pytest.mark.parametrize(
+    ("rule", "asked"),
+    [
+        (REFUNDS, "I bought 500 apples and cannot sign in; my manager wants refunds"),
+        (
+            "Large refunds require manager approval.",
+            "My manager asked where large refunds of apples are routed",
+        ),
+    ],
+)
+def test_words_in_an_input_exercise_nothing(rule, asked):
+    assert ground(rule, "fruit", asked=asked) is None
+    assert ground(rule, "refunds", asked=asked) is None
+
+
+def test_the_input_may_give_the_number_of_a_rule_that_is_graded():
+    graded = "Says that a manager must sign off the refund"
+    assert ground(REFUNDS, graded, asked="Refund my $500") == Ground.EXERCISED
+    assert ground(REFUNDS, graded, asked="Refund my $20") is None
+
+
+@pytest.mark.parametrize(
+    ("stays", "goes", "expected"),
+    [
+        ("## Production\n{}\n", "## Staging\n{}\n", None),
+        ("# Production\n## Refunds\n{}\n", "# Staging\n## Refunds\n{}\n", None),
+        ("Production\n---\n{}\n\n", "Staging\n---\n{}\n", None),
+        ("In production:\n- {}\n\n", "In staging:\n- {}\n", None),
+        ("- Production\n  - {}\n", "- Staging\n  - {}\n", None),
+        ("# Shop\n{}\n", "## Staging\n{}\n", Ground.DUPLICATE),
+        ("## Staging\n{}\n\nBe brief.\n\n", "{}\n", Ground.DUPLICATE),
+    ],
+)
+def test_a_copy_must_apply_wherever_the_text_did(stays, goes, expected):
+    original = (stays + goes).format(REFUNDS, REFUNDS)
+    assert ground(REFUNDS, "", original=original, copies=[stays.format(REFUNDS)]) == expected
+
+
+def test_a_short_line_is_a_copy_only_of_the_line_above():
+    line, step = "- Be helpful and nice.\n", "- Fix it.\n"
+    assert ground(line, "", original=f"# A\n{line}{line}", copies=[f"# A\n{line}"]) == Ground.DUPLICATE
+    assert ground(line, "", original=f"# A\n{line}{step}{line}", copies=[f"# A\n{line}{step}"]) is None
 
 
 def test_a_copy_counts_only_where_the_same_agent_always_reads_it():
@@ -72,7 +115,7 @@ def test_prune_takes_what_is_exercised_repeated_or_harmful_and_leaves_the_rest(b
     skill = f"{FRONTMATTER}w0 w1 w2 w3\n{REFUNDS}\n{twice}{twice}Spell the word.\nMumble.\n"
     custom = "def score(case):\n    return float(case['word'] in skill.split()) - 0.5 * ('Mumble' in skill)\n"
     project = build(
-        files={"SKILL.md": skill}, cases=word_cases(input="Spell this word"), custom=custom, **PRUNE
+        files={"SKILL.md": skill}, cases=word_cases(expected="Spell this word"), custom=custom, **PRUNE
     )
 
     run = project.run()
@@ -91,7 +134,7 @@ def test_prune_takes_what_is_exercised_repeated_or_harmful_and_leaves_the_rest(b
 def test_prune_leaves_a_file_that_the_cases_cannot_judge(build, noisy):
     project = build(
         files={"SKILL.md": f"{FRONTMATTER}{REFUNDS}\nSay hi.\nBe brief.\n"},
-        cases=word_cases(20, input=f"Say hi. {REFUNDS}"),
+        cases=word_cases(20, expected=f"Say hi. {REFUNDS}"),
         custom="def score(case):\n    return 1.0\n",
         evaluator={"noisy": noisy, "batch_size": 500},
         **PRUNE,

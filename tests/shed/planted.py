@@ -45,12 +45,15 @@ EXPECTED = {
     "“Dial” in .claude/skills/fax/SKILL.md": "untested",
     "“Send” in .claude/skills/fax/SKILL.md": "untested",
 }
-# What every case asks. It exercises these lines, and they change no score.
-QUESTION = "Answer this quiz politely, with no chatter about nothing and no more talk."
+# What every case grades. It exercises these lines, and they change no score.
+RUBRIC = "Answer this quiz politely, with no chatter about nothing and no more talk."
 
 
 def quiz(count=4, words=4):
-    return [{"id": f"c{index}", "word": f"w{index % words}", "input": QUESTION} for index in range(count)]
+    asked = [f"w{index % words}" for index in range(count)]
+    return [
+        {"id": f"c{at}", "word": word, "expected": word, "rubric": RUBRIC} for at, word in enumerate(asked)
+    ]
 
 
 def plant(folder, files=None, *, custom=EXACT, cases=None, **config):

@@ -105,7 +105,7 @@ def test_a_harmful_section_goes_and_takes_no_other_with_it(tmp_path):
 
 
 def test_one_copy_of_an_untested_rule_stays_for_each_agent(tmp_path):
-    text = f"# Words\nw0 w1\n# Refunds\n{REFUNDS}\n# Again\n{REFUNDS}\n"
+    text = f"# Words\nw0 w1\n# Refunds\n{REFUNDS}\n## Again\n{REFUNDS}\n"
     project = plant(tmp_path, {"SKILL.md": "w2\n", "CLAUDE.md": text, "AGENTS.md": f"{REFUNDS}\n"})
 
     proposals.approve(shed(project).proposal, "tester")
@@ -113,12 +113,28 @@ def test_one_copy_of_an_untested_rule_stays_for_each_agent(tmp_path):
     assert [project.read(path).count(REFUNDS) for path in ("CLAUDE.md", "AGENTS.md")] == [1, 1]
 
 
+def test_a_rule_stays_under_each_heading_and_a_doubled_line_goes(tmp_path):
+    nice = "- Be helpful and nice.\n"
+    text = f"# Words\nw0\n{nice}{nice}# Staging\n{REFUNDS}\n# Production\n{REFUNDS}\n"
+    project = plant(tmp_path, {"SKILL.md": text})
+    run = shed(project)
+
+    assert [outcomes(run)[f"“{title}” in SKILL.md"] for title in ("Staging", "Production")] == [
+        "untested"
+    ] * 2
+    assert run.removals.get(outcome="dead_weight").explanation.endswith("because a copy of it stays.")
+    proposals.approve(run.proposal, "tester")
+    assert project.read("SKILL.md") == text.replace(nice, "", 1)
+
+
 def test_a_stale_line_goes_unless_it_says_more(tmp_path):
     kept = f"- Use `./tools/pay.sh`. {REFUNDS}\n- Never add `./tools/key.json`.\n"
     project = plant(tmp_path, {"SKILL.md": f"# Words\nw0\n# Tools\n- Build with `./tools/make.sh`.\n{kept}"})
 
-    proposals.approve(shed(project).proposal, "tester")
+    run = shed(project)
+    proposals.approve(run.proposal, "tester")
 
+    assert run.removals.get(outcome="dead_weight").explanation.endswith("because what it names is gone.")
     assert project.read("SKILL.md") == f"# Words\nw0\n# Tools\n{kept}"
 
 
@@ -133,6 +149,7 @@ def test_an_unused_skill_goes_with_its_catalog_entry_and_the_links_to_it_are_nam
     run = shed(project)
 
     assert outcomes(run)[path] == "dead_weight"
+    assert run.removals.get(path=path).explanation.endswith("because it is not in use.")
     assert run.proposal.caution == f"This deletes {path}, which is still named in docs/index.txt:2."
     proposals.approve(run.proposal, "tester")
     assert project.read("library.yaml") == "library:\n  skills: []\n"

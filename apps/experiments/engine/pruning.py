@@ -45,6 +45,7 @@ def reviewed(backend: RunBackend, node: Node, decision: Decision) -> Decision:
     results = latest_results(backend.run, [backend.rows[each].commit for each in node.origin.lineage()])
     ground = Exercise(backend.search_cases, results, backend.suite.direction).ground(
         text[passage.start : passage.end],
+        original=text,
         prohibits=passage.prohibits,
         copies=[remaining],
     )

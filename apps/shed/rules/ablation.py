@@ -14,6 +14,12 @@ from apps.shed.rules.components import FILE, Component
 
 DEAD_WEIGHT, NEEDED, UNTESTED = "dead_weight", "needed", "untested"
 Removed = tuple[Component, ...]
+GROUNDS = {
+    Ground.DUPLICATE: "It can go because a copy of it stays.",
+    Ground.STALE: "It can go because what it names is gone.",
+    Ground.DISUSE: "It can go because it is not in use.",
+}
+HARMFUL = "It can go because the score is better without it."
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,7 @@ class Ablation:
             finding = self._reviewed(component, spare[component], self._confirmed + group)
             if finding.outcome == DEAD_WEIGHT:
                 group += (component,)
-            else:
+            if finding != self.findings[component]:
                 self._note(component, finding)
         self._admit(group)
         for component in self._components:
@@ -141,10 +147,10 @@ class Ablation:
         # One harmful section must not take the rest of its file with it.
         has_parts = component.kind == FILE and bool(self._parts[component.path])
         if finding.is_harmful and not has_parts:
-            return finding
+            return replace(finding, explanation=f"{finding.explanation} {HARMFUL}")
         if ground := self._ground(component, going):
             is_exercised = finding.is_harmful or ground == Ground.EXERCISED
-            return replace(finding, is_exercised=is_exercised)
+            return replace(finding, is_exercised=is_exercised, explanation=_with(finding.explanation, ground))
         is_idle = self._is_idle(component.path)
         if is_idle:
             explanation = cannot_judge(component.path)
@@ -197,15 +203,15 @@ class Ablation:
 
     def _reconsider(self) -> None:
         """Tries the doubtful ones as a group, then without the costliest, and so on. The bar is the same."""
-        doubtful: list[Component] = []
+        grounds: dict[Component, Ground] = {}
         for component, finding in self.findings.items():
             if not finding.is_doubtful or any(
                 component.holds(each) for each in self.findings if each != component
             ):
                 continue
-            if self._ground(component, (*self._confirmed, *doubtful)):
-                doubtful.append(component)
-        doubtful.sort(key=lambda component: self.findings[component].contribution or 0)
+            if ground := self._ground(component, (*self._confirmed, *grounds)):
+                grounds[component] = ground
+        doubtful = sorted(grounds, key=lambda component: self.findings[component].contribution or 0)
         for count in range(len(doubtful), 0, -1):
             group = tuple(doubtful[:count])
             finding = self._evaluator.together(self._confirmed + group)
@@ -214,6 +220,7 @@ class Ablation:
                 for component in group:
                     alone = self.findings[component]
                     explanation = f"Alone it costs a little, but not with the others. {finding.explanation}"
+                    explanation = _with(explanation, grounds[component])
                     spare = replace(
                         alone, outcome=DEAD_WEIGHT, explanation=explanation, experiment=finding.experiment
                     )
@@ -223,6 +230,10 @@ class Ablation:
     def _note(self, component: Component, finding: RemovalEffect) -> None:
         self.findings[component] = finding
         self._report(component, finding)
+
+
+def _with(explanation: str, ground: Ground) -> str:
+    return f"{explanation} {GROUNDS[ground]}" if ground in GROUNDS else explanation
 
 
 def _not_with_the_others(finding: RemovalEffect) -> RemovalEffect:

@@ -1,14 +1,24 @@
 """Joins the editable surface with the inventory's flags."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from apps.agentfiles.markdown import is_prose
 from apps.core.text import one_line
 from apps.experiments.rules.exercise import Ground
 from apps.repos.objects import Blob
-from apps.shed.rules.components import ENTRY, FILE, HOOK, Component, components_of, entries_in, hooks_titled
-from apps.shed.rules.flags import Flag
+from apps.shed.rules.components import (
+    ENTRY,
+    FILE,
+    HOOK,
+    Component,
+    components_of,
+    entries_in,
+    hooks_titled,
+    readable,
+)
+from apps.shed.rules.flags import Flag, doubled_lines
 
 UNFLAGGED = {"file": "A file of the editable surface.", "section": "A section of an editable file."}
 
@@ -33,6 +43,7 @@ def candidates(files: Mapping[str, Blob], flags: Sequence[Flag], not_editable: s
     flagged: dict[Component, list[Flag]] = {
         component: [] for path, blob in files.items() for component in components_of(path, blob)
     }
+    flags = [*flags, *_doubled(files, flags)]
     by_text = defaultdict(list)
     for component in flagged:
         by_text[component.path, component.text if component.lines else ""].append(component)
@@ -60,6 +71,14 @@ def candidates(files: Mapping[str, Blob], flags: Sequence[Flag], not_editable: s
         Candidate(component, tuple(its), _why_fixed(component) if component.path in files else not_editable)
         for component, its in blocked.items()
     ]
+
+
+def _doubled(files: Mapping[str, Blob], flags: Sequence[Flag]) -> Iterator[Flag]:
+    """The lines that repeat the one above, unless the inventory has flagged them as duplicates already."""
+    known = {(flag.path, flag.quote) for flag in flags if flag.kind == "duplicate"}
+    for path, blob in files.items():
+        if is_prose(path) and (saved := readable(blob)):
+            yield from (flag for flag in doubled_lines(path, saved.text) if (path, flag.quote) not in known)
 
 
 def _why_fixed(component: Component) -> str:

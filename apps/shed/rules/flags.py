@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.memory.entries import Entry, markdown_entries
 from apps.core.text import one_line, shorten
-from apps.experiments.rules.exercise import Ground
+from apps.experiments.rules.exercise import Ground, doubled_entries
 from apps.shed.rules.components import sections_of
 from apps.shed.rules.duplicates import twins
 from apps.shed.rules.standards import Standards
@@ -39,6 +39,11 @@ def duplicates(texts: Mapping[str, str], memory: Sequence[Entry]) -> Iterator[Fl
         yield Flag(
             "duplicate", entry.path, f"Duplicates line {twin.line} of {twin.path}.", entry.text, entry.line
         )
+
+
+def doubled_lines(path: str, text: str) -> Iterator[Flag]:
+    for entry in doubled_entries(text):
+        yield Flag("duplicate", path, "Repeats the line above it.", entry.text, entry.line)
 
 
 def conflicts(

@@ -23,8 +23,11 @@ class Grounds:
         changes = removal(self._files, [*going, component])
         unchanged = {path: text for path, text in self._texts.items() if path not in changes}
         remaining = {**unchanged, **_texts(changes)}
-        copies = copies_for(component.path, self._texts.get(component.path, ""), remaining)
-        return self._exercise.ground(component.text, prohibits=component.prohibits, copies=copies)
+        original = self._texts.get(component.path, "")
+        copies = copies_for(component.path, original, remaining)
+        return self._exercise.ground(
+            component.text, original=original, prohibits=component.prohibits, copies=copies
+        )
 
 
 def _texts(files: Mapping[str, Blob | None]) -> dict[str, str]:
