@@ -30,8 +30,16 @@ def applied() -> Migrations:
         return frozenset(cursor.fetchall())
 
 
+def replaced_among(migrations: Migrations) -> Migrations:
+    """Those whose files are gone. A file called 0001_squashed_0007 replaces its app's first seven."""
+    last_replaced = {app: name[-4:] for app, name in known() if name.startswith("0001_squashed_")}
+    return (
+        frozenset((app, name) for app, name in migrations if name[:4] <= last_replaced.get(app, "")) - known()
+    )
+
+
 def refuse_newer(migrations: Migrations, subject: str, advice: str) -> None:
-    if unknown := sorted(migrations - known()):
+    if unknown := sorted(migrations - known() - replaced_among(migrations)):
         raise InputError(
             f"{subject} comes from a newer Overgraft: this one does not know its migration "
             f"{'.'.join(unknown[-1])}. Nothing was changed. {advice}"

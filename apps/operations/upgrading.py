@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from django.db import connection
+from django.db import connection, transaction
 
 from apps.core.files import locked
 from apps.core.home import data_folder
@@ -20,7 +20,7 @@ def is_current() -> bool:
     applied = schema.applied()
     advice = "Upgrade Overgraft, or go back with `overgraft restore` and a backup from before the upgrade."
     schema.refuse_newer(applied, "The database", advice)
-    return applied == schema.known()
+    return applied >= schema.known()
 
 
 def upgrade() -> Path | None:
@@ -28,8 +28,8 @@ def upgrade() -> Path | None:
     with alone_with_the_schema():
         if is_current():
             return None
-        if connection.vendor == "sqlite" and not connection.introspection.table_names():
-            _create_tables()
+        if not schema.applied():
+            _migrate_new_database()
             return None
         from django.core.management import call_command
 
@@ -37,7 +37,7 @@ def upgrade() -> Path | None:
         from apps.operations.backups.making import back_up, new_name
 
         backup = None
-        if connection.vendor == "sqlite" and schema.applied():
+        if connection.vendor == "sqlite":
             backup = back_up(new_name(data_folder() / "backups", "before-upgrade"), with_files=False)
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         old_snapshots.remove_all()
@@ -45,17 +45,14 @@ def upgrade() -> Path | None:
     return backup
 
 
-def _create_tables() -> None:
-    """Straight from the models, in one transaction. Replaying every migration would take seconds."""
-    from django.apps import apps
-    from django.db.migrations.recorder import MigrationRecorder
+def _migrate_new_database() -> None:
+    """Runs every migration in one transaction, so that a first start that is cut short leaves nothing."""
+    from django.db.migrations.executor import MigrationExecutor
 
-    record = MigrationRecorder.Migration
-    with connection.schema_editor() as editor:
-        editor.create_model(record)
-        for model in apps.get_models():
-            editor.create_model(model)
-        record.objects.bulk_create(record(app=app, name=name) for app, name in sorted(schema.known()))
+    executor = MigrationExecutor(connection)
+    # Migrations turn off SQLite's checks of foreign keys, which cannot be done inside a transaction.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        executor.migrate(executor.loader.graph.leaf_nodes())
 
 
 @contextmanager

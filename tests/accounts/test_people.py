@@ -1,10 +1,8 @@
 import json
 import re
 from datetime import timedelta
-from importlib import import_module
 
 import pytest
-from django.apps import apps
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.test import Client
@@ -14,7 +12,7 @@ from typer.testing import CliRunner
 
 from apps.accounts import people, tokens
 from apps.accounts.models import ApiToken, AuditEntry
-from apps.accounts.roles import Role, role_of
+from apps.accounts.roles import Role
 from apps.core.errors import InputError
 from overgraft.cli import app
 from tests.accounts.members import PASSWORD, browser_of, member, program_of
@@ -75,13 +73,6 @@ def test_a_bad_name_or_password_is_refused_with_its_cause(name, password, cause)
     member("viewer")
     with pytest.raises(InputError, match=cause):
         people.add(name, Role.VIEWER, password, "tester")
-
-
-def test_people_from_before_roles_become_admins():
-    User.objects.create_user("member")
-    import_module("apps.accounts.migrations.0003_existing_people_become_admins").make_admins(apps, None)
-
-    assert role_of(User.objects.get()) == Role.ADMIN
 
 
 def test_a_token_is_shown_once_stored_nowhere_and_revocable():

@@ -1,8 +1,6 @@
 import time
-from importlib import import_module
 
 import pytest
-from django.db import connection
 
 from apps.activity import duties, services
 from apps.activity.hooks import receiving, tokens
@@ -38,15 +36,6 @@ def received(repository):
 
 
 def test_events_are_counted_once_in_whatever_order_they_come(received):
-    assert tallies() == received
-
-
-def test_an_upgrade_counts_stored_events_the_same_way(received):
-    EventTally.objects.all().delete()
-
-    with connection.cursor() as cursor:
-        cursor.execute(import_module("apps.activity.migrations.0002_event_tallies").COUNT_STORED_EVENTS)
-
     assert tallies() == received
 
 

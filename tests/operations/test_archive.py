@@ -75,7 +75,11 @@ def test_a_backup_replaces_no_file(tmp_path):
 
 
 def test_the_quick_list_of_migrations_is_django_s_own():
-    assert schema.known() == set(MigrationLoader(None).disk_migrations)
+    on_disk = MigrationLoader(None).disk_migrations
+    replaced = {key for migration in on_disk.values() for key in migration.replaces}
+
+    assert schema.known() == set(on_disk)
+    assert schema.replaced_among(frozenset({*on_disk, *replaced, ("jobs", "9999_later")})) == replaced
 
 
 def test_a_backup_holds_every_table(db):

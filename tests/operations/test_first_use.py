@@ -1,8 +1,9 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
-import pytest
-from django.db import connection
+from tests.upgrades.test_releases import FIRST
 
 SHAPE = """
 SELECT t.name, 'column', c.name || ' ' || c.type || ' ' || c."notnull" || c.pk || ifnull(c.dflt_value, '')
@@ -16,6 +17,13 @@ UNION ALL SELECT name, 'checks', length(sql) - length(replace(sql, 'CHECK', ''))
 WHERE type = 'table'
 UNION ALL SELECT app, 'migration', name FROM django_migrations
 """
+INTERRUPTED = """\
+from django.db.migrations.recorder import MigrationRecorder
+from overgraft.bootstrap import start_django
+import os
+MigrationRecorder.record_applied = lambda self, app, name: app == "experiments" and os._exit(9)
+start_django()
+"""
 
 
 def shape(path):
@@ -23,8 +31,15 @@ def shape(path):
         return set(database.execute(SHAPE))
 
 
-def test_a_new_database_is_the_one_that_the_migrations_would_make(db, migrated_database):
-    if connection.vendor != "sqlite":
-        pytest.skip("PostgreSQL always runs the migrations")
+def test_a_new_database_is_the_one_that_an_upgrade_makes(overgraft, data_folder, migrated_database):
+    assert overgraft("restore", FIRST, DATABASE_URL="").returncode == 0
+    assert overgraft("repo", "list", DATABASE_URL="").returncode == 0
 
-    assert shape(migrated_database / "overgraft.sqlite3") == shape(connection.settings_dict["NAME"])
+    assert shape(data_folder / "overgraft.sqlite3") == shape(migrated_database / "overgraft.sqlite3")
+
+
+def test_a_first_start_that_is_killed_leaves_no_table(data_folder):
+    assert subprocess.run([sys.executable, "-c", INTERRUPTED], check=False).returncode == 9
+
+    with closing(sqlite3.connect(data_folder / "overgraft.sqlite3")) as database:
+        assert database.execute("SELECT name FROM sqlite_master").fetchall() == []

@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("accounts", "0003_existing_people_become_admins"),
+        ("accounts", "0001_squashed_0003"),
     ]
 
     operations = [

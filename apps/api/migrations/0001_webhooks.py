@@ -8,7 +8,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("jobs", "0002_parts_queues_and_workers"),
+        ("jobs", "0001_squashed_0002"),
         ("repos", "0001_initial"),
     ]
 

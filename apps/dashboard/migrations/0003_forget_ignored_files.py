@@ -12,6 +12,6 @@ def forget_indexed_files(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("dashboard", "0002_recurring_topics")]
+    dependencies = [("dashboard", "0001_squashed_0002")]
 
     operations = [migrations.RunPython(forget_indexed_files)]

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("experiments", "0007_own_cases"),
+        ("experiments", "0001_squashed_0007"),
     ]
 
     operations = [

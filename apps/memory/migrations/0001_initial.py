@@ -8,7 +8,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("experiments", "0004_errands_and_parcels"),
+        ("experiments", "0001_squashed_0007"),
         ("proposals", "0001_initial"),
         ("repos", "0001_initial"),
     ]

@@ -63,7 +63,9 @@ def load(folder: Path, manifest: Manifest) -> None:
 def _migrate_to(migrations: Migrations) -> None:
     executor = MigrationExecutor(connection)
     graph = executor.loader.graph
-    plan = dict.fromkeys(step for target in sorted(migrations) for step in graph.forwards_plan(target))
+    squashed = {key for key, each in executor.loader.replacements.items() if migrations >= set(each.replaces)}
+    targets = (migrations - schema.replaced_among(migrations)) | squashed
+    plan = dict.fromkeys(step for target in sorted(targets) for step in graph.forwards_plan(target))
     executor.migrate([], plan=[(executor.loader.disk_migrations[step], False) for step in plan])
 
 

@@ -8,8 +8,8 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("experiments", "0006_search_tree_and_comparisons"),
-        ("jobs", "0002_parts_queues_and_workers"),
+        ("experiments", "0001_squashed_0007"),
+        ("jobs", "0001_squashed_0002"),
         ("repos", "0001_initial"),
     ]
 
