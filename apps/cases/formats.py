@@ -90,7 +90,7 @@ def lists_in(data: Any, name: str) -> dict[str, list[Any]]:
         return found
     cause = "it must hold a list of cases: alone, under `cases` or `tests`, or with prompts under `evals`."
     has = shorten(one_line(", ".join(map(str, keys))), 120)
-    raise InputError(cause + f" Its keys are: {has}." * bool(has), name, 1)
+    raise InputError(f"{cause} Its keys are: {has}." if has else cause, name, 1)
 
 
 def _asks(records: Any) -> bool:

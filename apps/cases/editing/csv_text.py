@@ -19,7 +19,9 @@ class CsvText:
             text = _with_column(text, name)
         cells = {name.lower(): cell(value) for name, value in fields.items()}
         row = join_row([cells.get(column, "") for column in _columns(text)], find_header(text)[0])
-        return text + "\n" * (not text.endswith("\n")) + row + "\n"
+        if not text.endswith("\n"):
+            text += "\n"
+        return f"{text}{row}\n"
 
     def set(self, text: str, record: Record, name: str, value: Any) -> str:
         text = _with_column(text, name)
