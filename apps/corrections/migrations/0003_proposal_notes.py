@@ -31,7 +31,7 @@ def take_apart(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("corrections", "0002_proofs_and_overrides"),
+        ("corrections", "0001_squashed_0002"),
         ("proposals", "0001_initial"),
     ]
 

@@ -8,7 +8,7 @@ class Migration(migrations.Migration):
     dependencies = [
         ("experiments", "0010_hand_over_tables"),
         ("dashboard", "0003_forget_ignored_files"),
-        ("jobs", "0002_parts_queues_and_workers"),
+        ("jobs", "0001_squashed_0002"),
         ("repos", "0001_initial"),
     ]
 

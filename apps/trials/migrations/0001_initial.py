@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("experiments", "0010_hand_over_tables"),
-        ("jobs", "0002_parts_queues_and_workers"),
+        ("jobs", "0001_squashed_0002"),
     ]
 
     operations = [
