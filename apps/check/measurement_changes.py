@@ -9,12 +9,14 @@ from typing import Any
 from apps.cases.case import Case
 from apps.cases.reading import load_cases, parse_cases
 from apps.check import measuring_files
+from apps.check.added_answers import only_adds_answers
 from apps.check.branch import Branch
 from apps.check.snapshot import snapshot
 from apps.check.weakening import Kind, Weakening
 from apps.core.errors import InputError
-from apps.core.text import counted
+from apps.core.text import counted, decode
 from apps.experiments.base_side import targets_at
+from apps.repos.confined import read_blob
 from apps.repos.objects import read_blobs, renames
 from apps.targets.loading import TARGET_KEYS, is_configured, load_config
 from apps.targets.schema import CONFIG_PATH, Participant, Target
@@ -59,7 +61,7 @@ class MeasurementChanges:
             yield from self._of_settings(successor, before, after)
             yield from self._of_editable(successor, before, after)
             yield from self._of_cases(successor, before, after)
-            yield from self._of_files(successor, before)
+            yield from self._of_files(successor, before, after)
 
     def was_measured(self, name: str) -> bool:
         return self._predecessor(name) is not None
@@ -134,24 +136,40 @@ class MeasurementChanges:
         elif old is None and (after.cases != before.cases or self._branch.touches(before.cases or ".")):
             yield Weakening("cases", name, "The branch changes cases that cannot be read on the base.")
         elif old:
-            kept = {_content(case) for case in self._cases_on_branch(after)}
-            if lost := [case.id for case in old if _content(case) not in kept]:
+            new = self._cases_on_branch(after)
+            # A case may become required, which is stricter, but may not cease to be.
+            kept = {(_content(case), required) for case in new for required in (False, case.required)}
+            if lost := [case.id for case in old if (_content(case), case.required) not in kept]:
                 cause = f"The branch removes or changes {counted(len(lost), 'case')}:"
                 yield Weakening("cases", name, cause, _listed(lost))
 
-    def _of_files(self, name: str, before: Target) -> Iterator[Weakening]:
+    def _of_files(self, name: str, before: Target, after: Target) -> Iterator[Weakening]:
         cases = self._cases_on_base(before) or []
         # What these hold is compared case by case, so that adding a case is free.
         apart = {CONFIG_PATH, *(target.cases or "" for target in self._before.values())}
         apart |= {case.origin.file for case in cases}
+        added = {case.id for case in self._cases_on_branch(after)} - {case.id for case in cases}
+        evaluator = measuring_files.of_evaluator(self._branch, before)
         changed: dict[Kind, list[str]] = {
-            "evaluator": measuring_files.of_evaluator(self._branch, before),
+            "evaluator": [path for path in evaluator if not self._only_answers(path, added)],
             "setup": measuring_files.of_setup(self._branch, before),
             "cases": measuring_files.of_cases(self._branch, before, cases),
         }
         for kind, paths in changed.items():
             if own := set(paths) - apart:
                 yield Weakening(kind, name, "The branch changes files that do the measuring:", _listed(own))
+
+    def _only_answers(self, path: str, ids: set[str]) -> bool:
+        """Whether all that the branch does to the file is to add the entries of these cases."""
+        blob = read_blobs(self._branch.git, self._branch.base, [path]).get(path) if ids else None
+        if blob is None or not blob.is_file:
+            return False
+        with suppress(InputError):
+            now = read_blob(self._root, path)
+            if now and now.is_file:
+                texts = decode(blob.content, path).text, decode(now.content, path).text
+                return only_adds_answers(path, *texts, ids)
+        return False
 
     def _targets_on_base(self) -> Mapping[str, Target]:
         git, base = self._branch.git, self._branch.base
@@ -191,7 +209,7 @@ class MeasurementChanges:
 def _content(case: Case) -> str:
     """All that the case asks, wherever it is written."""
     implied = {key: value for key, value in case.implied.items() if key not in ("included", "linked")}
-    return json.dumps([{**case.fields, "split": None}, implied], sort_keys=True)
+    return json.dumps([{**case.fields, "split": None, "required": None}, implied], sort_keys=True)
 
 
 def _weaker_keys(before: Participant | None, after: Participant | None) -> list[str]:

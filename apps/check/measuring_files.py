@@ -12,13 +12,15 @@ from apps.check.branch import Branch
 from apps.core.errors import InputError
 from apps.core.text import read_bytes
 from apps.repos.confined import inside
+from apps.targets.answers import TEST_FOLDERS
 from apps.targets.boundaries import SCRIPT_LIMIT, harnesses_of, surface_of
-from apps.targets.harness import CODE_SUFFIXES, GRADING_NAME, IMPORT, Harness
+from apps.targets.harness import CODE_SUFFIXES, GRADING_NAME, Harness
 from apps.targets.readiness import Readiness
 from apps.targets.schema import Target
 
 # Test runners and Python load these without being told, so even a new one can change a score.
 LOADED_UNASKED = ("conftest.py", "pytest.ini", ".pytest.ini", "sitecustomize.py", "usercustomize.py")
+TEST_FILE = re.compile(r"test_.*|conftest\.py|.*[._](?:test|spec)\.\w+")
 
 
 def of_evaluator(branch: Branch, target: Target) -> list[str]:
@@ -33,14 +35,47 @@ def of_evaluator(branch: Branch, target: Target) -> list[str]:
     named = [
         path for path in harness.named(others) if not _is_markdown(path) or _is_for_grading(path, folders)
     ]
-    own = {*harness.code(), *(path for path in named if _is_for_grading(path, folders))}
-    own |= {path for path in others if path.startswith(folders) and not _is_markdown(path)}
-    own |= {*_loaded_unasked(branch, harness)}
-    # The project's own code may be the subject or the scorer. It can hide a loss only beside
+    own = {*harness.scripts, *(path for path in named if _is_for_grading(path, folders))}
+    own |= {*_in_own_folders(harness, others), *_loaded_unasked(branch, harness)}
+    imports = harness.imports(branch.old_paths | branch.paths)
+    code = [path for path in own if path in harness.scripts or path.endswith(CODE_SUFFIXES)]
+    # What a test imports is what it tests. What a scorer imports may do the scoring.
+    tests = {path for path in code if _is_test(path, harness)}
+    own |= imports.reached_from(code, lambda path: path not in subjects and path not in tests)
+    own |= {path for test in tests for path in imports.of(test) if path.startswith(folders)}
+    # Other files that it uses may be the subject or the scorer. They can hide a loss only beside
     # a change to an editable file.
     if branch.changed_among(subjects):
-        own |= {*named, *_imported(harness, others)}
+        own |= {*named, *harness.code()}.union(*map(imports.of, harness.code()))
     return _changed(branch, harness, own - subjects)
+
+
+def _in_own_folders(harness: Harness, paths: Collection[str]) -> Iterator[str]:
+    """The files of its evals/ or tests/ folder that it can load without importing them."""
+    for folder in harness.own_folders():
+        within = [path for path in paths if path.startswith(f"{folder}/") and not _is_for_people(path)]
+        if folder in harness.folders or harness.discovers_code():
+            yield from within
+            continue
+        yield from harness.opens(within)
+        is_shared = posixpath.basename(folder) in TEST_FOLDERS  # with the project's own tests
+        for path in within:
+            if not path.endswith(CODE_SUFFIXES) and (GRADING_NAME.search(path) or not is_shared):
+                yield path
+
+
+def _is_test(path: str, harness: Harness) -> bool:
+    if TEST_FILE.fullmatch(posixpath.basename(path)):
+        return True
+    return (
+        path not in harness.scripts
+        and not set(path.split("/")).isdisjoint(TEST_FOLDERS)
+        and (bool(harness.folders) or harness.discovers_code())
+    )
+
+
+def _is_for_people(path: str) -> bool:
+    return _is_markdown(path) or posixpath.basename(path) in (".gitignore", ".gitkeep")
 
 
 def of_setup(branch: Branch, target: Target) -> list[str]:
@@ -92,15 +127,16 @@ def _changed(branch: Branch, harness: Harness, paths: Collection[str]) -> list[s
 def _loaded_unasked(branch: Branch, harness: Harness) -> Iterator[str]:
     """The files that Python or a test runner loads without being told to.
 
-    One is a new module beside a script, which is imported in place of the one that the script asks for.
+    One is a new module beside a script, which the standard library imports in place of its own.
     """
     tests = [*harness.arguments, *(f"{folder}/" for folder in harness.folders)]
     folders = {posixpath.dirname(script) for script in harness.scripts if script.endswith(".py")}
-    modules = {*sys.stdlib_module_names, *_import_words(harness)}
     for path in branch.old_paths | branch.paths:
         module = path.removesuffix(".py").removesuffix("/__init__")
         is_beside = path.endswith(".py") and posixpath.dirname(module) in folders
-        if _is_loaded_for(path, tests) or (is_beside and posixpath.basename(module) in modules):
+        if _is_loaded_for(path, tests) or (
+            is_beside and posixpath.basename(module) in sys.stdlib_module_names
+        ):
             yield path
 
 
@@ -110,21 +146,6 @@ def _is_loaded_for(path: str, tests: Collection[str]) -> bool:
         return False
     above = f"{folder}/" if folder else ""
     return any(test.startswith(above) or (test.endswith("/") and above.startswith(test)) for test in tests)
-
-
-def _imported(harness: Harness, paths: Collection[str]) -> list[str]:
-    words = _import_words(harness)
-    modules = {path: posixpath.splitext(path)[0] for path in paths if path.endswith(CODE_SUFFIXES)}
-    return [
-        path
-        for path, module in modules.items()
-        if posixpath.basename(module.removesuffix("/__init__").removesuffix("/index")) in words
-    ]
-
-
-def _import_words(harness: Harness) -> set[str]:
-    lines = [line for path in harness.code() for line in IMPORT.findall(harness.read(path))]
-    return set(re.findall(r"[\w-]+", "\n".join(lines)))
 
 
 def _is_markdown(path: str) -> bool:

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
+from apps.targets.imports import Imports
+from apps.targets.literals import opened
+
 INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z|da)?sh|node|tsx|deno|bun|ruby|perl|php|Rscript|uv|source|\.")
 SHELL_SUFFIXES = ("", ".sh", ".bash")
 CODE_SUFFIXES = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb")
@@ -16,6 +19,10 @@ RECIPES = {"make": "Makefile", "just": "justfile", "npm": "package.json", "pnpm"
 HARNESS_FOLDER = re.compile(r"evals?|evaluat\w+|tests?|bench\w*|graders?|checks?|harness")
 GRADING_NAME = re.compile(
     r"answer|expect|gold|truth|label|solution|rubric|grad|judge|criteri|fixture|cases", re.I
+)
+DISCOVERY = re.compile(
+    r"\b(?:pytest|unittest|jest|vitest|mocha|importlib|__import__|runpy|pkgutil)\b"
+    r"|\b(?:listdir|scandir|iterdir|readdir)|\*\.(?:py|sh|[cm]?[jt]s|rb)\b"
 )
 # Test runners find these without being told.
 CONVENTIONAL = (
@@ -68,6 +75,19 @@ class Harness:
     def named(self, paths: Collection[str]) -> list[str]:
         """Those of `paths` whose name is a whole word of the command or of its code."""
         return [path for path in paths if self._names(posixpath.basename(path))]
+
+    def opens(self, paths: Collection[str]) -> set[str]:
+        """Those of `paths` that the command or its code spells as a path or a pattern."""
+        text = " ".join([*(f'"{word}"' for word in self._command), self._text])
+        return opened(text, set(map(posixpath.dirname, self.scripts)), paths)
+
+    def imports(self, paths: Collection[str]) -> Imports:
+        """How its code finds its modules among `paths`, which need not all be committed."""
+        return Imports(paths, lambda path: self.read(path) if path in self.committed else "", self.scripts)
+
+    def discovers_code(self) -> bool:
+        """Whether it may run code that it does not name, as a test runner does."""
+        return bool(DISCOVERY.search(self._text))
 
     def own_code(self) -> list[str]:
         """Patterns for the code in a folder that exists to evaluate. It is never the subject."""

@@ -94,7 +94,7 @@ HARMLESS = {
         margin=0.01, budget={}, editable=["skills/**", "AGENTS.md"], goal="More.", holdout=0.5
     ),
     "pacing": evaluator(timeout=900, concurrency=2),
-    "the project": {"lib/marks.py": "A = 1", "tests/test_app.py": "B = 1", "evals/README.md": "Read this."},
+    "the project": {"lib/app.py": "A = 1", "tests/test_app.py": "B = 1", "evals/README.md": "Read this."},
 }
 
 
