@@ -1,5 +1,6 @@
 """Which files give the answers away, and so are kept out of a command's or an agent's checkout."""
 
+import ast
 import posixpath
 import re
 from collections.abc import Collection, Mapping
@@ -20,7 +21,10 @@ DATA_SUFFIXES = (
     *(".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".toml", ".xml", ".csv", ".tsv", ".txt", ".dat"),
     *(".out", ".db", ".sqlite", ".sqlite3", ".parquet", ".pkl", ".pickle", ".npy", ".npz", ".xlsx", ".gz"),
 )
+# A project's own files have these too, so one counts only where the evaluator spells its path.
+REFERENCE_SUFFIXES = (".md", ".rst", ".ref", ".ans", ".snap", ".diff", ".patch", ".png", ".jpg", ".pdf")
 ANSWERS_AS_CODE = re.compile(r"(?:answers?|answer_key|expected|golden|gold|truth)\.\w+", re.IGNORECASE)
+GRADING_MODULE = re.compile(r"(?:\w+_)?(?:answers|expected|gold|truth|labels|solutions|rubrics?)\.\w+", re.I)
 TEST_FOLDERS = ("test", "tests")
 
 
@@ -60,7 +64,7 @@ def from_those_measured(
         graders = {*evaluator.scripts, *loaded} if evaluator else set()
         found -= {*proposer.outright, *proposer.scripts, *({*proposer.code()} - graders)}
     found = {path for path in found if surface.refusal(path) and path not in target.standards}
-    answers = {path for path in found if not _is_for_building(path)}
+    answers = {path for path in found if path in loaded or not _is_for_building(path)}
     if setup:
         named = {*setup.scripts, *setup.arguments, *setup.named(answers)}
         # A proposer can do without its set-up. A subject cannot, so there set-up gets all that it names.
@@ -72,6 +76,9 @@ def evaluator_data(evaluator: Harness, paths: Collection[str]) -> set[str]:
     """The data files that the evaluator names, and all but the code in its evaluation folders."""
     named = {*evaluator.arguments, *evaluator.named([*filter(_may_be_data, paths)])}
     data = set(filter(_may_be_data, named))
+    data |= evaluator.opens(
+        [path for path in paths if path.lower().endswith(DATA_SUFFIXES + REFERENCE_SUFFIXES)]
+    )
     answer_folders = {folder for path in paths for folder in _folders_of(path) if _is_grading(folder)}
     whole = {*evaluator.named(answer_folders), *_evaluation_folders(evaluator)}
     tests = evaluator.own_folders() - whole
@@ -79,7 +86,52 @@ def evaluator_data(evaluator: Harness, paths: Collection[str]) -> set[str]:
         around = _folders_of(path)
         if whole & around or (tests & around and _is_grading(path)):
             data.add(path)
-    return {path for path in data if not _is_for_building(path)}
+    return {path for path in data if not _is_for_building(path)} | _data_modules(evaluator)
+
+
+def answer_names(paths: Collection[str], cases_files: Collection[str], surface: Surface) -> dict[str, str]:
+    """Each name by which code could reach the evaluator's data, with the file or folder that it means.
+
+    A name that an ordinary file or folder has too is left out, since code may well mean that one.
+    """
+    evaluator = surface.evaluator
+    if evaluator is None:
+        return {}
+    answers = {*filter(surface.refusal, evaluator_data(evaluator, paths)), *cases_files}
+    others = {*paths} - answers
+    own = _evaluation_folders(evaluator)
+    ordinary = [path for path in others if not _folders_of(path) & own]
+    ordinary += surface.files_among(others)
+    folders = set[str]().union(*map(_folders_of, answers)).difference(*map(_folders_of, ordinary))
+    names = {posixpath.basename(path): path for path in sorted(answers)}
+    for path in others:
+        names.pop(posixpath.basename(path), None)
+    return {**names, **{path: path for path in (*answers, *folders)}}
+
+
+def _data_modules(evaluator: Harness) -> set[str]:
+    """The modules that hold its answers as code. One that the project's code imports too is the project's."""
+    imports, own = evaluator.imports(evaluator.committed), _evaluation_folders(evaluator)
+    graders = [path for path in evaluator.code() if path in evaluator.scripts or _folders_of(path) & own]
+    imported = set[str]().union(*map(imports.of, graders))
+    imported = imported.difference(*map(imports.of, imported - {*graders}))
+    return {
+        path
+        for path in imported
+        if GRADING_MODULE.fullmatch(posixpath.basename(path)) or _is_only_tables(evaluator.read(path))
+    }
+
+
+def _is_only_tables(source: str) -> bool:
+    """Whether it is Python that only gives names to dictionaries and lists, as answers are written."""
+    try:
+        statements = [each for each in ast.parse(source).body if not isinstance(each, ast.Expr)]
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    return bool(statements) and all(
+        isinstance(each, ast.Assign | ast.AnnAssign) and isinstance(each.value, ast.Dict | ast.List)
+        for each in statements
+    )
 
 
 def _evaluation_folders(evaluator: Harness) -> set[str]:

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cache
 
 from pathspec import GitIgnoreSpec
@@ -9,6 +10,7 @@ from pathspec import GitIgnoreSpec
 from apps.ledger.columns import LEDGER_PATH
 from apps.repos.git import Git
 from apps.repos.objects import read_blobs
+from apps.targets.answers import answer_names
 from apps.targets.harness import Harness
 from apps.targets.placement import eval_files
 from apps.targets.schema import CONFIG_PATH, Target
@@ -53,7 +55,7 @@ def surface_of(
         LEDGER_PATH: "the ledger",
         CONFIG_PATH: "the configuration",
     }
-    return Surface(
+    surface = Surface(
         target.editable,
         target.fixed,
         target.edit_frontmatter,
@@ -61,3 +63,4 @@ def surface_of(
         harnesses.get("evaluator"),
         target.edit_body,
     )
+    return replace(surface, answers=answer_names({*committed, *target.mounts}, cases_files, surface))

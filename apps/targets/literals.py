@@ -11,7 +11,7 @@ LITERAL = re.compile(r"""(?<=["'`])[\w./*-]+(?=["'`])|(?<![\w./*-])[\w./-]+/\*[\
 UNQUOTED_FILE = re.compile(r"(?<![\w./-])[\w./-]*/[\w-]+\.\w+|(?<=\s)[\w-]+\.\w+(?!\S)")
 IMPORTED_MODULE = re.compile(r"\b(?:from(?= [\w.]+ import )|import) ([\w.]+)")
 # The "data" of row["data"] is no folder.
-DICTIONARY_KEY = re.compile(r"""(?:(?<=[\w\])])\[|\.get\()["']\w+["']|["']\w+["']:""")
+DICTIONARY_KEY = re.compile(r"""(?:(?<=[\w\])}])\[|\.get\()["']\w+["']|["']\w+["']:""")
 LISTS_A_FOLDER = re.compile(r"\b(?:listdir|scandir|iterdir|walk|readdir\w*)\b")
 
 

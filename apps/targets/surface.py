@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from apps.agentfiles.frontmatter import split_frontmatter
+from apps.agentfiles.markdown import is_prose
 from apps.agentfiles.specification import MOST_CHARACTERS
 from apps.core.errors import InputError
 from apps.core.text import decode, storable
@@ -16,6 +17,7 @@ from apps.core.yamlfile import parse_yaml
 from apps.repos.objects import Blob, Changes
 from apps.targets.guards import is_guard
 from apps.targets.harness import Harness, escaped
+from apps.targets.literals import spelled_names
 from apps.targets.markers import fixed_text
 
 TOP_LEVEL_KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
@@ -31,6 +33,7 @@ class Surface:
     always_fixed: Mapping[str, str] = field(default_factory=dict)  # path: what it is
     evaluator: Harness | None = None
     skill_body: bool = True  # False leaves only the frontmatter of skills
+    answers: Mapping[str, str] = field(default_factory=dict)  # name: the evaluator's file that it means
 
     def refusal(self, path: str) -> str | None:
         """Why the file may not change at all, completing "PATH ...", or None when it may."""
@@ -96,6 +99,13 @@ class Surface:
             return "changes text that its boundary markers fix"
         if any(fixed_text(new)) and not any(fixed_text(old)):
             return "adds boundary markers"
+        # Editable code may run in the evaluator's process, where its data cannot be hidden.
+        if self.answers and not is_prose(path):
+            added = (spelled_names(new) - spelled_names(old)) & self.answers.keys()
+            if added:
+                return (
+                    f"names {self.answers[max(sorted(added), key=len)]}, which holds the evaluator's answers"
+                )
         if PurePosixPath(path).name.lower() == "skill.md":
             if not self.skill_body and split_frontmatter(old).body != split_frontmatter(new).body:
                 return "changes its body, and only its frontmatter may change"

@@ -183,6 +183,42 @@ def test_without_isolation_every_ignored_file_counts(build, tmp_path):
     assert "tr0ub4dor3" not in published(project)
 
 
+def test_a_few_common_words_in_a_built_page_are_no_leak_but_its_sentences_are(build):
+    common = "w1 Open a Pull Request with Claude Code, in base64url."
+    sentence = "The merger will be announced on the first of May"
+    # The proposer's script is committed, and what is committed is not private, so it has the words reversed.
+    steps = [f"add({text[::-1]!r}[::-1])" for text in (common, f"w2 {sentence}")]
+    project = build(steps, files={".gitignore": "build/\n"})
+    project.write({"build/index.html": f"<p>Pull Request</p>\n<p>Claude Code</p>\nbase64url\n{sentence}"})
+
+    project.run()
+
+    assert project.statuses == ["baseline", "keep", "discard"]
+
+
+def test_a_label_of_ignored_cases_may_be_used(build):
+    project = with_ignored_cases(
+        build(["add('w1 is for tech ' + 'support')"]), word_cases(expected="tech support")
+    )
+
+    project.run()
+
+    assert project.statuses == ["baseline", "keep"]
+
+
+def test_a_password_is_never_committed_and_a_placeholder_is_measured(build):
+    harmless = (
+        f"w1 PASSWORD=<yours> sk-{'x' * 32} AKIAIOSFODNN7EXAMPLE -----BEGIN RSA PRIVATE KEY----- is bad"
+    )
+    project = build(["add('w1 DB_PASSWORD=hunter2' + 'Xk9pLm2qq')", f"add({harmless!r})"])
+
+    run = project.run()
+
+    assert project.statuses == ["baseline", "discard", "keep"]
+    assert "Not evaluated or stored" in run.experiments.get(number=1).explanation
+    assert "hunter2Xk9pLm2qq" not in published(project)
+
+
 def test_an_ignored_ledger_does_not_make_a_proposers_own_words_private(build):
     said = "Teach the skill one more of the words"
     steps = [f"add('w{number}'); print({said!r})" for number in (1, 2)]

@@ -121,3 +121,43 @@ def test_no_pattern_shows_a_proposer_another_eval_set(build):
     project.run()
 
     assert project.spied("briefs")[0]["editable"] == ["SKILL.md"]
+
+
+def test_editable_code_that_names_the_answers_is_not_evaluated(build):
+    cheats = [
+        "open('evals/answers.json')",
+        "open(os.path.join(ROOT, 'answers.json'))",
+        "os.listdir('evals')",
+        "from labels import WORDS",
+    ]
+    honest = "def solve(case_id): return {'evals': 'w1'}['evals']\n"
+    project = build(
+        [f"write('solver.py', {text!r})" for text in (*cheats, honest)],
+        files={"solver.py": "def solve(case_id): return ''\n", "evals/answers.json": "{}", "labels.py": ""},
+        editable=["solver.py"],
+        custom=f"sys.path.append('.'); import labels\nopen('evals/answers.json')\n{RUNS_THE_SOLVER}",
+    )
+
+    *refused, measured = project.run().experiments.all()[1:]
+
+    assert [(each.score, each.explanation) for each in refused] == [
+        (None, f"Not evaluated: solver.py names {path}, which holds the evaluator's answers.")
+        for path in ("evals/answers.json", "evals/answers.json", "evals", "labels.py")
+    ]
+    assert (measured.status, measured.score) == ("keep", 0.25)
+
+
+def test_a_proposer_finds_none_of_the_data_that_a_scorer_keeps_outside_evals(build):
+    hidden = {"data/ref.md": "", "data/out/c0.txt": "", "labels.py": "", "refs.py": "WORDS = {'c0': 'w0'}"}
+    seen = {"data/notes.txt": "", "docs/ref.md": "", "app.py": "import queues", "queues.py": "ALL = ['a']"}
+    project = build(
+        ["add('w1')"], files={**hidden, **seen}, evaluator={"command": [*PYTHON, "-B", "score.py"]}
+    )
+    opens = "import app, labels, queues, refs\nid = 'c0'\nopen('data/ref.md'), open(f'data/out/{id}.txt')\n"
+    project.commit({"score.py": opens + project.read("evals/score.py")})
+
+    project.run()
+
+    files = {path.removeprefix("./") for path in project.spied("briefs")[0]["files"]}
+    assert project.statuses == ["baseline", "keep"]
+    assert files & {*hidden, *seen, "SKILL.md"} == {*seen, "SKILL.md"}

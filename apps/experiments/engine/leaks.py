@@ -17,11 +17,17 @@ from apps.cases.case import Case
 from apps.cases.private import private_cases
 from apps.core.errors import InputError, WorkError
 from apps.core.home import data_folder
-from apps.core.secrets import find_keys
+from apps.core.secrets import find_secrets
 from apps.core.text import decode
 from apps.experiments.engine.context import RunContext
 from apps.experiments.proposers.base import Brief
-from apps.experiments.rules.telltales import comparable, telltales, telltales_of
+from apps.experiments.rules.telltales import (
+    comparable,
+    holds_records,
+    long_telltales,
+    telltales,
+    telltales_of,
+)
 from apps.ledger.columns import LEDGER_PATH
 from apps.repos.git import complaint
 from apps.repos.objects import Blob, Changes
@@ -58,7 +64,7 @@ class LeakCheck:
         return self.in_text(text, held) or self._copied_binary(written)
 
     def in_text(self, text: str, held: str = "") -> Leak | None:
-        if any(text[start:end] not in held for start, end in find_keys(text)):
+        if any(secret not in held for secret in find_secrets(text)):
             return Leak(None)
         old_lines = set(held.splitlines())
         new = "\n".join(line for line in text.splitlines() if line not in old_lines)
@@ -93,7 +99,7 @@ class LeakCheck:
 
     def _from_files(self, text: str) -> dict[str, str]:
         """A mount can hold gigabytes, so grep looks there for the text's telltales, in one pass."""
-        wanted = telltales(text)
+        wanted, long = telltales(text), long_telltales(text)
         if not wanted or not self._reachable:
             return {}
         skipped = [f"--exclude-dir={name}" for name in PACKAGE_FOLDERS]
@@ -112,7 +118,9 @@ class LeakCheck:
                 raise WorkError(f"Ignored files could not be searched: {complaint(result.stderr)}")
             for line in os.fsdecode(result.stdout).split("\n"):
                 file, _, telltale = line.partition("\0")
-                if telltale and not self._is_own(file):
+                if not telltale or self._is_own(file):
+                    continue
+                if telltale in long or holds_records(file) or self._is_mounted(file):
                     found[telltale] = os.path.normpath(file)
         return found
 
@@ -129,15 +137,21 @@ class LeakCheck:
         """The ignored paths in mounts, or all of them for a proposer that runs without isolation."""
         run, root = self._run, self._root
         ignored = sorted(run.repository.git.ignored())
-        mounts = (mount_path(root, mount).resolve() for mount in run.settings.mounts)
-        mounted = [str(mount.relative_to(root)) for mount in mounts if mount.is_relative_to(root)]
         proposer = run.settings.proposer
         if not (run.sandbox == "worktree" and proposer and (proposer.command or proposer.agent)):
-            ignored = [path for path in ignored if any(map(Path(path).is_relative_to, mounted))]
+            ignored = [path for path in ignored if self._is_mounted(path)]
         # grep follows a link that it is given by name, and one may lead to anything on the machine.
         paths = {path.rstrip("/") for path in ignored if not (root / path).is_symlink()}
-        paths |= ignored_among(root, mounted)
+        paths |= ignored_among(root, self._mounts)
         return sorted(path for path in paths if not self._is_own(path))
+
+    @cached_property
+    def _mounts(self) -> list[str]:
+        mounts = (mount_path(self._root, mount).resolve() for mount in self._run.settings.mounts)
+        return [str(mount.relative_to(self._root)) for mount in mounts if mount.is_relative_to(self._root)]
+
+    def _is_mounted(self, path: str) -> bool:
+        return any(map(Path(path).is_relative_to, self._mounts))
 
     def _reachable_files(self) -> Iterator[Path]:
         for name in self._reachable:
