@@ -14,7 +14,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from apps.activity.hooks import rate, receiving, tokens
-from apps.activity.hooks.spool import PARCEL_ITEMS
+from apps.activity.hooks.spool import BATCH_ITEMS
 
 allowance = rate.RateLimit()
 # SQLite's writers wait by sleeping and trying again, so without a queue some starve for seconds.
@@ -32,8 +32,8 @@ def receive(request: HttpRequest) -> JsonResponse:
         items = json.loads(request.body)
     except (ValueError, RecursionError, RequestDataTooBig):
         items = None
-    if not isinstance(items, list) or len(items) > PARCEL_ITEMS:
-        return _refuse(f"Send a JSON list of at most {PARCEL_ITEMS} events.", HTTPStatus.BAD_REQUEST)
+    if not isinstance(items, list) or len(items) > BATCH_ITEMS:
+        return _refuse(f"Send a JSON list of at most {BATCH_ITEMS} events.", HTTPStatus.BAD_REQUEST)
     if wait := allowance.seconds_to_wait(token.digest, len(items), time.monotonic()):
         cause = f"A token may send {rate.MOST_EVENTS:,} events a minute. Send these again in {wait} s."
         return JsonResponse(

@@ -74,9 +74,9 @@ def _insert(
     # Django's connections are in UTC, and this is how it writes a time for SQLite.
     values[1 :: len(fields)] = [datetime.combine(row[1], row[1].time()).isoformat(" ") for row in rows]
     step = ROWS_A_STATEMENT * len(fields)
-    parcels = (values[start : start + step] for start in range(0, len(values), step))
+    batches = (values[start : start + step] for start in range(0, len(values), step))
     with connection.cursor() as cursor:
-        for size, alike in groupby(parcels, len):  # preparing a statement costs as much as running it
+        for size, alike in groupby(batches, len):  # preparing a statement costs as much as running it
             cursor.executemany(
                 f"INSERT INTO {model._meta.db_table} ({', '.join(columns)})"
                 f" VALUES {', '.join([places] * (size // len(fields)))}"

@@ -1,12 +1,15 @@
+"""Cases that come from a file which git ignores. A run may score them, but never commit their text."""
+
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from apps.agentfiles.ignored import ignored_among
 from apps.cases.case import Case, Origin
 from apps.cases.dialects import TRIGGER_NAMES, TRUTHS, readings
 from apps.cases.formats import KNOWN_FIELDS, READERS, Record, Records
@@ -19,7 +22,6 @@ SIZE_LIMIT, MOST_CASES = 50_000_000, 100_000
 LARGEST_REMEMBERED = 1_000_000
 # Trigger sets name their sides as machine learning does.
 SIDES = {"train": "search", "validation": "holdout", "test": "holdout"}
-
 
 class NoCasesError(InputError):
     """The file can be read, and is empty."""
@@ -149,3 +151,15 @@ def _content_id(fields: dict[str, Any], twins: Counter[str]) -> str:
     digest = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:8]
     twins[digest] += 1
     return digest if twins[digest] == 1 else f"{digest}-{twins[digest]}"
+
+def files_of(cases_file: str | None, cases: Sequence[Case]) -> set[str]:
+    """The cases file, and those that it includes or links to."""
+    others = (path for case in cases for key in ("included", "linked") for path in case.implied.get(key, ()))
+    return {cases_file, *others} if cases_file else set()
+
+
+def private_cases(root: Path, cases_file: str | None, cases: Sequence[Case]) -> dict[str, str]:
+    """Maps the id of each case that comes from an ignored file to that file."""
+    ignored = ignored_among(root, files_of(cases_file, cases))
+    found = {case.id: files_of(cases_file, [case]) & ignored for case in cases} if ignored else {}
+    return {case_id: min(files) for case_id, files in found.items() if files}

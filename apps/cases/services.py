@@ -13,8 +13,7 @@ from apps.cases.case import Case, CasesFile
 from apps.cases.editing.document import Document
 from apps.cases.editing.house_style import in_style
 from apps.cases.grading.faults import case_fault
-from apps.cases.private import files_of
-from apps.cases.reading import SIZE_LIMIT, NoCasesError, cases_so_far, parse_cases
+from apps.cases.reading import SIZE_LIMIT, NoCasesError, cases_so_far, files_of, parse_cases
 from apps.core.errors import InputError
 from apps.core.files import write_atomically
 from apps.core.text import counted, read_bytes

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from apps.agentfiles.ignored import require_readable
-from apps.cases.private import files_of
+from apps.cases.reading import files_of
 from apps.experiments.models import Run
 from apps.trials.models import cases_of
 

@@ -9,7 +9,7 @@ class ExperimentsConfig(AppConfig):
     def ready(self) -> None:
         from apps.experiments import auditing  # noqa: F401  # it connects a receiver
         from apps.experiments.models import PROPOSAL_SOURCE
-        from apps.experiments.views.approval import evidence
+        from apps.experiments.views.runs import evidence
         from apps.proposals import inbox
 
         register(Section(10, "Experiments", "experiments:index"))

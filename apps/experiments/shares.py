@@ -8,8 +8,7 @@ from apps.experiments import wording
 from apps.experiments.models import Run
 from apps.search.comparison import Criteria, Verdict, compare
 from apps.search.scores import Direction, Measured
-from apps.trials.models import cases_of
-from apps.trials.records import scores_of
+from apps.trials.models import cases_of, scores_of
 
 CORRECTED, OWN = "From corrections", "The repository's own"
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.experiments.views import charts, measuring, runs, setup, starting, trials
+from apps.experiments.views import measuring, runs, setup, starting, trials
 
 app_name = "experiments"
 urlpatterns = [
@@ -11,8 +11,8 @@ urlpatterns = [
     path("runs/<int:pk>/", runs.detail, name="run"),
     path("runs/<int:pk>/resume/", runs.resume, name="resume"),
     path("runs/<int:pk>/report/", runs.report, name="report"),
-    path("runs/<int:pk>/tree/", charts.tree, name="tree"),
-    path("runs/<int:pk>/heat-map/", charts.heat_map, name="heat-map"),
+    path("runs/<int:pk>/tree/", trials.tree, name="tree"),
+    path("runs/<int:pk>/heat-map/", trials.heat_map, name="heat-map"),
     path("runs/<int:pk>/compare/", trials.pair, name="pair"),
     path("runs/<int:pk>/final/", trials.final, name="final"),
     path("runs/<int:pk>/<int:experiment_pk>/", trials.experiment, name="experiment"),

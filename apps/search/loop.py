@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from apps.search import detection, ending, final
-from apps.search.acceptance import AcceptanceRule
+from apps.search.acceptance import AcceptanceRule, Adviser, one_winner
 from apps.search.backend import Backend, BudgetSpentError, CrashError, Phase, Step
 from apps.search.comparison import Verdict
 from apps.search.decision import Decision, Reason, crashed
@@ -16,7 +16,6 @@ from apps.search.exact import ExactRule
 from apps.search.node import Node, Purpose
 from apps.search.noisy.acceptance import SequentialRule
 from apps.search.retrying import measure_or_fail
-from apps.search.selection import Adviser, one_winner
 from apps.search.tree import ABLATION_STAGE, Tree
 
 SCARCE_TRIALS, AMPLE_TRIALS = 60, 150  # for each proposal

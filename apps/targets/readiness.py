@@ -9,11 +9,11 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
+from apps.agentfiles.committed_skills import Skill, is_skill, read_skills
 from apps.cases.case import Case, as_text, checks_of
 from apps.cases.grading.assertions import assertions_of, leaves
 from apps.cases.grading.faults import require_gradable
-from apps.cases.grading.skills import Skill, is_skill, read_skills
-from apps.cases.private import private_cases
+from apps.cases.reading import private_cases
 from apps.core.errors import InputError
 from apps.core.text import counted
 from apps.repos.git import Git

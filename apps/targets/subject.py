@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from apps.agentfiles.committed_skills import Skill
 from apps.agentfiles.inventory import inventory
-from apps.cases.grading.skills import Skill
 from apps.targets.schema import Target
 
 SKILL_PARTS = ("references/", "scripts/", "assets/")

@@ -15,7 +15,6 @@ from apps.core.errors import InputError
 from apps.core.text import decode, storable
 from apps.core.yamlfile import parse_yaml
 from apps.repos.objects import Blob, Changes
-from apps.targets.guards import is_guard
 from apps.targets.harness import Harness, escaped
 from apps.targets.literals import spelled_names
 from apps.targets.markers import fixed_text
@@ -23,7 +22,17 @@ from apps.targets.markers import fixed_text
 TOP_LEVEL_KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
 PERMISSION_KEYS = ("hooks", "tools", "allowed-tools", "disallowedTools", "disallowed-tools", "permissionMode")
 NEW_SKILL_KEYS = ("name", "description")
+GUARDS = [
+    *("**/.claude/settings*.json", "**/.claude/hooks/", "**/hooks/hooks.json", ".mcp.json"),
+    *("**/.codex/config.toml", "**/.codex/hooks*", "**/.codex/rules/"),
+    *("**/.github/hooks/", "**/.github/copilot/settings*.json", "**/.github/workflows/"),
+    *("**/.cursor/hooks*", "**/.cursor/cli.json", "**/.cursor/mcp.json", "**/.vscode/settings.json"),
+    *("**/.gemini/settings.json", "**/.gemini/hooks/", "**/.gemini/policies/"),
+    *("opencode.json", "opencode.jsonc", "**/.opencode/plugin*/"),
+    *(".githooks/", ".husky/", ".pre-commit-config.yaml", ".gitattributes", ".gitmodules"),
+]
 
+_guards = GitIgnoreSpec.from_lines(GUARDS)
 
 @dataclass(frozen=True)
 class Surface:
@@ -170,3 +179,6 @@ def _blocks(yaml: str) -> dict[str, str]:
 def _permissions(text: str) -> list[str | None]:
     blocks = _blocks(split_frontmatter(text).yaml)
     return [blocks.get(key) for key in PERMISSION_KEYS]
+
+def is_guard(path: str) -> bool:
+    return _guards.match_file(path.lower())

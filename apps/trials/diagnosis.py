@@ -1,9 +1,11 @@
 """Sorts failed trials into the eight failure classes."""
 
 import re
+import statistics
 from collections import Counter
 from collections.abc import Iterable
 
+from apps.core.numbers import format_milliseconds, format_score, format_usd, total_cost
 from apps.search.scores import Direction
 from apps.trials.types import Results, TrialResult
 
@@ -28,7 +30,6 @@ SIGNS = {
     "misunderstanding": r"misunderst|misinterpret|misread|wrong format|off.topic|not one of",
     "bad_strategy": r"wrong (?:approach|strategy)|brute.force|too many (?:steps|attempts|calls)",
 }
-
 
 def known_class(name: object) -> str:
     """One of the eight however it is spelled, or "" for anything else."""
@@ -62,3 +63,23 @@ def classify(failure: TrialResult) -> str:
 def diagnose(failed: Iterable[TrialResult]) -> list[tuple[str, int]]:
     """Classes with their counts, most common first."""
     return Counter(map(classify, failed)).most_common()
+
+def system_metrics(by_case: Results, direction: Direction) -> dict[str, float | None]:
+    """`time_per_task` is in milliseconds. `error_rate` is 0 where no tool was called."""
+    results = by_case.values()
+    count, cost = len(results), total_cost(result.cost_usd for result in results)
+    tool_calls = sum(result.tool_calls for result in results)
+    return {
+        "task_pass_rate": sum(direction.passes(result.score) for result in results) / count,
+        "avg_score": statistics.fmean(result.score for result in results),
+        "cost_per_task": None if cost is None else cost / count,
+        "time_per_task": 1000 * sum(result.seconds for result in results) / count,
+        "error_rate": sum(result.failed_tool_calls for result in results) / tool_calls if tool_calls else 0.0,
+    }
+
+
+def format_metric(name: str, value: float | None) -> str:
+    """With its unit, where it has one."""
+    if value is not None and name == "time_per_task":
+        return format_milliseconds(value)
+    return format_usd(value) if name == "cost_per_task" else format_score(value)

@@ -1,6 +1,6 @@
 """Stored trials, calls on their way to other slots, and what a run and a candidate need to have trials."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,13 @@ from apps.core.home import data_folder
 from apps.core.numbers import total_cost
 from apps.jobs.models import Job
 from apps.repos.models import Repository
+from apps.search.node import Purpose
 from apps.targets.schema import Target
 from apps.trials.types import TrialResult
 
 EVALUATE = "trials.evaluate"  # the kind of job that makes a batch of trials in another slot
 SNAPSHOTS = "snapshots"  # a folder of the data folder, which backups leave out
 LOG_LIMIT = 50_000
-
 
 class TrialRun(models.Model):
     """The part of a run that its trials know: what it froze at its start, and what it has spent."""
@@ -158,3 +158,23 @@ class CommitPack(models.Model):
 
     def __str__(self) -> str:
         return f"Part of {self.commit[:10]}"
+
+def latest_results(run: TrialRun, commits: Sequence[str]) -> dict[str, TrialResult]:
+    """Each search case's last trial, at the last of these commits that has one."""
+    trials = Trial.objects.filter(run=run.pk, commit__in=commits, purpose=Purpose.SEARCH)
+    keys = sorted(
+        trials.values_list("commit", "turn", "case_id", "pk"), key=lambda key: (commits.index(key[0]), key[1])
+    )
+    latest = {case: pk for _, _, case, pk in keys}
+    found = trials.in_bulk(latest.values())
+    return {case: found[pk].result for case, pk in sorted(latest.items())}
+
+
+def scores_of(
+    run: TrialRun, commits: Collection[str] | None = None
+) -> Iterable[tuple[str, str, str, int, float]]:
+    """Commit, purpose, case, turn and score, with a case's first search trial before its repeats."""
+    trials = Trial.objects.filter(run=run.pk).order_by("-purpose", "turn", "pk")
+    if commits is not None:
+        trials = trials.filter(commit__in=list(commits))
+    return trials.values_list("commit", "purpose", "case_id", "turn", "score")

@@ -16,8 +16,7 @@ from apps.trials import trial
 from apps.trials.batching import Backlog, call_size, evaluator_limit, is_worth_sharing
 from apps.trials.budget import BudgetTracker
 from apps.trials.cache import Cache
-from apps.trials.models import EVALUATE, Candidate, RemoteCall, Trial, TrialRun
-from apps.trials.records import scores_of
+from apps.trials.models import EVALUATE, Candidate, RemoteCall, Trial, TrialRun, scores_of
 from apps.trials.remote.dispatch import Dispatcher, forget
 from apps.trials.remote.messages import decode, encode
 from apps.trials.types import BatchResult, TrialRequest

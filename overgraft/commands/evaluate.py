@@ -82,7 +82,7 @@ def _cause(run: "Run") -> str:
 
 
 def _table(values: Mapping[str, float | None]) -> str:
-    from apps.trials.metrics import format_metric
+    from apps.trials.diagnosis import format_metric
 
     width = max(map(len, values)) + 2
     return "\n".join(f"{name:{width}}{format_metric(name, value)}" for name, value in values.items())

@@ -197,7 +197,7 @@ def _deletions_at_parity(run: "Run") -> list[str]:
 
 
 def _summary(run: "Run", result: dict[str, Any]) -> str:
-    from apps.trials.metrics import format_metric
+    from apps.trials.diagnosis import format_metric
 
     lines = [f"{run}: {result['verdict']}. {run.explanation}".strip()]
     if run.interval and run.branch:

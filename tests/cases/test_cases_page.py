@@ -4,9 +4,9 @@ import os
 import pytest
 from django.urls import reverse
 
-from apps.cases.standing import Tally, standing
 from apps.core.errors import OutageError
 from apps.dashboard.cases.drafting import draft
+from apps.dashboard.cases.history import Tally, standing
 from apps.dashboard.models import DraftCase
 from apps.jobs import leases, runner
 from apps.jobs.context import JobContext

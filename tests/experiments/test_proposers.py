@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from apps.cases.case import Case
 from apps.experiments.proposers.base import Attempt, Brief, Failure
+from apps.experiments.proposers.choice import Rotation
 from apps.experiments.proposers.examples import Examples
 from apps.experiments.proposers.passages import removable
 from apps.experiments.proposers.patches import PatchError, apply_edits
 from apps.experiments.proposers.prune import Prune
-from apps.experiments.proposers.rotation import Rotation
 from apps.repos.objects import Blob
 from apps.targets.surface import Surface
 from apps.trials.types import TrialResult

@@ -94,7 +94,7 @@ def test_a_backup_holds_no_snapshot_even_on_its_way_to_a_worker(build, tmp_path)
     project = build()
     run = paused(project)
     packs.ship(run, Store(run.work_folder, project.repository.git), run.other_commit)
-    pack = bytes(run.parcels.last().content)
+    pack = bytes(run.commit_packs.last().content)
 
     with tarfile.open(back_up(tmp_path / "backup.tar.gz")) as archive:
         archive.extractall(tmp_path / "unpacked", filter="tar")

@@ -1,6 +1,6 @@
 import pytest
 
-from apps.trials.metrics import format_metric
+from apps.trials.diagnosis import format_metric
 
 
 @pytest.mark.parametrize(

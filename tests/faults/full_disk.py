@@ -17,7 +17,7 @@ FULL = re.compile("No space left|is full|disk space|[Oo]ut of diskspace")
 WRITES = {
     "ledger row: update experiment": "repository",
     "committing: git fast-import": "repository",
-    "measuring: (command|insert errand)": "data",
+    "measuring: (command|insert remotecall)": "data",
     "branch: git update-ref": "repository",
     "deciding: update experiment": "data",
 }

@@ -24,7 +24,7 @@ DRAFTS = [step + PAID for step in ("add('w1')", "add('w2 w3')", "add('idle')")]
 
 def stored(run):
     experiments = run.experiments.values_list("status", "ledger_id", "owes_row")
-    answers = run.errands.exclude(answer="").count()
+    answers = run.remote_calls.exclude(answer="").count()
     return (
         list(experiments),
         run.trials.count(),

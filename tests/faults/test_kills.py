@@ -9,7 +9,7 @@ from tests.faults.steering import begin, state_of, stops, waiting_calls
 pytestmark = pytest.mark.system
 
 LOOP = [
-    "proposing: insert errand",
+    "proposing: insert remotecall",
     "committing: git update-ref",
     "measuring: insert trial",
     "deciding: update run",

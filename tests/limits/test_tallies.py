@@ -23,14 +23,14 @@ def tallies():
 def received(repository):
     token = tokens.find(tokens.issue(repository, "tester"))
     event = {"agent": "claude", "session_id": "s", "name": "PostToolUse"}
-    for parcel in (
+    for batch in (
         [(5, "Bash"), (6, "Edit")],
         [(5, "Bash"), (1, "Bash"), (9, "Bash")],
         [(-100 * DAY, "Bash")],
         [],
     ):
         receiving.receive(
-            token, [{**event, "key": f"{abs(at):032}", "at": NOON + at, "tool": tool} for at, tool in parcel]
+            token, [{**event, "key": f"{abs(at):032}", "at": NOON + at, "tool": tool} for at, tool in batch]
         )
     return [("Bash", 1, -100 * DAY, -100 * DAY), ("Bash", 3, 1, 9), ("Edit", 1, 6, 6)]
 

@@ -8,9 +8,10 @@ from contextlib import ExitStack
 import pytest
 from django.db import connection
 
-from apps.experiments.models import Errand, Run
+from apps.experiments.models import Run
 from apps.jobs import leases, services
 from apps.jobs.models import Job, Queue, Worker
+from apps.trials.models import RemoteCall
 from tests import isolation
 from tests.projects import word_cases
 from tests.serving import wait_until
@@ -102,7 +103,7 @@ def test_calls_outlive_a_killed_coordinator_and_are_not_paid_for_again(build, fl
     coordinator.kill()
     coordinator.wait()
     gate.touch()
-    wait_until(lambda: Errand.objects.exclude(answer="").count() == 4 - with_it)
+    wait_until(lambda: RemoteCall.objects.exclude(answer="").count() == 4 - with_it)
     leases.recover()
     fleet.add(slots=1)
     fleet.wake(run.job)

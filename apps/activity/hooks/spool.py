@@ -13,7 +13,7 @@ from apps.activity.excerpting import key_of
 from apps.core.files import locked, write_atomically
 from apps.core.home import data_folder
 
-MOST_WAITING, PARCEL_ITEMS, PARCEL_BYTES = 20_000, 500, 1_000_000
+MOST_WAITING, BATCH_ITEMS, BATCH_BYTES = 20_000, 500, 1_000_000
 Item = dict[str, Any]
 
 
@@ -81,21 +81,21 @@ class Spool:
                 with locked(self.folder / "lock", wait=False):
                     waiting = self.waiting()
                     _remove(waiting[:-MOST_WAITING])
-                    paths, items = _parcel(waiting[-MOST_WAITING:])
+                    paths, items = _batch(waiting[-MOST_WAITING:])
                     deliver(items)
                     _remove(paths)
                     self.note_problem("")
 
 
-def _parcel(waiting: list[Path]) -> tuple[list[Path], list[Item]]:
+def _batch(waiting: list[Path]) -> tuple[list[Path], list[Item]]:
     paths, items, size = [], [], 0
-    for path in waiting[:PARCEL_ITEMS]:
+    for path in waiting[:BATCH_ITEMS]:
         paths.append(path)
         with suppress(OSError, ValueError):  # cut short by a crash
             content = path.read_bytes()
             size += len(content)
             items.append(json.loads(content))
-        if size > PARCEL_BYTES:
+        if size > BATCH_BYTES:
             break
     return paths, items
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathspec import GitIgnoreSpec
 
 from apps.activity.models import Message
+from apps.agentfiles.committed_skills import is_skill
 from apps.agentfiles.places import classify
-from apps.cases.grading.skills import is_skill
 from apps.corrections.models import Correction
 from apps.repos.git import Git
 from apps.repos.objects import list_paths, read_blobs

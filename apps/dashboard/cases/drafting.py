@@ -6,9 +6,9 @@ from typing import Any
 
 from django.db import transaction
 
+from apps.agentfiles.committed_skills import is_skill
 from apps.cases.case import MODEL_WRITTEN, Case
 from apps.cases.discovery import Kind, kind_of
-from apps.cases.grading.skills import is_skill
 from apps.cases.reading import cases_so_far
 from apps.cases.services import add_cases
 from apps.core.errors import InputError, WorkError

@@ -8,19 +8,17 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from apps.agentfiles.committed_skills import is_skill
 from apps.agentfiles.ignored import require_readable
 from apps.cases.case import Case, as_text
 from apps.cases.grading.faults import case_fault
-from apps.cases.grading.skills import is_skill
-from apps.cases.private import files_of
-from apps.cases.reading import cases_so_far
-from apps.cases.standing import ALWAYS_FAILS, ALWAYS_PASSES, FLAKY, Standing
+from apps.cases.reading import cases_so_far, files_of
 from apps.core.errors import InputError
 from apps.core.pages import paged
 from apps.core.text import counted
 from apps.dashboard.cases import drafting
 from apps.dashboard.cases.drafts import DraftForm, latest_job
-from apps.dashboard.cases.history import standings
+from apps.dashboard.cases.history import ALWAYS_FAILS, ALWAYS_PASSES, FLAKY, Standing, standings
 from apps.repos.pages import repository_or_404
 from apps.targets.loading import is_configured
 from apps.targets.pages import SelectedTarget, selected_target

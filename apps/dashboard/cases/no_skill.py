@@ -2,16 +2,23 @@
 
 from dataclasses import replace
 
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from apps.agentfiles.committed_skills import read_skills
 from apps.cases.case import Case, as_text
-from apps.cases.grading.skills import read_skills
 from apps.cases.reading import cases_so_far
 from apps.core.errors import InputError
+from apps.core.pages import actor
 from apps.experiments import comparisons
 from apps.experiments.models import Run
 from apps.experiments.preflight import Preflight
 from apps.repos.models import Repository
 from apps.repos.objects import list_paths
+from apps.repos.pages import repository_or_404
 from apps.targets.loading import Config
+from apps.targets.pages import selected_target
 from apps.targets.subject import files_of, subject_file
 
 
@@ -55,3 +62,9 @@ def _fair(case: Case) -> Case:
         if not (isinstance(each, dict) and "skill-used" in as_text(each.get("type")))
     ]
     return replace(case, implied={**case.implied, "should_trigger": None, "assert": kept})
+
+@require_POST
+def against_no_skill(request: HttpRequest, slug: str) -> HttpResponse:
+    selected = selected_target(request, repository_or_404(slug))
+    selected.trust_what_was_shown(request)
+    return redirect(start(selected.repository, selected.config, selected.name, by=actor(request)))

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.dashboard.cases import comparing, drafts, editing, listing
+from apps.dashboard.cases import drafts, editing, listing, no_skill
 
 app_name = "cases"
 urlpatterns = [
@@ -8,7 +8,7 @@ urlpatterns = [
     path("add/", editing.add, name="add"),
     path("edit/", editing.edit, name="edit"),
     path("remove/", editing.remove, name="remove"),
-    path("compare/", comparing.against_no_skill, name="compare"),
+    path("compare/", no_skill.against_no_skill, name="compare"),
     path("draft/", drafts.start, name="draft"),
     path("drafts/", drafts.decide, name="decide"),
     path("drafts/progress/", drafts.progress, name="progress"),

@@ -11,7 +11,7 @@ from apps.repos.models import Repository
 from apps.search.scores import Direction
 from apps.targets.loading import Config
 from apps.targets.trust_requests import trust_requests
-from apps.trials.metrics import system_metrics
+from apps.trials.diagnosis import system_metrics
 from apps.trials.models import Trial
 
 

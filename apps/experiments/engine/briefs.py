@@ -11,7 +11,7 @@ from apps.experiments.wording import stage_summary
 from apps.search.backend import Step
 from apps.search.node import Mode, Node
 from apps.trials.diagnosis import failures
-from apps.trials.records import latest_results
+from apps.trials.models import latest_results
 
 LESSONS, ANCESTORS = 12, 6
 

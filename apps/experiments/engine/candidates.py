@@ -4,15 +4,15 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from apps.core.errors import InputError
 from apps.core.numbers import format_score
 from apps.core.secrets import mask_keys
-from apps.core.text import decode_leniently, one_line, shorten, storable
+from apps.core.text import decode, decode_leniently, one_line, shorten, storable
 from apps.experiments.engine.briefs import brief_for
 from apps.experiments.engine.context import RunContext
 from apps.experiments.engine.leaks import Leak, LeakCheck
 from apps.experiments.models import Experiment
 from apps.experiments.proposers.base import Brief, Idea
-from apps.experiments.rules.file_style import in_style_of
 from apps.experiments.rules.overfitting import copied_cases
 from apps.experiments.wording import name_of
 from apps.repos.objects import SUBMODULE, Blob, Changes
@@ -26,7 +26,6 @@ from apps.trials.models import clipped
 DESCRIPTION_LIMIT, PLAN_LIMIT = 1000, 2000
 WITHHELD = "A change whose description is withheld as private"
 Status = Experiment.Status
-
 
 def size_of(files: Mapping[str, Blob | None]) -> int:
     return sum(len(blob.content) for blob in files.values() if blob)
@@ -175,3 +174,19 @@ def _refusal(leak: Leak) -> str:
 
 def _joined(files: Mapping[str, Blob | None], paths: Changes) -> str:
     return "\n".join(decode_leniently(blob.content).text for path in paths if (blob := files.get(path)))
+
+def in_style_of(before: Blob | None, after: Blob | None) -> Blob | None:
+    """Gives an edited file its BOM and CRLF back.
+
+    Scripts lose them without meaning to. That would change every line, and pass for a simplification.
+    """
+    if not (before and after and before.is_file and after.is_file):
+        return after
+    try:
+        old, new = decode(before.content, ""), decode(after.content, "")
+    except InputError:
+        return after
+    text = new.text
+    if 0 < old.text.count("\n") == old.text.count("\r\n"):
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    return Blob(old.encode(text), after.mode)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from apps.agentfiles.ignored import ignored_among
 from apps.cases.case import Case
-from apps.cases.private import private_cases
+from apps.cases.reading import private_cases
 from apps.core.errors import InputError, WorkError
 from apps.core.home import data_folder
 from apps.core.secrets import find_secrets

@@ -17,7 +17,7 @@ from apps.search.backend import BudgetSpentError
 from apps.search.decision import OUT_OF_BUDGET, Decision
 from apps.search.loop import Search, Strategy
 from apps.search.node import Mode, Node
-from apps.trials.records import latest_results
+from apps.trials.models import latest_results
 
 UNEXERCISED = "No case exercises this text, so that is no evidence against it."
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
@@ -14,16 +15,16 @@ from apps.experiments.access import require_readable_cases
 from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment, Run
 from apps.experiments.report import export
-from apps.experiments.report.case_rows import case_rows, verdict_sides
+from apps.experiments.report.case_rows import CaseComparison, case_rows, failure_classes, verdict_sides
 from apps.experiments.report.changes import diffs_of, result_diffs
 from apps.experiments.report.story import Story
-from apps.experiments.views.case_table import case_table
 from apps.experiments.views.starting import BudgetForm
+from apps.proposals.models import Proposal
 from apps.repos.pages import repository_or_404
 
 Status = Experiment.Status
 ABLATION = "ablation"
-
+DIFFS_SHOWN = 40  # each costs a few git calls; the rest are a click away
 
 def find_run(slug: str, pk: int) -> Run:
     return get_object_or_404(repository_or_404(slug).runs, pk=pk)
@@ -77,3 +78,29 @@ def _comparison(request: HttpRequest, run: Run) -> dict[str, Any]:
     require_readable_cases(run)
     rows = case_rows(run, *verdict_sides(run))
     return {"story": Story(run), "diffs": result_diffs(run), **case_table(request, rows)}
+
+def case_table(request: HttpRequest, rows: list[CaseComparison]) -> dict[str, Any]:
+    """For templates/experiments/cases.html."""
+    views = {
+        "all": rows,
+        "changed": [row for row in rows if row.gain],
+        "failing": [row for row in rows if row.failure_class],
+    }
+    show, case = request.GET.get("show", "all"), request.GET.get("case")
+    listed = views.get(show, rows) if case is None else [row for row in rows if row.case.id == case]
+    return {
+        "views": {name: len(each) for name, each in views.items()},
+        "show": show if case is None else "",
+        "classes": failure_classes(rows),
+        "page": paged(request, listed, 50),
+    }
+
+def evidence(request: HttpRequest, proposal: Proposal) -> str:
+    run = Run.objects.filter(proposal=proposal).first()
+    if run is None:
+        return ""
+    story, changes = Story(run), []
+    for position, kept in enumerate(story.kept if run.kind == RunKind.EXPERIMENT else ()):
+        diffs = diffs_of(kept.experiment) if position < DIFFS_SHOWN else []
+        changes.append({"kept": kept, "diffs": diffs, "removed": sum(diff.removed for diff in diffs)})
+    return render_to_string("experiments/evidence.html", {"run": run, "story": story, "changes": changes})

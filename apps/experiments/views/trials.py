@@ -4,14 +4,17 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from apps.core.errors import InputError
+from apps.core.pages import paged
 from apps.experiments.access import require_readable_cases
 from apps.experiments.models import Experiment, Run
 from apps.experiments.report.case_rows import Sides, case_rows, sides_of, verdict_sides
 from apps.experiments.report.changes import diffs_between, diffs_of, origin_of
-from apps.experiments.views.case_table import case_table
-from apps.experiments.views.runs import find_run
+from apps.experiments.report.heat_map import HeatMap
+from apps.experiments.report.story import Story
+from apps.experiments.views.runs import case_table, find_run
 from apps.repos.pages import repository_or_404
 
+CANDIDATES_SHOWN, CASES_SHOWN = 30, 40
 
 def experiment(request: HttpRequest, slug: str, pk: int, experiment_pk: int) -> HttpResponse:
     run = find_run(slug, pk)
@@ -67,3 +70,28 @@ def _own_trials(experiment: Experiment) -> Sides:
     """A proposer that crashed made no commit, and the parent's trials are not its own."""
     is_own = experiment.parent is None or experiment.commit != experiment.parent.commit
     return sides_of(experiment.run, experiment.commit) if is_own else {}
+
+def tree(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    run, stage = find_run(slug, pk), request.GET.get("stage", "")
+    context = {"run": run, "story": Story(run), "stage": int(stage) if stage in {*"1234"} else None}
+    return render(request, "experiments/tree.html", {**context, "live": run.is_active})
+
+
+def heat_map(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    run = find_run(slug, pk)
+    rows, only_kept = Story(run).rows, request.GET.get("only") == "kept"
+    scored = [row for node, row in rows.items() if node.parent and row.score is not None]
+    listed = [row for row in scored if row.status == "keep" or not only_kept]
+    candidates = paged(request, listed, CANDIDATES_SHOWN, parameter="candidates")
+    columns = [*list(rows.values())[:1], *candidates]
+    heat = HeatMap(run, columns)
+    page = paged(request, heat.cases(request.GET.get("order", "")), CASES_SHOWN)
+    context = {
+        "run": run,
+        "heat": heat,
+        "candidates": candidates,
+        "columns": columns,
+        "page": page,
+        "rows": [(case, heat.row(case)) for case in page],
+    }
+    return render(request, "experiments/heat_map.html", context)

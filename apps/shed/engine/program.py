@@ -25,7 +25,7 @@ from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED, Ablation, RemovalEff
 from apps.shed.rules.components import Component
 from apps.shed.rules.grounds import Grounds
 from apps.shed.tally import tally
-from apps.trials.records import latest_results
+from apps.trials.models import latest_results
 
 CUT_SHORT = {"budget": " when the budget ran out", "interrupted": " when it was stopped"}
 

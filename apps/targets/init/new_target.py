@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from apps.cases.grading.skills import is_skill
+from apps.agentfiles.committed_skills import is_skill
 from apps.core.errors import InputError
 from apps.core.yamledit.entries import insert
 from apps.core.yamledit.layout import UnsafeEditError

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from apps.agentfiles.committed_skills import is_skill
 from apps.agentfiles.inventory import inventory
 from apps.agentfiles.places import classify
 from apps.cases.case import Case
 from apps.cases.discovery import EvalSet, Kind, kind_of
 from apps.cases.formats import READERS, guess_suffix
 from apps.cases.grading.faults import require_gradable
-from apps.cases.grading.skills import is_skill
 from apps.cases.reading import load_cases, parse_cases
 from apps.cases.template import DEFAULT_TEMPLATE, template_fault
 from apps.core.errors import InputError
