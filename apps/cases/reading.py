@@ -23,6 +23,7 @@ LARGEST_REMEMBERED = 1_000_000
 # Trigger sets name their sides as machine learning does.
 SIDES = {"train": "search", "validation": "holdout", "test": "holdout"}
 
+
 class NoCasesError(InputError):
     """The file can be read, and is empty."""
 
@@ -151,6 +152,7 @@ def _content_id(fields: dict[str, Any], twins: Counter[str]) -> str:
     digest = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:8]
     twins[digest] += 1
     return digest if twins[digest] == 1 else f"{digest}-{twins[digest]}"
+
 
 def files_of(cases_file: str | None, cases: Sequence[Case]) -> set[str]:
     """The cases file, and those that it includes or links to."""

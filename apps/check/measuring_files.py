@@ -12,11 +12,17 @@ from apps.check.branch import Branch
 from apps.core.errors import InputError
 from apps.core.text import read_bytes
 from apps.repos.confined import inside
-from apps.targets.answers import TEST_FOLDERS
-from apps.targets.boundaries import SCRIPT_LIMIT, harnesses_of, surface_of
-from apps.targets.harness import CODE_SUFFIXES, GRADING_NAME, Harness
 from apps.targets.readiness import Readiness
 from apps.targets.schema import Target
+from apps.targets.surface import (
+    CODE_SUFFIXES,
+    GRADING_NAME,
+    SCRIPT_LIMIT,
+    TEST_FOLDERS,
+    Harness,
+    harnesses_of,
+    surface_of,
+)
 
 # Test runners and Python load these without being told, so even a new one can change a score.
 LOADED_UNASKED = ("conftest.py", "pytest.ini", ".pytest.ini", "sitecustomize.py", "usercustomize.py")

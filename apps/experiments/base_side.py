@@ -18,6 +18,7 @@ from apps.targets.surface import Surface
 # What the base takes from the other side: the evaluator's code, or also every file that it may need.
 Lend = Literal["nothing", "code", "files"]
 
+
 def targets_at(git: Git, commit: str) -> Mapping[str, Target]:
     """Empty when the commit has no configuration that can be read."""
     blob = read_blobs(git, commit, [CONFIG_PATH]).get(CONFIG_PATH)
@@ -95,6 +96,7 @@ def _added(git: Git, base: str, plan: Plan) -> set[str]:
     """The other side's new files, apart from the editable ones."""
     added = set(list_paths(git, plan.commit)) - set(list_paths(git, base)) - {CONFIG_PATH, LEDGER_PATH}
     return {path for path in added if not plan.surface.lists(path)}
+
 
 def moved_subjects(git: Git, base: str, plan: Plan, earlier: Collection[Target]) -> dict[str, str]:
     """From each path where the plan's command looks to the path at which the base has that file."""

@@ -7,7 +7,7 @@ from itertools import count
 from apps.cases.case import Case
 from apps.core.text import counted
 from apps.experiments.kinds import RunKind
-from apps.search.intervals import fewest_mended
+from apps.search import fewest_mended
 from apps.targets.schema import Target
 
 # The fewest cases that confirm a change which mends half of them. Few changes do better than that.

@@ -16,7 +16,7 @@ from apps.providers.registry import endpoint
 from apps.repos.git import Git
 from apps.repos.models import Repository
 from apps.repos.objects import read_blobs
-from apps.search.planning import RECHECKED, WITNESSES, enough_repeats, most_probes
+from apps.search import RECHECKED, WITNESSES, enough_repeats, most_probes
 from apps.targets.schema import Budget, Target
 from apps.trials.models import Trial
 

@@ -4,7 +4,7 @@ from django.urls import reverse
 from apps.experiments.kinds import RunKind
 from apps.jobs.models import Job
 from apps.proposals.models import Proposal
-from apps.search.backend import Phase
+from apps.search import Phase
 from apps.trials.models import Candidate, TrialRun
 
 PROPOSAL_SOURCE = "experiments"

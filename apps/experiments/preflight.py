@@ -7,7 +7,7 @@ from pathlib import Path
 
 from apps.agentfiles.walk import follow
 from apps.cases.case import WHOLE_SUITE, Case
-from apps.cases.grading.files import grader_files
+from apps.cases.grading import grader_files
 from apps.cases.reading import load_cases
 from apps.cases.split import carried_over, split
 from apps.cases.template import template_fault
@@ -21,14 +21,11 @@ from apps.repos.confined import inside
 from apps.repos.content import POINTER
 from apps.repos.git import Git
 from apps.repos.objects import list_paths, read_blobs, submodules
-from apps.sandbox.choice import choose_sandbox
-from apps.targets.answers import evaluator_data
-from apps.targets.boundaries import harnesses_of, surface_of
-from apps.targets.harness import escaped
+from apps.sandbox import choose_sandbox
 from apps.targets.loading import Config, Keys
 from apps.targets.readiness import Readiness, check_examples
 from apps.targets.schema import CONFIG_PATH, Conversions, Target
-from apps.targets.surface import Surface
+from apps.targets.surface import Surface, escaped, evaluator_data, harnesses_of, surface_of
 from apps.trials.checkouts.conversions import conversions_of, filtered, holds_pointer
 from apps.trials.workspace import mount_path
 

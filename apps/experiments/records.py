@@ -1,7 +1,7 @@
 """Reads a run's experiments back as the search's nodes."""
 
 from apps.experiments.models import Experiment, Run
-from apps.search.node import Node
+from apps.search import Node
 
 NODE_FIELDS = (
     "description",

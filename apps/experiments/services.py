@@ -22,7 +22,7 @@ from apps.proposals import services as proposals
 from apps.proposals.models import Proposal
 from apps.repos import trust
 from apps.repos.models import Repository
-from apps.search.backend import Phase
+from apps.search import Phase
 from apps.targets.loading import Config, load_config
 from apps.targets.schema import Budget, Target
 from apps.targets.trust_requests import trust_requests

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from apps.experiments import wording
 from apps.experiments.models import Run
-from apps.search.comparison import Criteria, Verdict, compare
-from apps.search.scores import Direction, Measured
+from apps.search import Criteria, Direction, Measured, Verdict, compare
 from apps.trials.models import cases_of, scores_of
 
 CORRECTED, OWN = "From corrections", "The repository's own"

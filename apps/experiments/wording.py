@@ -4,13 +4,20 @@ from collections.abc import Sequence
 
 from apps.core.numbers import format_change, format_interval, format_score
 from apps.core.text import counted, shorten
-from apps.search.acceptance import margin_of
-from apps.search.backend import Backend, Bar
-from apps.search.comparison import CaseRole, Comparison, Outcome, Verdict
-from apps.search.decision import Decision, Reason
-from apps.search.intervals import fewest_mended
-from apps.search.node import Node
-from apps.search.tree import best_of_stage
+from apps.search import (
+    Backend,
+    Bar,
+    CaseRole,
+    Comparison,
+    Decision,
+    Node,
+    Outcome,
+    Reason,
+    Verdict,
+    best_of_stage,
+    fewest_mended,
+    margin_of,
+)
 
 NAMED_CASES, LISTED_CHANGES = 5, 8
 STAGES = {

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from apps.sandbox.call import Call, Check, Outcome
-from apps.sandbox.installations import installations, interpreters_of
 from apps.sandbox.launch import HOME
 from apps.sandbox.process import base_environment, supervise
+from apps.sandbox.programs import installations, interpreters_of
 
 # Never `/` itself: even read-only, that leaves the host's Unix sockets within reach.
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")

@@ -1,0 +1,67 @@
+"""The algorithm and all statistics, with no Django and no sentences.
+
+Other packages use the names below, and `loop`, which is left out here because it loads NumPy.
+"""
+
+from apps.search.acceptance import margin_of
+from apps.search.backend import (
+    Backend,
+    Bar,
+    BudgetSpentError,
+    CrashError,
+    NodeCase,
+    NothingMeasuredError,
+    Phase,
+    Step,
+    Suite,
+)
+from apps.search.comparison import CaseRole, Comparison, Criteria, Outcome, Verdict, compare
+from apps.search.decision import OUT_OF_BUDGET, Decision, Reason, crashed
+from apps.search.intervals import fewest_mended
+from apps.search.node import Mode, Node, Purpose, Scores
+from apps.search.planning import RECHECKED, WITNESSES, enough_repeats, most_probes
+from apps.search.removal import removal_helps, spare_trials, weigh
+from apps.search.reverting import without_change
+from apps.search.scores import Direction, Measured
+from apps.search.tree import ABLATION_STAGE, Tree, best_of_stage
+
+__all__ = [
+    "ABLATION_STAGE",
+    "OUT_OF_BUDGET",
+    "RECHECKED",
+    "WITNESSES",
+    "Backend",
+    "Bar",
+    "BudgetSpentError",
+    "CaseRole",
+    "Comparison",
+    "CrashError",
+    "Criteria",
+    "Decision",
+    "Direction",
+    "Measured",
+    "Mode",
+    "Node",
+    "NodeCase",
+    "NothingMeasuredError",
+    "Outcome",
+    "Phase",
+    "Purpose",
+    "Reason",
+    "Scores",
+    "Step",
+    "Suite",
+    "Tree",
+    "Verdict",
+    "best_of_stage",
+    "compare",
+    "crashed",
+    "enough_repeats",
+    "fewest_mended",
+    "margin_of",
+    "most_probes",
+    "removal_helps",
+    "spare_trials",
+    "weigh",
+    "without_change",
+]

@@ -19,6 +19,7 @@ RATE_MARGIN, METRIC_MARGIN = 0.05, 0.01
 # again keep the chance of a false one below 5% over thirty looks.
 SHED_WIDENING = 1.5
 
+
 class AcceptanceRule(Protocol):
     def bar_for(self, size: int) -> Bar: ...
 
@@ -76,6 +77,7 @@ def noise_of(backend: Backend) -> float:
     if backend.nodes[0].is_pass_fail:
         return (squares + 0.5) / (freedom + 2)  # a coin's variance, until repeats say otherwise
     return squares / max(1, freedom)
+
 
 class Adviser(Protocol):
     """A model's opinion. It is asked only what the measurements leave open."""

@@ -50,7 +50,7 @@ def weigh(backend: Backend, reference: Node, node: Node, room: float) -> Decisio
         repeats = min(most, math.ceil(repeats * GROWTH))
 
 
-def helps(backend: Backend, node: Node) -> bool:
+def removal_helps(backend: Backend, node: Node) -> bool:
     """Whether a repeatable removal gains over the best so far, allowing for how many others are tried."""
     criteria = replace(criteria_for(backend), widening=SHED_WIDENING)
     return compare(backend.best.first_trials(), node.first_trials(), criteria).outcome is Outcome.GAIN

@@ -13,7 +13,7 @@ from apps.proposals.catalog import with_catalog_commit
 from apps.proposals.edits import edits_between
 from apps.proposals.models import Proposal
 from apps.repos.objects import read_blobs, write_commit
-from apps.search.backend import Phase
+from apps.search import Phase
 from apps.shed.links import Link, dangling
 from apps.shed.models import PROPOSAL_SOURCE, Removal
 from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED

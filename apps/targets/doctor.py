@@ -15,9 +15,7 @@ from apps.providers.model import ModelSpec
 from apps.providers.registry import KEY_VARIABLES, check_model, endpoint
 from apps.repos import trust
 from apps.repos.models import Repository
-from apps.sandbox.call import Call
-from apps.sandbox.choice import NAMES, choose_sandbox
-from apps.sandbox.engine import PROGRAMS, installed_program
+from apps.sandbox import NAMES, PROGRAMS, Call, choose_sandbox, installed_program
 from apps.targets.loading import load_config
 from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.trust_requests import trust_requests

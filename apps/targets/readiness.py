@@ -11,15 +11,14 @@ from pathspec import GitIgnoreSpec
 
 from apps.agentfiles.committed_skills import Skill, is_skill, read_skills
 from apps.cases.case import Case, as_text, checks_of
-from apps.cases.grading.assertions import assertions_of, leaves
-from apps.cases.grading.faults import require_gradable
+from apps.cases.grading import assertions_of, leaves, require_gradable
 from apps.cases.reading import private_cases
 from apps.core.errors import InputError
 from apps.core.text import counted
 from apps.repos.git import Git
 from apps.repos.objects import read_blobs
-from apps.targets.harness import CONVENTIONAL, GRADING_NAME, HARNESS_FOLDER, Harness, escaped
 from apps.targets.schema import Target
+from apps.targets.surface.harness import CONVENTIONAL, GRADING_NAME, HARNESS_FOLDER, Harness, escaped
 
 TEST_FILES = GitIgnoreSpec.from_lines(CONVENTIONAL)
 

@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from apps.providers.registry import endpoint, key_variable
-from apps.sandbox.choice import lacks_isolation
-from apps.sandbox.container import DEFAULT_IMAGE
+from apps.sandbox import DEFAULT_IMAGE, lacks_isolation
 from apps.targets.schema import Target
 
 

@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from apps.repos.git import Git
-from apps.sandbox.bubblewrap import software_digest
-from apps.search.node import Purpose
+from apps.sandbox import software_digest
+from apps.search import Purpose
 from apps.targets.schema import Target
 from apps.trials.models import Trial, TrialRun
 from apps.trials.types import TrialRequest

@@ -6,9 +6,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from apps.cases.case import Case
-from apps.cases.grading.files import input_files
-from apps.cases.grading.marks import Mark
-from apps.cases.grading.observation import GradingError, Observation
+from apps.cases.grading import GradingError, Mark, Observation, input_files
 from apps.core.errors import InputError
 from apps.core.files import remove
 from apps.repos.confined import write_blob

@@ -1,4 +1,4 @@
-"""Sorts failed trials into the eight failure classes."""
+"""What a set of results shows: the eight classes of failure, and the five system metrics."""
 
 import re
 import statistics
@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from apps.core.numbers import format_milliseconds, format_score, format_usd, total_cost
-from apps.search.scores import Direction
+from apps.search import Direction
 from apps.trials.types import Results, TrialResult
 
 CLASSES = {
@@ -30,6 +30,7 @@ SIGNS = {
     "misunderstanding": r"misunderst|misinterpret|misread|wrong format|off.topic|not one of",
     "bad_strategy": r"wrong (?:approach|strategy)|brute.force|too many (?:steps|attempts|calls)",
 }
+
 
 def known_class(name: object) -> str:
     """One of the eight however it is spelled, or "" for anything else."""
@@ -63,6 +64,7 @@ def classify(failure: TrialResult) -> str:
 def diagnose(failed: Iterable[TrialResult]) -> list[tuple[str, int]]:
     """Classes with their counts, most common first."""
     return Counter(map(classify, failed)).most_common()
+
 
 def system_metrics(by_case: Results, direction: Direction) -> dict[str, float | None]:
     """`time_per_task` is in milliseconds. `error_rate` is 0 where no tool was called."""

@@ -12,13 +12,14 @@ from apps.core.home import data_folder
 from apps.core.numbers import total_cost
 from apps.jobs.models import Job
 from apps.repos.models import Repository
-from apps.search.node import Purpose
+from apps.search import Purpose
 from apps.targets.schema import Target
 from apps.trials.types import TrialResult
 
 EVALUATE = "trials.evaluate"  # the kind of job that makes a batch of trials in another slot
 SNAPSHOTS = "snapshots"  # a folder of the data folder, which backups leave out
 LOG_LIMIT = 50_000
+
 
 class TrialRun(models.Model):
     """The part of a run that its trials know: what it froze at its start, and what it has spent."""
@@ -158,6 +159,7 @@ class CommitPack(models.Model):
 
     def __str__(self) -> str:
         return f"Part of {self.commit[:10]}"
+
 
 def latest_results(run: TrialRun, commits: Sequence[str]) -> dict[str, TrialResult]:
     """Each search case's last trial, at the last of these commits that has one."""

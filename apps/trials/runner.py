@@ -10,8 +10,7 @@ from apps.cases.case import Case
 from apps.core.errors import OutageError
 from apps.jobs import leases
 from apps.jobs.context import JobContext, Stopped
-from apps.search.backend import BudgetSpentError
-from apps.search.node import Purpose, Scores
+from apps.search import BudgetSpentError, Purpose, Scores
 from apps.trials import trial
 from apps.trials.batching import Backlog, call_size, evaluator_limit, is_worth_sharing
 from apps.trials.budget import BudgetTracker

@@ -11,8 +11,7 @@ from dataclasses import asdict, replace
 from functools import cached_property, partial
 
 from apps.cases.case import Case
-from apps.cases.grading.grader import Grade, Grader, rubrics_of
-from apps.cases.grading.observation import GradingError, Observation
+from apps.cases.grading import Grade, Grader, GradingError, Observation, rubrics_of
 from apps.core.errors import InputError, OutageError
 from apps.core.numbers import total_cost
 from apps.core.text import shorten, storable

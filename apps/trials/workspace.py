@@ -18,11 +18,15 @@ from apps.core.home import data_folder
 from apps.providers.model import Watcher
 from apps.repos.git import Git, GitError
 from apps.repos.objects import Blob, list_paths
-from apps.sandbox.call import Call, Outcome, Sandbox
-from apps.sandbox.choice import choose_sandbox
-from apps.targets.answers import Withheld, from_evaluators, from_those_measured
-from apps.targets.boundaries import harnesses_of, surface_of
-from apps.targets.surface import Surface
+from apps.sandbox import Call, Outcome, Sandbox, choose_sandbox
+from apps.targets.surface import (
+    Surface,
+    Withheld,
+    from_evaluators,
+    from_those_measured,
+    harnesses_of,
+    surface_of,
+)
 from apps.trials.checkouts.conversions import ATTRIBUTES
 from apps.trials.checkouts.pool import Build, Checkout, borrow
 from apps.trials.checkouts.watching import unopened

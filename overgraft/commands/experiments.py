@@ -163,7 +163,7 @@ def export(
     if output == "-" and json:
         raise InputError("The report and --json cannot both go to stdout. Give --output a file.")
     repository = registered(repo)
-    from apps.experiments.report.export import file_name, html_report, save_report
+    from apps.experiments.report import file_name, html_report, save_report
     from apps.experiments.services import run_called
 
     found, path = run_called(repository, run), Path(output).absolute()
@@ -186,7 +186,7 @@ def _line(run: "Run") -> str:
 
 def _deletions_at_parity(run: "Run") -> list[str]:
     """The text may still matter to work that the cases do not cover, so the reviewer should read it."""
-    from apps.experiments.report.story import Story
+    from apps.experiments.report import Story
 
     if run.kind != RunKind.EXPERIMENT or not run.branch:
         return []

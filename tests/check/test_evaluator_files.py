@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from apps.check import services
 from apps.check.added_answers import only_adds_answers
-from apps.targets.imports import Imports
+from apps.targets.surface.imports import Imports
 from tests.check.branches import branch
 from tests.check.test_check_scores import measured
 from tests.check.test_check_weakening import names

@@ -12,7 +12,7 @@ from apps.experiments.proposers.passages import removable
 from apps.experiments.proposers.patches import PatchError, apply_edits
 from apps.experiments.proposers.prune import Prune
 from apps.repos.objects import Blob
-from apps.targets.surface import Surface
+from apps.targets.surface.edit_rules import Surface
 from apps.trials.types import TrialResult
 
 EXAMPLES = Examples("Q: {input}\nA:")

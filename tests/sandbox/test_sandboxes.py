@@ -15,7 +15,7 @@ import pytest
 from apps.sandbox import bubblewrap, process
 from apps.sandbox.call import Call
 from apps.sandbox.choice import choose_sandbox
-from apps.sandbox.installations import installations
+from apps.sandbox.programs import installations
 from tests.needs import missing
 from tests.sandbox import standins
 from tests.sandbox.real_sandboxes import IMAGES, absence

@@ -9,7 +9,7 @@ from apps.repos.objects import Blob
 from apps.shed.rules.candidates import candidates
 from apps.shed.rules.components import components_of, entries_in, removal
 from apps.shed.rules.flags import Flag
-from apps.targets.markers import fixed_text
+from apps.targets.surface.markers import fixed_text
 
 GUIDE = """\
 ---

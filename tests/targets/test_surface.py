@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.repos.objects import Blob
-from apps.targets.harness import Harness
-from apps.targets.markers import editable_spans, fixed_text
-from apps.targets.surface import Surface
+from apps.targets.surface.edit_rules import Surface
+from apps.targets.surface.harness import Harness
+from apps.targets.surface.markers import editable_spans, fixed_text
 
 FIXED = "a\n<!-- overgraft:fixed -->\nrule\n<!-- /overgraft:fixed -->\nb\n"
 WINDOW = "a\n<!-- overgraft:editable -->\nfree\n<!-- /overgraft:editable -->\nb\n"

@@ -15,7 +15,7 @@ from apps.providers.agents.records import Record
 from apps.repos.objects import Blob
 from apps.sandbox.worktree import Worktree
 from apps.targets.loading import parse_config
-from apps.targets.placement import eval_files
+from apps.targets.surface.placement import eval_files
 from apps.targets.trust_requests import trust_requests
 from apps.trials.check_command import FEEDBACK_LIMIT
 from apps.trials.models import Trial, cases_of

@@ -1,0 +1,28 @@
+"""Scores what a subject did with a case. Other packages use the names below."""
+
+from apps.cases.grading.assertions import assertions_of, leaves
+from apps.cases.grading.embedded_json import json_within
+from apps.cases.grading.faults import case_fault, require_gradable
+from apps.cases.grading.files import grader_files, input_files
+from apps.cases.grading.grader import Grade, Grader, rubrics_of
+from apps.cases.grading.marks import Mark
+from apps.cases.grading.matchers import plain_answer, plain_name
+from apps.cases.grading.observation import GradingError, Observation
+
+__all__ = [
+    "Grade",
+    "Grader",
+    "GradingError",
+    "Mark",
+    "Observation",
+    "assertions_of",
+    "case_fault",
+    "grader_files",
+    "input_files",
+    "json_within",
+    "leaves",
+    "plain_answer",
+    "plain_name",
+    "require_gradable",
+    "rubrics_of",
+]

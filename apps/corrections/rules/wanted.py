@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from apps.cases.grading.matchers import plain_answer
+from apps.cases.grading import plain_answer
 from apps.corrections.rules.stance import read_stance
 from apps.corrections.rules.vocabulary import named_terms
 

@@ -23,7 +23,7 @@ from apps.providers.model import Model
 from apps.providers.registry import open_model
 from apps.repos import trust
 from apps.repos.confined import inside
-from apps.sandbox.choice import choose_sandbox
+from apps.sandbox import choose_sandbox
 from apps.targets.pages import SelectedTarget
 from apps.targets.schema import Participant, Target
 from apps.targets.subject import subject_file

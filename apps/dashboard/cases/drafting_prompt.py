@@ -6,8 +6,7 @@ from typing import Any
 
 from apps.cases.case import Case, as_list
 from apps.cases.discovery import Kind
-from apps.cases.grading.embedded_json import json_within
-from apps.cases.grading.matchers import plain_answer
+from apps.cases.grading import json_within, plain_answer
 from apps.core.text import shorten, storable
 
 SKILL_LIMIT, TEXT_LIMIT, MOST_EXPECTATIONS = 60_000, 5000, 10

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts.access import operator_only
 from apps.cases import services
 from apps.cases.form import CaseForm, boxes
-from apps.cases.grading.faults import case_fault
+from apps.cases.grading import case_fault
 from apps.core.errors import InputError
 from apps.core.pages import actor
 from apps.repos.pages import repository_or_404

@@ -16,6 +16,7 @@ MOST_RUNS = 10
 ALWAYS_PASSES, ALWAYS_FAILS, FLAKY = "always passes", "always fails", "flaky"
 FEWEST_TRIALS = 3  # to say "always"
 
+
 @dataclass(frozen=True)
 class Tally:
     """Trials of one case with the same files and the same evaluator."""
@@ -39,6 +40,7 @@ def standing(tallies: Iterable[Tally]) -> Standing:
         return Standing(trials, passes, FLAKY)
     flag = {0: ALWAYS_FAILS, trials: ALWAYS_PASSES}.get(passes, "") if trials >= FEWEST_TRIALS else ""
     return Standing(trials, passes, flag)
+
 
 def standings(
     repository: Repository, name: str, target: Target, cases: Sequence[Case]

@@ -11,7 +11,7 @@ from django.shortcuts import render
 from apps.agentfiles.committed_skills import is_skill
 from apps.agentfiles.ignored import require_readable
 from apps.cases.case import Case, as_text
-from apps.cases.grading.faults import case_fault
+from apps.cases.grading import case_fault
 from apps.cases.reading import cases_so_far, files_of
 from apps.core.errors import InputError
 from apps.core.pages import paged

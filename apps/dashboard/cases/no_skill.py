@@ -63,6 +63,7 @@ def _fair(case: Case) -> Case:
     ]
     return replace(case, implied={**case.implied, "should_trigger": None, "assert": kept})
 
+
 @require_POST
 def against_no_skill(request: HttpRequest, slug: str) -> HttpResponse:
     selected = selected_target(request, repository_or_404(slug))

@@ -7,10 +7,10 @@ from apps.dashboard.health.gauges import Gauge, Point
 from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment, Run
 from apps.experiments.records import NODE_FIELDS, node_of
-from apps.experiments.report.exploration import exploration
+from apps.experiments.report import exploration_metrics
 from apps.proposals.models import Proposal
 from apps.repos.models import Repository
-from apps.search.node import Node
+from apps.search import Node
 
 MOST_RUNS, MOST_SEARCHES = 30, 8
 
@@ -38,7 +38,7 @@ def exploration_gauges(repository: Repository, target: str) -> list[Gauge]:
     for row in Experiment.objects.filter(run__in=runs).select_related("parent").only(*read):
         nodes[row.run_id][row.pk] = node_of(row, nodes[row.run_id].get(row.parent_id), None)
     history = [
-        exploration(list(nodes[run.pk].values()), run.config.get("budget", {}).get("experiments"))
+        exploration_metrics(list(nodes[run.pk].values()), run.config.get("budget", {}).get("experiments"))
         for run in reversed(runs)
         if len(nodes[run.pk]) > 1
     ]
@@ -50,7 +50,7 @@ def exploration_gauges(repository: Repository, target: str) -> list[Gauge]:
             [metrics[index].value for metrics in history],
             metric.is_healthy if history else None,
         )
-        for index, metric in enumerate(history[-1] if history else exploration([], None))
+        for index, metric in enumerate(history[-1] if history else exploration_metrics([], None))
     ]
 
 

@@ -8,7 +8,7 @@ from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.repos import trust
 from apps.repos.models import Repository
-from apps.search.scores import Direction
+from apps.search import Direction
 from apps.targets.loading import Config
 from apps.targets.trust_requests import trust_requests
 from apps.trials.diagnosis import system_metrics

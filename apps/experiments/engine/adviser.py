@@ -14,7 +14,7 @@ from apps.experiments.proposers.patches import json_objects
 from apps.experiments.wording import STAGES, stage_summary
 from apps.providers.model import ModelError, ModelSpec
 from apps.providers.registry import open_model
-from apps.search.node import Node
+from apps.search import Node
 
 DIFF_LIMIT, ADVICE_LIMIT = 6000, 500
 MOST_HOLDS = 3  # of one stage, so that a model cannot keep a search from moving on

@@ -18,9 +18,7 @@ from apps.experiments.models import Experiment, Run
 from apps.experiments.records import node_of, nodes_of
 from apps.jobs.context import JobContext
 from apps.repos.objects import Changes, list_paths
-from apps.search.backend import Bar, NodeCase, Phase, Step, Suite
-from apps.search.decision import OUT_OF_BUDGET, Decision
-from apps.search.node import Mode, Node, Purpose
+from apps.search import OUT_OF_BUDGET, Bar, Decision, Mode, Node, NodeCase, Phase, Purpose, Step, Suite
 from apps.trials.runner import TrialRunner
 
 Status = Experiment.Status

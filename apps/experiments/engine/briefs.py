@@ -8,8 +8,7 @@ from apps.experiments.engine.context import RunContext
 from apps.experiments.models import Experiment
 from apps.experiments.proposers.base import Attempt, Brief, Failure
 from apps.experiments.wording import stage_summary
-from apps.search.backend import Step
-from apps.search.node import Mode, Node
+from apps.search import Mode, Node, Step
 from apps.trials.diagnosis import failures
 from apps.trials.models import latest_results
 

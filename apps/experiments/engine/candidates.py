@@ -16,16 +16,14 @@ from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.rules.overfitting import copied_cases
 from apps.experiments.wording import name_of
 from apps.repos.objects import SUBMODULE, Blob, Changes
-from apps.search.backend import Step
-from apps.search.node import Mode, Node
-from apps.search.reverting import without_change
-from apps.search.tree import ABLATION_STAGE
+from apps.search import ABLATION_STAGE, Mode, Node, Step, without_change
 from apps.trials.diagnosis import diagnose
 from apps.trials.models import clipped
 
 DESCRIPTION_LIMIT, PLAN_LIMIT = 1000, 2000
 WITHHELD = "A change whose description is withheld as private"
 Status = Experiment.Status
+
 
 def size_of(files: Mapping[str, Blob | None]) -> int:
     return sum(len(blob.content) for blob in files.values() if blob)
@@ -174,6 +172,7 @@ def _refusal(leak: Leak) -> str:
 
 def _joined(files: Mapping[str, Blob | None], paths: Changes) -> str:
     return "\n".join(decode_leniently(blob.content).text for path in paths if (blob := files.get(path)))
+
 
 def in_style_of(before: Blob | None, after: Blob | None) -> Blob | None:
     """Gives an edited file its BOM and CRLF back.

@@ -3,7 +3,7 @@
 from apps.experiments.models import Run
 from apps.jobs.context import JobContext
 from apps.repos.objects import Blob, changed_paths
-from apps.search.scores import Direction
+from apps.search import Direction
 from apps.trials.workspace import Workspace
 
 

@@ -11,8 +11,7 @@ from apps.jobs.context import Stopped
 from apps.proposals import services as proposals
 from apps.proposals.catalog import with_catalog_commit
 from apps.proposals.edits import edits_between
-from apps.search.backend import BudgetSpentError, CrashError, NothingMeasuredError, Phase
-from apps.search.comparison import Verdict
+from apps.search import BudgetSpentError, CrashError, NothingMeasuredError, Phase, Verdict
 
 ENDINGS = (Stopped, BudgetSpentError, CrashError)  # what can cut any step of a run short
 

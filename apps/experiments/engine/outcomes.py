@@ -8,8 +8,7 @@ from apps.experiments.engine.context import RunContext
 from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment
 from apps.experiments.proposers.lessons import QUOTE_LIMIT, Lesson, distil, lesson_for
-from apps.search.decision import Decision
-from apps.search.node import Node
+from apps.search import Decision, Node
 from apps.trials.diagnosis import diagnose, failures, system_metrics
 from apps.trials.models import latest_results
 from apps.trials.types import Results, scores_in

@@ -10,11 +10,8 @@ from apps.experiments.engine.finishing import ENDINGS, attempt, finish, stopped_
 from apps.experiments.engine.publishing import withdraw_branch
 from apps.experiments.shares import hidden_loss
 from apps.repos.objects import changed_paths
-from apps.search.backend import Phase
-from apps.search.comparison import Verdict
-from apps.search.decision import Decision, Reason, crashed
+from apps.search import Decision, Phase, Reason, Tree, Verdict, crashed
 from apps.search.loop import Search, Strategy
-from apps.search.tree import Tree
 
 
 def experiment(backend: RunBackend) -> None:

@@ -13,9 +13,7 @@ from apps.providers.model import DEFAULT_CONCURRENCY
 from apps.targets.schema import ProposerConfig
 from apps.trials.budget import BudgetTracker
 from apps.trials.models import RemoteCall
-from apps.trials.remote import worker
-from apps.trials.remote.dispatch import Dispatcher, forget
-from apps.trials.remote.messages import decode, encode
+from apps.trials.remote import Dispatcher, decode, encode, forget, worker
 
 
 @dataclass(frozen=True)

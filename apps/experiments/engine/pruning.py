@@ -12,11 +12,8 @@ from apps.experiments.engine.backend import RunBackend
 from apps.experiments.proposers import prune
 from apps.experiments.rules.exercise import Exercise, cannot_judge
 from apps.repos.objects import Blob, changed_paths
-from apps.search import removal
-from apps.search.backend import BudgetSpentError
-from apps.search.decision import OUT_OF_BUDGET, Decision
+from apps.search import OUT_OF_BUDGET, BudgetSpentError, Decision, Mode, Node, removal_helps
 from apps.search.loop import Search, Strategy
-from apps.search.node import Mode, Node
 from apps.trials.models import latest_results
 
 UNEXERCISED = "No case exercises this text, so that is no evidence against it."
@@ -62,7 +59,7 @@ def _helps(backend: RunBackend, node: Node, decision: Decision) -> bool:
         return False
     if backend.noisy:
         return _excludes_zero(decision.interval)
-    return removal.helps(backend, node)
+    return removal_helps(backend, node)
 
 
 def _is_judged(backend: RunBackend, path: str, blob: Blob) -> bool | None:

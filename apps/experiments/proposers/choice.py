@@ -12,6 +12,7 @@ from apps.trials.workspace import Workspace
 
 PATIENCE = 3
 
+
 @dataclass(frozen=True)
 class Rotation:
     """Stays with one built-in proposer until it has no idea, or a few of its ideas in a row are discarded."""
@@ -30,6 +31,7 @@ class Rotation:
             if idea.changes:
                 return idea
         return Idea("builtin")
+
 
 def choose_proposer(workspace: Workspace) -> Proposer:
     target = workspace.target

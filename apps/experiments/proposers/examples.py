@@ -9,7 +9,7 @@ from apps.cases.template import PLACEHOLDER, fill
 from apps.core.secrets import find_keys
 from apps.core.text import counted, unix_newlines
 from apps.experiments.proposers.base import Brief, Failure, Idea
-from apps.targets.markers import editable_spans
+from apps.targets.surface import editable_spans
 from apps.trials.diagnosis import diagnose
 
 NAME = "examples"

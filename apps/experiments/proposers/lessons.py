@@ -10,7 +10,7 @@ from apps.core.secrets import mask_keys
 from apps.core.text import counted, one_line, shorten
 from apps.providers.model import ModelError, ModelSpec, Watcher
 from apps.providers.registry import open_model
-from apps.search.scores import Direction
+from apps.search import Direction
 from apps.trials.diagnosis import diagnose, failures
 from apps.trials.traces import as_story
 from apps.trials.types import Results, TrialResult, scores_in

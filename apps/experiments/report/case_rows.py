@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from apps.cases.case import Case
 from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
-from apps.search.node import Purpose
-from apps.search.scores import Direction
+from apps.search import Direction, Purpose
 from apps.trials import diagnosis
 from apps.trials.diagnosis import classify
 from apps.trials.models import cases_of

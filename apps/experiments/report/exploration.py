@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from apps.search.node import Mode, Node
+from apps.search import Mode, Node
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Metric:
     is_healthy: bool | None
 
 
-def exploration(nodes: Sequence[Node], most_steps: int | None) -> list[Metric]:
+def exploration_metrics(nodes: Sequence[Node], most_steps: int | None) -> list[Metric]:
     """`most_steps` is the budget of experiments. Without one, the steps taken stand in for it."""
     steps = [node for node in nodes if node.is_proposal and node.status not in ("measuring", "empty")]
     working = [index for index, node in enumerate(steps, 1) if node.score is not None]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Avg, Count
 
 from apps.experiments.models import Experiment, Run
-from apps.search.node import Purpose
+from apps.search import Purpose
 
 SHADES = 5
 

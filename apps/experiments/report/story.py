@@ -7,13 +7,12 @@ from functools import cached_property
 from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment, Run
 from apps.experiments.records import nodes_of
-from apps.experiments.report.exploration import Metric, exploration
+from apps.experiments.report.exploration import Metric, exploration_metrics
 from apps.experiments.report.tree_chart import Mark, TreeChart, tree_chart
 from apps.experiments.shares import Share, split_of
 from apps.experiments.wording import STAGES
 from apps.ledger.plot import Plot, Point, progress_plot
-from apps.search.node import Node
-from apps.search.tree import ABLATION_STAGE, best_of_stage
+from apps.search import ABLATION_STAGE, Node, best_of_stage
 
 STOPPED_BECAUSE = {
     "budget": "The search ended at its budget.",
@@ -111,7 +110,7 @@ class Story:
 
     @property
     def exploration(self) -> list[Metric]:
-        return exploration(self.nodes, self.run.settings.budget.experiments)
+        return exploration_metrics(self.nodes, self.run.settings.budget.experiments)
 
     @property
     def stages(self) -> list[Stage]:

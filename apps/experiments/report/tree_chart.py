@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from apps.search.node import Node
+from apps.search import Node
 
 COLUMN, ROW, INDENT, MARGIN = 46, 30, 22, 34
 PER_LINE, CAPTION_WIDTH = 18, 820

@@ -20,7 +20,7 @@ from apps.core.similarity import containment
 from apps.core.text import listed, unix_newlines
 from apps.core.words import WORD, stem
 from apps.experiments.rules.overfitting import graded_fields
-from apps.search.scores import Direction
+from apps.search import Direction
 from apps.trials.types import Results
 
 SENTENCE_BREAK = re.compile(rf"(?<=[.!?。])\s+|\n(?={LIST_MARKER.pattern})")

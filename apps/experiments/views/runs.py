@@ -26,6 +26,7 @@ Status = Experiment.Status
 ABLATION = "ablation"
 DIFFS_SHOWN = 40  # each costs a few git calls; the rest are a click away
 
+
 def find_run(slug: str, pk: int) -> Run:
     return get_object_or_404(repository_or_404(slug).runs, pk=pk)
 
@@ -79,6 +80,7 @@ def _comparison(request: HttpRequest, run: Run) -> dict[str, Any]:
     rows = case_rows(run, *verdict_sides(run))
     return {"story": Story(run), "diffs": result_diffs(run), **case_table(request, rows)}
 
+
 def case_table(request: HttpRequest, rows: list[CaseComparison]) -> dict[str, Any]:
     """For templates/experiments/cases.html."""
     views = {
@@ -94,6 +96,7 @@ def case_table(request: HttpRequest, rows: list[CaseComparison]) -> dict[str, An
         "classes": failure_classes(rows),
         "page": paged(request, listed, 50),
     }
+
 
 def evidence(request: HttpRequest, proposal: Proposal) -> str:
     run = Run.objects.filter(proposal=proposal).first()

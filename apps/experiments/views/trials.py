@@ -16,6 +16,7 @@ from apps.repos.pages import repository_or_404
 
 CANDIDATES_SHOWN, CASES_SHOWN = 30, 40
 
+
 def experiment(request: HttpRequest, slug: str, pk: int, experiment_pk: int) -> HttpResponse:
     run = find_run(slug, pk)
     require_readable_cases(run)
@@ -70,6 +71,7 @@ def _own_trials(experiment: Experiment) -> Sides:
     """A proposer that crashed made no commit, and the parent's trials are not its own."""
     is_own = experiment.parent is None or experiment.commit != experiment.parent.commit
     return sides_of(experiment.run, experiment.commit) if is_own else {}
+
 
 def tree(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     run, stage = find_run(slug, pk), request.GET.get("stage", "")

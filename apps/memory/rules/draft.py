@@ -8,7 +8,7 @@ from apps.agentfiles.memory.entries import Entry
 from apps.agentfiles.memory.stores import Store
 from apps.memory.rules.findings import Check, Part, ReviewFinding, Step, cite
 from apps.memory.rules.rewriting import Editor
-from apps.targets.markers import ends_fixed, fixed_lines
+from apps.targets.surface import ends_fixed, fixed_lines
 
 END = 0  # stands for the line of what is appended
 

@@ -13,7 +13,7 @@ from apps.memory.rules.relations import relation
 from apps.memory.rules.troubles import Trouble
 from apps.proposals.edits import Edit
 from apps.repos.objects import Blob
-from apps.targets.markers import fixed_text
+from apps.targets.surface import fixed_text
 
 LONGEST_FIND = 1000  # a patch is no rewrite
 

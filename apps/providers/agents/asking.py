@@ -9,7 +9,7 @@ from apps.core.home import data_folder
 from apps.providers.agents.running import Task, run_agent
 from apps.providers.agents.spec import AgentSpec
 from apps.providers.model import Finished, ModelError, Reply, Watcher
-from apps.sandbox.call import Call, Sandbox
+from apps.sandbox import Call, Sandbox
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from apps.core.text import one_line, shorten
 from apps.providers.agents.credentials import SIGN_IN
 from apps.providers.agents.records import Record
 from apps.providers.agents.spec import AgentSpec
-from apps.sandbox.call import Outcome
+from apps.sandbox import Outcome
 
 LONGEST_QUOTE = 300
 UNREACHED_PATIENCE = 20

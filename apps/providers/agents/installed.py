@@ -12,8 +12,7 @@ from apps.providers.agents.failures import installation
 from apps.providers.agents.spec import AgentSpec
 from apps.providers.model import ModelError, Watcher
 from apps.providers.waiting import turn_at
-from apps.sandbox.call import Call, Sandbox
-from apps.sandbox.installations import installations
+from apps.sandbox import Call, Sandbox, installations
 
 ON_THIS_MACHINE = ("bubblewrap", "worktree")  # other sandboxes have an image, which must hold the agent
 UNPACKED = "COPILOT_PKG_CACHE_HOME"

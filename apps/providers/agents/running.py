@@ -24,7 +24,7 @@ from apps.providers.agents.records import Record, events
 from apps.providers.agents.spec import AgentName, AgentSpec
 from apps.providers.model import PAUSED, Watcher
 from apps.providers.waiting import POLL_SECONDS
-from apps.sandbox.call import Call, Outcome, Sandbox
+from apps.sandbox import Call, Outcome, Sandbox
 
 PROGRAMS: dict[AgentName, Program] = {"claude": Claude(), "codex": Codex(), "copilot": Copilot()}
 FIRST_PAUSE, LONGEST_PAUSE = 5, 120  # seconds between starts; within one, the program retries by itself

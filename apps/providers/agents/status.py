@@ -9,8 +9,7 @@ from pathlib import Path
 from apps.core.text import one_line, shorten
 from apps.providers.agents.failures import installation
 from apps.providers.agents.spec import PRODUCTS, AgentSpec
-from apps.sandbox.call import Call
-from apps.sandbox.worktree import Worktree
+from apps.sandbox import Call, Worktree
 
 VERSION_TIMEOUT = 60
 

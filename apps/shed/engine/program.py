@@ -8,15 +8,11 @@ from apps.agentfiles.places import classify
 from apps.core.numbers import format_score
 from apps.core.text import counted
 from apps.experiments import wording
-from apps.experiments.engine.backend import RunBackend
-from apps.experiments.engine.finishing import ENDINGS, attempt, finish, stopped_by
-from apps.experiments.engine.programs import search_of
-from apps.experiments.engine.publishing import publish
+from apps.experiments.engine import ENDINGS, RunBackend, attempt, finish, publish, search_of, stopped_by
 from apps.experiments.models import Experiment
 from apps.experiments.rules.exercise import Exercise, Ground, cannot_judge
 from apps.repos.objects import list_paths
-from apps.search.backend import Phase
-from apps.search.comparison import Verdict
+from apps.search import Phase, Verdict
 from apps.shed import proposing, services
 from apps.shed.engine.scale import UNMEASURED, RunScale
 from apps.shed.inventory import Inventory

@@ -5,15 +5,20 @@ from dataclasses import replace
 
 from apps.core.numbers import format_score
 from apps.core.text import counted
-from apps.experiments.engine.backend import RunBackend
+from apps.experiments.engine import RunBackend
 from apps.experiments.models import Experiment
 from apps.experiments.wording import measurement, named
 from apps.jobs.context import Stopped
-from apps.search.backend import BudgetSpentError
-from apps.search.decision import OUT_OF_BUDGET, Decision, Reason
-from apps.search.node import Node
-from apps.search.removal import spare_trials, weigh
-from apps.search.tree import ABLATION_STAGE
+from apps.search import (
+    ABLATION_STAGE,
+    OUT_OF_BUDGET,
+    BudgetSpentError,
+    Decision,
+    Node,
+    Reason,
+    spare_trials,
+    weigh,
+)
 from apps.shed.rules.ablation import DEAD_WEIGHT, NEEDED, UNTESTED, RemovalEffect, Removed
 from apps.shed.rules.components import Component, removal
 

@@ -15,8 +15,7 @@ from apps.experiments.proposers.passages import PROHIBITION
 from apps.repos.objects import Blob, Changes
 from apps.shed.rules import hooks
 from apps.shed.rules.outline import Outline
-from apps.targets.markers import fixed_text
-from apps.targets.surface import is_guard
+from apps.targets.surface import fixed_text, is_guard
 
 FILE, SECTION, ENTRY, HOOK = "file", "section", "entry", "hook"
 BLOCKING_EVENTS = ("pre", "before", "permission")  # how their names begin, in every agent

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.core.text import ended_lines, one_line
-from apps.targets.markers import editable_spans
+from apps.targets.surface import editable_spans
 
 OPENING = "The opening text"
 _blocks = MarkdownIt("commonmark").disable("inline")

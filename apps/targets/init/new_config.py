@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from apps.agentfiles.specification import MOST_CHARACTERS
 from apps.cases.discovery import Kind
 from apps.providers.agents.spec import PRODUCTS
-from apps.targets.harness import escaped
+from apps.targets.surface.harness import escaped
 
 TRIGGERS_TARGET = "triggers"
 CASES_NOTES = {

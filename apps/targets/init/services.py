@@ -12,7 +12,7 @@ from apps.agentfiles.places import classify
 from apps.cases.case import Case
 from apps.cases.discovery import EvalSet, Kind, kind_of
 from apps.cases.formats import READERS, guess_suffix
-from apps.cases.grading.faults import require_gradable
+from apps.cases.grading import require_gradable
 from apps.cases.reading import load_cases, parse_cases
 from apps.cases.template import DEFAULT_TEMPLATE, template_fault
 from apps.core.errors import InputError
@@ -25,7 +25,7 @@ from apps.targets.init.new_config import TRIGGERS_TARGET, Outline, render
 from apps.targets.init.new_target import with_target
 from apps.targets.loading import SIZE_LIMIT, UNNAMED, is_configured, load_config, parse_config
 from apps.targets.schema import CONFIG_PATH, Target
-from apps.targets.surface import Surface
+from apps.targets.surface.edit_rules import Surface
 
 EMBEDDED_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 NEW_CASES = "evals/cases"

@@ -10,8 +10,8 @@ from pathlib import Path
 from apps.repos.content import LARGEST_POINTER, filters_of, is_pointer
 from apps.repos.git import Git
 from apps.repos.objects import Blob
-from apps.targets.harness import escaped
 from apps.targets.schema import Conversions
+from apps.targets.surface import escaped
 
 ATTRIBUTES = ".gitattributes"
 

@@ -15,8 +15,8 @@ from apps.core.files import free_slot, locked, remove, write_atomically
 from apps.repos.confined import inside, read_blob
 from apps.repos.git import Git, GitError
 from apps.repos.objects import SUBMODULE, Blob, Changes, changed_paths, list_paths, read_blobs
-from apps.targets.harness import escaped
 from apps.targets.schema import Conversions
+from apps.targets.surface import escaped
 from apps.trials.checkouts.conversions import ATTRIBUTES, configure, may_be_converted
 from apps.trials.store import Store, make_git_folder
 

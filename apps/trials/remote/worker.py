@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from apps.core.errors import OvergraftError
 from apps.jobs.context import Interruption, JobContext
-from apps.sandbox.call import Sandbox
+from apps.sandbox import Sandbox
 from apps.trials.models import RemoteCall, TrialRun
 from apps.trials.remote import packs
 from apps.trials.remote.messages import decode, encode

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from apps.cases.case import Case
-from apps.cases.grading.matchers import plain_name
-from apps.cases.grading.observation import Observation
+from apps.cases.grading import Observation, plain_name
 from apps.cases.template import fill
 from apps.providers.agents.records import Record
 from apps.providers.agents.running import Session, Task, run_agent
 from apps.repos.objects import Changes
-from apps.sandbox.call import Call, mask
+from apps.sandbox import Call, mask
 from apps.trials.subjects.staging import Stage
 from apps.trials.traces import as_story, trace_of
 from apps.trials.workspace import Workspace

@@ -11,7 +11,7 @@ from typing import Any
 
 from apps.cases.case import as_text
 from apps.core.text import shorten, storable
-from apps.sandbox.call import Outcome
+from apps.sandbox import Outcome
 from apps.targets.schema import Target
 from apps.trials.diagnosis import known_class
 from apps.trials.types import BatchResult, TrialRequest, TrialResult

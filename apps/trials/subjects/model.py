@@ -7,11 +7,7 @@ from dataclasses import dataclass, field, replace
 from apps.agentfiles.committed_skills import read_skills
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.cases.case import Case
-from apps.cases.grading.assertions import assertions_of, leaves
-from apps.cases.grading.files import input_files
-from apps.cases.grading.grader import rubrics_of
-from apps.cases.grading.matchers import plain_answer
-from apps.cases.grading.observation import Observation
+from apps.cases.grading import Observation, assertions_of, input_files, leaves, plain_answer, rubrics_of
 from apps.cases.template import fill
 from apps.core.numbers import total_cost
 from apps.core.text import decode, one_line, unix_newlines

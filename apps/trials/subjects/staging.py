@@ -14,7 +14,7 @@ from apps.agentfiles.fields import read_fields
 from apps.agentfiles.frontmatter import split_frontmatter
 from apps.agentfiles.places import AGENT_FOLDERS
 from apps.cases.case import Case
-from apps.cases.grading.files import input_files
+from apps.cases.grading import input_files
 from apps.core.errors import InputError, WorkError
 from apps.core.files import remove
 from apps.core.text import decode, decode_leniently
@@ -24,8 +24,8 @@ from apps.providers.agents.spec import Product
 from apps.repos.confined import inside, write_blob
 from apps.repos.git import WITHOUT_USER_SETTINGS, Git
 from apps.repos.objects import Changes, list_paths
-from apps.targets.placement import installed_name, owners, skill_files, under_test
 from apps.targets.schema import CONFIG_PATH
+from apps.targets.surface import installed_name, owners, skill_files, under_test
 from apps.trials.checkouts.pool import Checkout
 from apps.trials.workspace import Workspace
 
@@ -94,6 +94,7 @@ def _commit_all(checkout: Checkout) -> None:
         config.write("[user]\nname = Overgraft\nemail = overgraft@localhost\n")
     git.call("add", "--all", "--ignore-errors")  # set-up may have left a nested repository
     git.run("commit", "-q", "--allow-empty", "-m", "Start")
+
 
 def install_skills(
     workspace: Workspace, root: Path, commit: str, product: Product, asked: Collection[str]

@@ -22,21 +22,22 @@ STEPS = {
     "_advance_branch": "branch",
     "publish": "ledger row",
     "ablate": "ablation",
-    "conclude": "verdict",
+    "verdict": "verdict",
+    "finish": "verdict",
     "measure_baseline": "baseline",
     "learn_noise": "baseline",
-    "_contest": "measuring",
+    "_keep_or_discard": "measuring",
     "ideas": "proposing",
     "propose": "committing",
     "drive_run": "preparing",
     "undo": "undo",
 }
-WRITE = re.compile(r'(INSERT INTO|UPDATE|DELETE FROM) "((?:experiments|proposals)_\w+)"')
+WRITE = re.compile(r'(INSERT INTO|UPDATE|DELETE FROM) "((?:experiments|trials|proposals)_\w+)"')
 
 
 def step() -> str | None:
     names = {frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())}
-    if "make_call" in names:
+    if names & {"evaluate", "propose_in_slot"}:
         return "slot"
     found = next((name for function, name in STEPS.items() if function in names), None)
     return "deciding" if found == "measuring" and "settle" in names and "measure" not in names else found

@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from apps.targets.harness import CODE_SUFFIXES, GRADING_NAME, Harness
-from apps.targets.placement import EVAL_SET, eval_files
 from apps.targets.schema import Target
-from apps.targets.surface import Surface
+from apps.targets.surface.edit_rules import Surface
+from apps.targets.surface.harness import CODE_SUFFIXES, GRADING_NAME, Harness
+from apps.targets.surface.placement import EVAL_SET, eval_files
 
 # These say how to build or check out the project. An evaluator often names one, and set-up needs them.
 PROJECT_FILE = re.compile(

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-from apps.targets.imports import Imports
-from apps.targets.literals import opened
+from apps.targets.surface.imports import Imports
+from apps.targets.surface.literals import opened
 
 INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z|da)?sh|node|tsx|deno|bun|ruby|perl|php|Rscript|uv|source|\.")
 SHELL_SUFFIXES = ("", ".sh", ".bash")

@@ -15,9 +15,9 @@ from apps.core.errors import InputError
 from apps.core.text import decode, storable
 from apps.core.yamlfile import parse_yaml
 from apps.repos.objects import Blob, Changes
-from apps.targets.harness import Harness, escaped
-from apps.targets.literals import spelled_names
-from apps.targets.markers import fixed_text
+from apps.targets.surface.harness import Harness, escaped
+from apps.targets.surface.literals import spelled_names
+from apps.targets.surface.markers import fixed_text
 
 TOP_LEVEL_KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
 PERMISSION_KEYS = ("hooks", "tools", "allowed-tools", "disallowedTools", "disallowed-tools", "permissionMode")
@@ -33,6 +33,7 @@ GUARDS = [
 ]
 
 _guards = GitIgnoreSpec.from_lines(GUARDS)
+
 
 @dataclass(frozen=True)
 class Surface:
@@ -179,6 +180,7 @@ def _blocks(yaml: str) -> dict[str, str]:
 def _permissions(text: str) -> list[str | None]:
     blocks = _blocks(split_frontmatter(text).yaml)
     return [blocks.get(key) for key in PERMISSION_KEYS]
+
 
 def is_guard(path: str) -> bool:
     return _guards.match_file(path.lower())

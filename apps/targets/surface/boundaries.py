@@ -10,11 +10,11 @@ from pathspec import GitIgnoreSpec
 from apps.ledger.columns import LEDGER_PATH
 from apps.repos.git import Git
 from apps.repos.objects import read_blobs
-from apps.targets.answers import answer_names
-from apps.targets.harness import Harness
-from apps.targets.placement import eval_files
 from apps.targets.schema import CONFIG_PATH, Target
-from apps.targets.surface import Surface, names_exactly
+from apps.targets.surface.answers import answer_names
+from apps.targets.surface.edit_rules import Surface, names_exactly
+from apps.targets.surface.harness import Harness
+from apps.targets.surface.placement import eval_files
 
 SCRIPT_LIMIT = 1_000_000  # a larger one is a compiled program
 
