@@ -138,7 +138,7 @@ def test_editable_code_that_names_the_answers_is_not_evaluated(build):
         custom=f"sys.path.append('.'); import labels\nopen('evals/answers.json')\n{RUNS_THE_SOLVER}",
     )
 
-    *refused, measured = project.run().experiments.all()[1:]
+    *refused, measured = project.run().experiments.filter(number__range=(1, 5))
 
     assert [(each.score, each.explanation) for each in refused] == [
         (None, f"Not evaluated: solver.py names {path}, which holds the evaluator's answers.")
