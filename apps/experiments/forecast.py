@@ -90,7 +90,8 @@ def forecast(
     if kind == RunKind.COMPARISON:
         trials *= 2 * (enough_repeats(trials) if noisy is True else 1)
         trials += _noise_check(target, len(cases))
-        basis += " A noisy evaluator needs several times as many trials." * (noisy == "auto")
+        if noisy == "auto":
+            basis += " A noisy evaluator needs several times as many trials."
     trials = trials if target.budget.trials is None else min(trials, target.budget.trials)
     usd, seconds = _total((trials, trial.usd)), _total((trials, trial.seconds))
     return Forecast(trials, usd, seconds, basis, target.budget.model_copy(update={"experiments": None}))

@@ -220,8 +220,10 @@ def test_only_changed_files_are_read_again(project, monkeypatch):
     later = time.time_ns() + 5_000_000_000
     monkeypatch.setattr(time, "time_ns", lambda: later)
     inventory(project.root)
-    read, real = [], contents.read_text
-    monkeypatch.setattr(contents, "read_text", lambda root, path: read.append(path) or real(root, path))
+    read, real = [], contents.read_bytes
+    monkeypatch.setattr(
+        contents, "read_bytes", lambda file, name, limit: read.append(name) or real(file, name, limit=limit)
+    )
     assert listed(project, {"AGENTS.md": "x" * 40})["AGENTS.md"].tokens == 10
     assert read == ["AGENTS.md"]
 

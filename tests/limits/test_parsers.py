@@ -158,7 +158,7 @@ def test_spoiled_metrics_give_a_finite_score_or_a_crash(stdout, primary):
     batch = read_metrics(stdout, primary, "suite")
 
     assert bool(batch.crash) != bool(batch.results)
-    assert json.dumps([batch.metrics, *(each.score for each in batch.results)], allow_nan=False)
+    assert json.dumps([(each.score, each.metrics) for each in batch.results], allow_nan=False)
 
 
 @quick

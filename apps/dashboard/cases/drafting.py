@@ -49,9 +49,14 @@ def kinds_for(target: Target, file: str, cases: Sequence[Case]) -> list[Kind]:
     """The kinds that this target could score, its own first."""
     subject = target.evaluator
     if subject.command:  # its cases are in a form of its own, unless they are plain answers
-        return [Kind.ANSWERS] * (bool(cases) and all(case.input and case.answers for case in cases))
-    kinds = [Kind.TASKS] * bool(target.judge or not subject.is_embedded)
-    kinds += [Kind.TRIGGERS] * (is_skill(file) and not subject.is_embedded) + [Kind.ANSWERS]
+        are_plain = bool(cases) and all(case.input and case.answers for case in cases)
+        return [Kind.ANSWERS] if are_plain else []
+    kinds = []
+    if target.judge or not subject.is_embedded:
+        kinds.append(Kind.TASKS)
+    if is_skill(file) and not subject.is_embedded:
+        kinds.append(Kind.TRIGGERS)
+    kinds.append(Kind.ANSWERS)
     return sorted(kinds, key=lambda kind: bool(cases) and kind != kind_of(cases))
 
 

@@ -166,7 +166,7 @@ class CandidateBuilder:
 
 
 def _refusal(leak: Leak) -> str:
-    what = f"text from {leak.source}, which git ignores" if leak.source else "a key or a token"
+    what = f"text from {leak.source}, which git ignores" if leak.source else "a password, a key or a token"
     return storable(f"Not evaluated or stored: the change holds {what}.")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from apps.agentfiles.markdown import headings, is_prose
 from apps.cases.case import Case
 from apps.cases.template import PLACEHOLDER, fill
-from apps.core.secrets import find_keys
+from apps.core.secrets import find_secrets
 from apps.core.text import counted, unix_newlines
 from apps.experiments.proposers.base import Brief, Failure, Idea
 from apps.targets.surface import editable_spans
@@ -52,7 +52,7 @@ class Examples:
             if not case.answers or not needed <= case.fields.keys() or _key(case) in tried:
                 continue
             example = self._render(case)
-            if len(example) <= LONGEST_EXAMPLE and example not in text and not find_keys(example):
+            if len(example) <= LONGEST_EXAMPLE and example not in text and not find_secrets(example):
                 chosen.setdefault(case.answers[0].casefold(), failure)
         return list(chosen.values())[:MOST_AT_ONCE]
 

@@ -42,7 +42,8 @@ def apply_edits(texts: Mapping[str, str], edits: list[Any]) -> dict[str, str]:
         find, replacement = (unix_newlines(storable(edit[key])) for key in ("find", "replace"))
         text = edited.get(path, texts.get(path, ""))
         if not find:
-            edited[path] = text + "\n" * (text[-1:] not in ("", "\n")) + replacement.removesuffix("\n") + "\n"
+            line_end = "\n" if text and not text.endswith("\n") else ""
+            edited[path] = text + line_end + replacement.removesuffix("\n") + "\n"
         elif (times := text.count(find)) == 1:
             edited[path] = text.replace(find, replacement)
         else:

@@ -67,7 +67,10 @@ def _search(request: HttpRequest, run: Run) -> dict[str, Any]:
     return {
         "story": story,
         "page": paged(request, shown, 25),
-        "statuses": [*map(str, (Status.KEEP, Status.DISCARD, Status.CRASH)), *[ABLATION] * has_ablations],
+        "statuses": [
+            *map(str, (Status.KEEP, Status.DISCARD, Status.CRASH)),
+            *([ABLATION] if has_ablations else []),
+        ],
         "last_keep": last_keep,
         "diffs": diffs_of(last_keep) if last_keep else [],
     }

@@ -119,7 +119,7 @@ def _offered(sets: Sequence[EvalSet], files: Sequence[str]) -> list[tuple[str, s
     usable = sorted((each for each in sets if not each.fault), key=lambda each: each != best)
     follows = len(files) > 1 and any(each.skill for each in usable)
     return [
-        *[(ITS_OWN, "Those that belong to the file")] * follows,
+        *([(ITS_OWN, "Those that belong to the file")] if follows else []),
         *((each.path, str(each)) for each in usable),
     ]
 
