@@ -68,7 +68,7 @@ def criteria(backend: Backend, bar: Bar) -> str:
 
 
 def decision(backend: Backend, node: Node, made: Decision) -> str:
-    """Why a candidate was kept or discarded. The backend's best must still be the one that it faced."""
+    """Why a candidate was kept or discarded. Call it before the candidate replaces the backend's best."""
     if made.reason is Reason.CRASH:
         return made.cause
     if made.reason is Reason.BASELINE:

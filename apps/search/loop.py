@@ -111,7 +111,7 @@ class Search:
             return  # the changes that are left stay in, and the verdict judges them with the rest
 
     def verdict(self, *, cut_short: bool = False) -> Verdict:
-        """Compares the best candidate with the baseline, on cases and trials that chose nothing."""
+        """Compares the best candidate with the baseline, on the holdout and with fresh trials."""
         backend = self.backend
         if not backend.nodes[0].is_kept:
             return Verdict.unchanged(None)
@@ -196,7 +196,7 @@ class Search:
         return int(room)
 
     def _patience(self) -> float:
-        """From 0 to 1, by the trials that there are for each proposal still to come."""
+        """How long to test a doubtful candidate: 0 when trials are scarce, up to 1 when ideas are."""
         made, limit = len(self.proposals), self.strategy.most_experiments
         # With no limit, a proposer that has had many ideas is expected to have as many again.
         coming = made + FIRST_IDEAS if limit is None else max(1, limit - made + 1)
@@ -210,7 +210,7 @@ class Search:
         return final.reserved_trials(self.backend) + ablation
 
     def _unproven(self) -> list[Node]:
-        """Kept changes that add text, and have not been ablated since the last one was kept."""
+        """Kept changes that add text, and have not been ablated since the best candidate was last edited."""
         best = self.backend.best
         since = self.backend.nodes[best.last_edit() :]
         tested = {node.undoes for node in since if node.status != "measuring"}

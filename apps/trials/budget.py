@@ -72,7 +72,10 @@ class BudgetTracker:
         return max(0.0, self._room())
 
     def trials_per_proposal(self, made: int) -> float:
-        """How much one more would lower `trials_left`. Infinite if trials are free and it cannot fit."""
+        """By how much another proposal would lower `trials_left`, at the price of the `made` so far.
+
+        It is infinite when trials are free and the proposal does not fit the budget.
+        """
         if not made:
             return 0.0
         run, seconds = self._run, self._seconds
@@ -119,7 +122,7 @@ class BudgetTracker:
         return self.has_trials(trials)
 
     def _room(self, *, extra_usd: float = 0, seconds: float | None = None) -> float:
-        """The trials that would be left with that much more paid, and at that time on the run's clock."""
+        """The trials that would fit if `extra_usd` more were spent, and the run had taken `seconds`."""
         limits = self._limits
         rooms = [math.inf if limits.trials is None else float(limits.trials - self._run.trials_spent)]
         if limits.usd is not None and (self._usd_per_trial or extra_usd):

@@ -8,15 +8,15 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
+from apps.cases.case import Case
 from apps.repos.git import Git
 from apps.sandbox import software_digest
-from apps.search import Purpose
 from apps.targets.schema import Target
 from apps.trials.models import Trial, TrialRun
 from apps.trials.types import TrialRequest
 from apps.trials.workspace import private_folders
 
-# Listed by what they leave out, so that a new setting counts until someone shows that it need not.
+# Settings that cannot change a score. Every other one is part of the key, and so is any that is added later.
 SEARCH_SETTINGS = {
     "goal",
     "editable",
@@ -49,21 +49,19 @@ class Cache:
         self._run, self._git = run, git
         self._trees: dict[str, str] = {}
 
-    def key(self, request: TrialRequest) -> str:
-        """Also while the noise is unknown: if the evaluator proves repeatable, those trials serve too."""
-        is_repeat = request.turn > 0 or request.purpose == Purpose.PROBE  # a copy would hide any noise
-        if self._run.noisy or is_repeat:
+    def key(self, commit: str, case: Case) -> str:
+        """Empty for a noisy evaluator. Until that is known, trials get a key in case it is repeatable."""
+        if self._run.noisy:
             return ""
-        commit, case = request.commit, request.case
         if commit not in self._trees:
             self._trees[commit] = self._git.text("rev-parse", f"{commit}^{{tree}}")
         return _digest(self._evaluator, self._trees[commit], case.id, case.fields)
 
     def find(self, requests: Sequence[TrialRequest]) -> list[tuple[TrialRequest, Trial]]:
         """The requests that an earlier trial answers, each with that trial."""
-        keys = [self.key(request) for request in requests]  # now, so that git runs outside any transaction
         if not self._run.may_use_cache:
             return []
+        keys = [request.cache_key for request in requests]
         known, wanted = Trial.objects.filter(cached=False, run__noisy=False), [*filter(None, keys)]
         found = {
             trial.cache_key: trial

@@ -21,7 +21,9 @@ from apps.trials.remote.messages import decode, encode
 from apps.trials.types import BatchResult, TrialRequest
 from apps.trials.workspace import Workspace
 
-MOST_LOSSES = 3  # of one trial. Then the coordinator finishes the round itself, and meets any fault
+# Once other slots have lost one trial this often, the coordinator makes the rest of the round itself. A fault
+# that comes back then ends the run with its cause.
+MOST_LOSSES = 3
 SLOW_ROUND_SECONDS = 20
 
 Key = tuple[str, str, int]  # tells a round's trials apart: the commit, the case's id and the turn
@@ -63,7 +65,10 @@ class TrialRunner:
             self.scores(commit, purpose).setdefault(case_id, []).append(score)
 
     def scores(self, commit: str, purpose: str) -> Scores:
-        """`measure` adds to the very dictionary that this returns. Probes count as search trials."""
+        """A commit's scores by case, in a dictionary that `measure` keeps up to date.
+
+        The last comparison has its own. Repeats that looked for noise are among those of the search.
+        """
         return self._scores[commit, purpose == Purpose.FINAL]
 
     def measure(
@@ -96,14 +101,14 @@ class TrialRunner:
         turn = next(each for each in count() if each not in used)
         used.add(turn)
         seed = _seed(self._run.seed, candidate.number, purpose, turn, case.id)
-        return TrialRequest(candidate.commit, case, seed, str(purpose), turn)
+        is_repeat = turn > 0 or purpose == Purpose.PROBE  # a cached copy would hide any noise
+        cache_key = "" if is_repeat else self._cache.key(candidate.commit, case)
+        return TrialRequest(candidate.commit, case, seed, str(purpose), turn, cache_key)
 
     def _copy_from_cache(self, round_: Round, requests: Sequence[TrialRequest]) -> None:
         copies = []
         for request, earlier in self._cache.find(requests):
-            copy = trial.record_of(
-                self._run, request, replace(earlier.result, cost_usd=0.0), earlier.cache_key
-            )
+            copy = trial.record_of(self._run, request, replace(earlier.result, cost_usd=0.0))
             copy.cached = True
             copies.append(copy)
         if copies:
@@ -161,6 +166,8 @@ class TrialRunner:
         batch = self.evaluator.run(requests)
         with self._job.transaction():
             self._book(round_, requests, batch)
+        if batch.interrupted:
+            self._job.check()
 
     def _send(self, batches: list[list[TrialRequest]]) -> None:
         if not batches:
@@ -185,7 +192,7 @@ class TrialRunner:
 
     def _book(self, round_: Round, requests: Sequence[TrialRequest], batch: BatchResult) -> None:
         commit = requests[0].commit
-        _note_scores(round_, trial.store(self._run, round_.candidates[commit], requests, batch, self._cache))
+        _note_scores(round_, trial.store(self._run, round_.candidates[commit], requests, batch))
         self.budget.settle(len(requests), batch)
         if batch.scored:
             self._job.note_headway()

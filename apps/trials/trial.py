@@ -7,7 +7,7 @@ records the result, and only the process that coordinates the run calls it.
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 
 from apps.cases.case import Case
@@ -19,7 +19,6 @@ from apps.jobs.context import Interruption
 from apps.providers.agents.asking import AgentModel
 from apps.providers.model import Model, ModelError
 from apps.providers.registry import open_model
-from apps.trials.cache import Cache
 from apps.trials.check_command import check_mark
 from apps.trials.models import Candidate, Trial, TrialRun
 from apps.trials.subjects import agent, command
@@ -27,6 +26,14 @@ from apps.trials.subjects.model import ModelSubject, Replies
 from apps.trials.subjects.staging import Stage, staged
 from apps.trials.types import BatchResult, TrialRequest, TrialResult
 from apps.trials.workspace import SetupError, Workspace
+
+
+@dataclass
+class Progress:
+    """What a batch has paid for so far, in case an outage or a Stop cuts it short."""
+
+    finished: list[TrialResult] = field(default_factory=list)
+    ungraded_usd: float | None = 0.0
 
 
 class Evaluator:
@@ -47,22 +54,22 @@ class Evaluator:
     def run(self, requests: Sequence[TrialRequest]) -> BatchResult:
         """The requests share a commit, and name no case twice.
 
-        After a Stop it returns the trials that were finished, since they are paid for. The caller's next
-        `job.check()` raises the Stop again.
+        After a Stop it returns the trials that were finished, which are paid for. The caller stores them,
+        and then has `job.check()` raise the Stop again.
         """
         started = time.monotonic()
-        finished: list[TrialResult] = []
+        progress = Progress()
         try:
             if self._config.command:
                 batch = self._run_command(requests)
             elif self._config.agent:
-                batch = self._run_agent(requests, finished)
+                batch = self._run_agent(requests, progress)
             else:
-                batch = self._run_model(requests, finished)
+                batch = self._run_model(requests, progress)
         except OutageError as outage:
-            batch = BatchResult(finished, outage=str(outage))
+            batch = BatchResult(progress.finished, outage=str(outage), wasted_usd=progress.ungraded_usd)
         except Interruption:
-            batch = BatchResult(finished)
+            batch = BatchResult(progress.finished, interrupted=True, wasted_usd=progress.ungraded_usd)
         return replace(batch, seconds=time.monotonic() - started)
 
     def _run_command(self, requests: Sequence[TrialRequest]) -> BatchResult:
@@ -79,9 +86,9 @@ class Evaluator:
             return replace(batch, crash=batch.crash + workspace.advice("evaluator", commit, batch.log))
         return batch
 
-    def _run_agent(self, requests: Sequence[TrialRequest], finished: list[TrialResult]) -> BatchResult:
+    def _run_agent(self, requests: Sequence[TrialRequest], progress: Progress) -> BatchResult:
         """An agent works on each case in a checkout of its own, and is graded on what it leaves there."""
-        workspace = self._workspace
+        workspace, finished = self._workspace, progress.finished
         for request in requests:
             with ExitStack() as held:
 
@@ -97,6 +104,7 @@ class Evaluator:
                 seen = work.observation
                 if work.crash:
                     return BatchResult(finished, log=seen.trace, crash=work.crash, wasted_usd=seen.cost_usd)
+                progress.ungraded_usd = seen.cost_usd
                 check = partial(check_mark, workspace, checkout=work.stage.checkout, secrets=work.secrets)
                 try:
                     grade = grader.grade(work.stage.with_graders(request.case), seen, check)
@@ -104,9 +112,10 @@ class Evaluator:
                     wasted = total_cost([seen.cost_usd, _grading_cost(error)])
                     return BatchResult(finished, log=seen.trace, crash=str(error), wasted_usd=wasted)
             finished.append(replace(result_of(request.case, seen, grade), trace=work.trace))
+            progress.ungraded_usd = 0.0
         return BatchResult(finished)
 
-    def _run_model(self, requests: Sequence[TrialRequest], finished: list[TrialResult]) -> BatchResult:
+    def _run_model(self, requests: Sequence[TrialRequest], progress: Progress) -> BatchResult:
         """A model needs no checkout. It reads the commit's instructions, and answers the batch at once."""
         cases, replies = [request.case for request in requests], Replies()
         check = partial(check_mark, self._workspace)
@@ -115,15 +124,22 @@ class Evaluator:
             return self._model.explained(case, result_of(case, replies.observation(case), grade), replies)
 
         try:
+            grader = self._grader  # first, so that nothing is paid for that cannot be graded
             self._model.ask(requests[0].commit, cases, replies)
-            grades = self._grader.grade_all([(case, replies.observation(case)) for case in cases], check)
+            grades = grader.grade_all([(case, replies.observation(case)) for case in cases], check)
         except (ModelError, InputError, GradingError) as error:
             wasted = total_cost([replies.cost_usd, _grading_cost(error)])
             return BatchResult(crash=str(error), wasted_usd=wasted)
         except (OutageError, Interruption):
             for case in filter(replies.can_grade_at_once, cases):
                 with suppress(GradingError):
-                    finished.append(explained(case, self._grader.grade(case, replies.observation(case))))
+                    progress.finished.append(
+                        explained(case, self._grader.grade(case, replies.observation(case)))
+                    )
+            graded = {result.case_id for result in progress.finished}
+            progress.ungraded_usd = total_cost(
+                replies.observation(case).cost_usd for case in cases if case.id not in graded
+            )
             raise
         return BatchResult([explained(case, grade) for case, grade in zip(cases, grades, strict=True)])
 
@@ -146,7 +162,7 @@ class Evaluator:
 
 
 def store(
-    run: TrialRun, candidate: Candidate, requests: Sequence[TrialRequest], batch: BatchResult, cache: Cache
+    run: TrialRun, candidate: Candidate, requests: Sequence[TrialRequest], batch: BatchResult
 ) -> list[Trial]:
     """Call it inside a job transaction."""
     if requests[0].purpose == "search":
@@ -157,18 +173,18 @@ def store(
         request = asked[result.case_id]
         # A trial that did not time itself gets an even share of the call.
         timed = replace(result, seconds=result.seconds or batch.seconds / len(batch.scored))
-        trials.append(record_of(run, request, timed, cache.key(request)))
+        trials.append(record_of(run, request, timed))
     return Trial.objects.bulk_create(trials)
 
 
-def record_of(run: TrialRun, request: TrialRequest, result: TrialResult, cache_key: str) -> Trial:
+def record_of(run: TrialRun, request: TrialRequest, result: TrialResult) -> Trial:
     return Trial(
         run_id=run.pk,
         commit=request.commit,
         purpose=request.purpose,
         turn=request.turn,
         seed=request.seed,
-        cache_key=cache_key,
+        cache_key=request.cache_key,
         **asdict(result),
     )
 

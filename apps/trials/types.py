@@ -17,6 +17,9 @@ class TrialRequest:
     seed: int
     purpose: str = "search"
     turn: int = 0  # counts the repeats of this case for this purpose
+    cache_key: str = (
+        ""  # made with the request, since the evaluator may have changed by the time it is stored
+    )
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class BatchResult:
     log: str = ""
     crash: str = ""  # the candidate's or the evaluator's fault. The results then only say what was paid
     outage: str = ""  # a provider or a sandbox stayed away, which is nobody's fault
-    wasted_usd: float | None = 0.0  # paid for a trial that crashed
+    interrupted: bool = False  # by Stop, or because the process must let the job go
+    wasted_usd: float | None = 0.0  # paid for trials that got no score
     seconds: float = 0.0
     began: bool = True
 

@@ -10,6 +10,7 @@ from apps.search.backend import BudgetSpentError
 from apps.trials.batching import call_size, is_worth_sharing
 from apps.trials.models import Trial
 from apps.trials.types import BatchResult, TrialResult
+from tests.model_server import model_server
 from tests.needs import missing
 from tests.projects import SKILL, word_cases
 from tests.trials.rig import rigged
@@ -82,7 +83,7 @@ def test_a_call_that_is_cut_short_keeps_its_finished_trials_and_their_cost(
         if isinstance(cause, OutageError):
             return BatchResult(finished, outage=str(cause))
         rig.backend.job.signal_stop()
-        return BatchResult(finished)
+        return BatchResult(finished, interrupted=True)
 
     project = build()
     with rigged(project.start()) as rig:
@@ -165,3 +166,20 @@ def test_a_cached_suite_keeps_its_other_metrics(build):
 def test_slow_trials_are_shared_evenly_and_quick_ones_stay_together(trials, slots, seconds, size):
     assert call_size(trials, 20, slots, seconds) == size
     assert not is_worth_sharing(30, 0.002)
+
+
+def test_answers_stay_charged_when_the_judge_has_an_outage(build):
+    def reply(request):
+        if request["model"] == "gpt-4o":
+            return 429, {"error": {"type": "insufficient_quota", "message": "No credit."}}
+        return "An answer"
+
+    cases = [{"id": "a", "input": "Ask", "expectations": ["It answers"]}]
+    with model_server(reply) as server:
+        subject = {"model": "openai:gpt-4o-mini", "base_url": server.base_url, "outage_minutes": 0}
+        project = build(cases=cases, judge={**subject, "model": "openai:gpt-4o"})
+        project.configure(evaluator={**subject, "instructions": "SKILL.md"})
+        run = project.run()
+
+    assert (run.state, run.trials.count()) == ("paused", 0)
+    assert run.cost_usd > 0

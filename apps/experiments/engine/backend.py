@@ -63,7 +63,7 @@ class RunBackend(RunContext):
         self._settled: list[tuple[Experiment, float | None]] = []  # with their cost, until they are stored
 
     def prepare(self) -> None:
-        """Says what the cases cannot show, and then downloads and sets up what the evaluator needs."""
+        """Warns if the cases are too few, and then downloads and sets up what the evaluator needs."""
         run, evaluator = self.run, self.run.settings.evaluator
         if warning := too_few_warning(run.settings, self.cases, run.kind):
             self.warn(warning)

@@ -20,7 +20,7 @@ from apps.trials.remote import Dispatcher, decode, encode, forget, worker
 class ProposerAnswer:
     idea: Idea | None = None
     outage: str = ""
-    charged: bool = False  # by a run that ended before it could use the idea
+    charged: bool = False  # True while the run's total holds its cost, though no experiment does yet
 
 
 def propose_in_slot(job: JobContext) -> None:

@@ -50,7 +50,10 @@ class Dispatcher:
         return min(total, limit or total)
 
     def ship(self, commits: Iterable[str]) -> None:
-        """Before `send`, and outside its transaction: packing a large commit takes a while."""
+        """Puts the commits where workers on other machines find them.
+
+        Call it before `send` and outside its transaction, because packing a large commit takes a while.
+        """
         if any(worker.folder != this_folder() for worker in self._workers):
             for commit in set(commits):
                 packs.ship(self._run, self._store, commit)
@@ -142,7 +145,7 @@ class Dispatcher:
             threading.Thread(target=self._make, args=[part], name="call", daemon=True).start()
 
     def _wake_again(self, parts: Collection[int]) -> None:
-        """One message is enough: a slot goes on to the next call by itself."""
+        """One message for each worker is enough, because a slot goes on to the next call by itself."""
         services.wake(list(Job.with_parts.filter(pk__in=parts, state=Job.State.QUEUED)[: len(self._workers)]))
 
     def _make(self, part: Job) -> None:

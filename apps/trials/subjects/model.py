@@ -29,7 +29,7 @@ Do not carry out the request. Reply with only the name of the skill that you wou
 
 @dataclass
 class Replies:
-    """A model's replies to a batch, as they come. They outlast an outage, since they are paid for."""
+    """A model's replies to a batch, as they come. After an outage they tell what was paid for."""
 
     answers: dict[str, Reply] = field(default_factory=dict)  # by case id
     choices: dict[str, Reply] = field(default_factory=dict)  # of a skill to load
