@@ -30,6 +30,7 @@ def upgrade() -> Path | None:
             return None
         if not schema.applied():
             _migrate_new_database()
+            logger.info("Migrated the database")
             return None
         from django.core.management import call_command
 

@@ -74,6 +74,8 @@ def test_each_command_prints_its_keys(reader):
         name, (command, mark, comment) = name_of(line), line.partition("  #")
         if name == "init":
             app.write({"overgraft.yaml": None})
+        if name == "check":  # so that `weakened` has an entry
+            app.write({"evals/cases.jsonl": app.read("evals/cases.jsonl").partition("\n")[2]})
         printed = json.loads(reader.type(f"overgraft {command} --json{mark}{comment}"))
         for key, inner in re.findall(r"`(\w+)`(?: \((`[^)]*)\))?", REFERENCE[name][2]):
             if key not in printed or any(each not in printed[key][0] for each in spans(inner)):
