@@ -89,7 +89,7 @@ class ProposalNotes(models.Model):
     """The parts of a proposal's summary and caution, which are written anew from them after each verdict."""
 
     proposal = models.OneToOneField(Proposal, models.CASCADE, related_name="notes")
-    concern = models.CharField(max_length=16, blank=True)  # the `Standing.concern` that its caution states
+    concern = models.CharField(max_length=16, blank=True)  # the `ProofStatus.concern` that its caution states
     risks = models.TextField(blank=True)  # what vetting found, and who chose to go on regardless
     catalog = models.TextField(blank=True)  # what the proposal does to the skill catalog
 

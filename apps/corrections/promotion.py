@@ -16,7 +16,7 @@ from apps.corrections.folder import DRAFTS
 from apps.corrections.models import Override, ProposalNotes
 from apps.corrections.proving.candidate import Candidate
 from apps.corrections.proving.overrides import require_clearance
-from apps.corrections.proving.standing import CAUTIONS, Standing, standing
+from apps.corrections.proving.standing import CAUTIONS, ProofStatus, standing
 from apps.corrections.rules.drafting import promoted
 from apps.proposals import services as proposals
 from apps.proposals.catalog import with_catalog_edits
@@ -113,7 +113,7 @@ def folders_of(proposal: Proposal) -> tuple[str, str]:
     return posixpath.dirname(draft), posixpath.dirname(live)
 
 
-def summary(target: str, proof: Standing | None, notes: ProposalNotes) -> str:
+def summary(target: str, proof: ProofStatus | None, notes: ProposalNotes) -> str:
     """`target` is the folder of the live skill."""
     agent = DESTINATIONS[posixpath.dirname(target)]
     measurement = proof.run.explanation if proof and proof.finding else UNMEASURED

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from apps.core.secrets import mask_secrets
 from apps.core.text import one_line
-from apps.corrections.consulting import FORM, Consultant
+from apps.corrections.consulting import FORM, ModelReader
 from apps.corrections.rules.drafting import Lesson, passes_scan, render_draft
 from apps.corrections.rules.opposites import contradicts
 from apps.corrections.rules.topics import UNSPECIFIED, slug_of
@@ -40,7 +40,7 @@ class Wording(BaseModel):
     dont: list[Line] = Field(min_length=1, max_length=8)
 
 
-class Refinement(Consultant):
+class Refinement(ModelReader):
     """With no model, or once it has failed, everything comes back as it was given."""
 
     def describe(

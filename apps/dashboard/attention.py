@@ -19,7 +19,7 @@ FAILURES_SHOWN_FOR = timedelta(days=7)
 
 
 @dataclass(frozen=True)
-class Standing:
+class RepositoryStatus:
     repository: Repository
     survey: Survey | None
     waiting: int
@@ -37,13 +37,15 @@ class Standing:
         return any(faults), self.waiting, survey.recurring, survey.unhealthy
 
 
-def standings(repositories: Sequence[Repository], items: Sequence[Item]) -> list[Standing]:
+def standings(repositories: Sequence[Repository], items: Sequence[Item]) -> list[RepositoryStatus]:
     """The most urgent first. `repositories` come with their surveys."""
     newest = Run.objects.order_by().values("repository").annotate(last=Max("pk")).values("last")
     runs = {run.repository_id: run for run in Run.objects.filter(pk__in=newest).defer("config")}
     waiting, failed = Counter(item.repository.pk for item in items), _failed_jobs()
     rows = (
-        Standing(each, getattr(each, "survey", None), waiting[each.pk], runs.get(each.pk), failed[each.pk])
+        RepositoryStatus(
+            each, getattr(each, "survey", None), waiting[each.pk], runs.get(each.pk), failed[each.pk]
+        )
         for each in repositories
     )
     return sorted(rows, key=lambda row: row.urgency, reverse=True)

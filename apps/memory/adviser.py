@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from apps.core.text import one_line, storable
-from apps.corrections.consulting import FORM, Consultant
+from apps.corrections.consulting import FORM, ModelReader
 from apps.memory.rules.draft import Rejection
 from apps.memory.rules.findings import quote
 from apps.memory.rules.gist import gist_of, is_specific
@@ -43,7 +43,7 @@ class Patched(BaseModel):
     replace: str = ""
 
 
-class Adviser(Consultant):
+class Adviser(ModelReader):
     """Each method gives None without a model, and after the model has failed."""
 
     def __init__(self, spec: ModelSpec | None, watcher: Watcher) -> None:

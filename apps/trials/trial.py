@@ -29,7 +29,7 @@ from apps.trials.workspace import SetupError, Workspace
 
 
 @dataclass
-class Progress:
+class BatchProgress:
     """What a batch has paid for so far, in case an outage or a Stop cuts it short."""
 
     finished: list[TrialResult] = field(default_factory=list)
@@ -58,7 +58,7 @@ class Evaluator:
         and then has `job.check()` raise the Stop again.
         """
         started = time.monotonic()
-        progress = Progress()
+        progress = BatchProgress()
         try:
             if self._config.command:
                 batch = self._run_command(requests)
@@ -86,7 +86,7 @@ class Evaluator:
             return replace(batch, crash=batch.crash + workspace.advice("evaluator", commit, batch.log))
         return batch
 
-    def _run_agent(self, requests: Sequence[TrialRequest], progress: Progress) -> BatchResult:
+    def _run_agent(self, requests: Sequence[TrialRequest], progress: BatchProgress) -> BatchResult:
         """An agent works on each case in a checkout of its own, and is graded on what it leaves there."""
         workspace, finished = self._workspace, progress.finished
         for request in requests:
@@ -115,7 +115,7 @@ class Evaluator:
             progress.ungraded_usd = 0.0
         return BatchResult(finished)
 
-    def _run_model(self, requests: Sequence[TrialRequest], progress: Progress) -> BatchResult:
+    def _run_model(self, requests: Sequence[TrialRequest], progress: BatchProgress) -> BatchResult:
         """A model needs no checkout. It reads the commit's instructions, and answers the batch at once."""
         cases, replies = [request.case for request in requests], Replies()
         check = partial(check_mark, self._workspace)

@@ -14,7 +14,7 @@ from apps.corrections.cases.suite import open_suite
 from apps.corrections.effect import effect_of
 from apps.corrections.models import Proof
 from apps.corrections.proving import delivery, lessons
-from apps.corrections.proving.standing import Standing
+from apps.corrections.proving.standing import ProofStatus
 from apps.corrections.suggestion import suggested_target
 from apps.experiments.models import Run
 from apps.experiments.shares import hidden_loss
@@ -183,7 +183,7 @@ def test_under_noise_only_a_clear_loss_on_the_own_cases_counts(configure, submit
 
     assert bool(hidden_loss(Run.objects.get(), Verdict("improved", 0.5, 0.6))) == counts
     if not counts:
-        assert "within the noise" in Standing(Proof.objects.get(), is_stale=False).caution
+        assert "within the noise" in ProofStatus(Proof.objects.get(), is_stale=False).caution
 
 
 def test_a_model_is_sent_the_draft_after_its_instructions(configure, submit):

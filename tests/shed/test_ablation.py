@@ -8,7 +8,7 @@ from apps.jobs.context import JobContext, Released
 from apps.proposals import services as proposals
 from apps.search.backend import CrashError
 from apps.shed.contribution import latest_contribution
-from apps.shed.engine.scale import UNMEASURED, RunScale
+from apps.shed.engine.removals import UNMEASURED, RunRemovalEvaluator
 from apps.targets.schema import Budget
 from tests.projects import finish
 from tests.shed.planted import EXACT, EXPECTED, NOISY, outcomes, plant, quiz, shed, start
@@ -146,14 +146,14 @@ def test_an_evaluator_that_breaks_midway_makes_nothing_needed(tmp_path):
 
 
 def test_what_a_failing_evaluator_took_back_is_found_again_on_resuming(tmp_path, monkeypatch):
-    project, together = plant(tmp_path, SMALL), RunScale.together
+    project, together = plant(tmp_path, SMALL), RunRemovalEvaluator.together
 
-    def fails(scale, removed):
-        together(scale, removed)
+    def fails(evaluator, removed):
+        together(evaluator, removed)
         raise CrashError("no key")
 
     with monkeypatch.context() as patch:
-        patch.setattr(RunScale, "together", fails)
+        patch.setattr(RunRemovalEvaluator, "together", fails)
         run = shed(project)
     assert (run.stopped, run.proposal, outcomes(run)["“B” in SKILL.md"]) == ("failing", None, "untested")
 
@@ -165,22 +165,22 @@ def test_what_a_failing_evaluator_took_back_is_found_again_on_resuming(tmp_path,
 
 def test_what_was_found_before_a_stop_is_still_proposed(tmp_path, monkeypatch):
     run = start(plant(tmp_path, {"SKILL.md": "# A\nw0\n# B\nChatter about nothing.\n# C\nMore talk.\n"}))
-    context, alone = JobContext(run.job), RunScale.alone
+    context, alone = JobContext(run.job), RunRemovalEvaluator.alone
 
-    def stops_after_b(scale, component):
-        finding = alone(scale, component)
+    def stops_after_b(evaluator, component):
+        finding = alone(evaluator, component)
         if component.title == "B":
             context.signal_stop()
         return finding
 
-    monkeypatch.setattr(RunScale, "alone", stops_after_b)
+    monkeypatch.setattr(RunRemovalEvaluator, "alone", stops_after_b)
     runner.run(context)
 
     run = Run.objects.get()
     assert list(outcomes(run).values()) == ["needed", "dead_weight", "untested", "untested"]
     assert (run.stopped, run.verdict, run.proposal.state) == ("interrupted", "simpler", "pending")
 
-    monkeypatch.setattr(RunScale, "alone", alone)
+    monkeypatch.setattr(RunRemovalEvaluator, "alone", alone)
     assert list(outcomes(resume(run)).values()) == ["needed", "dead_weight", "dead_weight", "needed"]
 
 
@@ -191,15 +191,15 @@ def test_a_configuration_that_names_no_file_is_refused(tmp_path, config):
 
 
 def test_a_run_that_loses_its_worker_pays_for_nothing_twice(tmp_path, monkeypatch):
-    project, together = plant(tmp_path, SMALL), RunScale.together
+    project, together = plant(tmp_path, SMALL), RunRemovalEvaluator.together
     run = start(project, inline=False)
 
-    def dies(scale, removed):
-        together(scale, removed)
+    def dies(evaluator, removed):
+        together(evaluator, removed)
         raise Released
 
     with monkeypatch.context() as patch:
-        patch.setattr(RunScale, "together", dies)
+        patch.setattr(RunRemovalEvaluator, "together", dies)
         runner.run(JobContext(leases.claim(run.job_id)))
     paid = len(project.spied("trials"))
     runner.run(JobContext(leases.claim(run.job_id)))

@@ -19,13 +19,13 @@ MOST_PINNED_BYTES = 40_000
 
 
 @dataclass(frozen=True)
-class Scene:
+class CorrectionContext:
     request: str  # empty when the conversation's start is not stored, as in a fork
     commit: str
     edited: list[str]
 
 
-def scene_of(correction: Correction) -> Scene:
+def scene_of(correction: Correction) -> CorrectionContext:
     message, git = correction.message, correction.repository.git
     said = message.conversation.messages.filter(position__lte=message.position)
     requests = said.filter(kind=Message.Kind.TYPED).exclude(
@@ -36,10 +36,12 @@ def scene_of(correction: Correction) -> Scene:
     request = request or next(iter(earlier), None)
     since = said.filter(position__gt=request.position if request else 0)
     edited = [path for paths in since.values_list("edited", flat=True) for path in paths]
-    return Scene(request.text if request else "", _commit(git, request or message), [*dict.fromkeys(edited)])
+    return CorrectionContext(
+        request.text if request else "", _commit(git, request or message), [*dict.fromkeys(edited)]
+    )
 
 
-def files_as_they_were(git: Git, scene: Scene, target: Target) -> dict[str, str]:
+def files_as_they_were(git: Git, scene: CorrectionContext, target: Target) -> dict[str, str]:
     """At HEAD the request has usually been carried out, which would leave the subject nothing to do."""
     if not scene.commit or not git.commit_at(scene.commit):
         return {}

@@ -5,7 +5,7 @@ from typing import Any
 from apps.corrections import drafts, promotion
 from apps.corrections.models import Proof, ProposalNotes
 from apps.corrections.proving import lessons
-from apps.corrections.proving.standing import Standing
+from apps.corrections.proving.standing import ProofStatus
 from apps.experiments.models import Run
 from apps.overlays import services as overlays
 from apps.proposals.models import Proposal
@@ -16,7 +16,7 @@ def update_waiting(run: Run, **_: Any) -> None:
     if proof is None or run.score is None:
         return
     proof.run = run
-    standing = Standing(proof, is_stale=False)
+    standing = ProofStatus(proof, is_stale=False)
     waiting = run.repository.proposals.filter(
         source__in=(drafts.SOURCE, overlays.SOURCE), state=Proposal.State.PENDING
     )

@@ -21,7 +21,7 @@ CAUTIONS = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class ProofStatus:
     proof: Proof
     is_stale: bool
     later: Proof | None = None  # a newer try, which has no verdict
@@ -65,7 +65,7 @@ class Standing:
         return next((each for each in self.shares if each.label == OWN), None)
 
 
-def standing(repository: Repository, key: str, version: str) -> Standing | None:
+def standing(repository: Repository, key: str, version: str) -> ProofStatus | None:
     """An edit that is taken back brings its verdict back, and a try that ends early erases none."""
     proofs = Proof.objects.filter(run__repository=repository, key=storable(key))
     proofs = proofs.select_related("run__job", "run__repository")
@@ -73,6 +73,8 @@ def standing(repository: Repository, key: str, version: str) -> Standing | None:
     if newest is None:
         return None
     if newest.version != version or newest.run.score is not None:
-        return Standing(newest, newest.version != version)
+        return ProofStatus(newest, newest.version != version)
     judged = proofs.filter(version=version, run__score__isnull=False).first()
-    return Standing(judged, is_stale=False, later=newest) if judged else Standing(newest, is_stale=False)
+    return (
+        ProofStatus(judged, is_stale=False, later=newest) if judged else ProofStatus(newest, is_stale=False)
+    )

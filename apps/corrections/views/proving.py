@@ -18,7 +18,7 @@ from apps.corrections.proving import delivery, lessons, services
 from apps.corrections.proving.candidate import Candidate
 from apps.corrections.proving.drift import drift
 from apps.corrections.proving.overrides import override_of
-from apps.corrections.proving.standing import Standing, standing
+from apps.corrections.proving.standing import ProofStatus, standing
 from apps.overlays.listing import list_overlays
 from apps.proposals.models import Proposal
 from apps.repos.models import Repository
@@ -117,5 +117,5 @@ def promotion_panel(request: HttpRequest, proposal: Proposal) -> str:
     return render_to_string("corrections/promotion_panel.html", context, request) if latest else ""
 
 
-def _drift(latest: Standing | None, suite: Suite | None = None) -> list[str]:
+def _drift(latest: ProofStatus | None, suite: Suite | None = None) -> list[str]:
     return list(drift(latest.run, suite)) if latest and latest.finding else []

@@ -26,25 +26,25 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Standing:
+class CaseRecord:
     trials: int = 0
     passes: int = 0
     flag: str = ""
 
 
-def standing(tallies: Iterable[Tally]) -> Standing:
+def standing(tallies: Iterable[Tally]) -> CaseRecord:
     """Sums up a case's history. It is not flaky for passing with one version and failing with another."""
     listed = list(tallies)
     trials, passes = sum(each.trials for each in listed), sum(each.passes for each in listed)
     if any(0 < each.passes < each.trials for each in listed):
-        return Standing(trials, passes, FLAKY)
+        return CaseRecord(trials, passes, FLAKY)
     flag = {0: ALWAYS_FAILS, trials: ALWAYS_PASSES}.get(passes, "") if trials >= FEWEST_TRIALS else ""
-    return Standing(trials, passes, flag)
+    return CaseRecord(trials, passes, flag)
 
 
 def standings(
     repository: Repository, name: str, target: Target, cases: Sequence[Case]
-) -> dict[str, Standing]:
+) -> dict[str, CaseRecord]:
     """Each case's record in past runs, leaving out cached copies and trials from before an edit."""
     latest = repository.runs.filter(target=name, config__cases=target.cases or "").defer(None)[:MOST_RUNS]
     now = {case.id: _content(case) for case in cases}

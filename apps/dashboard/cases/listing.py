@@ -18,7 +18,7 @@ from apps.core.pages import paged
 from apps.core.text import counted
 from apps.dashboard.cases import drafting
 from apps.dashboard.cases.drafts import DraftForm, latest_job
-from apps.dashboard.cases.history import ALWAYS_FAILS, ALWAYS_PASSES, FLAKY, Standing, standings
+from apps.dashboard.cases.history import ALWAYS_FAILS, ALWAYS_PASSES, FLAKY, CaseRecord, standings
 from apps.repos.pages import repository_or_404
 from apps.targets.loading import is_configured
 from apps.targets.pages import SelectedTarget, selected_target
@@ -39,7 +39,7 @@ MEANINGS = {
 @dataclass(frozen=True)
 class CaseRow:
     case: Case
-    standing: Standing
+    standing: CaseRecord
     fault: str | None
 
     @property

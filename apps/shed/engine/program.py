@@ -14,7 +14,7 @@ from apps.experiments.rules.exercise import Exercise, Ground, cannot_judge
 from apps.repos.objects import list_paths
 from apps.search import Phase, Verdict
 from apps.shed import proposing, services
-from apps.shed.engine.scale import UNMEASURED, RunScale
+from apps.shed.engine.removals import UNMEASURED, RunRemovalEvaluator
 from apps.shed.inventory import Inventory
 from apps.shed.models import Removal
 from apps.shed.rules.ablation import DEAD_WEIGHT, UNTESTED, Ablation, RemovalEffect
@@ -79,9 +79,9 @@ def _ablate(backend: RunBackend) -> str:
     search.measure_baseline()
     search.learn_noise()
     _return_to_baseline(backend)  # a resumed run goes through the steps again, on the trials that it has
-    scale = RunScale(backend, list(rows))
-    Ablation(list(rows), scale, _grounds(backend, rows).of, store).run()
-    return scale.stopped
+    evaluator = RunRemovalEvaluator(backend, list(rows))
+    Ablation(list(rows), evaluator, _grounds(backend, rows).of, store).run()
+    return evaluator.stopped
 
 
 def _grounds(backend: RunBackend, rows: Mapping[Component, Removal]) -> Grounds:

@@ -20,7 +20,7 @@ STORY_LIMIT = 30_000
 
 
 @dataclass(frozen=True)
-class Attempt:
+class AgentAttempt:
     stage: Stage  # as the agent left it
     observation: Observation
     trace: dict[str, Any]
@@ -28,7 +28,7 @@ class Attempt:
     crash: str
 
 
-def attempt(workspace: Workspace, case: Case, check_out: Callable[[], Stage]) -> Attempt:
+def attempt(workspace: Workspace, case: Case, check_out: Callable[[], Stage]) -> AgentAttempt:
     """`check_out` is called before each start of the agent."""
     target, spec = workspace.target, workspace.target.evaluator.agent_spec
     assert spec
@@ -52,7 +52,7 @@ def attempt(workspace: Workspace, case: Case, check_out: Callable[[], Stage]) ->
     return _observe(session, stages[-1])
 
 
-def _observe(session: Session, stage: Stage) -> Attempt:
+def _observe(session: Session, stage: Stage) -> AgentAttempt:
     record, skills, found = session.record, stage.skills_in(session.record), stage.changes()
     note = ""
     if found is None:
@@ -71,7 +71,7 @@ def _observe(session: Session, stage: Stage) -> Attempt:
         seconds=session.seconds,
         trace=as_story(trace, STORY_LIMIT),
     )
-    return Attempt(stage, observation, trace, session.secrets, session.crash)
+    return AgentAttempt(stage, observation, trace, session.secrets, session.crash)
 
 
 def _masked(changes: Changes, secrets: Collection[str]) -> Changes:

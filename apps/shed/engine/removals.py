@@ -53,7 +53,7 @@ def _explain(decision: Decision) -> str:
     return text
 
 
-class RunScale:
+class RunRemovalEvaluator:
     """Nothing is ledgered here, since what can go alone may yet prove needed."""
 
     def __init__(self, backend: RunBackend, components: Sequence[Component]) -> None:
