@@ -65,7 +65,7 @@ def serving(handler):
 def model_server(reply):
     """`reply(request)` returns the answer's text, `(status, body)` or `(status, body, headers)`.
 
-    The server has `base_url`, `requests` (the JSON bodies) and `headers` (with lower-case names).
+    The server has `base_url`, `paths`, `requests` (the JSON bodies) and `headers` (with lower-case names).
     """
     recording = threading.Lock()
 
@@ -73,11 +73,13 @@ def model_server(reply):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             with recording:
+                server.paths.append(self.path)
                 server.requests.append(request)
                 server.headers.append({name.lower(): value for name, value in self.headers.items()})
-            answer = reply(request) if self.path in SHAPES else (404, "no such path")
+            path = self.path.partition("?")[0]
+            answer = reply(request) if path in SHAPES else (404, "no such path")
             if isinstance(answer, str):
-                answer = (200, SHAPES[self.path](answer, request["model"]))
+                answer = (200, SHAPES[path](answer, request["model"]))
             status, body, *extra = answer
             # The client waits as long as it is told before a retry.
             self.respond(
@@ -86,5 +88,5 @@ def model_server(reply):
 
     with serving(Handler) as server:
         server.base_url = f"{server.address}/v1"
-        server.headers = []
+        server.headers, server.paths = [], []
         yield server

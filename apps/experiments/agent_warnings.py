@@ -1,15 +1,19 @@
 """What a person should know before a run spends money on an agent."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from apps.agentfiles.places import CLAUDE, CODEX, COPILOT, classify
 from apps.cases.case import Case
+from apps.cases.unread import unread_fields
+from apps.core.text import counted, listed, one_line, shorten
 from apps.providers.agents.credentials import credential_for
 from apps.providers.agents.installed import find_program
 from apps.providers.model import ModelError
 from apps.targets.schema import Target
 
 READERS = {"claude": CLAUDE, "codex": CODEX, "copilot": COPILOT}
+MOST_FIELDS, LONGEST_FIELD = 10, 40
 
 
 def agent_warnings(
@@ -25,6 +29,15 @@ def agent_warnings(
             yield str(error)
     if (subject := target.evaluator.agent_spec) is None:
         return
+    if unread := Counter(name for case in cases for name in unread_fields(case, target.evaluator.template)):
+        fields = [
+            f"`{shorten(one_line(name), LONGEST_FIELD)}` in {counted(count, 'case')}"
+            for name, count in unread.items()
+        ]
+        yield (
+            f"Unknown fields are ignored: {listed(fields, MOST_FIELDS)}. To show one to the agent, use it in "
+            "`evaluator.template`. To keep it as a label, move it under `metadata`."
+        )
     for path in editable:
         classification = classify(path)
         is_foreign = (

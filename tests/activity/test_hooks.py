@@ -158,3 +158,18 @@ def test_old_events_are_cleared(client, repository):
     HookEvent.objects.filter(detail="old").update(at=timezone.now() - timedelta(days=91))
     duties.clear_leftovers()
     assert HookEvent.objects.get().detail == "new"
+
+
+@pytest.mark.parametrize(
+    ("tool", "output", "failed"),
+    [
+        ("bash", "no\n<shellId: 1 completed with exit code 3>", True),
+        ("powershell", "<exited with exit code -1>\n", True),
+        ("bash", "<exited with exit code 3>\n<shellId: 0 completed with exit code 0>", False),
+        ("view", "<exited with exit code 3>", False),
+    ],
+)
+def test_a_copilot_command_fails_by_its_exit_code(tool, output, failed):
+    result = {"resultType": "success", "textResultForLlm": output}
+
+    assert summarise({"sessionId": "s", "toolName": tool, "toolResult": result})["failed"] is failed

@@ -87,3 +87,13 @@ def test_every_hook_payload_is_recognised_without_being_told_its_agent_or_event(
     if agent == "copilot":  # each of these was configured twice, in both spellings
         prompts = [row for row in logged if row["configured_as"] == "userPromptSubmitted"]
         assert stored.filter(name="UserPromptSubmit").count() == len(prompts)
+
+
+def test_copilots_failed_command_is_a_failure_in_both_spellings_of_its_hook(samples):
+    events = [summarise(row["payload"]) for row in rows(samples / "copilot/hooks.jsonl")]
+    commands = [each for each in events if (each["name"], each["tool"].lower()) == ("PostToolUse", "bash")]
+
+    assert {(each["tool"], each["detail"]) for each in commands if each["failed"]} == {
+        ("bash", "ls build"),
+        ("Bash", "ls build"),
+    }

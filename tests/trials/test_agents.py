@@ -215,6 +215,51 @@ def test_an_outage_that_lasts_leaves_a_run_to_resume(stage):
 
 
 @pytest.mark.parametrize(
+    ("said", "status", "words"),
+    [
+        ("API Error: 400 You have reached your specified API usage limits.", 400, "usage limits"),
+        ("Failed to authenticate. OAuth token has expired.", 401, "Check the key in ANTHROPIC_API_KEY"),
+    ],
+)
+def test_a_spending_limit_or_an_expired_token_leaves_a_run_to_resume(stage, said, status, words):
+    run = stage(f"finish({said!r}, is_error=True, api_error_status={status})").run()
+
+    assert run.can_resume
+    assert not Trial.objects.exists()
+    assert words in run.error + run.job.error
+
+
+def test_a_login_that_expired_leaves_a_run_to_resume(stage, tmp_path, monkeypatch):
+    project, saved = stage("finish('done')", subject={"login": True}), tmp_path / ".credentials.json"
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    saved.write_text(json.dumps({"claudeAiOauth": {"accessToken": KEY, "expiresAt": 5}}))
+
+    run = project.run()
+
+    assert run.can_resume
+    assert not Trial.objects.exists()
+    assert "login has expired" in run.error + run.job.error
+    saved.write_text(json.dumps({"claudeAiOauth": {"accessToken": KEY}}))
+    assert project.resume().baseline.score == 1
+
+
+def test_an_open_model_behind_an_agent_is_graded_on_its_answer(stage):
+    script = "finish('<think>Hm.</think>done')"
+
+    run = stage(script, subject={"base_url": "http://127.0.0.1:1"}).run()
+
+    assert run.baseline.score == 1
+
+
+def test_a_field_that_nothing_reads_is_named_before_the_run(stage):
+    case = {"input": "Go", "expected": "done", "setup": "make", "tone": "dry", "category": "easy"}
+
+    run = stage("", [case], subject={"template": "{tone}: {input}"}).start()
+
+    assert any("are ignored: `setup` in 1 case. " in warning for warning in run.warnings)
+
+
+@pytest.mark.parametrize(
     ("script", "cause"),
     [
         ("tool('Bash')", "ended with no final record"),

@@ -31,6 +31,9 @@ TELLING_FIELDS = (
 ARGUMENTS = ("skill", "command", *PATH_ARGUMENTS, "pattern", "url", "query", "description")
 DESCRIPTIONS = ("prompt", "last_assistant_message", "response", "message", "file_path")
 CAUSES = ("source", "reason", "trigger", "agent_type", "agentType")
+SHELL_TOOL = re.compile(r"bash|shell", re.IGNORECASE)
+# Copilot calls any command that ran a success. Only the note that ends its output has the exit code.
+FAILED_COMMAND = re.compile(r"<(?:shellId: [^<>\n]+ completed|exited) with exit code -?[1-9]\d*>\s*\Z")
 WRAP_UP = re.compile(
     r"(?:(?:ok|okay|great|perfect|good|all|we're|i'm)\W+){0,3}"
     r"(?:(?:done|bye|goodbye|thanks|thank you|/exit|wrapping up|ship it|that's all)[^\w?]*){1,3}",
@@ -51,10 +54,6 @@ def summarise(
     if agent == COPILOT and not transcript:
         transcript = str(agent_home(COPILOT) / "session-state" / PurePath(session).name / "events.jsonl")
     stamped = _seconds(payload.get("timestamp"))
-    result = _first(payload, dict, "toolResult", "tool_result") or {}
-    failed = (
-        name.endswith(("Failure", "ErrorOccurred")) or _text(result, "resultType", "result_type") == "failure"
-    )
     detail = beginning(_detail(payload))
     from_subagent = _text(payload, "agent_id", "agentId")
     # People say goodbye and leave the session open for days.
@@ -70,7 +69,7 @@ def summarise(
         "name": beginning(name, 64),
         "tool": beginning(_text(payload, "tool_name", "toolName")),
         "detail": detail,
-        "failed": failed,
+        "failed": name.endswith(("Failure", "ErrorOccurred")) or _tool_failed(payload),
         "automatic": bool(from_subagent) or detail.startswith("<task-notification>"),
         "transcript": transcript if is_ending else "",
     }
@@ -81,6 +80,14 @@ def _name(payload: Payload, configured_as: str) -> str:
     name = _text(payload, "hook_event_name", "hookName") or configured_as or next(told, "")
     name = name[:1].upper() + name[1:]
     return OTHER_SPELLINGS.get(name, name)
+
+
+def _tool_failed(payload: Payload) -> bool:
+    result = _first(payload, dict, "toolResult", "tool_result") or {}
+    if _text(result, "resultType", "result_type") == "failure":
+        return True
+    output = _text(result, "textResultForLlm", "text_result_for_llm")
+    return bool(SHELL_TOOL.search(_text(payload, "tool_name", "toolName")) and FAILED_COMMAND.search(output))
 
 
 def _agent(payload: Payload, transcript: str, claimed: str) -> str:

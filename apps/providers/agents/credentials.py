@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from apps.core.errors import OutageError
 from apps.providers.agents import codex, copilot
 from apps.providers.agents.records import Event, events
 from apps.providers.agents.spec import AgentSpec
@@ -34,6 +35,7 @@ class Credential:
 
 
 def credential_for(spec: AgentSpec) -> Credential:
+    """Raises ModelError, or OutageError for a login that has expired, as it may in the middle of a run."""
     if spec.login:
         found = {"claude": _claude_login, "codex": _codex_login, "copilot": _copilot_login}[spec.name]()
         if found is None:
@@ -54,15 +56,17 @@ def credential_for(spec: AgentSpec) -> Credential:
 def obstacle(spec: AgentSpec) -> str | None:
     try:
         credential_for(spec)
-    except ModelError as error:
+    except (ModelError, OutageError) as error:
         return str(error)
     return None
 
 
 def _claude_login() -> Credential | None:
     login = _saved("CLAUDE_CONFIG_DIR", ".claude", ".credentials.json")["claudeAiOauth"]
-    expired = 0 < login["expiresAt"].count < time.time() * 1000
-    token = os.environ.get(CLAUDE_TOKEN, "").strip() or ("" if expired else login["accessToken"].text)
+    given = os.environ.get(CLAUDE_TOKEN, "").strip()
+    if not given and 0 < login["expiresAt"].count < time.time() * 1000:
+        raise OutageError(f"The Claude Code login has expired. {SIGN_IN['claude']}.")
+    token = given or login["accessToken"].text
     return Credential({CLAUDE_TOKEN: token}) if token else None
 
 

@@ -17,21 +17,34 @@ AWAY = re.compile(
     r"|stream disconnected|error sending request|reconnecting|API error: unknown",
     re.IGNORECASE,
 )
-UNPAID = re.compile(r"insufficient_quota|quota exceeded|current quota|credit balance|billing", re.IGNORECASE)
+UNPAID = re.compile(
+    r"insufficient_quota|quota exceeded|current quota|credit.balance|billing|API usage limits|spend_limit",
+    re.IGNORECASE,
+)
+# A login is passed without its refresh token, so Codex reports its expiry as a refresh that failed.
+EXPIRED = re.compile(
+    r"(?:token|login|session|key)(?: included in the request)?[ _](?:has |is )?expired|ExpiredToken"
+    r"|token could not be refreshed|failed to refresh token",
+    re.IGNORECASE,
+)
 REFUSED = re.compile(r"authenticat|unauthorized|invalid.{0,10}key|not logged in|/login", re.IGNORECASE)
 
 
 def is_outage(record: Record) -> bool:
-    if record.succeeded or UNPAID.search(record.error):
+    if record.succeeded or _needs_a_person(record):
         return not record.succeeded
     if record.status:
-        return record.status in (402, 408, 429) or record.status >= 500
+        return record.status in (408, 429) or record.status >= 500
     return bool(AWAY.search(record.error))
 
 
+def _needs_a_person(record: Record) -> bool:
+    return record.status == 402 or bool(UNPAID.search(record.error) or EXPIRED.search(record.error))
+
+
 def patience(spec: AgentSpec, record: Record) -> float:
-    """Seconds to wait for an outage to end. An empty account or a wrong address needs a person."""
-    if record.status == 402 or UNPAID.search(record.error):
+    """Seconds to wait for an outage to end. Waiting mends no account, expired token or wrong address."""
+    if _needs_a_person(record):
         return 0
     was_reached = record.status or record.steps or not spec.base_url
     return min(spec.outage_minutes * 60, math.inf if was_reached else UNREACHED_PATIENCE)
@@ -40,7 +53,8 @@ def patience(spec: AgentSpec, record: Record) -> float:
 def explain(spec: AgentSpec, record: Record, outcome: Outcome) -> str:
     said = shorten(one_line(record.error), LONGEST_QUOTE).rstrip(".")
     if is_outage(record):
-        return f"{spec.title} cannot use {spec.endpoint} at present ({said})."
+        cause = f"{spec.title} cannot use {spec.endpoint} at present ({said})."
+        return f"{cause} {_credential_fix(spec)}" if EXPIRED.search(record.error) else cause
     if outcome.timed_out and not said:
         return f"{spec.title} timed out after {spec.timeout:g} s. Raise `timeout` if the task needs longer."
     if outcome.status == 127 and not record.steps:
@@ -53,9 +67,13 @@ def installation(spec: AgentSpec) -> str:
     return f"Install it with `npm install -g {spec.product.package}`."
 
 
+def _credential_fix(spec: AgentSpec) -> str:
+    return f"{SIGN_IN[spec.name]}." if spec.login else f"Check the key in {spec.key_variable}."
+
+
 def _fix(spec: AgentSpec, record: Record, said: str) -> str:
     if record.status in (401, 403) or REFUSED.search(said):
-        return f"{SIGN_IN[spec.name]}." if spec.login else f"Check the key in {spec.key_variable}."
+        return _credential_fix(spec)
     if record.status == 404:
         return "Check `model` and `base_url`."
     if re.search(r"unknown option|unexpected argument", said):

@@ -23,6 +23,7 @@ from apps.providers.agents.program import Access, Program
 from apps.providers.agents.records import Record, events
 from apps.providers.agents.spec import AgentName, AgentSpec
 from apps.providers.model import PAUSED, Watcher
+from apps.providers.reasoning import without_reasoning
 from apps.providers.waiting import POLL_SECONDS
 from apps.sandbox import Call, Outcome, Sandbox
 
@@ -96,6 +97,7 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
         for event in events(outcome.stdout.split("\n")):
             program.read(event, record)
         program.read_transcripts(home, record)
+    record.output = without_reasoning(record.output)
     _mask(record, outcome)
     ended_early = bool(output_watcher and output_watcher.has_answer and not record.succeeded)
     crash = "" if record.succeeded or ended_early else explain(spec, record, outcome)

@@ -16,8 +16,9 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 from apps.core.text import storable
 from apps.providers.hosted import failures
 from apps.providers.hosted.endpoint import CONNECT_SECONDS, Endpoint
-from apps.providers.hosted.prices import price
+from apps.providers.hosted.prices import ReportedCost, price
 from apps.providers.model import ModelSpec, Reply
+from apps.providers.reasoning import without_reasoning
 
 # OpenAI's reasoning models refuse the old name, and some compatible servers ignore the new one.
 OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
@@ -47,9 +48,10 @@ class Choice(BaseModel):
 
 class PromptDetails(BaseModel):
     cached_tokens: NonNegativeInt | None = None
+    cache_write_tokens: NonNegativeInt | None = None
 
 
-class Usage(BaseModel):
+class Usage(ReportedCost):
     prompt_tokens: NonNegativeInt | None = None
     completion_tokens: NonNegativeInt | None = None
     prompt_tokens_details: PromptDetails | None = None
@@ -77,7 +79,7 @@ class ChatCompletions:
 
     async def greet(self, client: AsyncOpenAI) -> None:
         with failures.sorted_out(APIConnectionError, APIStatusError, self.endpoint, self.spec):
-            await client.get("/models", cast_to=str)
+            await client.get(self.endpoint.address("/models"), cast_to=str)
 
     async def ask(self, client: AsyncOpenAI, instructions: str, prompt: str) -> Reply:
         messages = [{"role": "system", "content": instructions}] if instructions.strip() else []
@@ -85,10 +87,11 @@ class ChatCompletions:
         wanted = {"temperature": self.spec.temperature, self._limit_name: self.spec.max_tokens}
         settings = {name: value for name, value in wanted.items() if value is not None}
         body = {"model": self.spec.model, "messages": messages, **settings}
+        url = self.endpoint.address("/chat/completions")
         with failures.sorted_out(APIConnectionError, APIStatusError, self.endpoint, self.spec):
             try:
                 # As text, because the SDK's own parsing accepts malformed replies.
-                return self._read(await client.post("/chat/completions", body=body, cast_to=str))
+                return self._read(await client.post(url, body=body, cast_to=str))
             except BadRequestError as error:
                 if FILTERED_PROMPT.search(error.response.text):
                     return Reply("", None, refused=True)
@@ -110,18 +113,22 @@ class ChatCompletions:
         if choice.finish_reason == "error":
             raise failures.BusyError(f"{self.endpoint.url} failed in the middle of a reply", status=500)
         return Reply(
-            storable(choice.message.text),
+            storable(without_reasoning(choice.message.text)),
             self._price(completion.usage or Usage(), completion.model or self.spec.model),
             truncated=choice.finish_reason == "length",
             refused=bool(choice.message.refusal) or choice.finish_reason == "content_filter",
         )
 
     def _price(self, usage: Usage, model: str) -> float | None:
+        if usage.dollars is not None:
+            return usage.dollars
         if usage.prompt_tokens is None or usage.completion_tokens is None:
             return None
+        details = usage.prompt_tokens_details or PromptDetails()
         tokens = genai_prices.Usage(
             input_tokens=usage.prompt_tokens,
             output_tokens=usage.completion_tokens,
-            cache_read_tokens=(usage.prompt_tokens_details or PromptDetails()).cached_tokens,
+            cache_read_tokens=details.cached_tokens,
+            cache_write_tokens=details.cache_write_tokens,
         )
         return price(tokens, [model, self.spec.model], self.endpoint.url, "openai")

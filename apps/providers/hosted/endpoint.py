@@ -20,6 +20,14 @@ class Endpoint:
     key_variable: str
     key: str = field(repr=False)
 
+    def address(self, path: str, *, overlap: str = "") -> str:
+        """The URL of one request. `overlap` is a start of `path` with which the URL may already end.
+
+        The SDKs would append the path to a query, such as Azure's `?api-version=`.
+        """
+        parts = urlsplit(self.url)
+        return parts._replace(path=parts.path.rstrip("/").removesuffix(overlap) + path, fragment="").geturl()
+
     def connection_settings(self, headers: Mapping[str, str]) -> dict[str, Any]:
         """For an SDK's HTTP client. It then sends these headers and the plain ones, and no others."""
 

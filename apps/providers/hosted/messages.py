@@ -9,8 +9,9 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 from apps.core.text import storable
 from apps.providers.hosted import failures
 from apps.providers.hosted.endpoint import CONNECT_SECONDS, Endpoint
-from apps.providers.hosted.prices import price
+from apps.providers.hosted.prices import ReportedCost, price
 from apps.providers.model import ModelError, ModelSpec, Reply
+from apps.providers.reasoning import without_reasoning
 
 # The API requires a limit. This leaves room for thinking, and is below the size that needs streaming.
 DEFAULT_MAX_TOKENS = 16_000
@@ -23,7 +24,7 @@ class Block(BaseModel):
     text: str = ""
 
 
-class Usage(BaseModel):
+class Usage(ReportedCost):
     input_tokens: NonNegativeInt | None = None
     output_tokens: NonNegativeInt | None = None
     cache_creation_input_tokens: NonNegativeInt | None = None
@@ -45,7 +46,7 @@ class Messages:
         # Anthropic takes the key as a bearer token. Some gateways know only its older header.
         headers = {"X-Api-Key": self.endpoint.key} if self.spec.base_url and self.endpoint.key else {}
         client = AsyncAnthropic(
-            base_url=self.endpoint.url.rstrip("/").removesuffix("/v1"),
+            base_url=self.endpoint.url,
             api_key="unused",  # without one, the SDK would look in the environment and the home folder
             max_retries=0,
             timeout=Timeout(None, connect=CONNECT_SECONDS),
@@ -57,7 +58,7 @@ class Messages:
 
     async def greet(self, client: AsyncAnthropic) -> None:
         with failures.sorted_out(APIConnectionError, APIStatusError, self.endpoint, self.spec):
-            await client.get("/v1/models", cast_to=str)
+            await client.get(self.endpoint.address("/v1/models", overlap="/v1"), cast_to=str)
 
     async def ask(self, client: AsyncAnthropic, instructions: str, prompt: str) -> Reply:
         if not prompt.strip():
@@ -73,23 +74,27 @@ class Messages:
             body["system"] = instructions
         if self.spec.temperature is not None:
             body["temperature"] = self.spec.temperature
+        url = self.endpoint.address("/v1/messages", overlap="/v1")
         with failures.sorted_out(APIConnectionError, APIStatusError, self.endpoint, self.spec):
             # As text, because the SDK's own parsing accepts malformed replies.
-            return self._read(await client.post("/v1/messages", body=body, cast_to=str))
+            return self._read(await client.post(url, body=body, cast_to=str))
 
     def _read(self, body: str) -> Reply:
         try:
             message = Message.model_validate_json(body)
         except ValidationError:
             raise failures.unreadable(body, "a message", self.endpoint, self.spec) from None
+        text = "".join(block.text for block in message.content if block.type == "text")
         return Reply(
-            storable("".join(block.text for block in message.content if block.type == "text")),
+            storable(without_reasoning(text)),
             self._price(message.usage or Usage(), message.model or self.spec.model),
             truncated=message.stop_reason in CUT_OFF,
             refused=message.stop_reason == "refusal",
         )
 
     def _price(self, usage: Usage, model: str) -> float | None:
+        if usage.dollars is not None:
+            return usage.dollars
         if usage.input_tokens is None or usage.output_tokens is None:
             return None
         written, read = usage.cache_creation_input_tokens or 0, usage.cache_read_input_tokens or 0

@@ -86,6 +86,11 @@ def test_only_printing_a_skill_is_using_it(command, skills):
         ("Overloaded", 529, 1800),
         ("stream disconnected before completion", 0, 20),
         ("Credit balance is too low", 400, 0),
+        ("You have reached your specified workspace API usage limits", 0, 0),
+        ("You've hit your usage limit", 429, 1800),
+        ("Provided authentication token is expired. Please try signing in again.", 401, 0),
+        ("Your access token could not be refreshed. Please log out and sign in again.", 0, 0),
+        ("The security token included in the request is expired", 403, 0),
     ],
 )
 def test_how_long_an_outage_is_waited_out(error, status, seconds):
