@@ -31,11 +31,13 @@ def shape(path):
         return set(database.execute(SHAPE))
 
 
-def test_a_new_database_is_the_one_that_an_upgrade_makes(overgraft, data_folder, migrated_database):
+def test_a_new_database_is_the_one_that_an_upgrade_makes(overgraft, data_folder, tmp_path):
+    new = tmp_path / "new"
+    assert overgraft("repo", "list", DATABASE_URL="", OVERGRAFT_HOME=str(new)).returncode == 0
     assert overgraft("restore", FIRST, DATABASE_URL="").returncode == 0
     assert overgraft("repo", "list", DATABASE_URL="").returncode == 0
 
-    assert shape(data_folder / "overgraft.sqlite3") == shape(migrated_database / "overgraft.sqlite3")
+    assert shape(data_folder / "overgraft.sqlite3") == shape(new / "overgraft.sqlite3")
 
 
 def test_a_first_start_that_is_killed_leaves_no_table(data_folder):
