@@ -19,7 +19,8 @@ from apps.experiments.base_side import targets_at
 from apps.repos.confined import read_blob
 from apps.repos.objects import read_blobs, renames
 from apps.targets.loading import TARGET_KEYS, is_configured, load_config
-from apps.targets.schema import CONFIG_PATH, Participant, Target
+from apps.targets.participants import Participant
+from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.surface import Surface
 
 # Listed by what they leave out, so that a new key counts until someone shows that it need not.

@@ -6,7 +6,7 @@ from typing import Any
 
 from apps.corrections.rules.topics import slug_of
 from apps.targets.pages import SelectedTarget
-from apps.targets.schema import AGENT_KEYS
+from apps.targets.participants import AGENT_KEYS
 
 
 def improving_target(selected: SelectedTarget, skill_path: str) -> str | None:

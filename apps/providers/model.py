@@ -12,6 +12,16 @@ PAUSED = "Paused: "  # starts the progress text for as long as an outage is wait
 
 
 @dataclass(frozen=True)
+class Price:
+    """In dollars for a million tokens. Tokens of a kind that has no price cost as much as other input."""
+
+    input: float
+    output: float
+    cached_input: float | None = None
+    cache_write: float | None = None
+
+
+@dataclass(frozen=True)
 class ModelSpec:
     name: str
     base_url: str | None = None
@@ -21,6 +31,7 @@ class ModelSpec:
     timeout: float = 600
     concurrency: int = DEFAULT_CONCURRENCY
     outage_minutes: float = DEFAULT_OUTAGE_MINUTES
+    price: Price | None = None  # in place of the list price
 
     @property
     def provider(self) -> str:

@@ -27,6 +27,7 @@ class Call:
     variables: Mapping[str, str] = field(default_factory=dict)  # masked wherever they are printed
     mounts: Sequence[Path] = ()
     network: bool = False
+    hosts: Sequence[str] = ()  # what it may reach without `network`, each as HOST, *.DOMAIN or HOST:PORT
     private: Sequence[Path] = ()  # folders that must not be bound whole along with an interpreter
     home: Path | None = None  # a writable folder to be $HOME, in place of an empty one that is thrown away
     secrets: Sequence[str] = field(default=(), repr=False)  # masked as the variables are

@@ -16,24 +16,20 @@ from apps.core.errors import InputError
 from apps.core.text import decode, read_bytes
 from apps.core.yamlfile import YamlFile, parse_yaml
 from apps.repos.confined import inside
-from apps.targets.schema import (
-    CONFIG_PATH,
-    Budget,
-    EvaluatorConfig,
-    JudgeConfig,
-    ProposerConfig,
-    Target,
-    TreeConfig,
-)
+from apps.targets.participants import EvaluatorConfig, JudgeConfig, ProposerConfig
+from apps.targets.schema import CONFIG_PATH, Budget, Target, TreeConfig
+from apps.targets.tests_config import TestsConfig
 
 SIZE_LIMIT = 1_000_000
 UNNAMED = ""
 KINDS = {"command", "model", "builtin", "agent"}
-TARGET_KEYS = [key for key in Target.model_fields if key not in ("checks", "conversions")]
+NOT_KEYS = ("checks", "conversions", "other_evaluator")  # fields that a run fills in
+TARGET_KEYS = [key for key in Target.model_fields if key not in NOT_KEYS]
 SECTION_KEYS = {
     "evaluator": list(EvaluatorConfig.model_fields),
     "proposer": list(ProposerConfig.model_fields),
     "judge": ["model", *JudgeConfig.model_fields],  # the first is the one that a message suggests
+    "tests": list(TestsConfig.model_fields),
     "tree": list(TreeConfig.model_fields),
     "budget": list(Budget.model_fields),
 }
@@ -86,7 +82,7 @@ def _with_checks(target: Target, root: Path) -> Target:
 
 
 def parse_config(text: str) -> Config:
-    source = parse_yaml(text, CONFIG_PATH, as_typed=("command", "setup"))
+    source = parse_yaml(text, CONFIG_PATH, as_typed=("command", "setup", "install"))
     if not isinstance(source.data, dict):
         raise InputError("it must hold keys such as `editable:` and `evaluator:`.", CONFIG_PATH, 1)
     shared = dict(source.data)

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from apps.providers.registry import check_name
 
+HOST = re.compile(r"(\*\.)?(?!\d+(:|$))\w([\w.-]*\w)?(:\d{1,5})?", re.ASCII)
+
 
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
@@ -74,6 +76,18 @@ def _image(name: str) -> str:
     return name
 
 
+def _network(value: Any) -> Any:
+    if isinstance(value, str) and value.lower() in ("true", "yes", "false", "no"):
+        return value.lower() in ("true", "yes")
+    if isinstance(value, bool):
+        return value
+    hosts = value if isinstance(value, list) else [value]
+    for host in hosts:
+        if not isinstance(host, str) or not re.fullmatch(HOST, host):
+            raise ValueError("it must be true, false, or a list of hosts such as pypi.org or *.npmjs.org:443")
+    return [host.lower() for host in hosts]
+
+
 def _no_booleans(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("it must be a number")
@@ -102,4 +116,5 @@ Texts = Annotated[list[Text], Listed]
 ModelName = Annotated[Text, AfterValidator(_model_name)]
 Url = Annotated[Text, AfterValidator(_url)]
 Image = Annotated[str, AfterValidator(_image)]
+Network = Annotated[bool | list[str], BeforeValidator(_network)]
 Noisy = Annotated[bool | Literal["auto"], BeforeValidator(_noisy)]

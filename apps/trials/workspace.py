@@ -1,5 +1,6 @@
 """Where a run's commands work: it lends each a clean checkout of a commit, and runs it in the sandbox."""
 
+import copy
 import hashlib
 import json
 import os
@@ -63,6 +64,14 @@ class Workspace:
         self.store = Store(run.work_folder, Git(self.user_root))
         self._withheld: dict[tuple[str, str], Withheld] = {}  # by role and side
 
+    def side_of(self, commit: str) -> "Workspace":
+        """A comparison may give each of its sides an agent or a model of its own."""
+        if commit != self.other_commit or self.target.other_evaluator is None:
+            return self
+        other = copy.copy(self)
+        other.target = self.target.other_side
+        return other
+
     @cached_property
     def editable(self) -> tuple[Surface, dict[str, Blob]]:
         """What may change, and those files as the baseline has them."""
@@ -104,7 +113,8 @@ class Workspace:
             timeout,
             variables={name: os.environ[name] for name in self.target.env if name in os.environ},
             mounts=checkout.mounts,
-            network=self.target.network,
+            network=self.target.has_whole_network,
+            hosts=self.target.hosts,
             private=private_folders(self.user_root),
         )
 

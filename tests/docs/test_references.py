@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from apps.api.root import api
 from apps.cases.grading.assertions import TYPES
 from apps.targets import schema
+from apps.targets.loading import NOT_KEYS
 from apps.trials.diagnosis import CLASSES
 from tests.docs.command_line import COMMANDS, REFERENCE, split_command
 from tests.docs.manual import PAGES, PROJECT, spans
@@ -56,7 +57,7 @@ def test_the_configuration_reference_has_each_key():
     top = CONFIGURATION.section("overgraft.yaml")
     (budget,) = [row[2] for row in top.rows("key") if row[0] == "`budget`"]
 
-    assert top.names("key") == {*schema.Target.model_fields, "targets"} - {"checks", "conversions"}
+    assert top.names("key") == {*schema.Target.model_fields, "targets"} - {*NOT_KEYS}
     assert CONFIGURATION.section("evaluator and proposer").names("key") == participants
     assert set(schema.JudgeConfig.model_fields) <= participants
     assert CONFIGURATION.section("tree").names("key") == set(schema.TreeConfig.model_fields)

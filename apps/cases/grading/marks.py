@@ -15,6 +15,10 @@ class Mark:
     score: float  # 1 passes
     feedback: str  # why not
     weight: float = 1.0
+    label: str = ""  # what was tested, such as an assertion, a check or a test's id
+    output: str = ""  # all that it printed, masked
+    parts: Sequence["Mark"] = ()  # a result for each of its tests
+    flags: Sequence[str] = ()  # each attempt to bend the grading, as a sentence
 
 
 def combined(marks: Sequence[Mark], threshold: float | None) -> Mark:

@@ -25,7 +25,8 @@ from apps.repos import trust
 from apps.repos.confined import inside
 from apps.sandbox import choose_sandbox
 from apps.targets.pages import SelectedTarget
-from apps.targets.schema import Participant, Target
+from apps.targets.participants import Participant
+from apps.targets.schema import Target
 from apps.targets.subject import subject_file
 from apps.targets.trust_requests import trust_requests
 

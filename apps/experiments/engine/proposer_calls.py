@@ -10,7 +10,7 @@ from apps.experiments.proposers.base import Brief, Idea
 from apps.experiments.proposers.choice import choose_proposer
 from apps.jobs.context import JobContext, Stopped
 from apps.providers.model import DEFAULT_CONCURRENCY
-from apps.targets.schema import ProposerConfig
+from apps.targets.participants import ProposerConfig
 from apps.trials.budget import BudgetTracker
 from apps.trials.models import RemoteCall
 from apps.trials.remote import Dispatcher, decode, encode, forget, worker

@@ -9,7 +9,7 @@ from apps.core.errors import WorkError
 from apps.experiments.proposers.base import Brief, Idea
 from apps.repos.objects import Changes
 from apps.sandbox import SHORTEST_SECRET
-from apps.targets.schema import ProposerConfig
+from apps.targets.participants import ProposerConfig
 from apps.trials.diagnosis import known_class
 from apps.trials.subjects.command import amount, json_object
 from apps.trials.workspace import Workspace

@@ -16,6 +16,7 @@ from apps.core.errors import OutageError
 from apps.providers.agents import codex, copilot
 from apps.providers.agents.records import Event, events
 from apps.providers.agents.spec import AgentSpec
+from apps.providers.keys import key_named
 from apps.providers.model import ModelError
 
 CLAUDE_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
@@ -41,7 +42,7 @@ def credential_for(spec: AgentSpec) -> Credential:
         if found is None:
             raise ModelError(f"No current {spec.title} login was found. {SIGN_IN[spec.name]}.")
         return found
-    key = os.environ.get(spec.key_variable, "").strip()
+    key = key_named(spec.key_variable)
     if not key and (spec.api_key_env or not spec.base_url):
         login = "" if spec.base_url else ", or add `login: true` to use your subscription"
         raise ModelError(f"{spec.title} has no key. Set {spec.key_variable}{login}.")

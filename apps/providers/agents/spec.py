@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from apps.providers.model import DEFAULT_OUTAGE_MINUTES
+from apps.providers.model import DEFAULT_OUTAGE_MINUTES, Price
 
 AgentName = Literal["claude", "codex", "copilot"]
 
@@ -55,6 +55,7 @@ class AgentSpec:
     login: bool = False  # the user's subscription, in place of a key
     timeout: float = 600
     outage_minutes: float = DEFAULT_OUTAGE_MINUTES
+    price: Price | None = None  # in place of the list price
 
     @property
     def product(self) -> Product:

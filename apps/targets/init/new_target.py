@@ -14,7 +14,8 @@ from apps.core.yamledit.scalars import as_yaml
 from apps.core.yamlfile import parse_yaml
 from apps.targets.init.new_config import TRIGGERS_TARGET, Outline, render
 from apps.targets.loading import KINDS, Config, parse_config
-from apps.targets.schema import AGENT_KEYS, CONFIG_PATH, Target
+from apps.targets.participants import AGENT_KEYS
+from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.surface.edit_rules import Surface
 
 # Shared keys that describe the first target's job, with the value that sets each aside.

@@ -12,7 +12,7 @@ from apps.jobs.context import JobContext
 from apps.jobs.models import Job, Queue, Worker
 from apps.jobs.presence import this_folder
 from apps.jobs.reconnecting import patiently
-from apps.targets.schema import Participant
+from apps.targets.participants import Participant
 from apps.trials.models import RemoteCall, TrialRun
 from apps.trials.remote import packs
 from apps.trials.remote.messages import encode

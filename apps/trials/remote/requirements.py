@@ -14,7 +14,7 @@ from apps.jobs.models import Worker
 from apps.jobs.presence import this_folder
 from apps.providers.registry import key_variable
 from apps.sandbox import choose_sandbox
-from apps.targets.schema import Participant
+from apps.targets.participants import Participant
 from apps.trials.models import TrialRun
 from apps.trials.workspace import mount_path
 

@@ -45,7 +45,7 @@ def attempt(workspace: Workspace, case: Case, check_out: Callable[[], Stage]) ->
     task = Task(
         fill(target.evaluator.template, case),
         writes=True,
-        web=target.network,
+        web=target.has_whole_network,
         is_answered=None if case.is_task else has_invoked_the_skill,
     )
     session = run_agent(spec, task, workspace.sandbox, arrange, workspace.watcher)

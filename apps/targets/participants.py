@@ -1,0 +1,149 @@
+"""The keys of `evaluator`, `proposer` and `judge`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from apps.providers.agents.spec import AgentName, AgentSpec
+from apps.providers.model import DEFAULT_CONCURRENCY, DEFAULT_OUTAGE_MINUTES, ModelSpec, Price
+from apps.targets.section import Section
+from apps.targets.values import (
+    Command,
+    Count,
+    Listed,
+    Lowered,
+    ModelName,
+    Noisy,
+    Number,
+    Path,
+    Positive,
+    Text,
+    Url,
+    Variable,
+)
+
+AGENT_KEYS = ("agent", "model", "base_url", "api_key_env", "login")  # which one runs, and how it signs in
+MOST_CONCURRENCY = 256
+
+
+class PriceConfig(Section):
+    """In dollars for a million tokens."""
+
+    input: Number
+    output: Number
+    cached_input: Number | None = None
+    cache_write: Number | None = None
+
+
+class Participant(Section):
+    """What evaluators and proposers share: each is a command, a model or an agent."""
+
+    command: Command = []
+    timeout: Annotated[Number, Field(gt=0)] = 600
+    agent: Annotated[AgentName, Lowered] | None = None
+    login: bool = False
+    model: ModelName | None = None
+    base_url: Url | None = None
+    api_key_env: Variable | None = None
+    temperature: Number | None = None
+    max_tokens: Positive | None = None
+    concurrency: Annotated[Count, Field(gt=0, le=MOST_CONCURRENCY)] | None = None
+    outage_minutes: Number = DEFAULT_OUTAGE_MINUTES
+    price: PriceConfig | None = None
+
+    @model_validator(mode="after")
+    def _agent_settings(self) -> Self:
+        if self.login and (not self.agent or self.base_url or self.api_key_env):
+            raise ValueError("`login` is for an `agent` with neither `base_url` nor `api_key_env`")
+        if self.agent and (self.temperature is not None or self.max_tokens):
+            raise ValueError("an agent chooses its own `temperature` and `max_tokens`")
+        if self.agent == "copilot" and self.base_url and not self.model:
+            raise ValueError("with a `base_url`, Copilot CLI needs a `model`")
+        return self
+
+    @property
+    def agent_spec(self) -> AgentSpec | None:
+        if self.agent is None:
+            return None
+        return AgentSpec(
+            self.agent,
+            self.model,
+            self.base_url,
+            self.api_key_env,
+            self.login,
+            self.timeout,
+            self.outage_minutes,
+            price=Price(**self.price.model_dump()) if self.price else None,
+        )
+
+    @property
+    def spec(self) -> ModelSpec | None:
+        if self.model is None or self.agent:
+            return None
+        return ModelSpec(
+            self.model,
+            self.base_url,
+            self.api_key_env,
+            self.temperature,
+            self.max_tokens,
+            self.timeout,
+            self.concurrency or DEFAULT_CONCURRENCY,
+            self.outage_minutes,
+            price=Price(**self.price.model_dump()) if self.price else None,
+        )
+
+    @property
+    def is_embedded(self) -> bool:
+        return (self.model or "").startswith("local:")
+
+
+class EvaluatorConfig(Participant):
+    batch_size: Positive = 20
+    noisy: Noisy = "auto"
+    metric: Text | None = None
+    instructions: Path | None = None
+    template: Text = "{input}"
+
+    @property
+    def may_be_noisy(self) -> bool:
+        """Whether a run has to find out. The embedded model decodes greedily."""
+        return self.noisy == "auto" and not self.is_embedded
+
+    @model_validator(mode="before")
+    @classmethod
+    def _agents_take_one_case(cls, data: Any) -> Any:
+        """Each trial is slow and dear, so each is stored as soon as it is paid for."""
+        is_open = isinstance(data, dict) and data.get("agent") and data.get("batch_size") is None
+        return {**data, "batch_size": 1} if is_open else data
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.command) == bool(self.agent or self.model):
+            raise ValueError("give either `command` or `model`, or an `agent`")
+        if self.spec and not self.instructions:
+            raise ValueError("a model needs `instructions`, the file that steers it")
+        return self
+
+
+class ProposerConfig(Participant):
+    builtin: Annotated[list[Literal["examples", "prune"]], Listed] = []
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(map(bool, (self.command, self.agent or self.model, self.builtin))) != 1:
+            raise ValueError("give exactly one of `command`, `model`, `agent` and `builtin`")
+        if self.is_embedded:
+            raise ValueError(
+                "the embedded model is too weak to propose edits. Use `builtin: [examples, prune]`"
+            )
+        return self
+
+
+class JudgeConfig(Participant):
+    """The model that grades answers, drafts cases and advises the tree search."""
+
+    @model_validator(mode="after")
+    def _hosted_model(self) -> Self:
+        if self.command or not self.spec or self.is_embedded:
+            raise ValueError("give a hosted `model`, such as anthropic:NAME or openai:NAME")
+        return self
