@@ -2,10 +2,13 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 MODEL_WRITTEN = "model_written"  # the field that names the model which drafted a case
+COMMIT_FIELDS = ("base_commit", "solution_commit")
+TEST_FIELDS = ("fail_to_pass", "pass_to_pass")
 SHELL_SYNTAX = re.compile(r"[|&;<>$`*?!(\n]|^\w+=")
 
 
@@ -91,6 +94,29 @@ class Case:
         return dict.fromkeys(_texts(given))
 
     @property
+    def base_commit(self) -> str:
+        """The commit that an agent starts from, where that is not the candidate itself."""
+        return as_text(self.get("base_commit")).strip()
+
+    @property
+    def solution_commit(self) -> str:
+        """The real change, whose tests grade the work."""
+        return as_text(self.get("solution_commit")).strip()
+
+    @property
+    def fail_to_pass(self) -> list[str]:
+        return _test_ids(self.get("fail_to_pass"))
+
+    @property
+    def pass_to_pass(self) -> list[str]:
+        return _test_ids(self.get("pass_to_pass"))
+
+    @property
+    def tests(self) -> list[str]:
+        """The ids of the project's tests that must all pass."""
+        return list(dict.fromkeys([*self.fail_to_pass, *self.pass_to_pass]))
+
+    @property
     def written_by(self) -> str:
         """The model that drafted it, if one did."""
         metadata = self.fields.get("metadata")
@@ -104,7 +130,7 @@ class Case:
     @property
     def is_task(self) -> bool:
         """Whether the subject must finish the work. If not, only invoking the skill counts."""
-        return bool(self.answers or self.assertions or self.expectations or self.check)
+        return bool(self.answers or self.assertions or self.expectations or self.check or self.tests)
 
 
 # With no cases, the evaluator's whole run is the one trial.
@@ -123,6 +149,14 @@ def as_text(value: Any) -> str:
 
 def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _test_ids(value: Any) -> list[str]:
+    """A table's cell holds the list as JSON text."""
+    if isinstance(value, str) and value.startswith("["):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return _texts(value)
 
 
 def _texts(value: Any) -> list[str]:

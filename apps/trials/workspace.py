@@ -58,6 +58,8 @@ def sandbox_of(run: TrialRun) -> Sandbox:
 class Workspace:
     def __init__(self, run: TrialRun, watcher: Watcher, sandbox: Sandbox | None = None) -> None:
         self.target, self.watcher, self.sandbox = run.settings, watcher, sandbox or sandbox_of(run)
+        # Without a `judge` the subject grades. It is the base's, so that both sides have the same one.
+        self.judge = self.target.judge or self.target.evaluator
         self.cases, self.cases_files = cases_of(run), run.cases_files
         self.base_commit, self.other_commit = run.base_commit, run.other_commit
         self.user_root = Path(run.repository.path)  # which a worker on another machine does not have
