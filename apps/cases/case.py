@@ -8,7 +8,8 @@ from typing import Any
 
 MODEL_WRITTEN = "model_written"  # the field that names the model which drafted a case
 COMMIT_FIELDS = ("base_commit", "solution_commit")
-TEST_FIELDS = ("fail_to_pass", "pass_to_pass")
+TEST_FIELDS = ("fail_to_pass", "pass_to_pass", "test_files")
+TASK_FIELDS = (*COMMIT_FIELDS, *TEST_FIELDS, "committed_at", "concerns")
 SHELL_SYNTAX = re.compile(r"[|&;<>$`*?!(\n]|^\w+=")
 
 
@@ -105,16 +106,26 @@ class Case:
 
     @property
     def fail_to_pass(self) -> list[str]:
-        return _test_ids(self.get("fail_to_pass"))
+        return _listed_texts(self.get("fail_to_pass"))
 
     @property
     def pass_to_pass(self) -> list[str]:
-        return _test_ids(self.get("pass_to_pass"))
+        return _listed_texts(self.get("pass_to_pass"))
 
     @property
     def tests(self) -> list[str]:
         """The ids of the project's tests that must all pass."""
         return list(dict.fromkeys([*self.fail_to_pass, *self.pass_to_pass]))
+
+    @property
+    def test_files(self) -> list[str]:
+        """The files that hold those tests. Without any, grading runs those that the real change touched."""
+        return _listed_texts(self.get("test_files"))
+
+    @property
+    def is_mined(self) -> bool:
+        """Whether the tests of a real change grade it."""
+        return bool(self.solution_commit)
 
     @property
     def written_by(self) -> str:
@@ -151,7 +162,7 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def _test_ids(value: Any) -> list[str]:
+def _listed_texts(value: Any) -> list[str]:
     """A table's cell holds the list as JSON text."""
     if isinstance(value, str) and value.startswith("["):
         with suppress(ValueError, RecursionError):

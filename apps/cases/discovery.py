@@ -49,7 +49,7 @@ def kind_of(cases: Sequence[Case]) -> Kind:
     if not any(case.is_task for case in cases):
         return Kind.TRIGGERS
     is_more = (
-        case.assertions or case.expectations or case.check or case.should_trigger is not None
+        case.assertions or case.expectations or case.check or case.tests or case.should_trigger is not None
         for case in cases
     )
     return Kind.TASKS if any(is_more) else Kind.ANSWERS

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from apps.cases.case import as_list
+from apps.cases.case import COMMIT_FIELDS, as_list
 from apps.core.errors import InputError
 from apps.core.json_spans import list_at
 from apps.core.tables import read_rows
@@ -68,7 +68,7 @@ def json_records(text: str, name: str) -> Records:
 
 
 def yaml_records(text: str, name: str) -> Records:
-    source = parse_yaml(text, name, as_typed=KNOWN_FIELDS)
+    source = parse_yaml(text, name, as_typed=(*KNOWN_FIELDS, *COMMIT_FIELDS))  # a hash may be all digits
     for key, records in lists_in(source.data or [], name).items():
         for index, record in enumerate(records):
             line = source.line_of([key, index] if key else [index])

@@ -3,11 +3,14 @@
 import re
 from typing import Any
 
-from apps.cases.case import Case, as_text
+from apps.cases.case import TEST_FIELDS, Case, as_text
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 DEFAULT_TEMPLATE = "Input: {input}\nAnswer:"
-ANSWER_FIELDS = ("expected", "expected_output", "expectations", "assertions", "assert", "should_trigger")
+ANSWER_FIELDS = (
+    *("expected", "expected_output", "expectations", "assertions", "assert", "should_trigger"),
+    *("solution_commit", *TEST_FIELDS),
+)
 
 
 def fill(template: str, case: Case) -> str:

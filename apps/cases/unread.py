@@ -1,6 +1,6 @@
 """Finds the fields of a case that look meant to do something, and that nothing reads."""
 
-from apps.cases.case import MODEL_WRITTEN, Case
+from apps.cases.case import MODEL_WRITTEN, TASK_FIELDS, Case
 from apps.cases.dialects import GRADING_NAMES, SKILL_NAMES, TRIGGER_NAMES, plain_key
 from apps.cases.formats import EXPECTATION_NAMES, INPUT_NAMES, KNOWN_FIELDS
 from apps.cases.template import PLACEHOLDER
@@ -12,6 +12,7 @@ READ = {
     *GRADING_NAMES,
     *TRIGGER_NAMES,
     *SKILL_NAMES,
+    *TASK_FIELDS,
     "assert",
     "threshold",
     "expected_output",

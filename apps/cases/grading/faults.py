@@ -1,12 +1,16 @@
 """Why Overgraft could not grade a case, found before anything is paid for."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 
-from apps.cases.case import Case, as_list
+from apps.cases.case import COMMIT_FIELDS, TEST_FIELDS, Case, as_list
 from apps.cases.grading.assertions import amount, assertions_of
 from apps.cases.template import absent_field
 from apps.core.errors import InputError
+
+# A branch's name will not do, since it moves.
+COMMIT_HASH = re.compile(r"[0-9a-fA-F]{7,64}")
 
 
 def case_fault(case: Case, template: str = "{input}") -> str | None:
@@ -17,6 +21,8 @@ def case_fault(case: Case, template: str = "{input}") -> str | None:
         return f"this case has no `{absent}`. Its fields are: {present}."
     if case.should_trigger is not None and not case.input.strip():
         return "this trigger case has no request in it."
+    if fault := _task_fault(case):
+        return fault
     if not case.is_graded:
         others = "`assert`, `expectations`, `should_trigger` or `check`"
         return f"this case has no `expected`, nor {others}. Its fields are: {present}."
@@ -25,7 +31,7 @@ def case_fault(case: Case, template: str = "{input}") -> str | None:
         amount(case.get("threshold") if case.assertions else None, "threshold")
     except ValueError as error:
         return str(error)
-    has_others = case.answers or case.check or case.should_trigger is not None
+    has_others = case.answers or case.check or case.tests or case.should_trigger is not None
     if not has_others and not any(each.weight for each in assertions):
         return "every assertion has a weight of 0, which leaves nothing to score."
     if any(isinstance(word, dict | list) or "\0" in str(word) for word in as_list(case.get("check"))):
@@ -39,6 +45,33 @@ def require_gradable(cases: Sequence[Case], template: str = "{input}") -> None:
     for case in cases:
         if fault := case_fault(case, template):
             raise InputError(fault, case.origin.file, case.line)
+
+
+def _task_fault(case: Case) -> str | None:
+    for name in COMMIT_FIELDS:
+        value = case.get(name)
+        if value not in (None, "") and not (isinstance(value, str) and COMMIT_HASH.fullmatch(value.strip())):
+            return f"`{name}` must be a commit's hash of at least 7 characters, as text; found {value!r:.70}."
+    for name in TEST_FIELDS:
+        if not all(isinstance(each, str) and "\0" not in each for each in as_list(case.get(name))):
+            return f"`{name}` must be a list of texts."
+    if not (case.solution_commit or case.tests or case.test_files):
+        return None
+    if not case.base_commit:
+        return "this task has no `base_commit`, the commit that the agent starts from."
+    if not case.solution_commit:
+        return (
+            "this task names tests, and has no `solution_commit` to take them from. Add it, or use `check`."
+        )
+    if not case.fail_to_pass:
+        return (
+            "this task has no `fail_to_pass`, so doing nothing would pass. List the tests that it must mend."
+        )
+    if not case.input.strip():
+        return "this task has no statement in `input`."
+    if outside := next((path for path in case.test_files if not _is_inside(path) or path[0] == "-"), None):
+        return f"`test_files` names {outside!r:.100}, which is not a path inside the checkout."
+    return None
 
 
 def _is_inside(path: str) -> bool:

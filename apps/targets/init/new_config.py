@@ -2,12 +2,20 @@
 
 import json
 import re
+import shlex
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from apps.agentfiles.specification import MOST_CHARACTERS
 from apps.cases.discovery import Kind
+from apps.core.yamledit.scalars import as_yaml
 from apps.providers.agents.spec import PRODUCTS
 from apps.targets.surface.harness import escaped
+from apps.targets.tests_config import TestsConfig
+from apps.targets.values import Command
 
 TRIGGERS_TARGET = "triggers"
 CASES_NOTES = {
@@ -21,6 +29,8 @@ GOALS = {
     Kind.TRIGGERS: "Make the description in {file} get the skill invoked for the requests it serves, and "
     f"for no others. Change nothing else, and keep it within {MOST_CHARACTERS['description']:,} characters.",
 }
+MINED_NOTE = "Each case is a change from this repository's history, graded by that change's own tests."
+MINED_GOAL = "Make {file} help the agent to complete real tasks in this repository."
 
 TARGET = """\
 # What better means. Proposers read this.
@@ -48,8 +58,7 @@ AGENT = """
 evaluator:
   # claude, codex or copilot does each case in a checkout of its own.
   # It also grades expectations, unless you name another model: judge: {{model: anthropic:NAME}}
-{subject}
-  instructions: {file}{own_template}
+{subject}{instructions}{own_template}
 """
 BUILT_IN = """
 proposer:
@@ -71,7 +80,11 @@ proposer:
 budget:
   experiments: 6
   trials: 300
-  minutes: 90
+  minutes: {minutes}
+"""
+TESTS = """
+# How the project is installed, and how its tests are run.
+{tests}
 """
 TRIGGERS = """
 targets:
@@ -96,27 +109,51 @@ class Outline:
     template: str
     edits_description: bool
     triggers: str  # a trigger set, for a second target
+    tests: TestsConfig | None = None  # for tasks that are mined from the history
+    names_instructions: bool = True  # False for a file that is not committed, and that the agent loads itself
 
 
 def render(outline: Outline) -> str:
     file, template = outline.file, _scalar(outline.template)
     is_paid = outline.agent or (outline.kind != Kind.ANSWERS and not outline.model.startswith("local:"))
     text = (TARGET + (AGENT if outline.agent else MODEL) + (PAID if is_paid else BUILT_IN)).format(
-        goal=_scalar(outline.goal or GOALS[outline.kind].format(file=file)),
+        goal=_scalar(
+            outline.goal or (MINED_GOAL if outline.tests else GOALS[outline.kind]).format(file=file)
+        ),
         # Unanchored, a bare name would also match files of that name in every folder.
         pattern=_scalar(escaped(file if re.match(r"[^#!]+/", file) else f"/{file}")),
         frontmatter="\nedit_frontmatter: [description]" if outline.edits_description else "",
-        cases_note=CASES_NOTES[outline.kind],
+        cases_note=MINED_NOTE if outline.tests else CASES_NOTES[outline.kind],
         cases=_scalar(outline.cases),
         subject=_subject(outline),
         file=_scalar(file),
+        instructions=f"\n  instructions: {_scalar(file)}" if outline.names_instructions else "",
+        minutes=600 if outline.tests else 90,  # an agent works for minutes on a real task
         template=template,
         own_template=f"\n  template: {template}" if outline.template != "{input}" else "",
     )
+    if outline.tests:
+        text += TESTS.format(tests=as_yaml({"tests": keys_of(outline.tests)}))
     if outline.triggers:
         goal = _scalar(GOALS[Kind.TRIGGERS].format(file=file))
         text += TRIGGERS.format(name=TRIGGERS_TARGET, goal=goal, cases=_scalar(outline.triggers))
     return text
+
+
+def keys_of(tests: TestsConfig) -> dict[str, Any]:
+    """As they are written in the file, where a command is one line."""
+    keys = tests.model_dump(mode="json", exclude_defaults=True)
+    return keys | {name: _command(keys[name]) for name in ("install", "command") if name in keys}
+
+
+def _command(words: list[str]) -> str | list[str]:
+    """One line, if that reads back as the same words."""
+    reader = TypeAdapter[list[str]](Command)
+    for line in (words[-1], shlex.join(words)) if words else ():
+        with suppress(ValidationError):
+            if reader.validate_python(line) == words:
+                return line
+    return words
 
 
 def _subject(outline: Outline) -> str:

@@ -26,6 +26,7 @@ NOT_INHERITED: dict[str, Any] = {
     "margin": None,
 }
 LONGEST_NAME = 40
+TASKS_TARGET = "tasks"
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def with_target(text: str, outline: Outline, *, is_subject_chosen: bool, has_cas
         _share_agent(own, shared, outline.template)
     if "budget" in own and (cap := _section(shared, "budget").get("usd")) is not None:
         own["budget"]["usd"] = cap
-    name = _free_name(before, _name_of(outline.file))
+    name = _free_name(before, TASKS_TARGET if outline.tests else _name_of(outline.file))
     triggers_name = _free_name(before, f"{name}-{TRIGGERS_TARGET}")
     entries = {name: own, **({triggers_name: own | triggers} if triggers else {})}
     extended = _with_targets(text, entries)
@@ -74,7 +75,7 @@ def _section(shared: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def _share_agent(own: dict[str, Any], shared: dict[str, Any], template: str) -> None:
-    own["evaluator"] = {"instructions": own["evaluator"]["instructions"], "template": template}
+    own["evaluator"] = {"instructions": own["evaluator"].get("instructions"), "template": template}
     if KINDS & _section(shared, "proposer").keys():
         del own["proposer"]
     else:

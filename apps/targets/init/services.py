@@ -17,7 +17,7 @@ from apps.cases.reading import load_cases, parse_cases
 from apps.cases.template import DEFAULT_TEMPLATE, template_fault
 from apps.core.errors import InputError
 from apps.core.files import write_atomically
-from apps.core.text import decode, read_bytes, unix_newlines
+from apps.core.text import Decoded, decode, read_bytes, unix_newlines
 from apps.providers.agents.spec import PRODUCTS
 from apps.repos.confined import inside
 from apps.repos.content import require_content
@@ -63,15 +63,17 @@ class Written:
     @property
     def advice(self) -> list[str]:
         """What must happen before a run can start."""
-        agent, lines = self.target.evaluator.agent_spec, []
-        if agent and not shutil.which(agent.name):
-            lines.append(f"{agent.title} is not installed. Run: npm install -g {agent.product.package}")
-        if agent and not agent.login and agent.key_variable not in os.environ:
-            login = (
-                "" if agent.base_url else ", or set each `login` in the file to true to use your subscription"
-            )
-            lines.append(f"{agent.title} needs a key. Set {agent.key_variable}{login}.")
-        return lines
+        return agent_advice(self.target)
+
+
+def agent_advice(target: Target) -> list[str]:
+    agent, lines = target.evaluator.agent_spec, []
+    if agent and not shutil.which(agent.name):
+        lines.append(f"{agent.title} is not installed. Run: npm install -g {agent.product.package}")
+    if agent and not agent.login and agent.key_variable not in os.environ:
+        login = "" if agent.base_url else ", or set each `login` in the file to true to use your subscription"
+        lines.append(f"{agent.title} needs a key. Set {agent.key_variable}{login}.")
+    return lines
 
 
 def improvable_files(root: Path, sets: Sequence[EvalSet] = ()) -> list[str]:
@@ -124,7 +126,7 @@ def write_config(root: Path, choices: Choices, sets: Sequence[EvalSet] = ()) -> 
         raise InputError(error.cause) from None  # its line is in a file that nobody has seen
     new_files[CONFIG_PATH], name, triggers_name = text.encode(), UNNAMED, TRIGGERS_TARGET
     if is_configured(root):
-        old = decode(read_bytes(inside(root, CONFIG_PATH), CONFIG_PATH, limit=SIZE_LIMIT), CONFIG_PATH)
+        old = saved_config(root)
         is_chosen = bool(choices.agent or choices.model or choices.base_url or choices.login)
         added = with_target(
             unix_newlines(old.text), outline, is_subject_chosen=is_chosen, has_cases=bool(cases)
@@ -135,6 +137,10 @@ def write_config(root: Path, choices: Choices, sets: Sequence[EvalSet] = ()) -> 
     for path, content in new_files.items():
         write_atomically(inside(root, path), content)
     return Written(list(new_files), outline, target, name, triggers_name)
+
+
+def saved_config(root: Path) -> Decoded:
+    return decode(read_bytes(inside(root, CONFIG_PATH), CONFIG_PATH, limit=SIZE_LIMIT), CONFIG_PATH)
 
 
 def likely_agent(file: str) -> str:
