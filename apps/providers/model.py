@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 from apps.core.errors import WorkError
 
@@ -21,6 +21,18 @@ class Price:
     cache_write: float | None = None
 
 
+CloudName = Literal["azure", "bedrock", "vertex"]
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """The cloud that serves a model in its maker's place."""
+
+    name: CloudName
+    region: str | None = None  # for Bedrock and Vertex
+    project: str | None = None  # for Vertex
+
+
 @dataclass(frozen=True)
 class ModelSpec:
     name: str
@@ -32,6 +44,7 @@ class ModelSpec:
     concurrency: int = DEFAULT_CONCURRENCY
     outage_minutes: float = DEFAULT_OUTAGE_MINUTES
     price: Price | None = None  # in place of the list price
+    cloud: Cloud | None = None
 
     @property
     def provider(self) -> str:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
+from apps.providers.clouds import PROJECT, REGION
 from apps.providers.registry import check_name
 
 HOST = re.compile(r"(\*\.)?(?!\d+(:|$))\w([\w.-]*\w)?(:\d{1,5})?", re.ASCII)
@@ -70,6 +71,18 @@ def _url(url: str) -> str:
     return url
 
 
+def _region(name: str) -> str:
+    if not REGION.fullmatch(name):
+        raise ValueError("it must be the name of a region, such as us-east-1 or global")
+    return name
+
+
+def _project(name: str) -> str:
+    if not PROJECT.fullmatch(name):
+        raise ValueError("it must be the id of a Google Cloud project")
+    return name
+
+
 def _image(name: str) -> str:
     if not re.fullmatch(r"(\w[\w.:/@-]*)?", name, re.ASCII):
         raise ValueError("it must be the name of a container image or of an E2B template")
@@ -115,6 +128,8 @@ Positive = Annotated[Count, Field(gt=0)]
 Texts = Annotated[list[Text], Listed]
 ModelName = Annotated[Text, AfterValidator(_model_name)]
 Url = Annotated[Text, AfterValidator(_url)]
+Region = Annotated[str, AfterValidator(_region)]
+Project = Annotated[str, AfterValidator(_project)]
 Image = Annotated[str, AfterValidator(_image)]
 Network = Annotated[bool | list[str], BeforeValidator(_network)]
 Noisy = Annotated[bool | Literal["auto"], BeforeValidator(_noisy)]
