@@ -38,7 +38,7 @@ def agent_warnings(
             f"Unknown fields are ignored: {listed(fields, MOST_FIELDS)}. To show one to the agent, use it in "
             "`evaluator.template`. To keep it as a label, move it under `metadata`."
         )
-    for path in editable:
+    for path in [] if subject.command else editable:  # nothing says what somebody's own program reads
         classification = classify(path)
         is_foreign = (
             classification

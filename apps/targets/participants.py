@@ -1,17 +1,17 @@
 """The keys of `evaluator`, `proposer` and `judge`."""
 
+import shlex
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from apps.providers.agents.spec import AgentName, AgentSpec
+from apps.providers.agents.spec import PRODUCTS, AgentName, AgentSpec
 from apps.providers.model import DEFAULT_CONCURRENCY, DEFAULT_OUTAGE_MINUTES, ModelSpec, Price
 from apps.targets.section import Section
 from apps.targets.values import (
     Command,
     Count,
     Listed,
-    Lowered,
     ModelName,
     Noisy,
     Number,
@@ -35,12 +35,32 @@ class PriceConfig(Section):
     cache_write: Number | None = None
 
 
+class AgentCommand(Section):
+    """Any program as the agent."""
+
+    command: Command
+
+    def __str__(self) -> str:
+        return shlex.join(self.command)
+
+
+def _agent(value: Any) -> Any:
+    """Says what is wrong in one sentence, where pydantic would give one for each side of the union."""
+    if isinstance(value, str) and value.lower() in PRODUCTS:
+        return value.lower()
+    if isinstance(value, dict) and list(value) == ["command"] and value["command"]:
+        value = AgentCommand.model_validate(value)
+    if isinstance(value, AgentCommand) and value.command and value.command[0]:
+        return value
+    raise ValueError("it must be 'claude', 'codex' or 'copilot', or {command: [PROGRAM, ARGUMENT, ...]}")
+
+
 class Participant(Section):
     """What evaluators and proposers share: each is a command, a model or an agent."""
 
     command: Command = []
     timeout: Annotated[Number, Field(gt=0)] = 600
-    agent: Annotated[AgentName, Lowered] | None = None
+    agent: Annotated[AgentName | AgentCommand, BeforeValidator(_agent)] | None = None
     login: bool = False
     model: ModelName | None = None
     base_url: Url | None = None
@@ -57,6 +77,10 @@ class Participant(Section):
             raise ValueError("`login` is for an `agent` with neither `base_url` nor `api_key_env`")
         if self.agent and (self.temperature is not None or self.max_tokens):
             raise ValueError("an agent chooses its own `temperature` and `max_tokens`")
+        if isinstance(self.agent, AgentCommand) and self.login:
+            raise ValueError("`login` is for claude, codex and copilot")
+        if isinstance(self.agent, AgentCommand) and self.api_key_env and not self.base_url:
+            raise ValueError("an agent command needs a `base_url`, to say where its key may go")
         if self.agent == "copilot" and self.base_url and not self.model:
             raise ValueError("with a `base_url`, Copilot CLI needs a `model`")
         return self
@@ -66,7 +90,7 @@ class Participant(Section):
         if self.agent is None:
             return None
         return AgentSpec(
-            self.agent,
+            "command" if isinstance(self.agent, AgentCommand) else self.agent,
             self.model,
             self.base_url,
             self.api_key_env,
@@ -74,6 +98,7 @@ class Participant(Section):
             self.timeout,
             self.outage_minutes,
             price=Price(**self.price.model_dump()) if self.price else None,
+            command=tuple(self.agent.command) if isinstance(self.agent, AgentCommand) else (),
         )
 
     @property

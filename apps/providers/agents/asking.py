@@ -1,8 +1,8 @@
 """An agent in the place of a model: it is asked a question, and may only read."""
 
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from apps.core.home import data_folder
@@ -18,6 +18,10 @@ class AgentModel:
 
     spec: AgentSpec
     sandbox: Sandbox
+    mounts: Sequence[Path] = ()  # where somebody's own program lies
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    network: bool = False
+    hosts: Sequence[str] = ()
 
     def answer(
         self, instructions: str, prompts: Sequence[str], watcher: Watcher, finished: Finished | None = None
@@ -29,8 +33,16 @@ class AgentModel:
 
     def _ask(self, prompt: str, watcher: Watcher) -> Reply:
         with tempfile.TemporaryDirectory(prefix="overgraft-question-") as folder:
-            private = [Path.home().resolve(), data_folder()]
-            place = Call([], Path(folder).resolve(), self.spec.timeout, private=private)
+            place = Call(
+                [],
+                Path(folder).resolve(),
+                self.spec.timeout,
+                variables=self.variables,
+                mounts=self.mounts,
+                network=self.network,
+                hosts=self.hosts,
+                private=[Path.home().resolve(), data_folder()],
+            )
             session = run_agent(self.spec, Task(prompt), self.sandbox, lambda: place, watcher)
         if session.crash:
             raise ModelError(session.crash)

@@ -5,6 +5,7 @@ from pathlib import Path
 from apps.providers.agents.program import SKILL_FILE, Access, Launch
 from apps.providers.agents.records import Event, Record, Step, Tokens, transcript_events
 from apps.providers.agents.spec import AgentSpec
+from apps.sandbox import Outcome
 
 READING = "Read,Glob,Grep"
 WORKING = f"{READING},Bash,Edit,Write,NotebookEdit,Skill,Task"
@@ -33,6 +34,7 @@ class Claude:
         ]
         arguments = ["-p", "--output-format=stream-json", "--verbose", "--strict-mcp-config"]
         arguments += [f"--settings={json.dumps(settings)}", *[f"--model={spec.model}"] * bool(spec.model)]
+        arguments += [f"--plugin-dir={folder}" for folder in access.plugins]
         if access.writes:
             arguments += ["--permission-mode=acceptEdits", f"--allowedTools={WORKING}"]
             arguments.append(f"--allowedTools={WEB}" if access.web else f"--disallowedTools={WEB}")
@@ -49,6 +51,7 @@ class Claude:
                         text = block["input"]["skill"].text or block["input"].shown
                         record.add(block["id"].text, Step(block["name"].text, text))
                     else:
+                        record.think(block["thinking"].text)
                         record.say(block["text"].text)
             case "user":
                 for block in event["message"]["content"]:
@@ -71,6 +74,9 @@ class Claude:
                 for block in message["content"]:
                     if loaded := SKILL_LOADED.match(block["text"].text):
                         record.invoke(loaded[1])
+
+    def finish(self, outcome: Outcome, record: Record) -> None:
+        """Its final record has said all."""
 
 
 def _finish(step: Step, block: Event, record: Record) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from apps.providers.agents.program import Access, Launch, skills_read_by
 from apps.providers.agents.records import Event, Record, Step, Tokens, transcript_events
 from apps.providers.agents.spec import AgentSpec
+from apps.sandbox import Outcome
 
 KEY_VARIABLE = "CODEX_API_KEY"
 CONFIG = """\
@@ -61,6 +62,8 @@ class Codex:
             case "item.completed", "agent_message":
                 record.output = item["text"].text
                 record.say(record.output)
+            case "item.completed", "reasoning":
+                record.think(item["text"].text)
             case "item.completed", kind if kind not in NOT_TOOLS:
                 record.add(item["id"].text, step := _step(item))
                 # Codex has no skill tool: it uses a skill by reading the file.
@@ -88,6 +91,9 @@ class Codex:
                 for block in payload["content"]:
                     if named := re.match(r"<skill>\s*<name>([^<]+)</name>", block["text"].text):
                         record.invoke(named[1])
+
+    def finish(self, outcome: Outcome, record: Record) -> None:
+        """Its final record has said all."""
 
 
 def _step(item: Event) -> Step:

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 from apps.providers.agents.program import SKILL_FILE, Access, Launch
 from apps.providers.agents.records import Event, Record, Step, Tokens, transcript_events
 from apps.providers.agents.spec import AgentSpec
+from apps.sandbox import Outcome
 
 GITHUB_KEY, PROVIDER_KEY = "COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"
 
@@ -17,6 +18,7 @@ class Copilot:
         arguments += ["--disable-builtin-mcps", f"--secret-env-vars={GITHUB_KEY},{PROVIDER_KEY}"]
         arguments += [f"--model={spec.model}"] * bool(spec.model)
         arguments += ["--allow-all-paths"] * access.isolated
+        arguments += [f"--plugin-dir={folder}" for folder in access.plugins]
         if not access.writes:
             arguments.append("--available-tools=view,grep,rg,glob")
         else:
@@ -38,6 +40,8 @@ class Copilot:
                 record.say(data["content"].text)
                 if data["content"].text and not event["agentId"].text:
                     record.output = data["content"].text
+            case "assistant.reasoning":
+                record.think(data["content"].text)
             case "tool.execution_start":
                 text = data["arguments"]["skill"].text or data["arguments"].shown
                 record.add(data["toolCallId"].text, Step(data["toolName"].text, text))
@@ -64,3 +68,6 @@ class Copilot:
                     usage["cacheReadTokens"].count,
                     usage["cacheWriteTokens"].count,
                 )
+
+    def finish(self, outcome: Outcome, record: Record) -> None:
+        """Its final record has said all."""

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from apps.core.errors import OutageError
-from apps.providers.agents import codex, copilot
+from apps.providers.agents import codex, command, copilot
 from apps.providers.agents.records import Event, events
 from apps.providers.agents.spec import AgentSpec
 from apps.providers.keys import key_named
@@ -42,10 +42,15 @@ def credential_for(spec: AgentSpec) -> Credential:
         if found is None:
             raise ModelError(f"No current {spec.title} login was found. {SIGN_IN[spec.name]}.")
         return found
+    if spec.command and not spec.base_url:
+        return Credential()
     key = key_named(spec.key_variable)
     if not key and (spec.api_key_env or not spec.base_url):
         login = "" if spec.base_url else ", or add `login: true` to use your subscription"
         raise ModelError(f"{spec.title} has no key. Set {spec.key_variable}{login}.")
+    if spec.command:
+        variables = filter(None, [command.KEY_VARIABLE, spec.api_key_env])
+        return Credential(dict.fromkeys(variables, key or NO_KEY))
     names = {
         "claude": "ANTHROPIC_API_KEY",
         "codex": codex.KEY_VARIABLE,

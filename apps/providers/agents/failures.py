@@ -52,11 +52,16 @@ def patience(spec: AgentSpec, record: Record) -> float:
 
 def explain(spec: AgentSpec, record: Record, outcome: Outcome) -> str:
     said = shorten(one_line(record.error), LONGEST_QUOTE).rstrip(".")
+    if record.fault:
+        return f"{spec.title} {record.fault}."
     if is_outage(record):
         cause = f"{spec.title} cannot use {spec.endpoint} at present ({said})."
         return f"{cause} {_credential_fix(spec)}" if EXPIRED.search(record.error) else cause
     if outcome.timed_out and not said:
         return f"{spec.title} timed out after {spec.timeout:g} s. Raise `timeout` if the task needs longer."
+    if spec.command:
+        fix = installation(spec) if outcome.status in (126, 127) else ""
+        return f"{spec.title} {(outcome.failure(spec.timeout) or 'failed').rstrip('.')}. {fix}".strip()
     if outcome.status == 127 and not record.steps:
         return f"{spec.title} is not installed in the sandbox. {installation(spec)}"
     cause = f"failed ({said})" if said else outcome.failure(spec.timeout) or "ended with no final record"
@@ -64,6 +69,8 @@ def explain(spec: AgentSpec, record: Record, outcome: Outcome) -> str:
 
 
 def installation(spec: AgentSpec) -> str:
+    if spec.command:
+        return "Check `agent.command`, and list the folders that it needs in `mounts`."
     return f"Install it with `npm install -g {spec.product.package}`."
 
 

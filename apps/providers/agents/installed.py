@@ -26,16 +26,21 @@ class Installed:
 
 
 def find_program(spec: AgentSpec, sandbox: str) -> str:
-    if sandbox not in ON_THIS_MACHINE:
-        return spec.name
-    if (found := shutil.which(spec.name)) is None:
-        raise ModelError(f"{spec.title} is not installed: `{spec.name}` is not on PATH. {installation(spec)}")
+    if sandbox not in ON_THIS_MACHINE or _is_in_checkout(spec.program):
+        return spec.program
+    if (found := shutil.which(spec.program)) is None:
+        where = "is not an executable file" if "/" in spec.program else "is not on PATH"
+        raise ModelError(f"{spec.title} is not installed: `{spec.program}` {where}. {installation(spec)}")
     return str(Path(found).absolute())
+
+
+def _is_in_checkout(program: str) -> bool:
+    return "/" in program and not program.startswith("/")
 
 
 def locate(spec: AgentSpec, sandbox: Sandbox, private: Sequence[Path], watcher: Watcher) -> Installed:
     program = find_program(spec, sandbox.name)
-    if sandbox.name not in ON_THIS_MACHINE:
+    if sandbox.name not in ON_THIS_MACHINE or _is_in_checkout(program):
         return Installed(program)
     real = Path(program).resolve()
     # An npm launcher finds the real program in a package beside its own.

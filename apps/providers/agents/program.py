@@ -8,6 +8,7 @@ from typing import Protocol
 
 from apps.providers.agents.records import Event, Record
 from apps.providers.agents.spec import AgentSpec
+from apps.sandbox import Outcome
 
 SKILL_FILE = re.compile(r"""([^/\s"'\\]+)["']?/SKILL\.md""")
 READER = re.compile(r"\b(?:cat|sed|head|tail|nl|less|more|bat|awk)\b[^|;&]*")
@@ -19,6 +20,7 @@ class Access:
     writes: bool  # may edit files and run commands
     web: bool  # may use its web tools
     isolated: bool  # Overgraft's sandbox confines it, so its own is not needed
+    plugins: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Program(Protocol):
 
     def read_transcripts(self, home: Path, record: Record) -> None:
         """They hold what the output leaves out: tokens, and skills that the prompt called by name."""
+
+    def finish(self, outcome: Outcome, record: Record) -> None:
+        """Completes the record once the program has ended."""
 
 
 def skills_read_by(command: str) -> list[str]:

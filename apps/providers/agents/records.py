@@ -17,6 +17,8 @@ class Step:
     text: str
     result: str = ""
     failed: bool = False
+    is_reasoning: bool = False  # what the model thought, where the program shows it
+    seconds: float = 0  # from the program's start until it told of this step
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,30 @@ class Record:
     succeeded: bool = False  # by its final record: exit statuses mislead
     error: str = ""  # the latest that it has not recovered from
     status: int = 0  # that error's HTTP status
+    fault: str = ""  # completes "The agent ...", when its surroundings spoilt the session
+    seconds: float = 0  # from the program's start until its latest line
+    has_gap: bool = False  # some of its output was too long to read
+    # These three are for a program that answers in plain lines, and reports its cost in parts.
+    answer_lines: list[str] = field(default_factory=list)
+    answer_size: int = 0
+    has_unknown_cost: bool = False
 
     @property
     def tool_calls(self) -> list[Step]:
         return [step for step in self.steps.values() if step.tool]
 
     def add(self, key: str, step: Step) -> None:
+        step.seconds = self.seconds
         self.steps[key or str(len(self.steps))] = step
         self.error, self.status = "", 0
 
     def say(self, text: str) -> None:
         if text.strip():
             self.add("", Step("", text))
+
+    def think(self, text: str) -> None:
+        if text.strip():
+            self.add("", Step("", text, is_reasoning=True))
 
     def invoke(self, skill: str) -> None:
         if skill and skill not in self.skills:
@@ -61,6 +75,7 @@ class Event:
     """A line of JSON. The formats are unstable, so whatever is absent or of another type reads as empty."""
 
     value: Any
+    line: str = ""  # as it was printed
 
     def __getitem__(self, key: str) -> "Event":
         return Event(self.value.get(key) if isinstance(self.value, dict) else None)
@@ -77,7 +92,7 @@ class Event:
 
     @property
     def amount(self) -> float | None:
-        return float(self.value) if isinstance(self.value, int | float) and 0 <= self.value < 1e15 else None
+        return float(self.value) if type(self.value) in (int, float) and 0 <= self.value < 1e15 else None
 
     @property
     def count(self) -> int:
@@ -87,6 +102,13 @@ class Event:
     def shown(self) -> str:
         """A tool's arguments: its shell command where it has one."""
         return self["command"].text or self.text or json.dumps(self.value or {}, ensure_ascii=False)
+
+
+def event_of(line: str) -> Event:
+    try:
+        return Event(json.loads(line), line)
+    except (ValueError, RecursionError):
+        return Event(None, line)
 
 
 def events(lines: Iterable[str | bytes]) -> Iterator[Event]:

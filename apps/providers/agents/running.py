@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,14 +13,15 @@ from apps.core.home import data_folder
 from apps.core.text import storable
 from apps.providers.agents.claude import Claude
 from apps.providers.agents.codex import Codex
+from apps.providers.agents.command import Command
 from apps.providers.agents.copilot import Copilot
 from apps.providers.agents.credentials import credential_for
 from apps.providers.agents.failures import explain, is_outage, patience
 from apps.providers.agents.installed import locate
-from apps.providers.agents.output_watcher import OutputWatcher
+from apps.providers.agents.output import OutputReader
 from apps.providers.agents.prices import price_of
 from apps.providers.agents.program import Access, Program
-from apps.providers.agents.records import Record, events
+from apps.providers.agents.records import Record
 from apps.providers.agents.spec import AgentName, AgentSpec
 from apps.providers.model import PAUSED, Watcher
 from apps.providers.reasoning import without_reasoning
@@ -37,6 +38,7 @@ class Task:
     writes: bool = False
     web: bool = False
     is_answered: Callable[[Record], bool] | None = None  # ends it early
+    plugins: Callable[[], Sequence[Path]] = tuple  # folders in the checkout; asked after each `arrange`
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Session:
     secrets: Collection[str] = field(repr=False)  # to mask in what else the agent left behind
     ended_early: bool = False
     crash: str = ""
+    log: str = ""  # all that the program printed, within the sandbox's cap
+    refused: Sequence[str] = ()  # the addresses that it tried and was not allowed to reach
 
 
 def run_agent(
@@ -72,13 +76,15 @@ def run_agent(
 
 
 def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: Watcher) -> Session:
-    program, credential = PROGRAMS[spec.name], credential_for(spec)
+    program = Command() if spec.name == "command" else PROGRAMS[spec.name]
+    credential = credential_for(spec)
     installed = locate(spec, sandbox, place.private, watcher)
-    launch = program.launch(spec, Access(place.checkout, task.writes, task.web, sandbox.name != "worktree"))
+    access = Access(place.checkout, task.writes, task.web, sandbox.name != "worktree", task.plugins())
+    launch = program.launch(spec, access)
     # Not among the call's variables, whose values are masked wherever they are printed.
     settings = [f"{name}={value}" for name, value in {**installed.settings, **launch.settings}.items()]
     with _home({**launch.files, **credential.files}) as home:
-        output_watcher = OutputWatcher(program, home, task.is_answered) if task.is_answered else None
+        reader = OutputReader(program, lambda record: _may_end(task, program, home, record))
         call = replace(
             place,
             command=["env", *settings, installed.program, *launch.arguments],
@@ -86,22 +92,31 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
             stdin=storable(task.prompt).encode(),
             variables={**place.variables, **credential.variables},
             mounts=[*place.mounts, *installed.mounts],
-            network=True,
+            network=place.network or bool(spec.endpoint),
             home=home,
             secrets=credential.secrets,
-            until=output_watcher,
+            until=reader.feed,
         )
         started = time.monotonic()
         outcome = sandbox.run(call, watcher.check)
-        seconds, record = time.monotonic() - started, Record()
-        for event in events(outcome.stdout.split("\n")):
-            program.read(event, record)
+        seconds, record = time.monotonic() - started, reader.close(outcome)
         program.read_transcripts(home, record)
+    program.finish(outcome, record)
     record.output = without_reasoning(record.output)
     _mask(record, outcome)
-    ended_early = bool(output_watcher and output_watcher.has_answer and not record.succeeded)
+    ended_early = bool(task.is_answered and task.is_answered(record) and not record.succeeded)
     crash = "" if record.succeeded or ended_early else explain(spec, record, outcome)
-    return Session(record, _cost(record, crash), seconds, outcome.secrets, ended_early, crash)
+    cost = record.dollars if spec.command else _cost(record, crash)
+    return Session(record, cost, seconds, outcome.secrets, ended_early, crash, outcome.log)
+
+
+def _may_end(task: Task, program: Program, home: Path, record: Record) -> bool:
+    """Only once the cost is known too: an unknown one would switch off the run's dollar budget."""
+    if not task.is_answered or not task.is_answered(record):
+        return False
+    program.read_transcripts(home, record)
+    tokens = record.tokens.values()
+    return price_of(tokens) is not None if program.gives_dollars else bool(tokens)
 
 
 def _cost(record: Record, crash: str) -> float | None:
