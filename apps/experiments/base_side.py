@@ -55,7 +55,7 @@ def fitted(git: Git, base: str, plan: Plan, name: str, lend: Lend) -> tuple[Chan
 
 def warnings(git: Git, base: str, plan: Plan) -> Iterator[str]:
     changed = set(changed_paths(git, base, plan.commit)) - {LEDGER_PATH}
-    if not changed:
+    if not changed and not plan.target.other_evaluator:
         yield "The two sides hold the same files, so any difference is noise."
     if harness := _of_the_evaluator(changed, plan):
         yield f"The evaluator itself differs between the two sides, in {_listed(harness)}."

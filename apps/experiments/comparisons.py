@@ -8,7 +8,7 @@ from dataclasses import replace
 from apps.cases.case import Case
 from apps.core.errors import InputError
 from apps.core.text import one_line, shorten
-from apps.experiments import base_side, kept_edits, services, snapshots
+from apps.experiments import base_side, kept_edits, services, sides, snapshots
 from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.experiments.preflight import Preflight
@@ -49,7 +49,10 @@ def start(
     tip = _resolve(repository, other or "HEAD")
     fork, notes = _start_of(repository, base, other, tip) if base else (tip, [])
     services.require_trust(repository, config, config.targets[name], by, grant=grant_trust)
-    title = shorten(one_line(title or f"{other or 'The working tree'} against {base}"), 200)
+    subjects = sides.names_of(config.targets[name])
+    title = shorten(one_line(title or _title(base, other, subjects)), 200)
+    if subjects:
+        notes.append(f"Each side has its own subject: {subjects[0]} before, and {subjects[1]} after.")
     # Only a ledger row gives a reason to put a commit of ours into the user's repository.
     is_private = not propose and bool(other is None or base_changes or other_changes or lend != "nothing")
     with snapshots.taken(repository.git, tip) if is_private else nullcontext() as snapshot:
@@ -105,6 +108,14 @@ def other_lendings(repository: Repository, config: Config, name: str, base: str)
                 tried.append(changes)
                 lendings.append(lend)
     return lendings
+
+
+def _title(base: str | None, other: str | None, subjects: tuple[str, str] | None) -> str:
+    if not subjects:
+        return f"{other or 'The working tree'} against {base}"
+    if not base:
+        return f"{subjects[1]} in place of {subjects[0]}"
+    return f"{other or 'The working tree'} ({subjects[1]}) against {base} ({subjects[0]})"
 
 
 def _start_of(repository: Repository, base: str, other: str | None, tip: str) -> tuple[str, list[str]]:

@@ -45,6 +45,7 @@ class Run(TrialRun):
     baseline_score = models.FloatField(null=True)
     score = models.FloatField(null=True)
     interval = models.JSONField(null=True)
+    ratios = models.JSONField(default=dict)  # the effects on cost, steps and time; see effects.py
     mended = models.PositiveIntegerField(null=True)  # how many of the cases behind the verdict got better
     broken = models.PositiveIntegerField(null=True)  # and how many got worse
     is_worse = models.BooleanField(default=False)

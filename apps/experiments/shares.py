@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from apps.experiments import wording
 from apps.experiments.models import Run
-from apps.search import Criteria, Direction, Measured, Verdict, compare
+from apps.search import Criteria, Direction, Measured, Verdict, compare, noise_in
 from apps.trials.models import cases_of, scores_of
 
 CORRECTED, OWN = "From corrections", "The repository's own"
@@ -23,9 +23,11 @@ class Share:
 def shares_of(run: Run, groups: Mapping[str, Collection[str]]) -> Iterator[Share]:
     """`groups` gives each label's case ids. One with no case that both sides scored is left out."""
     commits, scores = (run.base_commit, run.other_commit), defaultdict(list)
-    criteria = Criteria(Direction(run.settings.minimize), noisy=bool(run.noisy))
     for commit, _, case_id, _, score in scores_of(run, commits):
         scores[commit, case_id].append(score)
+    is_pass_fail = all(score in (0, 1) for trials in scores.values() for score in trials)
+    noise = noise_in(scores.values(), is_pass_fail=is_pass_fail) if run.noisy else 0
+    criteria = Criteria(Direction(run.settings.minimize), noisy=bool(run.noisy), noise=noise)
     for label, ids in groups.items():
         if scored := [each for each in ids if all((commit, each) in scores for commit in commits)]:
             before, after = (Measured({each: scores[side, each] for each in scored}, 0) for side in commits)

@@ -3,7 +3,7 @@
 Other packages use the names below, and `loop`, which is left out here because it loads NumPy.
 """
 
-from apps.search.acceptance import margin_of
+from apps.search.acceptance import margin_of, noise_in
 from apps.search.backend import (
     Backend,
     Bar,
@@ -17,9 +17,10 @@ from apps.search.backend import (
 )
 from apps.search.comparison import CaseRole, Comparison, Criteria, Outcome, Verdict, compare
 from apps.search.decision import OUT_OF_BUDGET, Decision, Reason, crashed
-from apps.search.intervals import fewest_mended
+from apps.search.intervals import excludes_zero, fewest_mended
 from apps.search.node import Mode, Node, Purpose, Scores
 from apps.search.planning import RECHECKED, WITNESSES, enough_repeats, most_probes
+from apps.search.ratios import ratio_of
 from apps.search.removal import removal_helps, spare_trials, weigh
 from apps.search.reverting import without_change
 from apps.search.scores import Direction, Measured
@@ -57,9 +58,12 @@ __all__ = [
     "compare",
     "crashed",
     "enough_repeats",
+    "excludes_zero",
     "fewest_mended",
     "margin_of",
     "most_probes",
+    "noise_in",
+    "ratio_of",
     "removal_helps",
     "spare_trials",
     "weigh",

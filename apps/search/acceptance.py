@@ -3,7 +3,7 @@
 `exact.py` has the rule for a repeatable evaluator, and `noisy/` the one for a noisy evaluator.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -73,8 +73,14 @@ def criteria_for(backend: Backend, *, searched: bool = False) -> Criteria:
 
 def noise_of(backend: Backend) -> float:
     """The variance of one trial, from the search's repeats."""
-    squares, freedom = scatter(trials for node in backend.nodes for trials in node.scores.values())
-    if backend.nodes[0].is_pass_fail:
+    repeats = (trials for node in backend.nodes for trials in node.scores.values())
+    return noise_in(repeats, is_pass_fail=backend.nodes[0].is_pass_fail)
+
+
+def noise_in(repeats: Iterable[Sequence[float]], *, is_pass_fail: bool) -> float:
+    """The variance of one trial. Each group of `repeats` is one candidate's scores on one case."""
+    squares, freedom = scatter(repeats)
+    if is_pass_fail:
         return (squares + 0.5) / (freedom + 2)  # a coin's variance, until repeats say otherwise
     return squares / max(1, freedom)
 

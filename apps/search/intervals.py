@@ -50,6 +50,10 @@ def luck_interval(before: Trials, after: Trials) -> Interval | None:
     return new - old - margin, new - old + margin
 
 
+def excludes_zero(interval: Interval | None) -> bool:
+    return interval is not None and not interval[0] <= 0 <= interval[1]
+
+
 def fewest_mended(cases: int) -> int:
     """How many pass-or-fail cases a change must mend, breaking none, for the interval to exclude zero.
 

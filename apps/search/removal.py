@@ -51,9 +51,15 @@ def weigh(backend: Backend, reference: Node, node: Node, room: float) -> Decisio
 
 
 def removal_helps(backend: Backend, node: Node) -> bool:
-    """Whether a repeatable removal gains over the best so far, allowing for how many others are tried."""
+    """Whether a removal gains over the best so far, allowing for how many others are tried."""
     criteria = replace(criteria_for(backend), widening=SHED_WIDENING)
-    return compare(backend.best.first_trials(), node.first_trials(), criteria).outcome is Outcome.GAIN
+    if not backend.noisy:
+        return compare(backend.best.first_trials(), node.first_trials(), criteria).outcome is Outcome.GAIN
+    cases = [case for case in node.scores if case in backend.best.scores]
+    before, after = (
+        Measured({case: each.scores[case] for case in cases}, each.size) for each in (backend.best, node)
+    )
+    return bool(cases) and compare(before, after, criteria).outcome is Outcome.GAIN
 
 
 def _look(backend: Backend, reference: Node, node: Node) -> Decision:

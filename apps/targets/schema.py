@@ -107,6 +107,10 @@ class Target(Section):
         return self.model_copy(update={"evaluator": evaluator, "other_evaluator": None})
 
     @property
+    def may_be_noisy(self) -> bool:
+        return self.evaluator.may_be_noisy or self.other_side.evaluator.may_be_noisy
+
+    @property
     def agents(self) -> dict[str, AgentSpec]:
         roles = {"evaluator": self.evaluator, "proposer": self.proposer}
         return {role: each.agent_spec for role, each in roles.items() if each and each.agent_spec}

@@ -36,7 +36,14 @@ KEYS_PER_QUERY = 500
 def is_hermetic(target: Target, sandbox: str) -> bool:
     """Whether the evaluator can see nothing but the commit and the case."""
     evaluator = target.evaluator
-    if target.network or target.mounts or target.env or target.setup or target.judge:
+    if (
+        target.network
+        or target.mounts
+        or target.env
+        or target.setup
+        or target.judge
+        or target.other_evaluator
+    ):
         return False
     if (evaluator.command or target.checks) and sandbox != "bubblewrap":
         return False  # a plain worktree sees everything, and an image's tag can move
@@ -55,7 +62,9 @@ class Cache:
             return ""
         if commit not in self._trees:
             self._trees[commit] = self._git.text("rev-parse", f"{commit}^{{tree}}")
-        return _digest(self._evaluator, self._trees[commit], case.id, case.fields)
+        # Two sides that differ in their subject may well have the same files.
+        is_rival = commit == self._run.other_commit and self._run.settings.other_evaluator is not None
+        return _digest(self._evaluator, is_rival, self._trees[commit], case.id, case.fields)
 
     def find(self, requests: Sequence[TrialRequest]) -> list[tuple[TrialRequest, Trial]]:
         """The requests that an earlier trial answers, each with that trial."""

@@ -49,7 +49,11 @@ class TrialRunner:
     ) -> None:
         """`candidates` are those that the run has already, by commit."""
         self._run, self._job = run, job
-        self.evaluator, self.budget = trial.Evaluator(workspace), BudgetTracker(run)
+        self.budget = BudgetTracker(run)
+        self._usual_evaluator = trial.Evaluator(workspace)
+        self._own_evaluators = {}  # by commit, for the side of a comparison that has another agent or model
+        if run.settings.other_evaluator:
+            self._own_evaluators[run.other_commit] = trial.Evaluator(workspace.side_of(run.other_commit))
         self._cache = Cache(run, workspace.store.git)
         self._remote = Dispatcher(run, job, workspace.store, EVALUATE)
         self._limit = evaluator_limit(run.settings, run.sandbox, inline=job.job.inline)
@@ -63,6 +67,12 @@ class TrialRunner:
         for commit, purpose, case_id, turn, score in scores_of(run):
             self._used_turns[commit, purpose, case_id].add(turn)
             self.scores(commit, purpose).setdefault(case_id, []).append(score)
+
+    def prepare(self, commit: str) -> None:
+        self.evaluator_of(commit).prepare(commit)
+
+    def evaluator_of(self, commit: str) -> trial.Evaluator:
+        return self._own_evaluators.get(commit, self._usual_evaluator)
 
     def scores(self, commit: str, purpose: str) -> Scores:
         """A commit's scores by case, in a dictionary that `measure` keeps up to date.
@@ -163,7 +173,7 @@ class TrialRunner:
     def _run_here(self, round_: Round, requests: list[TrialRequest]) -> None:
         with self._job.transaction():
             self.budget.book(len(requests))
-        batch = self.evaluator.run(requests)
+        batch = self.evaluator_of(requests[0].commit).run(requests)
         with self._job.transaction():
             self._book(round_, requests, batch)
         if batch.interrupted:

@@ -29,6 +29,12 @@ def compare(
     other: Annotated[
         str | None, typer.Argument(help="The one to measure. Without it, the working tree.")
     ] = None,
+    against_agent: Annotated[
+        str | None, typer.Option(metavar="A", help="Measure this agent in place of the configured one.")
+    ] = None,
+    against_model: Annotated[
+        str | None, typer.Option(metavar="M", help="Measure this model in place of the configured one.")
+    ] = None,
     target: TargetOption = None,
     trust: TrustFlag = False,
     seed: SeedOption = None,
@@ -36,14 +42,17 @@ def compare(
     json: JsonFlag = False,
 ) -> None:
     """Measure a change of your own on every case. Nothing is written to your files."""
-    if resume == (base is not None):
-        raise InputError("Give a BASE to compare with, or --resume, but not both.")
-    if base is None:
+    if resume == bool(base is not None or against_agent or against_model):
+        raise InputError("Give a BASE, an agent or a model to compare with, or --resume, but not both.")
+    if resume:
         run = resumed(repo, target, grant_trust=trust, kind="comparison")
     else:
         repository, config, name = chosen(repo, target)
-        from apps.experiments import comparisons
+        from apps.experiments import comparisons, sides
 
+        config = sides.chosen(
+            repository.git, config, name, base=base, other=other, agent=against_agent, model=against_model
+        )
         by = local_user()
         run = comparisons.start(
             repository, config, name, by=by, base=base, other=other, seed=seed, grant_trust=trust, inline=True
@@ -52,6 +61,8 @@ def compare(
     if run.score is None:
         cause = failure_of(run) or run.explanation or "The comparison was stopped."
         raise WorkError(cause + " `--resume` continues it." * run.can_resume)
+    from apps.experiments import effects
+
     result = {
         "baseline": run.baseline_score,
         "score": run.score,
@@ -60,6 +71,7 @@ def compare(
         "broken": run.broken,
         "verdict": run.finding,
         "explanation": run.explanation,
+        "effects": effects.effects_of(run),
         "noisy": run.noisy,
         "seed": run.seed,
         **common_keys(run),
@@ -67,6 +79,10 @@ def compare(
     lines = [
         f"{run.title}: {run.finding}. {run.explanation}",
         f"95% interval of the difference: {format_interval(run.interval or ())}",
+        *(
+            f"{label} of one trial: {before} → {after}, {change}"
+            for label, before, after, change in list(effects.described(run))[1:]
+        ),
         f"Trials: {run.trials_spent:,}. Cost: {format_usd(run.cost_usd)}.",
     ]
     report(result, "\n".join(lines), as_json=json)

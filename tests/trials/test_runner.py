@@ -88,7 +88,7 @@ def test_a_call_that_is_cut_short_keeps_its_finished_trials_and_their_cost(
     project = build()
     with rigged(project.start()) as rig:
         with monkeypatch.context() as patched:
-            patched.setattr(rig.backend.trials.evaluator, "run", cut_short)
+            patched.setattr(rig.backend.trials.evaluator_of(rig.candidate().commit), "run", cut_short)
             with pytest.raises(type(cause)):
                 rig.measure()
         rig.backend.job.answer_stop()

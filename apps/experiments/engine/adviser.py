@@ -44,7 +44,7 @@ class ModelAdviser:
         return (chosen, _sentence(answer.get("reason"))) if chosen else None
 
     def holds_open(self, stage: int) -> bool:
-        run, job, latest = self._backend.run, self._backend.job, self._backend.nodes[-1].number
+        run, latest = self._backend.run, self._backend.nodes[-1].number
         earlier = [advice for advice in run.advice if advice["stage"] == stage]
         if earlier and earlier[-1]["after"] == latest:
             return not earlier[-1]["complete"]
@@ -56,9 +56,8 @@ class ModelAdviser:
         if not isinstance(complete := answer.get("complete"), bool):
             return False
         focus = _sentence(answer.get("focus"))
-        with job.transaction():
-            run.advice.append({"stage": stage, "after": latest, "complete": complete, "focus": focus})
-            run.save(update_fields=["advice"])
+        advice = {"stage": stage, "after": latest, "complete": complete, "focus": focus}
+        self._backend.update_run(advice=[*run.advice, advice])
         return not complete
 
     def _ask(self, instructions: str, question: dict[str, Any], key: str) -> dict[str, Any]:

@@ -68,8 +68,10 @@ class RunBackend(RunContext):
         if warning := too_few_warning(run.settings, self.cases, run.kind):
             self.warn(warning)
         with self.budget.clock_stopped():
-            self.trials.evaluator.prepare(run.base_commit)
-        if run.noisy is None and not evaluator.may_be_noisy and run.kind != RunKind.EVALUATION:
+            self.trials.prepare(run.base_commit)
+            if run.settings.other_evaluator:
+                self.trials.prepare(run.other_commit)
+        if run.noisy is None and not run.settings.may_be_noisy and run.kind != RunKind.EVALUATION:
             self.note_noise(evaluator.noisy is True)
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from apps.core.numbers import format_score
 from apps.core.text import counted
+from apps.experiments.effects import measured_ratios
 from apps.experiments.engine.backend import RunBackend
 from apps.experiments.models import PROPOSAL_SOURCE, Run
 from apps.experiments.signals import run_judged
@@ -42,6 +43,7 @@ def finish(backend: RunBackend, verdict: Verdict, explanation: str, *, proposes:
         run.baseline_score, run.score, run.interval = verdict.baseline, verdict.score, verdict.interval
         run.is_worse = verdict.is_worse
         run.mended, run.broken = verdict.counts
+        run.ratios = measured_ratios(run) if verdict.comparison else {}
         if proposes:
             _propose(backend)
         backend.budget.charge()

@@ -8,7 +8,7 @@ from apps.experiments.engine.context import RunContext
 from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment
 from apps.experiments.proposers.lessons import QUOTE_LIMIT, Lesson, distil, lesson_for
-from apps.search import Decision, Node
+from apps.search import Decision, Node, excludes_zero
 from apps.trials.diagnosis import diagnose, failures, system_metrics
 from apps.trials.models import latest_results
 from apps.trials.types import Results, scores_in
@@ -54,17 +54,13 @@ def _lesson(
     context: RunContext, row: Experiment, decision: Decision, before: Results, after: Results
 ) -> Lesson:
     run = context.run
-    if run.noisy and after and not decision.keep and not _shows_a_difference(decision):
+    if run.noisy and after and not decision.keep and not excludes_zero(decision.interval):
         # Single trials rise and fall by luck, which would teach the proposer nothing true.
         title = shorten(row.description, QUOTE_LIMIT)
         failing = distil(title, row.status, {}, after, context.direction)
         return Lesson(f"“{title}” was discarded: it had no clear effect. {failing}".strip())
     judge = run.settings.judge.spec if run.settings.judge and context.has_money() else None
     return lesson_for(row.description, row.status, before, after, context.direction, judge, context.job)
-
-
-def _shows_a_difference(decision: Decision) -> bool:
-    return decision.interval is not None and not decision.interval[0] <= 0 <= decision.interval[1]
 
 
 def failure_class(context: RunContext, row: Experiment, before: Results, after: Results) -> str:

@@ -62,7 +62,7 @@ def comparison(backend: RunBackend) -> None:
         search.measure_baseline()
         search.learn_noise()
         if run.settings.setup:
-            backend.trials.evaluator.prepare(run.other_commit)
+            backend.trials.prepare(run.other_commit)
         return search.compare(other)
 
     run.stopped = "complete"
@@ -98,7 +98,7 @@ def search_of(backend: RunBackend) -> Search:
         most_experiments=target.budget.experiments,
         tree=tree,
         adviser=adviser,
-        detects_noise=target.evaluator.may_be_noisy,
+        detects_noise=target.may_be_noisy,
         review=partial(pruning.reviewed, backend),
     )
     return Search(backend, strategy)

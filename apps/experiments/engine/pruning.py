@@ -12,7 +12,7 @@ from apps.experiments.engine.backend import RunBackend
 from apps.experiments.proposers import prune
 from apps.experiments.rules.exercise import Exercise, cannot_judge
 from apps.repos.objects import Blob, changed_paths
-from apps.search import OUT_OF_BUDGET, BudgetSpentError, Decision, Mode, Node, removal_helps
+from apps.search import OUT_OF_BUDGET, BudgetSpentError, Decision, Mode, Node, excludes_zero, removal_helps
 from apps.search.loop import Search, Strategy
 from apps.trials.models import latest_results
 
@@ -55,11 +55,7 @@ def _untested(decision: Decision, reason: str) -> Decision:
 
 def _helps(backend: RunBackend, node: Node, decision: Decision) -> bool:
     """Any edit can flip a borderline answer, and the search keeps that. It must not cost an untested rule."""
-    if decision.at_parity:
-        return False
-    if backend.noisy:
-        return _excludes_zero(decision.interval)
-    return removal_helps(backend, node)
+    return not decision.at_parity and removal_helps(backend, node)
 
 
 def _is_judged(backend: RunBackend, path: str, blob: Blob) -> bool | None:
@@ -105,9 +101,5 @@ def _has_moved(backend: RunBackend, probe: Node) -> bool:
     if probe.score is None:
         return False
     if backend.noisy:
-        return _excludes_zero(backend.rows[probe].interval)
+        return excludes_zero(backend.rows[probe].interval)
     return any(probe.scores[case][0] != probe.origin.scores[case][0] for case in backend.suite.search)
-
-
-def _excludes_zero(interval: tuple[float, float] | None) -> bool:
-    return interval is not None and not interval[0] <= 0 <= interval[1]

@@ -123,9 +123,8 @@ def _take_back(backend: RunBackend, explanation: str) -> None:
 
 
 def _return_to_baseline(backend: RunBackend) -> None:
-    with backend.job.transaction():
-        backend.run.best, backend.best = backend.run.baseline, backend.nodes[0]
-        backend.run.save(update_fields=["best"])
+    backend.best = backend.nodes[0]
+    backend.update_run(best=backend.run.baseline)
 
 
 def _explain_unmeasured(backend: RunBackend) -> None:

@@ -20,7 +20,7 @@ def evaluate(job: JobContext) -> None:
     requests = decode(list[TrialRequest], request_of(job))
     commit = requests[0].commit
     try:
-        workspace = workspace_for(job, commit)
+        workspace = workspace_for(job, commit).side_of(commit)
         evaluator = Evaluator(workspace)
         if not workspace.target.evaluator.command:  # a command's checkout is prepared as it is borrowed
             evaluator.prepare(commit if commit == workspace.other_commit else workspace.base_commit)

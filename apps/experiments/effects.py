@@ -1,0 +1,82 @@
+"""What a change did to success, cost, steps and time, each paired by case."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from apps.core.numbers import format_duration, format_interval, format_score, format_usd
+from apps.experiments.models import Run
+from apps.search import Purpose, ratio_of
+
+LABELS = {"success": "Score", "cost_usd": "Cost", "steps": "Steps", "seconds": "Time"}
+FORMATS: Mapping[str, Callable[[float], str]] = {
+    "success": lambda score: format_score(score, digits=3),
+    "cost_usd": format_usd,
+    "steps": lambda steps: f"{steps:,.1f}",
+    "seconds": lambda seconds: f"{seconds:.2f} s" if seconds < 10 else format_duration(seconds),
+}
+Effect = dict[str, Any]  # `baseline`, `value`, `change` and `interval`
+
+
+def measured_ratios(run: Run) -> dict[str, Effect]:
+    """The effects besides success, from the trials behind the verdict. Those that are unknown are absent."""
+    commits = run.base_commit, run.other_commit or (run.best.commit if run.best else run.base_commit)
+    if commits[0] == commits[1]:
+        return {}
+    # A cached trial has no cost of its own, and was timed on another day.
+    trials = run.trials.filter(commit__in=commits, cached=False)
+    last = trials.filter(purpose=Purpose.FINAL)
+    trials = last if last.exists() else trials.filter(purpose=Purpose.SEARCH)
+    columns = {"cost_usd": "cost_usd", "steps": "tool_calls", "seconds": "seconds"}
+    evaluator = run.settings.evaluator
+    if evaluator.command and evaluator.batch_size > 1 and run.settings.cases:
+        del columns["seconds"]  # its trials share the time of one call, so they are no separate measurements
+    rows = list(trials.values("commit", "case_id", *columns.values()))
+    ratios = {}
+    for name, column in columns.items():
+        if any(row[column] is None for row in rows):
+            continue
+        sides: dict[str, dict[str, list[float]]] = {commit: defaultdict(list) for commit in commits}
+        for row in rows:
+            sides[row["commit"]][row["case_id"]].append(row[column])
+        if ratio := ratio_of(*sides.values(), is_count=name == "steps"):
+            ratios[name] = asdict(ratio)
+    return ratios
+
+
+def effects_of(run: Run) -> dict[str, Effect | None]:
+    effects: dict[str, Effect | None] = {name: run.ratios.get(name) for name in LABELS}
+    if run.score is not None and run.baseline_score is not None:
+        change = round(run.score - run.baseline_score, 12)
+        effects["success"] = {
+            "baseline": run.baseline_score,
+            "value": run.score,
+            "change": change,
+            "interval": run.interval,
+        }
+    return effects
+
+
+def described(run: Run) -> Iterator[tuple[str, str, str, str]]:
+    """For each known effect: its label, each side's mean for one trial, and the change in words."""
+    for name, effect in effects_of(run).items():
+        if effect:
+            before, after = (FORMATS[name](effect[side]) for side in ("baseline", "value"))
+            yield LABELS[name], before, after, _difference(effect) if name == "success" else _ratio(effect)
+
+
+def _difference(effect: Effect) -> str:
+    change = format_score(effect["change"], digits=3, signed=True)
+    return f"{change} ({format_interval(effect['interval'])})" if effect["interval"] else change
+
+
+def _ratio(effect: Effect) -> str:
+    if effect["change"] is None:
+        return "no ratio, since one side has none"
+    change = f"{effect['change'] - 1:+.0%}"
+    if effect["interval"] is None:
+        return f"{change}, on too few cases for an interval"
+    low, high = effect["interval"]
+    doubt = ", no clear change" if low <= 1 <= high else ""
+    return f"{change} ({low - 1:+.0%} to {high - 1:+.0%}){doubt}"
