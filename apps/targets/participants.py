@@ -6,23 +6,35 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from apps.providers.agents.spec import PRODUCTS, AgentName, AgentSpec
-from apps.providers.model import DEFAULT_CONCURRENCY, DEFAULT_OUTAGE_MINUTES, ModelSpec, Price
+from apps.providers.clouds import check_cloud
+from apps.providers.model import (
+    DEFAULT_CONCURRENCY,
+    DEFAULT_OUTAGE_MINUTES,
+    Cloud,
+    CloudName,
+    ModelSpec,
+    Price,
+)
 from apps.targets.section import Section
 from apps.targets.values import (
     Command,
     Count,
     Listed,
+    Lowered,
     ModelName,
     Noisy,
     Number,
     Path,
     Positive,
+    Project,
+    Region,
     Text,
     Url,
     Variable,
 )
 
-AGENT_KEYS = ("agent", "model", "base_url", "api_key_env", "login")  # which one runs, and how it signs in
+# Which one runs, and how it signs in.
+AGENT_KEYS = ("agent", "model", "base_url", "api_key_env", "login", "cloud", "region", "project")
 MOST_CONCURRENCY = 256
 
 
@@ -65,6 +77,9 @@ class Participant(Section):
     model: ModelName | None = None
     base_url: Url | None = None
     api_key_env: Variable | None = None
+    cloud: Annotated[CloudName, Lowered] | None = None
+    region: Region | None = None
+    project: Project | None = None
     temperature: Number | None = None
     max_tokens: Positive | None = None
     concurrency: Annotated[Count, Field(gt=0, le=MOST_CONCURRENCY)] | None = None
@@ -81,9 +96,26 @@ class Participant(Section):
             raise ValueError("`login` is for claude, codex and copilot")
         if isinstance(self.agent, AgentCommand) and self.api_key_env and not self.base_url:
             raise ValueError("an agent command needs a `base_url`, to say where its key may go")
-        if self.agent == "copilot" and self.base_url and not self.model:
-            raise ValueError("with a `base_url`, Copilot CLI needs a `model`")
+        if self.agent == "copilot" and (self.base_url or self.cloud) and not self.model:
+            raise ValueError("with a `base_url` or a `cloud`, Copilot CLI needs a `model`")
         return self
+
+    @model_validator(mode="after")
+    def _cloud_settings(self) -> Self:
+        if self.cloud_spec is None:
+            if self.region or self.project:
+                raise ValueError("`region` and `project` are for a `cloud`")
+            return self
+        if self.login or self.is_embedded or self.command or isinstance(self.agent, AgentCommand):
+            raise ValueError("`cloud` is for a hosted model, or for claude, codex or copilot without `login`")
+        if self.agent == "codex" and self.cloud == "vertex":
+            raise ValueError("Codex needs the Responses API, and runs on `azure` or `bedrock`")
+        check_cloud(self.cloud_spec, self.base_url)
+        return self
+
+    @property
+    def cloud_spec(self) -> Cloud | None:
+        return Cloud(self.cloud, self.region, self.project) if self.cloud else None
 
     @property
     def agent_spec(self) -> AgentSpec | None:
@@ -98,6 +130,7 @@ class Participant(Section):
             self.timeout,
             self.outage_minutes,
             price=Price(**self.price.model_dump()) if self.price else None,
+            cloud=self.cloud_spec,
             command=tuple(self.agent.command) if isinstance(self.agent, AgentCommand) else (),
         )
 
@@ -115,6 +148,7 @@ class Participant(Section):
             self.concurrency or DEFAULT_CONCURRENCY,
             self.outage_minutes,
             price=Price(**self.price.model_dump()) if self.price else None,
+            cloud=self.cloud_spec,
         )
 
     @property

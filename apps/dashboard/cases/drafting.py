@@ -43,7 +43,7 @@ def drafter_of(target: Target) -> Participant | None:
 
 
 def name_of(drafter: Participant) -> str:
-    return " ".join(filter(None, [drafter.agent, drafter.model]))
+    return " ".join(filter(None, [str(drafter.agent or ""), drafter.model]))
 
 
 def kinds_for(target: Target, file: str, cases: Sequence[Case]) -> list[Kind]:

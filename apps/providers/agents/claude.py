@@ -49,7 +49,8 @@ class Claude:
                 for block in event["message"]["content"]:
                     if block["type"].text == "tool_use":
                         text = block["input"]["skill"].text or block["input"].shown
-                        record.add(block["id"].text, Step(block["name"].text, text))
+                        tool = block["name"].text
+                        record.add(block["id"].text, Step(tool, text, is_command=tool == "Bash"))
                     else:
                         record.think(block["thinking"].text)
                         record.say(block["text"].text)

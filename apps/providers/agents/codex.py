@@ -100,7 +100,9 @@ def _step(item: Event) -> Step:
     failed = item["status"].text in ("failed", "declined")
     match item["type"].text:
         case "command_execution":
-            return Step("shell", item["command"].text, item["aggregated_output"].text, failed)
+            return Step(
+                "shell", item["command"].text, item["aggregated_output"].text, failed, is_command=True
+            )
         case "file_change":
             return Step("apply_patch", " ".join(each["path"].text for each in item["changes"]), "", failed)
         case kind:

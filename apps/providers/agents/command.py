@@ -37,7 +37,7 @@ class Command:
             return
         if ran := event["ran"].text:
             failed = bool(event["exit_code"].value)
-            record.add("", Step("shell", ran, event["output"].text, failed))
+            record.add("", Step("shell", ran, event["output"].text, failed, is_command=True))
             for name in [] if failed else skills_read_by(ran):
                 record.invoke(name)
         if "cost_usd" in keys:

@@ -44,7 +44,8 @@ class Copilot:
                 record.think(data["content"].text)
             case "tool.execution_start":
                 text = data["arguments"]["skill"].text or data["arguments"].shown
-                record.add(data["toolCallId"].text, Step(data["toolName"].text, text))
+                tool = data["toolName"].text
+                record.add(data["toolCallId"].text, Step(tool, text, is_command=tool == "bash"))
             case "tool.execution_complete" if step := record.steps.get(data["toolCallId"].text):
                 step.result = data["result"]["content"].text or data["error"]["message"].text
                 step.failed = not data["success"].value or bool(data["shellExecution"]["exitCode"].value)

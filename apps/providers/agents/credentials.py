@@ -44,7 +44,7 @@ def credential_for(spec: AgentSpec) -> Credential:
         return found
     if spec.command and not spec.base_url:
         return Credential()
-    key = key_named(spec.key_variable)
+    key = key_named(spec.key_variable or "")
     if not key and (spec.api_key_env or not spec.base_url):
         login = "" if spec.base_url else ", or add `login: true` to use your subscription"
         raise ModelError(f"{spec.title} has no key. Set {spec.key_variable}{login}.")

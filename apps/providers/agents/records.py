@@ -17,6 +17,7 @@ class Step:
     text: str
     result: str = ""
     failed: bool = False
+    is_command: bool = False  # `text` is a shell command
     is_reasoning: bool = False  # what the model thought, where the program shows it
     seconds: float = 0  # from the program's start until it told of this step
 

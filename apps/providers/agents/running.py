@@ -38,7 +38,7 @@ class Task:
     writes: bool = False
     web: bool = False
     is_answered: Callable[[Record], bool] | None = None  # ends it early
-    plugins: Callable[[], Sequence[Path]] = tuple  # folders in the checkout; asked after each `arrange`
+    plugins: Sequence[str] = ()  # folders, relative to the checkout
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,8 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
     program = Command() if spec.name == "command" else PROGRAMS[spec.name]
     credential = credential_for(spec)
     installed = locate(spec, sandbox, place.private, watcher)
-    access = Access(place.checkout, task.writes, task.web, sandbox.name != "worktree", task.plugins())
+    plugins = [place.checkout / folder for folder in task.plugins]
+    access = Access(place.checkout, task.writes, task.web, sandbox.name != "worktree", plugins)
     launch = program.launch(spec, access)
     # Not among the call's variables, whose values are masked wherever they are printed.
     settings = [f"{name}={value}" for name, value in {**installed.settings, **launch.settings}.items()]
