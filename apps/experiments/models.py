@@ -50,6 +50,7 @@ class Run(TrialRun):
     broken = models.PositiveIntegerField(null=True)  # and how many got worse
     is_worse = models.BooleanField(default=False)
     is_mixed = models.BooleanField(default=False)  # its own cases fell, and the total did not
+    overruled_from = models.JSONField(null=True)  # the verdict before a reviewer's grades changed it
     proposal = models.OneToOneField(Proposal, models.SET_NULL, null=True, related_name="run")
 
     objects = RunManager()

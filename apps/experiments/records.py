@@ -1,7 +1,12 @@
 """Reads a run's experiments back as the search's nodes."""
 
+from collections.abc import Sequence
+
+from apps.cases.case import Case
+from apps.experiments.enough_cases import are_the_goal
+from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment, Run
-from apps.search import Node
+from apps.search import Direction, Node, Suite
 
 NODE_FIELDS = (
     "description",
@@ -14,6 +19,19 @@ NODE_FIELDS = (
     "before",
     "score",
 )
+
+
+def suite_of(run: Run, cases: Sequence[Case]) -> Suite:
+    return Suite(
+        search=[case.id for case in cases if not case.held_out],
+        holdout=[case.id for case in cases if case.held_out],
+        required=frozenset(case.id for case in cases if case.required),
+        direction=Direction(run.settings.minimize),
+        is_whole=run.settings.cases is None,
+        margin=run.settings.margin,
+        is_goal=are_the_goal(run.settings, cases),
+        is_shed=run.kind == RunKind.SHED,
+    )
 
 
 def nodes_of(run: Run) -> dict[Node, Experiment]:

@@ -142,7 +142,7 @@ def resume(
         run.stopped = run.error = run.verdict = run.explanation = ""
         run.baseline_score = run.score = run.interval = run.mended = run.broken = None
         run.is_worse = run.is_mixed = False
-        run.ratios = {}
+        run.ratios, run.overruled_from = {}, None
         run.save()
         record_run("run resumed", run, by)
         _submit(run, by, inline)

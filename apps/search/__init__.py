@@ -17,6 +17,7 @@ from apps.search.backend import (
 )
 from apps.search.comparison import CaseRole, Comparison, Criteria, Outcome, Verdict, compare
 from apps.search.decision import OUT_OF_BUDGET, Decision, Reason, crashed
+from apps.search.final import compare_on_every_case, confirm
 from apps.search.intervals import excludes_zero, fewest_mended
 from apps.search.node import Mode, Node, Purpose, Scores
 from apps.search.planning import RECHECKED, WITNESSES, enough_repeats, most_probes
@@ -56,6 +57,8 @@ __all__ = [
     "Verdict",
     "best_of_stage",
     "compare",
+    "compare_on_every_case",
+    "confirm",
     "crashed",
     "enough_repeats",
     "excludes_zero",

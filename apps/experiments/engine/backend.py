@@ -12,13 +12,13 @@ from apps.experiments.engine.candidates import CandidateBuilder, size_of
 from apps.experiments.engine.context import RunContext
 from apps.experiments.engine.proposer_calls import ProposerCalls
 from apps.experiments.engine.publishing import publish
-from apps.experiments.enough_cases import are_the_goal, too_few_warning
+from apps.experiments.enough_cases import too_few_warning
 from apps.experiments.kinds import RunKind
 from apps.experiments.models import Experiment, Run
-from apps.experiments.records import node_of, nodes_of
+from apps.experiments.records import node_of, nodes_of, suite_of
 from apps.jobs.context import JobContext
 from apps.repos.objects import Changes, list_paths
-from apps.search import OUT_OF_BUDGET, Bar, Decision, Mode, Node, NodeCase, Phase, Purpose, Step, Suite
+from apps.search import OUT_OF_BUDGET, Bar, Decision, Mode, Node, NodeCase, Phase, Purpose, Step
 from apps.trials.runner import TrialRunner
 
 Status = Experiment.Status
@@ -31,16 +31,7 @@ class RunBackend(RunContext):
 
     def __init__(self, run: Run, job: JobContext) -> None:
         super().__init__(run, job)
-        self.suite = Suite(
-            search=[case.id for case in self.search_cases],
-            holdout=[case.id for case in self.cases if case.held_out],
-            required=frozenset(case.id for case in self.cases if case.required),
-            direction=self.direction,
-            is_whole=run.settings.cases is None,
-            margin=run.settings.margin,
-            is_goal=are_the_goal(run.settings, self.cases),
-            is_shed=run.kind == RunKind.SHED,
-        )
+        self.suite = suite_of(run, self.cases)
         for experiment in run.experiments.filter(owes_row=True).order_by("decided_at"):
             publish(self, experiment)
         if not run.experiments.filter(number=0).exclude(status=Status.CRASH).exists():
