@@ -9,13 +9,22 @@ from apps.agentfiles import specification
 from apps.agentfiles.fields import Fields, read_fields
 from apps.agentfiles.filecache import MOST_BYTES
 from apps.agentfiles.ievo import overlays_named
-from apps.agentfiles.markdown import hidden_lines, prose_lines
+from apps.agentfiles.markdown import hidden_lines, lines_of, prose_lines
 from apps.agentfiles.places import Kind
 from apps.agentfiles.settings import Hook, hooks_in, parse_settings
 from apps.agentfiles.specification import Violation
 from apps.agentfiles.tokens import estimate_tokens
 from apps.core.errors import InputError
-from apps.core.text import WINDOWS, capitalised, decode, not_utf8, one_line, read_bytes, unix_newlines
+from apps.core.text import (
+    WINDOWS,
+    capitalised,
+    decode,
+    decode_leniently,
+    not_utf8,
+    one_line,
+    read_bytes,
+    unix_newlines,
+)
 
 ALWAYS, ON_DEMAND, WHEN_TYPED = "Always", "On demand", "When typed"
 ADVISED_CLAUDE_LINES = 200
@@ -56,6 +65,12 @@ def read_contents(root: Path, path: str, kind: Kind, location: str) -> Contents:
         return broken(error.cause, error.line)
     size, tokens = len(text.encode()), estimate_tokens(text)
     return replace(contents, size=size, tokens=tokens, overlays=overlays_named(text))
+
+
+def imports_in(content: bytes) -> list[str]:
+    """The paths that a file's `@` imports name, for a file that is read from a commit."""
+    lines = lines_of(unix_newlines(decode_leniently(content).text))
+    return [path for _, line in prose_lines(lines) for path in _IMPORT.findall(line) if path]
 
 
 def broken(cause: str, line: int | None = None) -> Contents:

@@ -4,12 +4,13 @@ import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 MODEL_WRITTEN = "model_written"  # the field that names the model which drafted a case
 COMMIT_FIELDS = ("base_commit", "solution_commit")
 TEST_FIELDS = ("fail_to_pass", "pass_to_pass", "test_files")
-TASK_FIELDS = (*COMMIT_FIELDS, *TEST_FIELDS, "committed_at", "concerns")
+TASK_FIELDS = (*COMMIT_FIELDS, *TEST_FIELDS, "committed_at", "place_in_history", "concerns")
 SHELL_SYNTAX = re.compile(r"[|&;<>$`*?!(\n]|^\w+=")
 
 
@@ -123,9 +124,29 @@ class Case:
         return _listed_texts(self.get("test_files"))
 
     @property
+    def committed_at(self) -> float:
+        """When a task's change was made, in seconds since 1970. It is 0 for a case that does not say."""
+        try:
+            moment = datetime.fromisoformat(as_text(self.get("committed_at")))
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        except (ValueError, OverflowError):
+            return 0
+
+    @property
+    def recency(self) -> tuple[float, int]:
+        """Sorts tasks from the oldest to the newest."""
+        return self.committed_at, self.implied.get("place_in_history", 0)
+
+    @property
     def is_mined(self) -> bool:
         """Whether the tests of a real change grade it."""
         return bool(self.solution_commit)
+
+    @property
+    def fields_for_proposers(self) -> dict[str, Any]:
+        """Without a task's commits and tests, which lead to its answer."""
+        hidden = (*TASK_FIELDS, "metadata") if self.is_mined else ()
+        return {name: value for name, value in self.fields.items() if name not in hidden}
 
     @property
     def written_by(self) -> str:
@@ -150,6 +171,12 @@ WHOLE_SUITE = Case("suite", {})
 
 def checks_of(cases: Sequence[Case]) -> list[list[str]]:
     return [list(command) for command in dict.fromkeys(tuple(case.check) for case in cases if case.check)]
+
+
+def commits_of(cases: Sequence[Case]) -> list[str]:
+    """The commits of the repository's history that these cases need."""
+    named = (commit for case in cases for commit in (case.base_commit, case.solution_commit))
+    return sorted({*filter(None, named)})
 
 
 def as_text(value: Any) -> str:

@@ -1,4 +1,7 @@
-"""Divides cases into search and holdout: by label, and the same way on every run."""
+"""Divides cases into search and holdout: by label, and the same way on every run.
+
+Of mined tasks the newest are held out, so that a verdict is about work that came later.
+"""
 
 import hashlib
 import math
@@ -10,6 +13,7 @@ from apps.cases.case import Case, as_text
 from apps.core.similarity import edit_similarity, trigrams
 
 LABEL_FIELDS = ("category", "expected", "label", "class")
+MINED = "MINED"  # their stratum. Labels are in lower case, so none can be taken for it
 SAME_CASE = 0.7  # the similarity from which a new case counts as an edit of one that is gone
 COMMON = 50  # a run of three letters that more cases share does not help to tell them apart
 
@@ -24,7 +28,7 @@ def split(cases: Sequence[Case], share: float, earlier: Mapping[str, bool] | Non
         {label: sum(sides[case.id] is True for case in members) for label, members in strata.items()}
     )
     free = {
-        label: sorted((case.id for case in members if sides[case.id] is None), key=_rank)
+        label: [case.id for case in sorted(members, key=_holdout_order) if sides[case.id] is None]
         for label, members in strata.items()
     }
     wanted = min(max(1, math.floor(share * len(cases) + 0.5)), len(cases) - 1)
@@ -84,11 +88,27 @@ def _text(case: Case) -> str:
 def _fixed_side(case: Case, earlier: Mapping[str, bool]) -> bool | None:
     if "split" in case.fields:
         return bool(case.fields["split"] == "holdout")
-    # A required case must be seen by every decision.
-    return False if case.required else earlier.get(case.id)
+    if case.required:  # which must be seen by every decision
+        return False
+    if case.is_mined and earlier.get(case.id):  # it gives way to newer tasks, but never comes back
+        return None
+    return earlier.get(case.id)
+
+
+def _holdout_order(case: Case) -> tuple[tuple[float, int], bytes]:
+    """The last is held out first."""
+    return case.recency if case.is_mined else (0, 0), _rank(case.id)
 
 
 def _strata(cases: Sequence[Case]) -> dict[str, list[Case]]:
+    others = [case for case in cases if not case.is_mined]
+    strata = _by_label(others) if others else {}
+    if len(others) < len(cases):
+        strata[MINED] = [case for case in cases if case.is_mined]
+    return strata
+
+
+def _by_label(cases: Sequence[Case]) -> dict[str, list[Case]]:
     """By the first field that acts as a label: most of its values recur."""
     for name in LABEL_FIELDS:
         strata = defaultdict(list)

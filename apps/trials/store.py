@@ -3,13 +3,14 @@
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from apps.core.files import locked, remove
+from apps.repos.erasing import lines, objects_of
 from apps.repos.git import WITHOUT_USER_SETTINGS, Git, GitError, complaint
 from apps.repos.objects import SUBMODULE, Blob, Changes, read_blobs, write_commit
 
@@ -41,6 +42,25 @@ class Store:
                     "-c", "protocol.file.allow=always", "fetch", "-qn", "--depth=1", source, f"{ref}:{ref}"
                 )
 
+    def copy(self, commits: Collection[str]) -> None:
+        """Copies commits of the user's history, without their own, and writes nothing to the repository."""
+        if not self.missing(*commits):
+            return
+        with locked(self.folder / "store.lock"), tempfile.TemporaryFile(dir=self.folder) as pack:
+            missing = self.missing(*commits)
+            if not missing:
+                return
+            self.create(missing[0])
+            listing = self._user.run("rev-list", "--objects", "--no-walk", "--stdin", stdin=lines(missing))
+            # Each line is an object's name and its path, by which git finds the versions of one file.
+            rows = {row.split()[0]: row for row in listing.splitlines()}
+            answers = self.git.run("cat-file", "--batch-check", stdin=b"\n".join(rows)).splitlines()
+            new = [rows[answer.split()[0]] for answer in answers if answer.endswith(b" missing")]
+            _stream(self._user, "pack-objects", "-q", "--stdout", input=b"\n".join(new) + b"\n", stdout=pack)
+            pack.seek(0)
+            # A pack arrives whole or not at all, so a commit that is here has all its files.
+            _stream(self.git, "index-pack", "--stdin", stdin=pack, stdout=subprocess.DEVNULL)
+
     def read(self, commit: str, paths: Iterable[str]) -> dict[str, Blob]:
         return read_blobs(self.git, commit, paths)
 
@@ -57,7 +77,7 @@ class Store:
         return commit
 
     def missing(self, *commits: str) -> list[str]:
-        if not self.git.folder.exists():
+        if not commits or not self.git.folder.exists():
             return list(commits)
         found = self.git.text("cat-file", "--batch-check", stdin="\n".join(commits).encode())
         return [commit for commit in commits if f"{commit} commit" not in found]
@@ -71,26 +91,25 @@ class Store:
             changed = [row.split() for row in rows]  # two modes, two names and a status
             names = [commit, self.git.text("rev-parse", f"{commit}^{{tree}}")]
             names += [name for _, mode, _, name, status in changed if status != "D" and mode != SUBMODULE]
-        listing = "".join(f"{name}\n" for name in names).encode()
-        self._stream("pack-objects", "-q", "--stdout", input=listing, stdout=into)
+        _stream(self.git, "pack-objects", "-q", "--stdout", input=lines(names), stdout=into)
 
-    def unpack(self, commit: str, fetch: Callable[[IO[bytes]], None]) -> None:
-        """`fetch` writes what `pack` gave, and is called only if the commit is missing."""
+    def pack_together(self, commits: Collection[str], into: IO[bytes], *, beyond: str) -> None:
+        """As `pack`, for commits that have most of their files in common."""
+        known = {name.encode() for name in objects_of(self.git, [beyond])}
+        listing = self.git.run("rev-list", "--objects", "--no-walk", "--stdin", stdin=lines(commits))
+        new = [row + b"\n" for row in listing.splitlines() if row.split()[0] not in known]
+        _stream(self.git, "pack-objects", "-q", "--stdout", input=b"".join(new), stdout=into)
+
+    def unpack(self, commits: Sequence[str], fetch: Callable[[IO[bytes]], None]) -> None:
+        """`fetch` writes their pack, and is called only if one of the commits is missing."""
         with locked(self.folder / "store.lock"):
-            if not self.missing(commit):
+            if not self.missing(*commits):
                 return
-            self.create(commit)
+            self.create(commits[0])
             with tempfile.TemporaryFile(dir=self.folder) as pack:
                 fetch(pack)
                 pack.seek(0)
-                self._stream("index-pack", "--stdin", stdin=pack, stdout=subprocess.DEVNULL)
-
-    def _stream(self, *arguments: str, **pipes: Any) -> None:
-        """Through files, because a pack may be larger than memory."""
-        command, environment = self.git.command(*arguments), self.git.environment()
-        result = subprocess.run(command, env=environment, stderr=subprocess.PIPE, **pipes)
-        if result.returncode:
-            raise GitError(f"git {arguments[0]} failed in {self.git.folder}: {complaint(result.stderr)}")
+                _stream(self.git, "index-pack", "--stdin", stdin=pack, stdout=subprocess.DEVNULL)
 
     def _pin(self, commit: str) -> None:
         self._user.run("update-ref", _ledger_ref(commit), commit)
@@ -108,6 +127,13 @@ def make_git_folder(folder: Path, commit: str) -> None:
     """An empty one, with the hash function that named the commit."""
     hashing = f"--object-format={'sha1' if len(commit) == SHA1_LENGTH else 'sha256'}"
     Git(folder.parent, WITHOUT_USER_SETTINGS).run("init", "-q", "--bare", "--template=", hashing, str(folder))
+
+
+def _stream(git: Git, *arguments: str, **pipes: Any) -> None:
+    """Through files, because a pack may be larger than memory."""
+    result = subprocess.run(git.command(*arguments), env=git.environment(), stderr=subprocess.PIPE, **pipes)
+    if result.returncode:
+        raise GitError(f"git {arguments[0]} failed in {git.folder}: {complaint(result.stderr)}")
 
 
 def _ledger_ref(commit: str) -> str:

@@ -7,19 +7,22 @@ import os
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from apps.cases.case import Case, commits_of
 from apps.core.errors import WorkError
 from apps.core.files import require_room
 from apps.core.home import data_folder
 from apps.providers.model import Watcher
 from apps.repos.git import Git, GitError
+from apps.repos.models import Repository
 from apps.repos.objects import Blob, list_paths
 from apps.sandbox import Call, Outcome, Sandbox, choose_sandbox
+from apps.targets.schema import Target
 from apps.targets.surface import (
     Surface,
     Withheld,
@@ -33,6 +36,7 @@ from apps.trials.checkouts.pool import Build, Checkout, borrow
 from apps.trials.checkouts.watching import unopened
 from apps.trials.models import TrialRun, cases_of
 from apps.trials.store import Store
+from apps.trials.tasks.starts import Starts
 
 SETUP_TIMEOUT = 3600
 GRADING_ROLES = ("evaluator", "check")  # the others are "subject" and "proposer"
@@ -50,20 +54,42 @@ def private_folders(root: Path) -> list[Path]:
     return [Path.home().resolve(), data_folder(), root]
 
 
-def sandbox_of(run: TrialRun) -> Sandbox:
+@dataclass(frozen=True)
+class PlannedRun:
+    """What a workspace needs of a run, for work that has none: a rehearsal, or verifying a task."""
+
+    repository: Repository
+    settings: Target
+    base_commit: str  # the caller copies it into the workspace's store
+    cases: Sequence[Case] = ()
+    cases_files: Sequence[str] = ()
+    other_commit: str = ""
+
+    @property
+    def sandbox(self) -> str:
+        return self.settings.sandbox
+
+    @property
+    def work_folder(self) -> Path:
+        return self.repository.work_folder
+
+
+def sandbox_of(run: TrialRun | PlannedRun) -> Sandbox:
     """By its recorded name: a run that began isolated must not resume without isolation."""
     return choose_sandbox(run.sandbox or "worktree", run.settings.image)
 
 
 class Workspace:
-    def __init__(self, run: TrialRun, watcher: Watcher, sandbox: Sandbox | None = None) -> None:
+    def __init__(self, run: TrialRun | PlannedRun, watcher: Watcher, sandbox: Sandbox | None = None) -> None:
         self.target, self.watcher, self.sandbox = run.settings, watcher, sandbox or sandbox_of(run)
         # Without a `judge` the subject grades. It is the base's, so that both sides have the same one.
         self.judge = self.target.judge or self.target.evaluator
-        self.cases, self.cases_files = cases_of(run), run.cases_files
+        self.cases = list(run.cases) if isinstance(run, PlannedRun) else cases_of(run)
+        self.cases_files = list(run.cases_files)
         self.base_commit, self.other_commit = run.base_commit, run.other_commit
         self.user_root = Path(run.repository.path)  # which a worker on another machine does not have
         self.store = Store(run.work_folder, Git(self.user_root))
+        self.starts = Starts(self.store, self.target)
         self._withheld: dict[tuple[str, str], Withheld] = {}  # by role and side
 
     def side_of(self, commit: str) -> "Workspace":
@@ -85,8 +111,12 @@ class Workspace:
         return replace(surface, always_fixed={**surface.always_fixed, **links}), files
 
     @contextmanager
-    def checkout(self, role: str, commit: str) -> Iterator[Checkout]:
-        """The commit with its own build, and without what the role must not see."""
+    def checkout(self, role: str, commit: str, case: Case | None = None) -> Iterator[Checkout]:
+        """The commit with its own build, and without what the role must not see.
+
+        For a `case` with a `base_commit`, only the files that steer an agent are this commit's.
+        """
+        commit = self._start(role, commit, case)
         serves = partial(self._serves, role, commit) if self.target.setup else None
         with borrow(self.store, role, self._key, serves) as slot:
             checkout = Checkout(slot, self.store, self.target.conversions)
@@ -138,7 +168,7 @@ class Workspace:
     def withheld(self, role: str, commit: str) -> Withheld:
         if role in GRADING_ROLES:
             return from_evaluators(self.cases_files)
-        side = commit if commit == self.other_commit else self.base_commit
+        side = commit if commit == self.other_commit or commit in self.starts else self.base_commit
         if (role, side) not in self._withheld:
             git, target = self.store.git, self.target
             committed = set(list_paths(git, side))
@@ -165,6 +195,26 @@ class Workspace:
                 "Read the cases from stdin, or name the file in `mounts`."
             )
         return f" Its checkout has no {path}: the cases and the evaluator's files are kept from a {role}."
+
+    def _start(self, role: str, commit: str, case: Case | None) -> str:
+        if role == "proposer" and self.target.evaluator.agent:
+            # Today's code holds every task's answer, so a proposer sees the project as the oldest found it.
+            mined = [each for each in self.cases if each.is_mined]
+            case = min(mined, key=lambda each: each.recency, default=None)
+        if case is None or not case.base_commit:
+            return commit
+        git, base = self.store.git, case.base_commit
+        self.store.copy(commits_of([case]))
+        if role != "proposer" and not self.target.setup:
+            return self.starts.commit(base, commit)
+        committed = set(list_paths(git, commit))
+        harnesses = harnesses_of(self.target, git, commit, committed)
+        also = {*harnesses["setup"].code()} - {*list_paths(git, base)} if self.target.setup else set()
+        if role == "proposer":
+            also |= {*filter(Surface(self.target.editable).lists, committed), *self.target.standards}
+            if own := harnesses.get("proposer"):
+                also |= {*own.code(), *own.arguments}
+        return self.starts.commit(base, commit, also)
 
     def _fill(self, checkout: Checkout, role: str, commit: str) -> None:
         withheld, mounts = self.withheld(role, commit), self._mounts_for(role, commit)

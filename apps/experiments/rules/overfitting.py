@@ -36,6 +36,7 @@ def graded_fields(case: Case) -> dict[str, Any]:
 
 
 def _grader_texts(case: Case) -> Iterator[str]:
+    yield from map(_plain, case.fail_to_pass)
     for name, value in case.fields.items():
         if GRADER_FIELD.search(name):
             yield from map(_plain, _leaves(value))

@@ -10,14 +10,15 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from apps.cases.case import Case
+from apps.cases.case import TASK_FIELDS, Case
 from apps.experiments.rules.overfitting import graded_fields
 
 RUN_OF_WORDS, SHORTEST_LINE, SHORTEST_VALUE, LONGEST = 6, 20, 4, 200
 LONG_CODE = 16
 LABEL_USES = 3  # two cases may well expect one customer's name
 # These fields say how a case is used or graded, in words that are Overgraft's or promptfoo's.
-STRUCTURE = frozenset(("split", "type", "metric", "linked", "included", "fault"))
+# A task's commits and tests are in the repository's history, so they are not private either.
+STRUCTURE = frozenset(("split", "type", "metric", "linked", "included", "fault", *TASK_FIELDS))
 # Chinese and Japanese put no space between words, so there each character counts as a word.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")

@@ -56,7 +56,7 @@ class Checkout:
             "GIT_INDEX_FILE": str(slot / "index"),
         }
         self._git = Git(self.root, {**store.git.variables, **places})
-        self._commit = ""
+        self.commit = ""  # what was laid out, which for a task is not the candidate itself
         self._hidden: set[str] = set()
         self._only_touched: list[str] | None = None  # at the last look, if it found no new file
 
@@ -75,10 +75,14 @@ class Checkout:
             self._git.run("read-tree", "--reset", "-u", commit)
             self._git.run("clean", "-ffdxq", *self._exclusions())
         self._marker.write_text(commit)
-        self._commit = commit
+        self.commit = commit
         for path in without:
             with suppress(InputError):  # behind a link that leaves the checkout, so not ours to delete
                 remove(self.place_of(path))
+
+    @property
+    def index(self) -> Path:
+        return self._slot / "index"
 
     def place_of(self, path: str) -> Path:
         """Where the path lies, without following it if it is a link itself."""
@@ -139,7 +143,7 @@ class Checkout:
         for path in saved:
             with suppress(InputError):
                 _mirror(self.place_of(path), self._slot / "saved" / path)
-        self.build = Build(key, self._commit, sorted(self._hidden), sorted(unread), made, saved, failure)
+        self.build = Build(key, self.commit, sorted(self._hidden), sorted(unread), made, saved, failure)
         write_atomically(self._slot / "build.json", json.dumps(asdict(self.build)).encode())
 
     def restore_saved(self) -> None:
@@ -162,7 +166,7 @@ class Checkout:
                 raise WorkError(
                     f"The proposer changed {len(paths):,} files of {size:,} bytes, which is too much."
                 )
-            before = read_blobs(self._git, self._commit, touched)
+            before = self.committed(touched)
             after = {path: _read(self.root, path) for path in paths}
             after |= self._as_committed(
                 [path for path, blob in after.items() if blob != before.get(path) and may_be_converted(blob)]
@@ -177,6 +181,28 @@ class Checkout:
         if self._only_touched is not None:
             write_atomically(self._leftovers, json.dumps(self._only_touched).encode())
         return changes
+
+    def written(self) -> list[str]:
+        """Every file that is not as the commit or set-up left it, whether git ignores it or not."""
+        touched, new = self._touched_beside("ls-files", "-z", "--others")
+        saved = {*self.build.saved} - self._hidden
+        found = {path for path in (*touched, *new) if path not in saved}
+        for path in saved:
+            found.update(_differing(self._slot / "saved", self.root, path.rstrip("/")))
+        return sorted(path for path in found if path not in self._hidden or self._is_written(path))
+
+    def as_lent(self, paths: Collection[str]) -> dict[str, Blob]:
+        """Those of `paths` that the borrower found here, as the commit or set-up left them."""
+        built = {path: blob for path in paths if (blob := _read(self._slot / "saved", path))}
+        return self.read(self.commit, {*paths} - self._hidden - {*built}) | built
+
+    def committed(self, paths: Collection[str]) -> dict[str, Blob]:
+        """Those of `paths` that the commit under it has, as `changes` compares them."""
+        return read_blobs(self._git, self.commit, paths)
+
+    def differences(self, commit: str) -> list[str]:
+        """The paths in which another commit differs from the one that is checked out."""
+        return changed_paths(self._git, self.commit, commit)
 
     def read(self, commit: str, paths: Collection[str]) -> dict[str, Blob]:
         """Those of `paths` that the commit has, as git checks them out, whatever has been done here."""
@@ -268,10 +294,20 @@ def _mirror(source: Path, target: Path) -> None:
             shutil.copy2(source, target, follow_symlinks=False)
 
 
+def _differing(before: Path, after: Path, path: str) -> Iterator[str]:
+    """The files at or under `path` that differ between two folders. A link is not followed."""
+    folders = [each for each in (before / path, after / path) if each.is_dir() and not each.is_symlink()]
+    if len(folders) < 2 and _signature(before / path) != _signature(after / path):
+        yield path
+    if after / path in folders or not os.path.lexists(after / path):
+        for name in {entry.name for folder in folders for entry in folder.iterdir()}:
+            yield from _differing(before, after, f"{path}/{name}")
+
+
 def _signature(path: Path) -> tuple[int, int, int] | None:
     try:
         status = path.lstat()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     return status.st_mode, status.st_size, status.st_mtime_ns
 

@@ -54,6 +54,9 @@ class Dispatcher:
 
         Call it before `send` and outside its transaction, because packing a large commit takes a while.
         """
+        self._store.copy(
+            packs.task_commits(self._run)
+        )  # a worker with this data folder may lack the repository
         if any(worker.folder != this_folder() for worker in self._workers):
             for commit in set(commits):
                 packs.ship(self._run, self._store, commit)

@@ -1,0 +1,64 @@
+"""Notices where today's instructions hold part of a task's answer.
+
+Instructions describe the project as it is now, which is after every task was solved. Only copied text and
+names can be found here, and no paraphrase.
+"""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from apps.cases.case import Case
+from apps.core.text import decode_leniently, shorten
+from apps.repos.git import Git
+from apps.repos.objects import read_blobs
+from apps.targets.schema import Target
+from apps.trials.tasks.steering import steering_files
+
+SHORTEST_LINE, SHORTEST_NAME = 30, 8  # characters; two writers arrive at shorter ones by chance
+NAME = re.compile(r"[A-Za-z_]\w*")
+COMPOUND = re.compile(r"[A-Za-z\d]_[A-Za-z\d]|[a-z][A-Z]")  # as in snake_case and camelCase
+
+
+def given_away(git: Git, commit: str, target: Target, cases: Sequence[Case]) -> dict[str, str]:
+    """A sentence for each such task, by its id. A task whose commits the clone lacks is passed over."""
+    tasks = [case for case in cases if case.is_mined and case.base_commit]
+    if not tasks:
+        return {}
+    blobs = read_blobs(git, commit, steering_files(git, commit, target))
+    texts = {path: _plain(decode_leniently(blob.content).text) for path, blob in sorted(blobs.items())}
+    names = {name: path for path, text in reversed(texts.items()) for name in NAME.findall(text)}
+    found = {task.id: _giveaway(git, task, texts, names) for task in tasks} if texts else {}
+    return {task: sentence for task, sentence in found.items() if sentence}
+
+
+def _giveaway(git: Git, task: Case, texts: Mapping[str, str], names: Mapping[str, str]) -> str:
+    """`names` has a file for each word of the `texts`."""
+    added, statement = _added_lines(git, task), _plain(task.input)
+    for line in added:
+        plain = _plain(line)
+        if len(plain) >= SHORTEST_LINE and plain not in statement:
+            path = next((path for path, text in texts.items() if plain in text), None)
+            if path and _is_new(git, task, line):
+                return f"{path} holds a line that the real change added, `{shorten(plain, 80)}`."
+    for name in dict.fromkeys(NAME.findall("\n".join(added))):
+        is_telling = len(name) >= SHORTEST_NAME and COMPOUND.search(name) and name not in statement
+        if is_telling and name in names and _is_new(git, task, name):
+            return f"{names[name]} names `{name}`, which the real change introduced."
+    return ""
+
+
+def _added_lines(git: Git, task: Case) -> list[str]:
+    commits = ("--end-of-options", task.base_commit, task.solution_commit)
+    patch = git.ask("diff-tree", "-r", "-p", "-U0", "--output-indicator-new=>", *commits) or ""
+    return [line[1:].strip() for line in patch.split("\n") if line.startswith(">")]
+
+
+def _is_new(git: Git, task: Case, text: str) -> bool:
+    """Whether the agent could not find it in the task's own checkout."""
+    pattern = os.fsencode(f"{text}\n")
+    return git.call("grep", "-qIF", "-f-", task.base_commit, "--", stdin=pattern).returncode == 1
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.split())

@@ -1,0 +1,88 @@
+"""Which of a commit's files steer an agent, as opposed to being the project that it works on."""
+
+import os
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from itertools import takewhile
+
+from apps.agentfiles.contents import imports_in
+from apps.agentfiles.loading import import_location
+from apps.agentfiles.markdown import is_prose
+from apps.agentfiles.places import AGENT_FOLDERS, classify
+from apps.repos.git import Git
+from apps.repos.objects import LINK, load_entries, tree_entries
+from apps.targets.schema import Target
+from apps.targets.surface import TEST_FOLDERS, Surface, skill_files
+
+# Most of .github is for GitHub itself, and `classify` knows the rest.
+OWN_FOLDERS = (AGENT_FOLDERS - {".github"}) | {".claude-plugin"}
+SETTINGS = (".mcp.json", "opencode.json", "opencode.jsonc")
+SAMPLE_FOLDERS = frozenset(("fixtures", "__fixtures__", "testdata", "node_modules"))
+PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
+PLUGIN_PARTS = ("agents", "commands", "hooks", "output-styles", "skills")
+# These tell what later commits did, so a task keeps its own even where an instruction file imports them.
+HISTORY = re.compile(r"(?:change(?:s|log)|history|news|release[-_]?notes)(?:\.\w+)?", re.IGNORECASE)
+README = re.compile(r"readme(?:\.\w+)?", re.IGNORECASE)
+
+
+def steering_files(git: Git, commit: str, target: Target) -> set[str]:
+    """Instruction files, rules, skills, plugins and agents' settings, with what they import or link to.
+
+    Editable prose counts too. Editable code does not, since today's holds the tasks' answers.
+    """
+    entries = tree_entries(git, "--full-tree", commit)
+    paths = {path for path in entries if not _is_fixture(path)}
+    is_editable = Surface(target.editable).lists
+    folders = tuple(_steering_folders(paths))
+    found = {
+        path
+        for path in paths
+        if _is_for_agents(path)
+        or path.startswith(folders)
+        or path == target.evaluator.instructions
+        or (_is_guidance(path) and is_editable(path))
+    }
+    unread = set(found)
+    while unread:
+        readable = {path: entries[path] for path in unread if is_prose(path) or entries[path][0] == LINK}
+        reached = set()
+        for path, blob in load_entries(git, readable).items():
+            if blob.mode == LINK:
+                place = import_location(path, os.fsdecode(blob.content))
+                reached |= {each for each in paths if each == place or each.startswith(f"{place}/")}
+            else:
+                named = (import_location(path, name) for name in imports_in(blob.content))
+                reached |= {each for each in named if not README.fullmatch(posixpath.basename(each))}
+        unread = {path for path in (reached & paths) - found if _is_guidance(path)}
+        found |= unread
+    return found
+
+
+def _is_for_agents(path: str) -> bool:
+    *folders, name = path.split("/")
+    if not OWN_FOLDERS.isdisjoint(folders) or name in OWN_FOLDERS or path in SETTINGS:
+        return True
+    classification = classify(path)
+    # Outside a plugin, a file such as docs/agents/intro.md only looks like an agent's definition.
+    return bool(classification and (classification.agents or classification.kind == "skill"))
+
+
+def _steering_folders(paths: Collection[str]) -> Iterator[str]:
+    """A skill or a plugin at the root is the project itself, so only its usual parts count."""
+    yield from (f"{folder}/" for folder in skill_files(paths) if folder)
+    for path in paths:
+        if path == PLUGIN_MANIFEST or path.endswith(f"/{PLUGIN_MANIFEST}"):
+            yield from (f"{path.removesuffix(PLUGIN_MANIFEST)}{part}/" for part in PLUGIN_PARTS)
+
+
+def _is_guidance(path: str) -> bool:
+    return is_prose(path) and not HISTORY.fullmatch(posixpath.basename(path))
+
+
+def _is_fixture(path: str) -> bool:
+    """Deep in a project's tests an AGENTS.md is only a sample, though tests/AGENTS.md is real."""
+    folders = path.split("/")[:-1]
+    outside_skills = list(takewhile(lambda name: name not in (*OWN_FOLDERS, "skills"), folders))
+    is_nested = any(name in TEST_FOLDERS for name in folders[:-1] if name in outside_skills)
+    return is_nested or not SAMPLE_FOLDERS.isdisjoint(outside_skills)
