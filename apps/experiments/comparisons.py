@@ -17,6 +17,7 @@ from apps.repos.models import Repository
 from apps.repos.objects import Changes, list_paths, write_commit
 from apps.targets.loading import Config
 from apps.targets.schema import Target
+from apps.trials.tasks.checking import unseen_changes
 
 
 def start(
@@ -71,6 +72,7 @@ def start(
         base_commit = _with_changes(git, fork if base else other_commit, base_changes, title)
         preflight.check_contents(base_commit, plan)
         warnings = [*notes, *base_side.warnings(git, base_commit, plan), *plan.warnings]
+        warnings += unseen_changes(git, base_commit, other_commit, plan.target, plan.cases)
         if base_commit == other_commit:  # each side needs a commit of its own, which its trials are stored by
             other_commit = write_commit(git, [other_commit], {}, message=title, time=int(time.time()))
         plan = replace(plan, commit=base_commit, warnings=warnings, target=_poorer(plan.target, spent_usd))

@@ -27,6 +27,7 @@ from apps.targets.readiness import Readiness, check_examples
 from apps.targets.schema import CONFIG_PATH, Conversions, Target
 from apps.targets.surface import Surface, escaped, evaluator_data, harnesses_of, surface_of
 from apps.trials.checkouts.conversions import conversions_of, filtered, holds_pointer
+from apps.trials.tasks.checking import ready_tasks, task_warnings
 from apps.trials.workspace import mount_path
 
 
@@ -73,7 +74,7 @@ class Preflight:
         self._check_subject(commit)
         if not target.evaluator.command:
             readiness = Readiness(target, self._git, commit, committed)
-            cases = readiness.cases(cases)
+            cases = ready_tasks(self._git, target, readiness.cases(cases))
             target = readiness.target(cases)
         cases_files = sorted({*self._cases_files(committed), *grader_files(cases)})
         surface = surface_of(target, cases_files, self._git, commit, committed)
@@ -93,6 +94,7 @@ class Preflight:
             warning,
             check_examples(self._root, target, cases) if searching else "",
             _trigger_warning(target, cases),
+            *task_warnings(self._git, commit, target, cases),
             *agent_warnings(target, cases, editable, sandbox),
             *(_split_warnings(target, cases) if searching else ()),
         ]
