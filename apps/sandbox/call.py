@@ -6,28 +6,41 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-SHORTEST_SECRET = 8  # masking "1" or "true" would only garble the output
+from apps.core.errors import OutageError
+from apps.sandbox.masking import mask
+from apps.sandbox.relay import Relay
 
 Check = Callable[[], None]  # raises to end the call early
 
 
-def mask(text: str, secrets: Collection[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= SHORTEST_SECRET:
-            text = text.replace(secret, "[masked]")
-    return text
+class SandboxError(OutageError):
+    """The sandbox did not start, so the command never ran. The text holds the whole log."""
+
+
+@dataclass(frozen=True)
+class Sealing:
+    """What a kind of sandbox can do about the network."""
+
+    hides_key: bool  # it serves `Call.relay`. Without that, a key has to go inside.
+    limits_network: bool  # it keeps to `Call.hosts`. Without that, a call that lists any can reach all.
 
 
 @dataclass(frozen=True)
 class Call:
     command: Sequence[str]
-    checkout: Path  # the working directory, and with `home` the only lasting place that it may write
+    checkout: Path  # the working directory. What it writes there, in `home` and in `writable` lasts.
     timeout: float
     stdin: bytes = b""
     variables: Mapping[str, str] = field(default_factory=dict)  # masked wherever they are printed
+    settings: Mapping[str, str] = field(default_factory=dict)  # further variables, which are not masked
+    path: Sequence[Path] = ()  # folders to put at the front of PATH
+    programs: Sequence[str] = ()  # others that it runs, whose installations it needs as it does its own
     mounts: Sequence[Path] = ()
+    hidden: Sequence[Path] = ()  # files and folders that look empty, although what holds them is readable
+    writable: Sequence[Path] = ()  # folders that it may write besides, each at its own path
     network: bool = False
     hosts: Sequence[str] = ()  # what it may reach without `network`, each as HOST, *.DOMAIN or HOST:PORT
+    relay: Relay | None = None  # an endpoint that it may use without holding the key
     private: Sequence[Path] = ()  # folders that must not be bound whole along with an interpreter
     home: Path | None = None  # a writable folder to be $HOME, in place of an empty one that is thrown away
     secrets: Sequence[str] = field(default=(), repr=False)  # masked as the variables are
@@ -42,6 +55,7 @@ class Outcome:
     timed_out: bool = False
     overflowed: bool = False  # the middle of stdout was dropped
     secrets: Collection[str] = field(default=(), repr=False)
+    refused: Sequence[str] = ()  # each HOST:PORT that it asked the proxy for in vain
 
     @property
     def log(self) -> str:
@@ -66,5 +80,6 @@ class Outcome:
 class Sandbox(Protocol):
     name: str
     warning: str  # what people should know about its isolation
+    sealing: Sealing
 
     def run(self, call: Call, check: Check) -> Outcome: ...

@@ -37,17 +37,6 @@ class CappedOutput:
         return storable((self._head + gap + self._tail).decode(errors="replace"))
 
 
-def base_environment(home: str, scratch: str) -> dict[str, str]:
-    return {
-        "PATH": os.environ.get("PATH", os.defpath),
-        "HOME": home,
-        "TMPDIR": scratch,
-        "LANG": "C.UTF-8",
-        # Bytecode beside a proposer's modules would count as an edit outside the surface.
-        "PYTHONDONTWRITEBYTECODE": "1",
-    }
-
-
 def supervise(
     process: "subprocess.Popen[bytes]", call: Call, check: Check, end: Callable[[], None]
 ) -> Outcome:

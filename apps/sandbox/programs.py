@@ -8,7 +8,7 @@ from pathlib import Path
 # Scripts and `sh -c` reach for these without naming them in the command.
 COMMON_INTERPRETERS = ("python3", "python", "node")
 # A shared prefix such as ~/.local or ~/.cargo also holds data and credentials, so only these are bound.
-PROGRAM_FOLDERS = ("bin", "lib", "lib64", "libexec")
+PROGRAM_FOLDERS = ("bin", "lib", "lib64", "libexec", "include")
 SELF_CONTAINED_SIGNS = ("pyvenv.cfg", "conda-meta", "shims")
 
 
@@ -19,7 +19,7 @@ def installations(command: Sequence[str], private: Sequence[Path]) -> list[Path]
     found = {
         path
         for program in programs
-        for step in _chain(Path(program).absolute(), set())
+        for step in chain(Path(program).absolute(), set())
         for path in _folders(step, private)
     }
     return sorted(found)
@@ -31,17 +31,21 @@ def interpreters_of(mounts: Sequence[Path], private: Sequence[Path]) -> list[Pat
     return [path for python in pythons for path in installations([str(python)], private)]
 
 
-def _chain(program: Path, seen: set[Path]) -> Iterator[Path]:
+def holds_any(folders: Sequence[Path], private: Sequence[Path]) -> bool:
+    return any(secret.is_relative_to(folder.resolve()) for folder in folders for secret in private)
+
+
+def chain(program: Path, seen: set[Path]) -> Iterator[Path]:
     """The program, each link on the way to its file, and the interpreter that its #! names."""
     if program in seen or not program.is_file():
         return
     seen.add(program)
     yield program
     if program.is_symlink():
-        yield from _chain(Path(os.path.normpath(program.parent / program.readlink())), seen)
+        yield from chain(Path(os.path.normpath(program.parent / program.readlink())), seen)
     elif interpreter := _interpreter(program):
-        yield from _chain(interpreter, seen)
-    yield from _chain(program.resolve(), seen)
+        yield from chain(interpreter, seen)
+    yield from chain(program.resolve(), seen)
 
 
 def _interpreter(script: Path) -> Path | None:
@@ -65,6 +69,6 @@ def _folders(program: Path, private: Sequence[Path]) -> list[Path]:
         if any((prefix / sign).exists() for sign in SELF_CONTAINED_SIGNS):
             choices.insert(0, [prefix])
     for folders in choices:
-        if not any(secret.is_relative_to(folder.resolve()) for folder in folders for secret in private):
+        if not holds_any(folders, private):
             return folders
     return [program]

@@ -16,10 +16,12 @@ import e2b
 
 from apps.core.errors import OutageError, WorkError
 from apps.core.text import one_line, shorten
-from apps.sandbox.call import Call, Check, Outcome
+from apps.sandbox.call import Call, Check, Outcome, Sealing
+from apps.sandbox.hosts import split_entry
 from apps.sandbox.launch import HOME, launch_script
 from apps.sandbox.process import STDERR_LIMIT, STDOUT_LIMIT, CappedOutput
 from apps.sandbox.transfer import MOST_BYTES, mirror, pack
+from apps.sandbox.view import places_of
 
 FILES = "/tmp/overgraft"
 TRANSFER_SECONDS = 600
@@ -31,8 +33,8 @@ class E2B:
     name = "e2b"
     warning = ""
 
-    def __init__(self, template: str) -> None:
-        self._template = template or None
+    def __init__(self, template: str, sealing: Sealing) -> None:
+        self._template, self.sealing = template or None, sealing
 
     def run(self, call: Call, check: Check) -> Outcome:
         with ExitStack() as cleanup:
@@ -83,7 +85,8 @@ class _Visit:
                     self._template,
                     life,
                     metadata={"app": "overgraft"},
-                    allow_internet_access=self._call.network,
+                    allow_internet_access=self._call.network or bool(self._call.hosts),
+                    network=_firewall(self._call),
                 )
             except (e2b.RateLimitException, e2b.ServiceBusyException):
                 pause = next(pauses, None)
@@ -98,10 +101,10 @@ class _Visit:
         call = self._call
         folders = {str(path): path for path in call.mounts} | _writable(call)
         with tempfile.TemporaryFile() as archive:
-            pack(folders, archive)
+            pack(folders, archive, hidden=places_of(call.hidden, call.mounts))
             for name, data in {
                 "sent": archive,
-                "launch": io.BytesIO(launch_script(call)),
+                "launch": io.BytesIO(launch_script(call, {})),
                 "stdin": io.BytesIO(call.stdin),
             }.items():
                 machine.files.write(f"{FILES}/{name}", data, request_timeout=TRANSFER_SECONDS)
@@ -129,6 +132,8 @@ class _Visit:
             with suppress(e2b.FileNotFoundException):
                 for chunk in _download(machine, name):
                     output.add(chunk)
+                    if output is stdout and call.until:
+                        call.until(chunk)  # too late to end the call, but its reader still sees everything
         secrets = [*call.variables.values(), *call.secrets]
         return Outcome(status, stdout.text(), stderr.text(), timed_out, bool(stdout.dropped), secrets)
 
@@ -141,8 +146,18 @@ class _Visit:
             archive.seek(0)
 
 
+def _firewall(call: Call) -> e2b.SandboxNetworkOpts | None:
+    """Its rules name hosts, but no ports."""
+    if call.network or not call.hosts:
+        return None
+    names = list(dict.fromkeys(split_entry(entry)[0] for entry in call.hosts))
+    return {"allow_out": names, "deny_out": [e2b.ALL_TRAFFIC]}
+
+
 def _writable(call: Call) -> dict[str, Path]:
-    return {str(call.checkout): call.checkout} | ({HOME: call.home} if call.home else {})
+    return {str(path): path for path in (call.checkout, *call.writable)} | (
+        {HOME: call.home} if call.home else {}
+    )
 
 
 def _download(machine: e2b.Sandbox, name: str) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tarfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -15,11 +15,15 @@ MOST_FILES = 1_000_000
 LARGEST_COMPARED = 16 * 1024**2
 
 
-def pack(folders: Mapping[str, Path], archive: IO[bytes]) -> None:
-    """`folders` maps each place in the sandbox to what it is filled from."""
+def pack(folders: Mapping[str, Path], archive: IO[bytes], hidden: Collection[Path] = ()) -> None:
+    """`folders` maps each place in the sandbox to what it is filled from. `hidden` places are left out."""
+
+    def unless_hidden(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        return None if Path("/", member.name) in hidden else member
+
     with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1) as tar:
         for place, source in folders.items():
-            tar.add(source.resolve(), place.lstrip("/"))
+            tar.add(source.resolve(), place.lstrip("/"), filter=unless_hidden)
     archive.seek(0)
 
 

@@ -10,7 +10,8 @@ from apps.targets.schema import Target
 
 
 def trust_requests(targets: Iterable[Target]) -> list[str]:
-    return list(dict.fromkeys(request for target in targets for request in _requests(target)))
+    sides = [side for target in targets for side in (target, target.other_side)]
+    return list(dict.fromkeys(request for side in sides for request in _requests(side)))
 
 
 def _requests(target: Target) -> Iterator[str]:

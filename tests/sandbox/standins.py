@@ -10,6 +10,7 @@ import inspect
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -70,6 +71,7 @@ def docker(verb, *words):
             options += ["--ro-bind" if "readonly" in mount else "--bind", mount["source"], mount["target"]]
         # A container ends with its first process, and outlives its client.
         command = bwrap("--as-pid-1", *options, *asked.entrypoint, *asked.arguments, root=["--tmpfs", "/tmp"])
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         os.execv(command[0], [word for word in command if word != "--die-with-parent"])
 
 

@@ -195,6 +195,36 @@ def test_only_the_checkout_and_mounts_are_seen_and_mounts_do_not_change(isolated
     assert (tmp_path / "tree" / "made").exists()
 
 
+def test_settings_are_not_masked_and_the_calls_own_folders_lead_the_path(run, tmp_path):
+    for folder in (tmp_path / "tree/first", tmp_path / "tree/second"):
+        folder.mkdir()
+        (folder / "ls").write_text(f'#!/bin/sh\necho {folder.name} "$FLAGS" | cat >"$1"; cat "$1"')
+        (folder / "ls").chmod(0o755)
+    (tmp_path / "cache").mkdir()
+
+    outcome = run(
+        str(tmp_path / "cache/said"),
+        command=["ls"],
+        path=[tmp_path / "tree/first", tmp_path / "tree/second"],
+        settings={"FLAGS": "--a-long-option"},
+        writable=[tmp_path / "cache"],
+    )
+
+    assert outcome.log == (tmp_path / "cache/said").read_text().strip() == "first --a-long-option"
+
+
+def test_hidden_files_and_folders_of_a_mount_cannot_be_read(isolated, tmp_path):
+    mount = tmp_path / "mounted"
+    for name in ("kept", "module.py", "package/inner/answer.py"):
+        (mount / name).parent.mkdir(parents=True, exist_ok=True)
+        (mount / name).write_text(f"{name}\n")
+    hidden = [mount / name for name in ("module.py", "package", "package/inner", "absent")]
+
+    outcome = isolated(f"grep -rh . {mount}", command=["sh", "-c"], mounts=[mount], hidden=hidden)
+
+    assert outcome.log == "kept"
+
+
 def test_without_network_the_host_cannot_be_reached(isolated):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         assert (
