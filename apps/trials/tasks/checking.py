@@ -34,7 +34,7 @@ def task_warnings(git: Git, commit: str, target: Target, cases: Sequence[Case]) 
     if not target.evaluator.agent:
         return
     if found := given_away(git, commit, target, cases):
-        first, names = next(iter(found)), listed(list(found)[:MOST_NAMED])
+        first, names = next(iter(found)), listed(list(found), MOST_NAMED)
         yield (
             f"The instructions may give away the answer to {counted(len(found), 'task')}, which flatters "
             f"them: {names}. For {first}: {found[first]} Drop such tasks on the Cases page."
