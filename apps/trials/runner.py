@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 
 from apps.cases.case import Case
@@ -116,11 +116,8 @@ class TrialRunner:
         return TrialRequest(candidate.commit, case, seed, str(purpose), turn, cache_key)
 
     def _copy_from_cache(self, round_: Round, requests: Sequence[TrialRequest]) -> None:
-        copies = []
-        for request, earlier in self._cache.find(requests):
-            copy = trial.record_of(self._run, request, replace(earlier.result, cost_usd=0.0))
-            copy.cached = True
-            copies.append(copy)
+        found = self._cache.find(requests)
+        copies = [trial.cached_copy(self._run, request, earlier) for request, earlier in found]
         if copies:
             with self._job.transaction():
                 _note_scores(round_, Trial.objects.bulk_create(copies))
