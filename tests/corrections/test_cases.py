@@ -69,10 +69,23 @@ def test_only_words_that_name_text_become_assertions(words, kinds):
     assert [each["type"] for each in assertions_for(words)] == kinds
 
 
-def test_an_agent_gets_the_request_an_expectation_and_its_files_as_they_were(
+def test_an_agents_case_starts_from_the_commit_at_which_it_was_corrected(
     corrected, configure, checkout, monkeypatch
 ):
     configure({"agent": "claude"})
+    then = checkout.commit({"app.py": "old\n"})
+    correction = corrected(PNPM)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", (datetime.now(UTC) + timedelta(days=1)).strftime("%FT%TZ"))
+    checkout.commit({"app.py": "new\n"})
+    _, case = make_case(correction, None, {})
+    assert (case.base_commit, case.files) == (then, {})
+
+
+def test_a_commit_that_other_clones_lack_gives_only_its_files_to_the_case(
+    corrected, configure, checkout, monkeypatch
+):
+    configure({"agent": "claude"})
+    checkout.git("update-ref", "refs/remotes/origin/main", "HEAD")
     then = checkout.commit({"app.py": "old\n", "CLAUDE.md": "Old rules\n"})
     correction = corrected(PNPM)
     monkeypatch.setenv("GIT_COMMITTER_DATE", (datetime.now(UTC) + timedelta(days=1)).strftime("%FT%TZ"))
@@ -83,6 +96,7 @@ def test_an_agent_gets_the_request_an_expectation_and_its_files_as_they_were(
         then,
         {"app.py": "old\n"},
     )
+    assert not case.base_commit
     assert "use pnpm instead of npm" in case.expectations[0]
     assert make_case(correction, None, {})[0].cases == [case]
 

@@ -11,7 +11,7 @@ from apps.targets.schema import Target
 MARK = "correction"  # the field that ties a case to its message
 COLUMN = "__metadata:"  # in a promptfoo table, any other column would be a variable
 EXPECTATION = 'The result avoids the mistake that the user corrected in an earlier attempt by saying: "{}"'
-OPTIONAL = {"id", "split", "required", "commit", "wanted", MARK, MODEL_WRITTEN}
+OPTIONAL = {"id", "split", "required", "commit", "base_commit", "wanted", MARK, MODEL_WRITTEN}
 GRADING = ("expected", "assert", "expectations")
 
 

@@ -16,6 +16,7 @@ from apps.targets.schema import CONFIG_PATH, Target
 
 FEWEST_WORDS = 3  # "yes, go" only continues a request
 MOST_PINNED_BYTES = 40_000
+MAIN_LINES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")  # the first that exists
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,18 @@ def scene_of(correction: Correction) -> CorrectionContext:
     )
 
 
+def lasting_commit(git: Git, scene: CorrectionContext) -> str:
+    """The scene's commit, if every clone will have it. One on a branch goes when that is squashed or deleted.
+
+    A case starts there, because at HEAD the request has usually been carried out already.
+    """
+    commit = git.commit_at(scene.commit) if scene.commit else None
+    main_line = next(filter(None, map(git.commit_at, MAIN_LINES)), None)
+    return commit if commit and main_line and git.is_ancestor(commit, main_line) else ""
+
+
 def files_as_they_were(git: Git, scene: CorrectionContext, target: Target) -> dict[str, str]:
-    """At HEAD the request has usually been carried out, which would leave the subject nothing to do."""
+    """For a case that cannot start from its commit, and so gets the edited files as they were then."""
     if not scene.commit or not git.commit_at(scene.commit):
         return {}
     paths = {*scene.edited} & {*list_paths(git, scene.commit)}

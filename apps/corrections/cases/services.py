@@ -11,7 +11,7 @@ from apps.core.errors import InputError
 from apps.core.files import write_atomically
 from apps.corrections import correction_log
 from apps.corrections.cases import fields as rules
-from apps.corrections.cases.scene import files_as_they_were, scene_of
+from apps.corrections.cases.scene import files_as_they_were, lasting_commit, scene_of
 from apps.corrections.cases.suite import Suite, mark, open_suite
 from apps.corrections.models import Correction
 from apps.repos.confined import inside
@@ -76,8 +76,13 @@ def _fields(correction: Correction, suite: Suite, supplied: Mapping[str, str]) -
         raise IncompleteError(needed)
     fields |= {name: _like_the_others(name, supplied[name].strip(), suite) for name in needed}
     fields |= rules.provenance(suite.cases, mark(correction), scene.commit)
-    if target.evaluator.agent and _takes_file_texts(suite):
-        files = files_as_they_were(correction.repository.git, scene, target)
+    git = correction.repository.git
+    if not target.evaluator.agent or any(case.get("vars") for case in suite.cases):
+        return fields  # to promptfoo, a further column would be a variable
+    if start := lasting_commit(git, scene):
+        fields["base_commit"] = start
+    elif _takes_file_texts(suite):
+        files = files_as_they_were(git, scene, target)
         fields |= {"files": files} if files else {}
     return fields
 
@@ -90,6 +95,6 @@ def _like_the_others(name: str, text: str, suite: Suite) -> Any:
 
 
 def _takes_file_texts(suite: Suite) -> bool:
-    """A table has no room for them, and skill-creator and promptfoo could no longer read their own files."""
+    """A table has no room for them, and skill-creator could no longer read its own file."""
     is_table = (suite.selected.target.cases or "").lower().endswith((".csv", ".tsv"))
-    return not is_table and not any(case.origin.key == "evals" or case.get("vars") for case in suite.cases)
+    return not is_table and not any(case.origin.key == "evals" for case in suite.cases)

@@ -18,32 +18,17 @@ from apps.dashboard.models import DraftCase
 from apps.jobs.context import JobContext
 from apps.jobs.models import Job
 from apps.jobs.services import submit
-from apps.providers.agents.asking import AgentModel
-from apps.providers.model import Model
-from apps.providers.registry import open_model
 from apps.repos import trust
 from apps.repos.confined import inside
-from apps.sandbox import choose_sandbox
+from apps.targets.drafter import drafter_of, name_of, open_drafter
 from apps.targets.pages import SelectedTarget
-from apps.targets.participants import Participant
 from apps.targets.schema import Target
 from apps.targets.subject import subject_file
 from apps.targets.trust_requests import trust_requests
 
 DRAFTING = "experiments.draft-cases"  # the kind of its job
+MOST_AT_ONCE = 30
 FILE_LIMIT = 1_000_000
-
-
-def drafter_of(target: Target) -> Participant | None:
-    """The embedded model is too weak for this."""
-    roles = (target.judge, target.proposer, target.evaluator)
-    return next(
-        (each for each in roles if each and (each.agent or each.model) and not each.is_embedded), None
-    )
-
-
-def name_of(drafter: Participant) -> str:
-    return " ".join(filter(None, [str(drafter.agent or ""), drafter.model]))
 
 
 def kinds_for(target: Target, file: str, cases: Sequence[Case]) -> list[Kind]:
@@ -61,20 +46,28 @@ def kinds_for(target: Target, file: str, cases: Sequence[Case]) -> list[Kind]:
     return sorted(kinds, key=lambda kind: bool(cases) and kind != kind_of(cases))
 
 
-def start(selected: SelectedTarget, kind: Kind, count: int, *, by: str) -> Job:
+def start(selected: SelectedTarget, kind: str | None, count: int, *, by: str, inline: bool = False) -> Job:
+    """Without a `kind`, the one that the target's cases have."""
     repository, name, target = selected.repository, selected.name, selected.target
     file = subject_file(repository.root, target)
     if not drafter_of(target) or not file or not target.cases:
         raise InputError(
             "Drafting needs `cases`, a file to improve, and an agent or a hosted model in overgraft.yaml."
         )
-    if kind not in kinds_for(target, file, cases_so_far(repository.root, target.cases)):
-        raise InputError(f"This target's evaluator cannot score {kind} cases.")
+    if not 1 <= count <= MOST_AT_ONCE:
+        raise InputError(f"Ask for 1 to {MOST_AT_ONCE} cases at a time.")
+    kinds = kinds_for(target, file, cases_so_far(repository.root, target.cases))
+    kind = kind or next(iter(kinds), Kind.ANSWERS)
+    if kind not in kinds:
+        others = f" Choose among: {', '.join(kinds)}." if kinds else ""
+        raise InputError(f"This target's evaluator cannot score {kind} cases.{others}")
     trust.require(repository, trust_requests([target]))
     arguments: dict[str, Any] = {"target": name, "case_kind": kind, "count": count}
     arguments["config"] = target.model_dump(mode="json")
     title = f"Draft {counted(count, f'{kind} case')} for {file}"
-    return submit(DRAFTING, repository, title=title, by=by, link=selected.cases_url, **arguments)
+    return submit(
+        DRAFTING, repository, title=title, by=by, link=selected.cases_url, inline=inline, **arguments
+    )
 
 
 def draft(job: JobContext) -> None:
@@ -86,7 +79,7 @@ def draft(job: JobContext) -> None:
         return  # it was done before a crash
     job.progress(f"Waiting for {name_of(drafter)} to draft cases")
     instructions, prompt = question(kind, _text_of(repository.root, file), arguments["count"])
-    (reply,) = _open(drafter, target, job).answer(instructions, [prompt], job)
+    (reply,) = open_drafter(drafter, target, job).answer(instructions, [prompt], job)
     job.log("The cost is unknown." if reply.cost_usd is None else f"It cost ${reply.cost_usd:.4f}.")
     waiting = repository.draft_cases.filter(target=arguments["target"])
     known = [*cases_so_far(repository.root, target.cases or ""), *(each.case for each in waiting)]
@@ -122,10 +115,3 @@ def accept(selected: SelectedTarget, numbers: Sequence[int]) -> list[Case]:
 
 def _text_of(root: Path, file: str) -> str:
     return decode(read_bytes(inside(root, file), file, limit=FILE_LIMIT), file).text
-
-
-def _open(drafter: Participant, target: Target, job: JobContext) -> Model:
-    if drafter.agent_spec:
-        return AgentModel(drafter.agent_spec, choose_sandbox(target.sandbox, target.image))
-    assert drafter.spec is not None
-    return open_model(drafter.spec, job)

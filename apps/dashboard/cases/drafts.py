@@ -15,13 +15,12 @@ from apps.core.errors import InputError
 from apps.core.pages import actor
 from apps.core.text import counted
 from apps.dashboard.cases import drafting
-from apps.dashboard.cases.drafting import DRAFTING
+from apps.dashboard.cases.drafting import DRAFTING, MOST_AT_ONCE
 from apps.jobs.models import Job
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
 from apps.targets.pages import selected_target
 
-MOST_AT_ONCE = 30
 LABELS = {
     Kind.TASKS: "Tasks with expectations",
     Kind.TRIGGERS: "Trigger requests",

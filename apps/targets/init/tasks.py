@@ -32,6 +32,10 @@ TASKS_PATH = "evals/tasks.jsonl"
 USUAL_FILE = "AGENTS.md"
 
 
+class NoTestsKeyError(InputError):
+    """Neither the caller nor the file says how the project's tests are run."""
+
+
 @dataclass(frozen=True)
 class TasksPlan:
     """The configuration as it will be. Nothing is written before `write`."""
@@ -179,7 +183,7 @@ def _outline(root: Path, tests: TestsConfig, cases: str, file: str, agent: str, 
 
 def _required(tests: TestsConfig | None) -> TestsConfig:
     if tests is None:
-        raise InputError("it has no `tests`. `overgraft task mine` finds and writes them.", CONFIG_PATH)
+        raise NoTestsKeyError("it has no `tests`. `overgraft task mine` finds and writes them.", CONFIG_PATH)
     return tests
 
 

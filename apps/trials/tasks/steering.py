@@ -13,12 +13,13 @@ from apps.agentfiles.places import AGENT_FOLDERS, classify
 from apps.repos.git import Git
 from apps.repos.objects import LINK, load_entries, tree_entries
 from apps.targets.schema import Target
-from apps.targets.surface import TEST_FOLDERS, Surface, skill_files
+from apps.targets.surface import TEST_FOLDERS, Surface, escaped, skill_files
 
 # Most of .github is for GitHub itself, and `classify` knows the rest.
-OWN_FOLDERS = (AGENT_FOLDERS - {".github"}) | {".claude-plugin"}
+OWN_FOLDERS = (AGENT_FOLDERS - {".github"}) | {".claude-plugin", ".ievo"}
 SETTINGS = (".mcp.json", "opencode.json", "opencode.jsonc")
 SAMPLE_FOLDERS = frozenset(("fixtures", "__fixtures__", "testdata", "node_modules"))
+TEMPLATE_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".xml", ".j2", ".jinja", ".tmpl", ".prompt")
 PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
 PLUGIN_PARTS = ("agents", "commands", "hooks", "output-styles", "skills")
 # These tell what later commits did, so a task keeps its own even where an instruction file imports them.
@@ -29,11 +30,11 @@ README = re.compile(r"readme(?:\.\w+)?", re.IGNORECASE)
 def steering_files(git: Git, commit: str, target: Target) -> set[str]:
     """Instruction files, rules, skills, plugins and agents' settings, with what they import or link to.
 
-    Editable prose counts too. Editable code does not, since today's holds the tasks' answers.
+    Editable files count too, but no code among them, since today's holds the tasks' answers.
     """
     entries = tree_entries(git, "--full-tree", commit)
     paths = {path for path in entries if not _is_fixture(path)}
-    is_editable = Surface(target.editable).lists
+    surface = Surface(target.editable)
     folders = tuple(_steering_folders(paths))
     found = {
         path
@@ -41,7 +42,7 @@ def steering_files(git: Git, commit: str, target: Target) -> set[str]:
         if _is_for_agents(path)
         or path.startswith(folders)
         or path == target.evaluator.instructions
-        or (_is_guidance(path) and is_editable(path))
+        or _is_editable_guidance(path, surface)
     }
     unread = set(found)
     while unread:
@@ -70,10 +71,20 @@ def _is_for_agents(path: str) -> bool:
 
 def _steering_folders(paths: Collection[str]) -> Iterator[str]:
     """A skill or a plugin at the root is the project itself, so only its usual parts count."""
-    yield from (f"{folder}/" for folder in skill_files(paths) if folder)
+    for folder in skill_files(paths):
+        yield from [f"{folder}/"] if folder else ["references/"]
     for path in paths:
         if path == PLUGIN_MANIFEST or path.endswith(f"/{PLUGIN_MANIFEST}"):
             yield from (f"{path.removesuffix(PLUGIN_MANIFEST)}{part}/" for part in PLUGIN_PARTS)
+
+
+def _is_editable_guidance(path: str, surface: Surface) -> bool:
+    """A wildcard also takes in the project's data, so a template or a setting must be named exactly."""
+    if _is_guidance(path):
+        return surface.lists(path)
+    return path.lower().endswith(TEMPLATE_SUFFIXES) and escaped(path) in [
+        pattern.removeprefix("/") for pattern in surface.editable
+    ]
 
 
 def _is_guidance(path: str) -> bool:
