@@ -13,6 +13,7 @@ from overgraft.commands import (
     activity,
     administration,
     backup,
+    case,
     check,
     compare,
     doc,
@@ -42,6 +43,7 @@ app = typer.Typer(
 for _module in (
     serve,
     init,
+    case,
     evaluate,
     experiments,
     compare,
