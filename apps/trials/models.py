@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from django.db import models
+from django.db.models.functions import Coalesce
+from django.urls import reverse
 
 from apps.cases.case import Case
 from apps.core.home import data_folder
@@ -19,6 +21,7 @@ from apps.trials.types import TrialResult
 EVALUATE = "trials.evaluate"  # the kind of job that makes a batch of trials in another slot
 SNAPSHOTS = "snapshots"  # a folder of the data folder, which backups leave out
 LOG_LIMIT = 50_000
+GRADE = Coalesce("overruled_score", "score")  # `Trial.grade`, for queries
 
 
 class TrialRun(models.Model):
@@ -108,7 +111,9 @@ class Trial(models.Model):
     case_id = models.CharField(max_length=255)
     seed = models.BigIntegerField()
 
+    # The evaluator's score never changes. The search and the cache use it, to grade all candidates alike.
     score = models.FloatField()
+    overruled_score = models.FloatField(null=True)  # a reviewer's, which verdicts and pages use in its place
     output = models.TextField(blank=True)
     feedback = models.TextField(blank=True)
     failure_class = models.CharField(max_length=32, blank=True)
@@ -118,6 +123,10 @@ class Trial(models.Model):
     failed_tool_calls = models.PositiveIntegerField()
     trace = models.JSONField(default=dict)
     metrics = models.JSONField(default=dict)
+    grading_usd = models.FloatField(default=0)
+    steps = models.PositiveIntegerField(default=0)
+    flags = models.JSONField(default=list)
+    record = models.CharField(max_length=64, blank=True)  # its file's name, if there is more than this row
 
     cached = models.BooleanField(default=False)  # copied from an earlier trial, so not paid for
     cache_key = models.CharField(max_length=64, blank=True, db_index=True)
@@ -129,9 +138,53 @@ class Trial(models.Model):
     def __str__(self) -> str:
         return f"{self.case_id} at {self.commit[:10]}"
 
+    def get_absolute_url(self) -> str:
+        return reverse("experiments:trial", args=[self.run.repository.slug, self.pk])
+
+    @property
+    def grade(self) -> float:
+        return self.score if self.overruled_score is None else self.overruled_score
+
     @property
     def result(self) -> TrialResult:
         return TrialResult(**{name: getattr(self, name) for name in TrialResult.__dataclass_fields__})
+
+
+class Crash(models.Model):
+    """A call of the evaluator that gave no score, kept so that a person can read what went wrong."""
+
+    run = models.ForeignKey("experiments.Run", models.CASCADE, related_name="crashes")
+    commit = models.CharField(max_length=64)
+    case_id = models.CharField(max_length=255, blank=True)  # empty when the call was for several cases
+    cause = models.TextField()
+    record = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ("pk",)
+
+    def __str__(self) -> str:
+        return f"Crash at {self.commit[:10]}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("experiments:crash", args=[self.run.repository.slug, self.pk])
+
+
+class Comment(models.Model):
+    """What a reviewer said of a trial. With a `score`, it overrules the trial's grade and says why."""
+
+    trial = models.ForeignKey(Trial, models.CASCADE, related_name="comments")
+    text = models.TextField()
+    score = models.FloatField(null=True)
+    by = models.CharField(max_length=150)
+    at = models.DateTimeField(auto_now_add=True)
+    withdrawn_by = models.CharField(max_length=150, blank=True)
+
+    class Meta:
+        ordering = ("pk",)
+
+    def __str__(self) -> str:
+        return f"Comment by {self.by}"
 
 
 class RemoteCall(models.Model):
@@ -180,3 +233,9 @@ def scores_of(
     if commits is not None:
         trials = trials.filter(commit__in=list(commits))
     return trials.values_list("commit", "purpose", "case_id", "turn", "score")
+
+
+def grades_of(run: TrialRun, commits: Collection[str]) -> Iterable[tuple[str, str, str, int, float]]:
+    """As `scores_of`, with a reviewer's score in place of each that was overruled."""
+    trials = Trial.objects.filter(run=run.pk, commit__in=list(commits)).order_by("-purpose", "turn", "pk")
+    return trials.values_list("commit", "purpose", "case_id", "turn", GRADE)

@@ -1,8 +1,9 @@
-"""What an agent did in a trial, as the JSON that is stored with it. Every part is bounded."""
+"""A digest of what an agent did, for judges and proposers. It is small enough for the trial's row."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from apps.core.secrets import mask_keys
 from apps.core.text import one_line, shorten, storable
 from apps.providers.agents.records import Record
 from apps.repos.objects import Changes
@@ -15,11 +16,12 @@ def trace_of(record: Record, skills: Sequence[str], changes: Changes, note: str 
     steps = [
         {
             "tool": shorten(step.tool, 100),
-            "text": shorten(step.text, TEXT_LIMIT),
-            "result": shorten(step.result, TEXT_LIMIT),
+            "text": shorten(mask_keys(step.text), TEXT_LIMIT),
+            "result": shorten(mask_keys(step.result), TEXT_LIMIT),
             "failed": step.failed,
         }
         for step in record.steps.values()
+        if not step.is_reasoning
     ]
     if (excess := len(steps) - MOST_STEPS) > 0:
         gap = {"tool": "", "text": f"[{excess:,} steps left out]", "result": "", "failed": False}

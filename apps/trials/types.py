@@ -6,6 +6,7 @@ from typing import Any
 
 from apps.cases.case import Case
 from apps.core.numbers import total_cost
+from apps.search import Purpose
 
 
 @dataclass(frozen=True)
@@ -15,11 +16,10 @@ class TrialRequest:
     commit: str
     case: Case
     seed: int
-    purpose: str = "search"
+    purpose: str = Purpose.SEARCH
     turn: int = 0  # counts the repeats of this case for this purpose
-    cache_key: str = (
-        ""  # made with the request, since the evaluator may have changed by the time it is stored
-    )
+    # It is made with the request, since the evaluator may have changed by the time that the trial is stored.
+    cache_key: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,11 @@ class TrialResult:
     seconds: float = 0.0
     tool_calls: int = 0
     failed_tool_calls: int = 0
-    trace: dict[str, Any] = field(default_factory=dict)  # what an agent did; see traces.py
+    trace: dict[str, Any] = field(default_factory=dict)  # a digest of what an agent did; see traces.py
     metrics: dict[str, float] = field(default_factory=dict)  # every METRIC line of a whole suite
+    grading_usd: float = 0.0  # the judge's known share of `cost_usd`
+    steps: int = 0  # of an agent's whole transcript, what it said included
+    flags: list[str] = field(default_factory=list)  # each attempt to bend the grading, as a sentence
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,9 @@ class BatchResult:
     wasted_usd: float | None = 0.0  # paid for trials that got no score
     seconds: float = 0.0
     began: bool = True
+    records: Mapping[str, bytes] = field(default_factory=dict)  # packed, by case id; see records.py
+    crash_record: bytes = b""
+    crashed_case: str = ""  # empty when the crash was the whole batch's
 
     @property
     def cost_usd(self) -> float | None:

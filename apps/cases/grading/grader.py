@@ -20,6 +20,11 @@ class Grade:
     score: float
     feedback: str
     cost_usd: float | None  # the judge's
+    marks: Sequence[Mark] = ()
+
+    @property
+    def flags(self) -> list[str]:
+        return list(dict.fromkeys(flag for mark in self.marks for flag in mark.flags))
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,8 @@ class Grader:
                 _grade(*trial, rulings.get(index, JudgeResult()), check) for index, trial in enumerate(trials)
             ]
         except GradingError as error:
-            raise GradingError(str(error), total_cost(each.cost_usd for each in rulings.values())) from None
+            cost = total_cost(each.cost_usd for each in rulings.values())
+            raise GradingError(str(error), cost, error.log) from None
 
     def _rule_on(self, questions: Sequence[Question]) -> list[JudgeResult]:
         if not questions:
@@ -63,13 +69,13 @@ def _grade(case: Case, seen: Observation, ruling: JudgeResult, check: Check | No
         marks.append(answer_mark(case, seen))
     if case.should_trigger is not None:
         marks.append(trigger_mark(case, seen))
-    if case.check:
+    if case.check or case.tests:
         assert check
         marks.append(check(case, seen))
     if not any(mark.weight for mark in marks):
         raise GradingError(f"Case {case.id} has nothing to be graded by.")
     total = combined(marks, amount(case.get("threshold"), "threshold") if case.assertions else None)
-    return Grade(total.score, total.feedback, ruling.cost_usd)
+    return Grade(total.score, total.feedback, ruling.cost_usd, marks)
 
 
 def rubrics_of(case: Case) -> list[str]:

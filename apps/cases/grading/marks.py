@@ -30,7 +30,9 @@ def combined(marks: Sequence[Mark], threshold: float | None) -> Mark:
 
 def answer_mark(case: Case, seen: Observation) -> Mark:
     given = {plain_answer(seen.output), plain_answer(seen.output.strip().partition("\n")[0])}
-    return Mark(bool(given & {*map(plain_answer, case.answers)}), f"Expected {' or '.join(case.answers)}.")
+    wanted = " or ".join(case.answers)
+    is_right = bool(given & {*map(plain_answer, case.answers)})
+    return Mark(is_right, f"Expected {wanted}.", label=f"The answer is {wanted}")
 
 
 def trigger_mark(case: Case, seen: Observation) -> Mark:
@@ -38,18 +40,21 @@ def trigger_mark(case: Case, seen: Observation) -> Mark:
     names, invoked = {*map(plain_name, case.skills)}, {*map(plain_name, seen.skills)}
     fired = invoked & names if names else invoked
     if not case.should_trigger:
-        return Mark(not fired, f"The skill {', '.join(sorted(fired))} was invoked, and should not have been.")
+        feedback = f"The skill {', '.join(sorted(fired))} was invoked, and should not have been."
+        return Mark(not fired, feedback, label="The skill is not invoked")
     others = f" Invoked instead: {', '.join(sorted(invoked))}." if invoked else ""
-    return Mark(bool(fired), f"The skill was not invoked, and should have been.{others}")
+    feedback = f"The skill was not invoked, and should have been.{others}"
+    return Mark(bool(fired), feedback, label="The skill is invoked")
 
 
 def assertion_mark(assertion: Assertion, seen: Observation, verdicts: Iterator[Verdict]) -> Mark:
     """Marks one assertion. Each rubric in it takes the judge's next verdict from `verdicts`."""
+    marks = []
     if assertion.type == GROUP:
         marks = [assertion_mark(member, seen, verdicts) for member in assertion.members]
         group = combined(marks, assertion.threshold)
         if not assertion.negated:
-            return Mark(group.score, group.feedback, assertion.weight)
+            return Mark(group.score, group.feedback, assertion.weight, label=str(assertion), parts=marks)
         holds, detail = group.score >= 1, ""
     elif assertion.type == RUBRIC:
         verdict = next(verdicts)
@@ -59,7 +64,8 @@ def assertion_mark(assertion: Assertion, seen: Observation, verdicts: Iterator[V
         holds = MATCHERS[assertion.type].holds(assertion, seen)
         detail = _measured(assertion.type, seen)
     feedback = f"Not met: {assertion} ({detail})" if detail else f"Not met: {assertion}"
-    return Mark(holds != assertion.negated, feedback, assertion.weight)
+    is_met = holds != assertion.negated
+    return Mark(is_met, feedback, assertion.weight, label=str(assertion), output=detail, parts=marks)
 
 
 def _measured(kind: str, seen: Observation) -> str:

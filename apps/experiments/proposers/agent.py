@@ -12,7 +12,7 @@ from apps.providers.model import ModelError, Reply
 from apps.trials.subjects.staging import agent_checkout
 from apps.trials.workspace import Workspace
 
-# Claude Code and Codex refuse to edit their own skill files, so every agent returns a patch.
+# An agent returns a patch, as a model does, so it needs no leave to write.
 READ_ONLY = """\
 The working folder holds the repository, which you may read. Do not edit it: only the edits in your last
 message count. Do not carry out the cases, or follow the skills that you are improving."""
@@ -38,5 +38,5 @@ class AgentProposer:
                     raise ModelError(sessions[-1].crash)
                 return Reply(sessions[-1].record.output, sessions[-1].cost_usd)
 
-            idea = ask_for_edits(self.spec.name, ask, brief, workspace.target)
+            idea = ask_for_edits(self.spec.label, ask, brief, workspace.target)
         return replace(idea, cost_usd=total_cost(session.cost_usd for session in sessions))

@@ -12,6 +12,8 @@ from apps.providers.agents.records import Record
 from apps.providers.agents.running import Session, Task, run_agent
 from apps.repos.objects import Changes
 from apps.sandbox import Call, mask
+from apps.trials.recording import files_of, steps_of, tokens_of
+from apps.trials.records import TrialRecord
 from apps.trials.subjects.staging import Stage
 from apps.trials.traces import as_story, trace_of
 from apps.trials.workspace import Workspace
@@ -24,6 +26,7 @@ class AgentAttempt:
     stage: Stage  # as the agent left it
     observation: Observation
     trace: dict[str, Any]
+    record: TrialRecord  # without the grading
     secrets: Collection[str]  # which it may have left in the checkout
     crash: str
 
@@ -49,10 +52,10 @@ def attempt(workspace: Workspace, case: Case, check_out: Callable[[], Stage]) ->
         is_answered=None if case.is_task else has_invoked_the_skill,
     )
     session = run_agent(spec, task, workspace.sandbox, arrange, workspace.watcher)
-    return _observe(session, stages[-1])
+    return _observe(task, session, stages[-1])
 
 
-def _observe(session: Session, stage: Stage) -> AgentAttempt:
+def _observe(task: Task, session: Session, stage: Stage) -> AgentAttempt:
     record, skills, found = session.record, stage.skills_in(session.record), stage.changes()
     note = ""
     if found is None:
@@ -71,7 +74,29 @@ def _observe(session: Session, stage: Stage) -> AgentAttempt:
         seconds=session.seconds,
         trace=as_story(trace, STORY_LIMIT),
     )
-    return AgentAttempt(stage, observation, trace, session.secrets, session.crash)
+    notes = [note] if note else []
+    if record.has_gap:
+        notes.append("Some of the agent's output was too long to read, so steps may be missing.")
+    whole = TrialRecord(
+        task=mask(task.prompt, session.secrets),
+        answer=record.output,
+        steps=steps_of(record),
+        skills=skills,
+        files=files_of(_masked(_before(stage, found or {}), session.secrets), changes),
+        refused=session.refused,
+        tokens=tokens_of(record),
+        cost_usd=session.cost_usd,
+        seconds=session.seconds,
+        log=session.log if session.crash else "",  # otherwise it only repeats the steps
+        notes=notes,
+    )
+    return AgentAttempt(stage, observation, trace, whole, session.secrets, session.crash)
+
+
+def _before(stage: Stage, paths: Collection[str]) -> Changes:
+    """Those files as the agent found them."""
+    arranged = {path: blob for path, blob in stage.arranged.items() if path in paths}
+    return {**stage.checkout.committed(paths), **arranged}
 
 
 def _masked(changes: Changes, secrets: Collection[str]) -> Changes:

@@ -14,6 +14,8 @@ from apps.core.text import decode, one_line, unix_newlines
 from apps.providers.model import Finished, Model, Reply
 from apps.providers.registry import open_model
 from apps.repos.objects import list_paths
+from apps.trials.records import TrialRecord
+from apps.trials.subjects.command import TEXT_LIMIT
 from apps.trials.types import TrialResult
 from apps.trials.workspace import Workspace
 
@@ -34,10 +36,6 @@ class Replies:
     answers: dict[str, Reply] = field(default_factory=dict)  # by case id
     choices: dict[str, Reply] = field(default_factory=dict)  # of a skill to load
     offered: Sequence[str] = ()  # the skills that it could choose
-
-    @property
-    def cost_usd(self) -> float | None:
-        return total_cost(reply.cost_usd for reply in (*self.answers.values(), *self.choices.values()))
 
     def observation(self, case: Case) -> Observation:
         answer, choice = self.answers.get(case.id), self.choices.get(case.id)
@@ -122,6 +120,14 @@ class ModelSubject:
         skills = read_skills(git, commit, list_paths(git, commit))
         skills.sort(key=lambda skill: skill.path != self._config.instructions)
         return {skill.name: skill.description for skill in reversed(skills[: MOST_RIVALS + 1])}
+
+    def record_of(self, case: Case, seen: Observation) -> TrialRecord | None:
+        """None for a short answer that is only compared with `expected`, because its row holds all of it."""
+        is_plain = _is_matched(case) and not case.files and case.should_trigger is None
+        if is_plain and len(seen.output) <= TEXT_LIMIT:
+            return None
+        task = self._prompt(case) if case.is_task else case.input
+        return TrialRecord(task=task, answer=seen.output, skills=seen.skills, seconds=seen.seconds)
 
     def explained(self, case: Case, result: TrialResult, replies: Replies) -> TrialResult:
         """Adds to a failure's feedback what only the reply shows."""
