@@ -90,7 +90,15 @@ def failure_of(run: "Run") -> str:
 
 
 def common_keys(run: "Run") -> dict[str, Any]:
-    return {"run": run.pk, "trials": run.trials_spent, "cost_usd": run.cost_usd, "warnings": run.warnings}
+    from apps.experiments.overruling import first_verdict
+
+    return {
+        "run": run.pk,
+        "trials": run.trials_spent,
+        "cost_usd": run.cost_usd,
+        "warnings": run.warnings,
+        "overruled": first_verdict(run),
+    }
 
 
 def next_steps(run: "Run") -> list[str]:

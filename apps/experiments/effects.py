@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from django.db.models import F
+
 from apps.core.numbers import format_duration, format_interval, format_score, format_usd
 from apps.experiments.models import Run
 from apps.search import Purpose, ratio_of
@@ -28,7 +30,8 @@ def measured_ratios(run: Run) -> dict[str, Effect]:
     trials = run.trials.filter(commit__in=commits, cached=False)
     last = trials.filter(purpose=Purpose.FINAL)
     trials = last if last.exists() else trials.filter(purpose=Purpose.SEARCH)
-    columns = {"cost_usd": "cost_usd", "steps": "tool_calls", "seconds": "seconds"}
+    trials = trials.annotate(own_usd=F("cost_usd") - F("grading_usd"))  # the judge is no part of the work
+    columns = {"cost_usd": "own_usd", "steps": "tool_calls", "seconds": "seconds"}
     evaluator = run.settings.evaluator
     if evaluator.command and evaluator.batch_size > 1 and run.settings.cases:
         del columns["seconds"]  # its trials share the time of one call, so they are no separate measurements

@@ -17,6 +17,7 @@ from apps.trials.handlers import unmet_requirement
 @handles(RUN_JOB, queue=Queue.RUNS)
 def drive_run(job: JobContext) -> None:
     from apps.experiments.engine.backend import RunBackend
+    from apps.experiments.overruling import revise
 
     run = Run.objects.get(pk=job.job.arguments["run"])
     trust.require(run.repository, trust_requests([run.settings]))  # it may have been withdrawn in the queue
@@ -30,6 +31,10 @@ def drive_run(job: JobContext) -> None:
             run.stopped, run.error = "interrupted", storable(str(outage))
             run.save(update_fields=["stopped", "error"])
         raise
+    with job.transaction():  # grades may have been overruled while it ran, or before it was resumed
+        judged = Run.objects.select_for_update(of=["self"]).get(pk=run.pk)
+        if revise(judged):
+            job.log(f"Verdict: {judged.finding}. {judged.explanation}")
     if run.stopped == "failing":
         raise WorkError(run.error)
     if run.stopped == "interrupted":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from apps.experiments import wording
 from apps.experiments.models import Run
 from apps.search import Criteria, Direction, Measured, Verdict, compare, noise_in
-from apps.trials.models import cases_of, scores_of
+from apps.trials.models import cases_of, grades_of
 
 CORRECTED, OWN = "From corrections", "The repository's own"
 
@@ -23,7 +23,7 @@ class Share:
 def shares_of(run: Run, groups: Mapping[str, Collection[str]]) -> Iterator[Share]:
     """`groups` gives each label's case ids. One with no case that both sides scored is left out."""
     commits, scores = (run.base_commit, run.other_commit), defaultdict(list)
-    for commit, _, case_id, _, score in scores_of(run, commits):
+    for commit, _, case_id, _, score in grades_of(run, commits):
         scores[commit, case_id].append(score)
     is_pass_fail = all(score in (0, 1) for trials in scores.values() for score in trials)
     noise = noise_in(scores.values(), is_pass_fail=is_pass_fail) if run.noisy else 0

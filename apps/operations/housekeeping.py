@@ -13,6 +13,7 @@ from apps.core.files import locked
 from apps.core.home import data_folder
 from apps.experiments import snapshots
 from apps.operations import old_snapshots, retention, usage
+from apps.trials import record_files
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ def tidy() -> None:
         partial(retention.remove_idle_checkouts, folder, settings.KEEP_CHECKOUTS_DAYS),
         partial(snapshots.sweep),
         partial(old_snapshots.remove_all),
+        partial(record_files.sweep, settings.KEEP_RECORDS_DAYS),
         partial(retention.rotate_log, folder, settings.KEEP_LOGS_DAYS),
         partial(retention.remove_old_upgrade_backups, folder),
         partial(retention.remove_unfinished_backups, folder),

@@ -17,6 +17,7 @@ from apps.operations.models import DataFolder
 PARTS = {
     "Checkouts": ("work/*/checkouts",),
     "Commits under test": ("work/*/store.git", "snapshots"),
+    "Records of trials": ("records",),
     "Clones": ("clones", "demo"),
     "Logs": ("overgraft.log", "logs"),
     "Backups": ("backups",),

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from apps.documents.handoff import handoff_for
 from apps.experiments.engine.context import RunContext
-from apps.experiments.models import Experiment
-from apps.experiments.proposers.base import Attempt, Brief, Failure
+from apps.experiments.models import Experiment, Run
+from apps.experiments.proposers.base import Attempt, Brief, Failure, Remark
 from apps.experiments.wording import stage_summary
 from apps.search import Mode, Node, Step
 from apps.trials.diagnosis import failures
-from apps.trials.models import latest_results
+from apps.trials.models import Comment, cases_of, latest_results
 
-LESSONS, ANCESTORS = 12, 6
+LESSONS, ANCESTORS, REMARKS = 12, 6, 20
 
 
 def brief_for(
@@ -38,6 +38,7 @@ def brief_for(
         fault=step.parent.explanation if step.mode == Mode.DEBUG else "",
         summary=_learnt(context, list(rows), step.stage),
         lessons=[rows[node].lesson for node in proposals if rows[node].lesson][-LESSONS:],
+        remarks=_remarks(context),
     )
     return replace(brief, document_classes=_document_classes(context, brief))
 
@@ -53,6 +54,32 @@ def _failures(
     # A suite has no pass mark, and its output is all the feedback there is.
     failed = failures(results, context.direction) if context.run.settings.cases else results.values()
     return [Failure(cases[result.case_id], result, result.case_id in private) for result in failed]
+
+
+def _remarks(context: RunContext) -> list[Remark]:
+    """The newest comments on this target's trials, in any of its runs.
+
+    The case must be a search case now, and must have been the same case and no holdout when it was tried.
+    """
+    run, searched = context.run, {case.id: case for case in context.search_cases}
+    comments = Comment.objects.filter(
+        trial__run__repository=run.repository_id, trial__run__target=run.target, withdrawn_by=""
+    )
+    fit: dict[int, set[str]] = {}  # the ids of such cases, by run
+    remarks: list[Remark] = []
+    for comment in comments.select_related("trial").order_by("-pk"):
+        trial = comment.trial
+        if trial.run_id not in fit:
+            fit[trial.run_id] = {
+                case.id
+                for case in cases_of(Run.objects.get(pk=trial.run_id))
+                if not case.held_out and case.id in searched and case.fields == searched[case.id].fields
+            }
+        if trial.case_id in fit[trial.run_id]:
+            remarks.append(Remark(searched[trial.case_id], trial.result, comment.text, comment.score))
+        if len(remarks) == REMARKS:
+            break
+    return remarks
 
 
 def _learnt(context: RunContext, nodes: list[Node], stage: int) -> str:

@@ -45,6 +45,26 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """A reviewer's comment on a trial of a search case."""
+
+    case: Case
+    result: TrialResult  # as the evaluator graded it
+    text: str
+    score: float | None = None  # the reviewer's own, if it differs
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.case.id,
+            "input": self.case.input,
+            "output": self.result.output,
+            "score": self.result.score,
+            "reviewer_score": self.score,
+            "comment": self.text,
+        }
+
+
+@dataclass(frozen=True)
 class Brief:
     """All that a proposer is told. Holdout cases never enter it."""
 
@@ -61,6 +81,7 @@ class Brief:
     fault: str = ""  # in debug mode, how the parent crashed
     summary: str = ""  # what the earlier stages learnt
     lessons: Sequence[str] = ()  # from the traces of earlier experiments
+    remarks: Sequence[Remark] = ()  # newest first
 
     @property
     def task(self) -> str:

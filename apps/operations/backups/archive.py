@@ -16,11 +16,12 @@ from pydantic import BaseModel, ValidationError
 
 from apps.core.errors import InputError
 from apps.core.files import sync_folder
+from apps.trials.record_files import RECORDS, UNCOMMITTED
 
 MANIFEST, SQLITE, TABLES, FILES = "manifest.json", "overgraft.sqlite3", "tables", "files"
 # The rest of a data folder is made again when it is needed.
 # Not the encryption key, which would open the database's secrets, nor uploads, which are not yet masked.
-KEPT = ("secret-key", "work", "clones", "demo", "hooks")
+KEPT = ("secret-key", "work", RECORDS, "clones", "demo", "hooks")
 
 
 class Manifest(BaseModel):
@@ -51,7 +52,7 @@ def writing(destination: Path) -> Iterator[tarfile.TarFile]:
 
 def add(archive: tarfile.TarFile, path: Path, name: PurePosixPath) -> None:
     """Work goes on meanwhile, so files may vanish."""
-    if _is_transient(name):
+    if _is_left_out(name):
         return
     with suppress(FileNotFoundError):
         found = path.lstat()
@@ -85,9 +86,11 @@ def unpack(source: Path, folder: Path) -> Manifest:
         raise InputError(f"this is not a whole Overgraft backup ({error}).", source) from None
 
 
-def _is_transient(name: PurePosixPath) -> bool:
+def _is_left_out(name: PurePosixPath) -> bool:
     is_git_lock = name.suffix == ".lock" and not {".git", "store.git"}.isdisjoint(name.parts)
-    return is_git_lock or (name.parts[:2] == (FILES, "work") and name.parts[3:] == ("checkouts",))
+    saw_uncommitted_work = name.parts[:2] == (FILES, RECORDS) and name.suffix == UNCOMMITTED
+    is_checkouts = name.parts[:2] == (FILES, "work") and name.parts[3:] == ("checkouts",)
+    return is_git_lock or saw_uncommitted_work or is_checkouts
 
 
 def _extract(archive: tarfile.TarFile, folder: Path) -> None:
