@@ -8,8 +8,10 @@ from django.conf import settings
 from pydantic import BaseModel, ConfigDict, Field
 
 from apps.dashboard.health.report import Health
+from apps.experiments.effects import effects_of
 from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
+from apps.experiments.overruling import first_verdict
 from apps.memory.models import Finding
 from apps.memory.rules import findings
 from apps.targets.schema import Budget
@@ -41,6 +43,21 @@ class Progress(BaseModel):
     total: int
 
 
+class Effect(BaseModel):
+    baseline: float
+    value: float
+    change: float | None = Field(description="For success the difference, and otherwise the ratio.")
+    interval: list[float] | None = Field(description="The 95% interval of `change`.")
+
+
+class FirstVerdict(BaseModel):
+    verdict: str
+    baseline: float
+    score: float
+    interval: list[float] | None
+    explanation: str
+
+
 class RunRecord(BaseModel):
     id: int
     repository: str
@@ -64,6 +81,8 @@ class RunRecord(BaseModel):
     interval: list[float] | None = Field(description="The 95% interval of score minus baseline.")
     mended: int | None = Field(description="How many of the cases behind the verdict got better.")
     broken: int | None = Field(description="How many of them got worse.")
+    effects: dict[str, Effect | None] = Field(description="On success, cost_usd, steps and seconds.")
+    overruled: FirstVerdict | None = Field(description="What the verdict was, if a reviewer overruled it.")
     noisy: bool | None
     detectable_gain: float | None
     branch: str | None
@@ -87,6 +106,7 @@ class RunRecord(BaseModel):
             progress = Progress(text=job.progress_text, done=job.progress_done, total=job.progress_total)
         if run.kind == RunKind.EVALUATION and run.baseline:
             score = run.baseline.score
+        first = first_verdict(run)
         return cls(
             id=run.pk,
             repository=run.repository.slug,
@@ -108,6 +128,8 @@ class RunRecord(BaseModel):
             interval=run.interval,
             mended=run.mended,
             broken=run.broken,
+            effects={name: Effect(**each) if each else None for name, each in effects_of(run).items()},
+            overruled=FirstVerdict(**first) if first else None,
             noisy=run.noisy,
             detectable_gain=run.detectable_gain,
             other_commit=run.other_commit or None,

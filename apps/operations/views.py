@@ -13,5 +13,6 @@ def index(request: HttpRequest) -> HttpResponse:
         "last_backup": status.last_backup(),
         "checkout_days": settings.KEEP_CHECKOUTS_DAYS,
         "log_days": settings.KEEP_LOGS_DAYS,
+        "record_days": settings.KEEP_RECORDS_DAYS,
     }
     return render_live(request, "operations/status.html", context, live=True)

@@ -80,6 +80,8 @@ def runs(
 ) -> None:
     """List the newest runs, with the numbers that approve, undo and export take."""
     newest = list(registered(repo).runs.select_related("proposal")[:last])
+    from apps.experiments.overruling import first_verdict
+
     rows = [
         {
             "run": run.pk,
@@ -88,6 +90,7 @@ def runs(
             "state": run.state,
             "baseline": run.baseline_score,
             "score": run.score,
+            "overruled": first_verdict(run),
             "branch": run.branch or None,
             "proposal": run.proposal.state if run.proposal else None,
             "started_at": run.created_at.isoformat(),
@@ -180,7 +183,8 @@ def _line(run: "Run") -> str:
     known = (each for each in (run.baseline_score, run.score) if each is not None)
     scores = " → ".join(format_score(each, digits=3) for each in known)
     fate = run.proposal.state if run.proposal else ""
-    cells = (str(run.pk), f"{run.created_at:%Y-%m-%d}", run.kind, run.state, scores, fate, run.target)
+    state = f"{run.state} (overruled)" if run.overruled_from else run.state
+    cells = (str(run.pk), f"{run.created_at:%Y-%m-%d}", run.kind, state, scores, fate, run.target)
     return "\t".join(cells).rstrip()
 
 
