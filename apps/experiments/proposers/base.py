@@ -28,7 +28,12 @@ class Failure:
         seen = {"score": self.result.score, "output": self.result.output, "feedback": self.result.feedback}
         if self.result.trace:
             seen["trace"] = as_story(self.result.trace, STORY_LIMIT)
-        return {**self.case.fields, "id": self.case.id, **seen, "failure_class": classify(self.result)}
+        return {
+            **self.case.fields_for_proposers,
+            "id": self.case.id,
+            **seen,
+            "failure_class": classify(self.result),
+        }
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ def _observe(task: Task, session: Session, stage: Stage) -> AgentAttempt:
 def _before(stage: Stage, paths: Collection[str]) -> Changes:
     """Those files as the agent found them."""
     arranged = {path: blob for path, blob in stage.arranged.items() if path in paths}
-    return {**stage.checkout.read(stage.checkout._commit, paths), **arranged}
+    return {**stage.checkout.committed(paths), **arranged}
 
 
 def _masked(changes: Changes, secrets: Collection[str]) -> Changes:
