@@ -51,8 +51,8 @@ class Grader:
                 _grade(*trial, rulings.get(index, JudgeResult()), check) for index, trial in enumerate(trials)
             ]
         except GradingError as error:
-            cost = total_cost(each.cost_usd for each in rulings.values())
-            raise GradingError(str(error), cost, error.log) from None
+            error.cost_usd = total_cost(each.cost_usd for each in rulings.values())
+            raise
 
     def _rule_on(self, questions: Sequence[Question]) -> list[JudgeResult]:
         if not questions:
