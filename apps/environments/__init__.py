@@ -1,0 +1,25 @@
+"""Installs a project as one of its commits needs it, and runs its tests. Other packages use these names."""
+
+from apps.environments.building import InstallError
+from apps.environments.detection import detect
+from apps.environments.environment import Environment
+from apps.environments.install_settings import install_settings
+from apps.environments.paths import is_dependency_file, kind_of
+from apps.environments.recipe import Recipe, RunnerName
+from apps.environments.results import TestResult, TestRun
+from apps.environments.store import Environments, remove_unused_environments
+
+__all__ = [
+    "Environment",
+    "Environments",
+    "InstallError",
+    "Recipe",
+    "RunnerName",
+    "TestResult",
+    "TestRun",
+    "detect",
+    "install_settings",
+    "is_dependency_file",
+    "kind_of",
+    "remove_unused_environments",
+]

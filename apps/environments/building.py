@@ -1,0 +1,91 @@
+"""Runs the commands that fill an environment's folder, and keeps their log."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+from apps.core.errors import WorkError
+from apps.core.files import require_room
+from apps.environments.advice import is_access_trouble, likely_fix
+from apps.sandbox import Call, Outcome, Sandbox
+
+INSTALL_TIMEOUT = 3600
+USUAL_FIX = "Read the log, and give a command that works as `tests.install` in overgraft.yaml."
+
+
+class InstallError(WorkError):
+    def __init__(self, cause: str, fix: str, log: str) -> None:
+        super().__init__(f"{cause} {fix}")
+        self.cause, self.fix, self.log = cause, fix, log
+
+
+@dataclass(frozen=True)
+class Step:
+    command: Sequence[str]
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Build:
+    sandbox: Sandbox
+    call: Call  # with the user's install settings, and without a command
+    check: Callable[[], None]
+    folder: Path
+    downloads: Path  # shared by the repository's builds, and never shown to a trial
+    log: list[str] = field(default_factory=list)
+
+    @property
+    def source(self) -> Path:
+        """The commit's files. They are gone by the time that a trial sees the environment."""
+        return self.folder / "source"
+
+    def provide(
+        self, settings: Mapping[str, str], path: Sequence[Path] = (), programs: Sequence[str] = ()
+    ) -> None:
+        """For every later command."""
+        self.call = replace(
+            self.call,
+            settings={**self.call.settings, **settings},
+            path=[*path, *self.call.path],
+            programs=[*self.call.programs, *programs],
+        )
+
+    def attempt(self, step: Step) -> Outcome:
+        # The call's own folder is the whole environment, since that is all that a remote sandbox sends back.
+        command = ["sh", "-c", 'cd source && exec "$@"', "sh", *step.command]
+        call = replace(
+            self.call,
+            command=command,
+            settings={**self.call.settings, **step.settings},
+            programs=[*self.call.programs, step.command[0]],
+        )
+        outcome = self.sandbox.run(call, self.check)
+        assignments = [f"{name}={value}" for name, value in step.settings.items()]
+        self.log += [outcome.masked(f"$ {shlex.join([*assignments, *step.command])}"), outcome.log]
+        return outcome
+
+    def run(self, *alternatives: Step) -> Outcome:
+        """Tries each until one succeeds. The error describes the first, which is the one that should have."""
+        failures = []
+        for step in alternatives:
+            outcome = self.attempt(step)
+            if not outcome.failure(INSTALL_TIMEOUT):
+                return outcome
+            require_room(self.folder)
+            if outcome.timed_out or is_access_trouble(outcome.log):
+                raise self._error(step, outcome)
+            failures.append((step, outcome))
+        raise self._error(*failures[0])
+
+    def _error(self, step: Step, outcome: Outcome) -> InstallError:
+        failure = (outcome.failure(INSTALL_TIMEOUT) or "").rstrip(".")
+        cause = outcome.masked(f"The project could not be installed: `{shlex.join(step.command)}` {failure}.")
+        return InstallError(cause, likely_fix(outcome.log, USUAL_FIX), "\n".join(self.log))
+
+
+def quarter_end(day: date) -> date:
+    """The first day of the next quarter. Without a lock file, a quarter's commits share an environment."""
+    quarter = (day.month - 1) // 3 + 1
+    return date(day.year + quarter // 4, quarter % 4 * 3 + 1, 1)

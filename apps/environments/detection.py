@@ -1,0 +1,40 @@
+"""Works out from a commit's files how it is installed and tested. It runs none of them."""
+
+from dataclasses import replace
+
+from apps.environments.commit_files import CommitFiles
+from apps.environments.projects.base import Project
+from apps.environments.projects.other import OtherProject
+from apps.environments.projects.python.project import PythonProject
+from apps.environments.recipe import LANGUAGES, Recipe
+from apps.environments.runners import RUNNERS
+from apps.repos.git import Git
+
+PROJECTS: dict[str, type[Project]] = {"Python": PythonProject}
+
+
+def detect(git: Git, commit: str) -> Recipe | None:
+    project = _main_project(CommitFiles(git, commit), on_host=False)
+    return project.recipe.marked_as_detected() if project and project.recipe else None
+
+
+def fit(recipe: Recipe, files: CommitFiles, on_host: bool) -> tuple[Project, Recipe]:
+    """The commit's project in the recipe's language, and the commands to use on it."""
+    if recipe.runner in LANGUAGES:
+        project = PROJECTS[LANGUAGES[recipe.runner]](files, on_host)
+    else:
+        candidates = (kind(files, on_host) for kind in PROJECTS.values())
+        project = next((each for each in candidates if each.has_manifest), OtherProject(files, on_host))
+    fitted = recipe.fitted(project.recipe)
+    return project, replace(
+        fitted,
+        install=fitted.install or project.usual_install(fitted.runner),
+        command=fitted.command or RUNNERS[fitted.runner].usual_command,
+    )
+
+
+def _main_project(files: CommitFiles, on_host: bool) -> Project | None:
+    """A repository may hold several languages. The one with the most test files is taken."""
+    projects = [kind(files, on_host) for kind in PROJECTS.values()]
+    tested = [project for project in projects if project.recipe]
+    return max(tested, key=lambda project: (project.has_manifest, len(project.test_files)), default=None)

@@ -1,0 +1,47 @@
+"""A built environment, as one commit uses it."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from apps.environments.checkout_files import OWN_FOLDER, new_ignored_folder
+from apps.environments.projects.base import Project
+from apps.environments.recipe import Recipe
+from apps.environments.results import TestRun
+from apps.environments.testing import Session
+from apps.sandbox import Call, Sandbox
+
+
+@dataclass(frozen=True)
+class Environment:
+    folder: Path
+    recipe: Recipe  # fitted to the commit
+    project: Project
+    sandbox: Sandbox
+    check: Callable[[], None]
+
+    @property
+    def key(self) -> str:
+        return self.folder.name
+
+    def attach(self, checkout: Path) -> None:
+        """Gives the checkout its links to the environment anew, so that no change to the old ones lasts."""
+        self.folder.with_suffix(".ready").touch()  # retention goes by the last use
+        new_ignored_folder(checkout, OWN_FOLDER)
+        self.project.attach(self.folder, checkout)
+
+    def apply(self, call: Call) -> Call:
+        """The call, able to use the environment that is attached to its checkout."""
+        access = self.project.access(self.folder, call.checkout)
+        return replace(
+            call,
+            mounts=list(dict.fromkeys([*call.mounts, self.folder, *access.mounts])),
+            hidden=[*call.hidden, *access.hidden],
+            path=list(dict.fromkeys([*access.path, self.folder / "bin", *call.path])),
+            programs=list(dict.fromkeys([*call.programs, *access.programs])),
+            settings={**call.settings, "OVERGRAFT_ENVIRONMENT": str(self.folder), **access.settings},
+        )
+
+    def run_tests(self, call: Call, files: Collection[str] = (), ids: Collection[str] = ()) -> TestRun:
+        """Runs these files and those that hold these tests, or everything. The call's command is ignored."""
+        return Session(self.recipe, self.folder, self.sandbox, self.apply(call), self.check).run(files, ids)

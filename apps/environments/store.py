@@ -1,0 +1,168 @@
+"""Builds each environment once, and keeps it in the data folder until it falls out of use."""
+
+import hashlib
+import json
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from apps.core.files import locked, remove, require_room, write_atomically
+from apps.core.home import create_data_folder, data_folder
+from apps.environments.building import INSTALL_TIMEOUT, Build, InstallError
+from apps.environments.commit_files import CommitFiles
+from apps.environments.detection import fit
+from apps.environments.environment import Environment
+from apps.environments.install_settings import install_settings
+from apps.environments.projects.base import Project
+from apps.environments.recipe import Recipe
+from apps.repos.git import Git
+from apps.sandbox import Call, Sandbox
+
+LAYOUT = 1  # raise this when environments that were built before can no longer be used
+HOST_SANDBOXES = ("bubblewrap", "worktree")  # the others bring their own programs
+DAY = 24 * 3600
+
+
+class Environments:
+    """Those of one repository. `root` only names their folder, so a worker need not have it."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        root: Path,
+        recipe: Recipe,
+        *,
+        image: str = "",
+        variables: Mapping[str, str] | None = None,
+        check: Callable[[], None] = lambda: None,
+        progress: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        self._sandbox, self._root, self._recipe, self._image = sandbox, root, recipe, image
+        self._variables, self._check, self._progress = variables or {}, check, progress
+        self._folder = data_folder() / "environments" / _digest(str(root))
+        self._by_commit: dict[str, Environment] = {}
+        self._failures: dict[str, InstallError] = {}  # by key, so that many commits do not repeat one
+
+    def key(self, git: Git, commit: str) -> str:
+        return self._planned(git, commit).key
+
+    def get(self, git: Git, commit: str) -> Environment:
+        environment = self._planned(git, commit)
+        ready = environment.folder.with_suffix(".ready")
+        create_data_folder()
+        with self._waiting_for(environment.folder.with_suffix(".lock")):
+            if environment.key in self._failures:
+                raise self._failures[environment.key]
+            if not (ready.exists() and environment.folder.is_dir()):
+                ready.unlink(missing_ok=True)
+                self._build(environment)
+            ready.touch()
+        return environment
+
+    def _planned(self, git: Git, commit: str) -> Environment:
+        if commit in self._by_commit:
+            return self._by_commit[commit]
+        files = CommitFiles(git, commit)
+        project, recipe = fit(self._recipe, files, on_host=self._sandbox.name in HOST_SANDBOXES)
+        folder = self._folder / self._key(project, recipe)
+        environment = Environment(folder, recipe, project, self._sandbox, self._check)
+        if commit == git.commit_at(commit):  # a name such as HEAD may move
+            self._by_commit[commit] = environment
+        return environment
+
+    def _key(self, project: Project, recipe: Recipe) -> str:
+        files = project.files
+        named = {word.removeprefix("./") for word in recipe.install if not project.is_usual(recipe)}
+        named.update(map(str, GitIgnoreSpec.from_lines(recipe.dependency_files).match_files(files.paths)))
+        place = [LAYOUT, self._sandbox.name, self._image]
+        return _digest([place, recipe.install, files.names(named), project.facts()])
+
+    def _build(self, environment: Environment) -> None:
+        folder, project = environment.folder, environment.project
+        self._progress(f"Installing the dependencies of {project.files.commit[:7]}")
+        downloads = self._folder / "downloads"
+        downloads.mkdir(exist_ok=True)
+        downloads.touch()
+        remove(folder)  # what a killed build left
+        require_room(self._folder)
+        call = Call(
+            [],
+            folder,
+            INSTALL_TIMEOUT,
+            variables=self._variables,
+            network=True,
+            private=[Path.home().resolve(), data_folder(), self._root],
+            writable=[downloads],
+            path=[folder / "bin"],
+            settings={"CI": "true", "NO_COLOR": "1", "OVERGRAFT_ENVIRONMENT": str(folder)},
+        )
+        with ExitStack() as undo, install_settings(call) as call:
+            undo.callback(remove, folder)
+            build = Build(self._sandbox, call, self._check, folder, downloads)
+            project.files.export(build.source)
+            (folder / "bin").mkdir()
+            try:
+                project.install(build, environment.recipe)
+            except InstallError as error:
+                self._failures[environment.key] = error
+                raise
+            finally:
+                write_atomically(folder.with_suffix(".log"), "\n".join(build.log).encode())
+            remove(build.source)
+            _make_read_only(folder)
+            undo.pop_all()
+
+    @contextmanager
+    def _waiting_for(self, lock: Path) -> Iterator[None]:
+        """Holds the lock. Unlike a blocking wait, this one can be stopped."""
+        with ExitStack() as held:
+            while True:
+                with suppress(BlockingIOError):
+                    held.enter_context(locked(lock, wait=False))
+                    break
+                self._check()
+                time.sleep(0.05)
+            yield
+
+
+def remove_unused_environments(days: int) -> int:
+    """Also removes what killed builds left, and old downloads. With 0 days, what is usable stays."""
+    removed = 0
+    for lock in data_folder().glob("environments/*/*.lock"):
+        folder, ready = lock.with_suffix(""), lock.with_suffix(".ready")
+        with suppress(BlockingIOError), locked(lock, wait=False):
+            if not ready.exists() or _is_older(ready, days):
+                ready.unlink(missing_ok=True)  # first, so that half an environment is never taken for one
+                removed += folder.exists()
+                remove(folder)
+                if _is_older(lock.with_suffix(".log"), days):
+                    lock.with_suffix(".log").unlink()
+    for downloads in data_folder().glob("environments/*/downloads"):
+        if _is_older(downloads, days):
+            remove(downloads)
+    for settings in data_folder().glob("environments/settings-*"):
+        if _is_older(settings, 1):
+            remove(settings)
+    return removed
+
+
+def _is_older(path: Path, days: int) -> bool:
+    return days > 0 and path.exists() and time.time() - path.stat().st_mtime > days * DAY
+
+
+def _make_read_only(folder: Path) -> None:
+    """A sandbox mounts it read-only anyway. In a plain worktree, this stops a stray install."""
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent), *(Path(parent, name) for name in names)):
+            mode = path.lstat().st_mode
+            if not stat.S_ISLNK(mode):
+                path.chmod(stat.S_IMODE(mode) & ~0o222)
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[:16]
