@@ -22,6 +22,7 @@ class Observation:
 class GradingError(WorkError):
     """A trial could not be graded, which is a crash and never a zero."""
 
-    def __init__(self, cause: str, cost_usd: float | None = 0.0) -> None:
+    def __init__(self, cause: str, cost_usd: float | None = 0.0, log: str = "") -> None:
         super().__init__(cause)
         self.cost_usd = cost_usd  # of grading, without the subject's
+        self.log = log  # all that the check printed, masked
