@@ -1,0 +1,81 @@
+"""Gets the text of `evaluator.instructions` to an agent, unless it loads that file by itself.
+
+What each program loads was found by running Claude Code 2.1, Codex 0.177 and Copilot CLI 1.0.
+"""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from apps.agentfiles.contents import read_contents
+from apps.agentfiles.frontmatter import split_frontmatter
+from apps.agentfiles.loading import MOST_HOPS, import_location
+from apps.agentfiles.places import CLAUDE
+from apps.core.errors import InputError
+from apps.core.text import decode
+from apps.repos.confined import inside
+
+# An agent loads the files of the first group of which any exists. With none, the very first is made.
+ENTRY_FILES = {
+    "claude": (("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), ("AGENTS.md", ".claude/AGENTS.md")),
+    "codex": (("AGENTS.override.md",), ("AGENTS.md",)),
+    "copilot": ((".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),),
+    "command": (("AGENTS.md",),),
+}
+# A rule that is limited to some files counts as loaded, since the agent gets it when it opens one of them.
+RULES = {
+    "claude": (".claude/rules/**/*.md",),
+    "copilot": (".claude/rules/**/*.md", ".github/instructions/**/*.instructions.md"),
+}
+FOLLOWS_IMPORTS_OF = {
+    "claude": ("*.md",),
+    "copilot": ("copilot-instructions.md", "AGENTS.md", "CLAUDE.md"),
+}
+
+
+def install_instructions(root: Path, path: str | None, agent: str) -> None:
+    if not path or posixpath.basename(path) == "SKILL.md" or not inside(root, path).is_file():
+        return
+    root, source, groups = root.resolve(), inside(root, path), ENTRY_FILES[agent]
+    existing = ([name for name in group if _file(root, name)] for group in groups)
+    entries = next(filter(None, existing), [])
+    loads = _loads(root, entries, agent)
+    if source in loads:
+        return
+    # Copilot CLI gets a file twice if it is also imported, and so it would this text.
+    once = [name for name in entries if loads[inside(root, name)] == 1]
+    host = inside(root, (once or entries or groups[0])[0])
+    own = decode(host.read_bytes(), host.name).text + "\n\n" if host.is_file() else ""
+    host.parent.mkdir(parents=True, exist_ok=True)
+    host.write_text(own + split_frontmatter(decode(source.read_bytes(), path).text).body, "utf-8")
+
+
+def _loads(root: Path, entries: list[str], agent: str) -> Counter[Path]:
+    """How often the agent gets each real file. One that has several names through links counts once."""
+    rules = [str(rule.relative_to(root)) for pattern in RULES.get(agent, ()) for rule in root.glob(pattern)]
+    loads = Counter({file for name in (*entries, *rules) if (file := _file(root, name))})
+    importers = [
+        name for name in (*entries, *rules) if any(map(Path(name).match, FOLLOWS_IMPORTS_OF.get(agent, ())))
+    ]
+    imported: set[Path] = set()
+    level = {file for name in importers if (file := _file(root, name))}
+    for _ in range(MOST_HOPS[CLAUDE]):
+        level = {each for file in level for each in _imports(root, file)} - imported
+        imported |= level
+    return loads + Counter(imported)
+
+
+def _imports(root: Path, file: Path) -> Iterator[Path]:
+    path = str(file.relative_to(root))
+    for _, name in read_contents(root, path, "instructions", path).imports:
+        if found := _file(root, import_location(path, name)):
+            yield found
+
+
+def _file(root: Path, name: str) -> Path | None:
+    with suppress(InputError, OSError):  # it leads out of the checkout, or cannot be a file's name
+        if (real := inside(root, name)).is_file():
+            return real
+    return None
