@@ -1,6 +1,7 @@
 """Nothing that a repository asks for runs until a person has read it and agreed."""
 
 from collections.abc import Sequence
+from typing import Self
 
 from django.db import transaction
 
@@ -8,6 +9,18 @@ from apps.accounts import audit, visitors
 from apps.accounts.roles import Role
 from apps.core.errors import InputError
 from apps.repos.models import Grant, Repository
+
+
+class Narrowed(str):
+    """A request that an earlier release made in wider words. Trust that was given to those covers it."""
+
+    wider: str
+
+    @classmethod
+    def of(cls, wider: str, text: str) -> Self:
+        request = cls(text)
+        request.wider = wider
+        return request
 
 
 class UntrustedError(InputError):
@@ -21,7 +34,11 @@ class UntrustedError(InputError):
 
 def missing(repository: Repository, requests: Sequence[str]) -> list[str]:
     granted = set(repository.grants.values_list("text", flat=True))
-    return [request for request in requests if request not in granted]
+    return [request for request in requests if granted.isdisjoint(_wordings(request))]
+
+
+def _wordings(request: str) -> list[str]:
+    return [request, request.wider] if isinstance(request, Narrowed) else [request]
 
 
 def require(repository: Repository, requests: Sequence[str]) -> None:
@@ -32,7 +49,8 @@ def require(repository: Repository, requests: Sequence[str]) -> None:
 @transaction.atomic
 def grant(repository: Repository, requests: Sequence[str], by: str) -> None:
     """`requests` is everything that the repository asks for now; trust in anything else lapses."""
-    lapsing, new = repository.grants.exclude(text__in=requests), missing(repository, requests)
+    wanted = [text for request in requests for text in _wordings(request)]
+    lapsing, new = repository.grants.exclude(text__in=wanted), missing(repository, requests)
     changes = {"trust withdrawn": [each.text for each in lapsing], "trust granted": new}
     for action, texts in changes.items():
         if texts:

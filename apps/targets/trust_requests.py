@@ -4,8 +4,10 @@ import json
 import shlex
 from collections.abc import Iterable, Iterator
 
+from apps.providers.agents.spec import AgentSpec
 from apps.providers.registry import endpoint, key_variable
-from apps.sandbox import DEFAULT_IMAGE, lacks_isolation
+from apps.repos.trust import Narrowed
+from apps.sandbox import DEFAULT_IMAGE, lacks_isolation, sealing_of
 from apps.targets.schema import Target
 
 
@@ -19,25 +21,12 @@ def _requests(target: Target) -> Iterator[str]:
         network = " with network" if role == "setup" else ""
         yield f"Run the {role} command{network}: {_shown(command)}"
     yield from (f"Run a case's check command: {_shown(command)}" for command in target.checks)
+    if target.tests:
+        yield from target.tests.recipe.trust_requests()
     for role, agent in target.agents.items():
-        # Codex has no way to read but its shell.
-        may = "run any command" if role == "evaluator" or agent.name == "codex" else "read the repository"
-        yield f"Run {agent.title} as the {role}, with network. It may {may}"
-        credential = "your subscription login" if agent.login else f"the key in {agent.key_variable}"
-        place = _shown([agent.base_url]) if agent.base_url else agent.endpoint
-        yield f"Let {agent.title} send the repository's files and cases to {place}, with {credential}"
+        yield from _agent_requests(agent, role, target)
     if target.needs_sandbox:
-        if lacks_isolation(target.sandbox):
-            yield "Run commands in a plain worktree, without isolation"
-        if target.sandbox in ("docker", "podman"):
-            yield f"Run commands in a container of the image {target.image or DEFAULT_IMAGE}"
-        if target.sandbox == "e2b":
-            template = target.image or "base"
-            yield f"Send the repository's files, cases, mounts and variables to E2B, template {template}"
-        if target.network:
-            yield "Let commands reach the network"
-        yield from (f"Pass the variable {name} to commands" for name in target.env)
-        yield from (f"Let commands read {_shown([mount])}" for mount in target.mounts)
+        yield from _sandbox_requests(target)
     for participant in (target.evaluator, target.proposer, target.judge):
         spec = participant.spec if participant else None
         address = endpoint(spec) if spec else None
@@ -45,6 +34,54 @@ def _requests(target: Target) -> Iterator[str]:
             variable = key_variable(spec)
             key = f", with the key in {variable}" if variable else ""
             yield f"Send editable files and cases to {_shown([address])}{key}"
+
+
+def _agent_requests(agent: AgentSpec, role: str, target: Target) -> Iterator[str]:
+    # Codex has no way to read but its shell, and nothing is known of somebody's own program.
+    has_shell = role == "evaluator" or agent.name in ("codex", "command")
+    may = "run any command" if has_shell else "read the repository"
+    title = f"the command {_shown(list(agent.command))}" if agent.command else agent.title
+    # In release 0.1.0 an agent had the whole network, and held its credential.
+    released = f"Run {title} as the {role}, with network. It may {may}"
+    yield Narrowed.of(released, f"Run {title} as the {role}, with {_reach(agent, target)}. It may {may}")
+    if not agent.endpoint:
+        return
+    is_address = agent.base_url or "://" in agent.endpoint
+    place = _shown([agent.endpoint]) if is_address else agent.endpoint
+    yield f"Let {title} send the repository's files and cases to {place}, with {agent.credential}"
+    has_credential = agent.credential != "no key"
+    if has_credential and (agent.login_hosts or not sealing_of(target.sandbox).hides_key):
+        yield Narrowed.of(released, f"Put {agent.credential} in the sandbox, where {title} can read it")
+
+
+def _reach(agent: AgentSpec, target: Target) -> str:
+    sealing = sealing_of(target.sandbox)
+    places = list(agent.login_hosts or (["its endpoint"] if agent.endpoint else []))
+    if target.hosts:
+        places.append("the hosts that commands may reach")
+    if target.has_whole_network or lacks_isolation(target.sandbox):
+        return "the whole network"
+    if places and not sealing.limits_network:
+        return "the whole network, since this sandbox cannot limit it"
+    return f"no network but {' and '.join(places)}" if places else "no network"
+
+
+def _sandbox_requests(target: Target) -> Iterator[str]:
+    if lacks_isolation(target.sandbox):
+        yield "Run commands in a plain worktree, without isolation"
+    if target.sandbox in ("docker", "podman"):
+        yield f"Run commands in a container of the image {target.image or DEFAULT_IMAGE}"
+    if target.sandbox == "e2b":
+        template = target.image or "base"
+        yield f"Send the repository's files, cases, mounts and variables to E2B, template {template}"
+    if target.has_whole_network:
+        yield "Let commands reach the network"
+    elif target.hosts and not sealing_of(target.sandbox).limits_network:
+        yield "Let commands reach the whole network, since this sandbox cannot limit it to the listed hosts"
+    else:
+        yield from (f"Let commands reach the host {host}" for host in target.hosts)
+    yield from (f"Pass the variable {name} to commands" for name in target.env)
+    yield from (f"Let commands read {_shown([mount])}" for mount in target.mounts)
 
 
 def _shown(words: list[str]) -> str:
