@@ -1,0 +1,126 @@
+"""Tells a check that cannot run from one that fails because the work is not done."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from apps.environments import is_dependency_file, kind_of
+from apps.trials.checkouts.pool import Checkout
+from apps.trials.checks.command import CheckCommand, CheckRun
+from apps.trials.workspace import Workspace
+
+NOT_STARTED = (126, 127)
+LOOK_SECONDS = 120
+LOOK_FOR = 'for name; do command -v "$name" >/dev/null || echo "$name"; done'
+INSTALL = "Install it, have `setup` install it, or list its folder in `mounts`."
+INSTALLED = ("/", ".venv/", "venv/", "node_modules/")
+NOT_FOUND = re.compile(r"(?m)([^\s:]{1,200}): (?:(?:command )?not found|No such file or directory)$")
+PYTHON_MODULE = re.compile(r"No module named '?([\w.]+)")
+NODE_PACKAGE = re.compile(r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)")
+PYTHON_FRAME = re.compile(r'(?m)^ *File "([^"\n]+)", line \d+|^([\w./-]+\.py):\d+: ')
+PYTHON_TOOLS = ("pytest", "_pytest", "pluggy", "coverage", "tox", "nox", "mypy", "ruff", "flake8", "pylint")
+DOWNLOAD = re.compile(
+    r"npm (?:error|ERR!) (?:code (?:ENOTFOUND|EAI_AGAIN|ENOTCACHED)|network)"
+    r"|error: failed to (?:get|download) |(?m:^go: .*dial tcp|\.go:\d+:\d+: .*dial tcp)|error: Failed to (?:fetch|download)"
+    r"|Could not (?:resolve dependencies|transfer artifact)"
+)
+PROJECT_HOME = r"(?:((?:[^/]+/){0,2}(?:src|lib|python))/)?"
+
+
+def absent_programs(workspace: Workspace, checkout: Checkout, names: Sequence[str]) -> list[str]:
+    """Those that the sandbox lacks. A missing ./program may be one that the subject has to write."""
+    names = [name for name in names if _is_installed_program(name)]
+    if not names:
+        return []
+    call = workspace.call(["sh", "-c", LOOK_FOR, "sh", *names], checkout, LOOK_SECONDS)
+    outcome = workspace.sandbox.run(replace(call, programs=[*call.programs, *names]), workspace.watcher.check)
+    return [name for name in outcome.stdout.splitlines() if name in names]
+
+
+def missing_tool(workspace: Workspace, checkout: Checkout, command: CheckCommand, run: CheckRun) -> str:
+    """Completes "The check ...", where no work could have made it pass. Otherwise it is empty."""
+    outcome = run.outcome
+    if not outcome.status:
+        return ""
+    absent = (
+        absent_programs(workspace, checkout, command.certain_programs)
+        if outcome.status in NOT_STARTED
+        else []
+    )
+    if not run.tally:
+        named = [name for name in NOT_FOUND.findall(outcome.log) if name in command.programs]
+        absent += filter(_is_installed_program, named)
+    if absent:
+        return lacks_program(absent[0])
+    for name in PYTHON_MODULE.findall(outcome.log):
+        if name in PYTHON_TOOLS and name in command.called and not run.tally:
+            return f"cannot run: Python in the sandbox has no module {name}. {INSTALL}"
+    return ""
+
+
+def lacks_program(name: str) -> str:
+    return f"cannot run: the sandbox has no program `{name}`. {INSTALL}"
+
+
+def missing_import(command: CheckCommand, run: CheckRun, checkout: Checkout, task: str) -> str:
+    """As `missing_tool`, for the untouched checkout only. After the work, an import may be the subject's."""
+    log = run.outcome.log
+    if not run.outcome.status:
+        return ""
+    for name, importer in _missing_modules(log, str(checkout.root)):
+        is_named = bool(re.search(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])", task))
+        source = re.compile(rf"{PROJECT_HOME}{name}(?:\.py|/.*\.py)")
+        if home := next(filter(None, map(source.fullmatch, sorted(command.committed))), None):
+            if not (is_named and "import" in task.lower()):
+                return (
+                    f"cannot import the project: Python does not find `{name}`, which is in {home[0]}. "
+                    "Have `setup` install the project, or put "
+                    f"`PYTHONPATH={home[1] or '.'}` before the command."
+                )
+        elif name in PYTHON_TOOLS or (
+            not is_named and (_is_project_code(importer, command) or _declares(command, name))
+        ):
+            return _lacks_dependency(name)
+    for name in NODE_PACKAGE.findall(log):
+        if name.lower() not in task.lower() and _declares(command, f'"{name}"'):
+            return _lacks_dependency(name)
+    if DOWNLOAD.search(log):
+        return "cannot download what it needs, since a check has no network. Have `setup` download it."
+    return ""
+
+
+def _missing_modules(log: str, root: str) -> Iterator[tuple[str, str]]:
+    """Each top-level module, with the file that imported it. A package that lacks a part was found."""
+    position = 0
+    for found in PYTHON_MODULE.finditer(log):
+        frames = PYTHON_FRAME.findall(log[position : found.start()])
+        position = found.end()
+        if "." not in found[1] and found[1] not in sys.stdlib_module_names:
+            yield found[1], "".join(frames[-1]).removeprefix(f"{root}/") if frames else ""
+
+
+def _lacks_dependency(name: str) -> str:
+    return (
+        f"cannot import the project: `{name}` is not installed in the sandbox. {INSTALL} "
+        "If the agent is to write or add it, name it in the case's input."
+    )
+
+
+def _is_project_code(path: str, command: CheckCommand) -> bool:
+    is_grader = path in command.harness.scripts or "evals" in path.split("/")
+    return path in command.committed and not kind_of(path) and not is_grader
+
+
+def _declares(command: CheckCommand, name: str) -> bool:
+    """A distribution may differ from its module by a prefix, as PyYAML and python-dateutil do."""
+    spelled = re.escape(name).replace("_", "[-_]")
+    pattern = re.compile(rf"(?im)(?<!name = )(?:^|[\"' ])(?:py|python-)?{spelled}(?:$|[\"':\[;]| *[<>=~!])")
+    manifests = [path for path in command.committed if "/" not in path and is_dependency_file(path)]
+    return any(pattern.search(command.read(path)) for path in manifests)
+
+
+def _is_installed_program(name: str) -> bool:
+    is_plain = bool(re.fullmatch(r"\w[\w.+-]*", name)) and not name.isdigit()
+    return is_plain or posixpath.normpath(name).startswith(INSTALLED)
