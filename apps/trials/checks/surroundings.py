@@ -23,7 +23,7 @@ PYTHON_FRAME = re.compile(r'(?m)^ *File "([^"\n]+)", line \d+|^([\w./-]+\.py):\d
 PYTHON_TOOLS = ("pytest", "_pytest", "pluggy", "coverage", "tox", "nox", "mypy", "ruff", "flake8", "pylint")
 DOWNLOAD = re.compile(
     r"npm (?:error|ERR!) (?:code (?:ENOTFOUND|EAI_AGAIN|ENOTCACHED)|network)"
-    r"|error: failed to (?:get|download) |(?m:^go: .*dial tcp|\.go:\d+:\d+: .*dial tcp)|error: Failed to (?:fetch|download)"
+    r"|error: [Ff]ailed to (?:get|fetch|download) |(?m:^go: .*dial tcp|\.go:\d+:\d+: .*dial tcp)"
     r"|Could not (?:resolve dependencies|transfer artifact)"
 )
 PROJECT_HOME = r"(?:((?:[^/]+/){0,2}(?:src|lib|python))/)?"
