@@ -39,10 +39,12 @@ def start_django(*, migrate: bool = True) -> None:
     load_django()
     if migrate:
         from apps.operations.upgrading import upgrade
+        from apps.providers.keys import read_stored_keys
 
         with database_failures():
             if backup := upgrade():
                 print(f"The database was upgraded. It was first saved as {backup}", file=sys.stderr)
+            read_stored_keys()
 
 
 @importing()

@@ -28,12 +28,15 @@ _held.callback(shutil.rmtree, scratch, ignore_errors=True)
 if "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ["TMPDIR"] = str(scratch)
 
+PROVIDERS = ("OPENAI_", "ANTHROPIC_", "CLAUDE_", "CODEX_", "COPILOT_")
+CLOUDS = ("AWS_", "AZURE_", "IDENTITY_", "MSI_", "GOOGLE_", "GCE_", "GCLOUD_", "CLOUDSDK_", "CLOUD_ML_")
 for name in list(os.environ):
-    if (
-        name.startswith(("XDG_", "OPENAI_", "ANTHROPIC_", "CLAUDE_", "CODEX_", "COPILOT_", "GIT_"))
-        and name != "GIT_SSL_CAINFO"
-    ):
+    if name.startswith(("XDG_", "GIT_", *PROVIDERS, *CLOUDS)) and name != "GIT_SSL_CAINFO":
         del os.environ[name]
+# Without credentials, the clouds' libraries would ask this machine's metadata service for some.
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true", AZURE_TOKEN_CREDENTIALS="EnvironmentCredential"
+)
 for name in ("DATABASE_URL", "REDIS_URL", "HF_HOME", "HF_TOKEN"):
     os.environ.pop(name, None)
 

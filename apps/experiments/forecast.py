@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Exists, OuterRef
 
 from apps.agentfiles.tokens import estimate_tokens
 from apps.cases.case import Case
@@ -12,11 +13,14 @@ from apps.core.numbers import format_duration
 from apps.core.text import counted, decode_leniently
 from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
+from apps.providers.agents.records import Tokens
+from apps.providers.prices import Pricing
 from apps.providers.registry import endpoint
 from apps.repos.git import Git
 from apps.repos.models import Repository
 from apps.repos.objects import read_blobs
 from apps.search import RECHECKED, WITNESSES, enough_repeats, most_probes
+from apps.targets.prices import missing_prices
 from apps.targets.schema import Budget, Target
 from apps.trials.models import Trial
 
@@ -40,6 +44,7 @@ class Forecast:
     basis: str
     budget: Budget
     is_endless: bool = False  # then the figures are for each experiment
+    missing_price: str = ""  # why the run cannot start under its dollar limit
 
     @property
     def amounts(self) -> str:
@@ -75,17 +80,36 @@ def forecast(
     git: Git | None = None,
 ) -> Forecast:
     """`git` is where the commit is, if not in the repository."""
+    git = git or repository.git
     scored = Trial.objects.filter(run=OuterRef("pk"), cached=False)
-    paid = repository.runs.filter(Exists(scored), target=name)[:RECENT_RUNS]
-    earlier = [run for run in paid if _subject(run.settings) == _subject(target)]
-    if earlier:
-        trial = _trial_price(earlier)
-        basis = f"From {counted(len(earlier), 'earlier run')} of this target."
-    else:
-        trial, basis = _list_price(git or repository.git, target, cases, commit)
+    paid = repository.runs.filter(Exists(scored), target=name).defer("cases")[:RECENT_RUNS]
+    # A run with a subject for each side does not tell what either of them costs.
+    alone = [run for run in paid if run.settings.other_evaluator is None]
+
+    def priced(side: Target) -> tuple[list[Run], Price, str]:
+        earlier = [run for run in alone if _subject(run.settings) == _subject(side)]
+        if not earlier:
+            return [], *_list_price(git, side, cases, commit)
+        return earlier, _trial_price(earlier), f"From {counted(len(earlier), 'earlier run')} of this target."
+
+    earlier, trial, basis = priced(target)
+    if target.other_evaluator:
+        _, other, other_basis = priced(target.other_side)
+        trial = Price(
+            _total((0.5, trial.usd), (0.5, other.usd)), _total((0.5, trial.seconds), (0.5, other.seconds))
+        )
+        basis = basis if other_basis == basis else f"{basis} For the other side: {other_basis}"
     noisy = next((run.noisy for run in earlier if run.noisy is not None), target.evaluator.noisy)
     if kind == RunKind.EXPERIMENT:
-        return _of_search(target, cases, earlier, trial, basis, is_noisy=noisy is True)
+        likely = _of_search(target, cases, earlier, trial, basis, is_noisy=noisy is True)
+    else:
+        likely = _of_measuring(target, cases, kind, trial, basis, noisy=noisy)
+    return replace(likely, missing_price=missing_prices(target, cases, searching=kind == RunKind.EXPERIMENT))
+
+
+def _of_measuring(
+    target: Target, cases: Sequence[Case], kind: str, trial: Price, basis: str, *, noisy: bool | str
+) -> Forecast:
     trials = len(cases)
     if kind == RunKind.COMPARISON:
         trials *= 2 * (enough_repeats(trials) if noisy is True else 1)
@@ -143,18 +167,24 @@ def _of_search(
 def _subject(target: Target) -> tuple[object, ...]:
     """What a trial's price depends on."""
     evaluator = target.evaluator
-    return evaluator.command, evaluator.model, evaluator.agent, evaluator.base_url, target.cases
+    served = evaluator.base_url, evaluator.cloud_spec, evaluator.price
+    return evaluator.command, evaluator.model, evaluator.agent, served, target.cases
 
 
 def _trial_price(runs: list[Run]) -> Price:
     """Only trials with a score count, since a call that crashes at once is quick and free."""
-    scored = Trial.objects.filter(run__in=runs, cached=False).order_by()
-    counts = dict(scored.values_list("run").annotate(Count("pk")))
+    counts = {run.pk: _scored(run.pk, run.trials_spent, run.trial_seconds) for run in runs}
     priced = [run for run in runs if not run.has_unknown_cost]
     usd = None
     if priced:
         usd = sum(run.trial_usd for run in priced) / sum(counts[run.pk] for run in priced)
     return Price(usd, sum(run.trial_seconds for run in runs) / sum(counts.values()))
+
+
+@lru_cache(maxsize=1024)
+def _scored(run: int, trials_spent: int, trial_seconds: float) -> int:
+    """A run may have 100,000 trials, so they are counted again only when it has spent more."""
+    return Trial.objects.filter(run=run, cached=False).count()
 
 
 def _list_price(git: Git, target: Target, cases: Sequence[Case], commit: str) -> tuple[Price, str]:
@@ -163,21 +193,18 @@ def _list_price(git: Git, target: Target, cases: Sequence[Case], commit: str) ->
         return Price(0), f"The embedded model is free. {advice}"
     if not (spec := evaluator.spec) or not (url := endpoint(spec)):
         return Price(), advice
-    # Imported here, because the price list takes a while to load.
-    from genai_prices import Usage
-
-    from apps.providers.hosted.prices import price
-
     files = read_blobs(git, commit, [evaluator.instructions or ""]).values()
     fixed = "".join(decode_leniently(blob.content).text for blob in files) + evaluator.template
     asked = estimate_tokens(fixed) + sum(estimate_tokens(case.input) for case in cases) // len(cases)
     replies = [estimate_tokens(case.answers[0]) if case.answers else ASSUMED_REPLY_TOKENS for case in cases]
-    usage = Usage(input_tokens=asked, output_tokens=math.ceil(sum(replies) / len(cases)))
-    if (usd := price(usage, [spec.model], url, spec.provider)) is None:
+    tokens = Tokens(spec.model, asked, math.ceil(sum(replies) / len(cases)))
+    usd = Pricing(spec.price, url, spec.cloud).cost(tokens)
+    if usd is None:
         return Price(), f"{spec.name} has no known price."
+    source = "given price" if spec.price else "list price"
     return Price(
         usd
-    ), f"From the list price of {spec.name} and the cases' tokens, less any reasoning or grading."
+    ), f"From the {source} of {spec.name} and the cases' tokens, less any reasoning or grading."
 
 
 def _total(*parts: tuple[float, float | None]) -> float | None:

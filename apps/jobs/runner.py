@@ -13,6 +13,7 @@ from apps.jobs import leases
 from apps.jobs.context import JobContext, Released, Stopped
 from apps.jobs.models import Job, Queue, Worker
 from apps.jobs.reconnecting import DATABASE_FAULTS, is_disconnection, patiently
+from apps.jobs.signals import job_started
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +75,7 @@ def _ending(context: JobContext) -> tuple[str, str]:
     job = context.job
     try:
         with context.heartbeat():
+            job_started.send(Job, job=job)
             _kinds[job.kind].handler(context)
     except Released:
         return Job.State.QUEUED, ""

@@ -33,6 +33,7 @@ KEY_VARIABLES: dict[tuple[ApiName, str | None], tuple[str, ...]] = {
     ("openai", "vertex"): (),
 }
 BEARER_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_AUTH_TOKEN", "AZURE_OPENAI_AD_TOKEN")
+KEYS_PAGE = "Administration, Keys"
 ACCOUNTS = {"azure": "Azure", "bedrock": "AWS", "vertex": "Google Cloud"}
 AZURE_SCOPES = {
     "anthropic": "https://ai.azure.com/.default",
@@ -87,15 +88,18 @@ class Service:
         """Bedrock's second endpoint takes the makers' own requests, and is signed under its own name."""
         return (urlsplit(self.url).hostname or "").startswith("bedrock-mantle.")
 
-    def signer(self) -> Signer:
-        """Raises ModelError if the key or the cloud's library is missing. It reaches no network yet."""
+    def signer(self, key: str | None = None) -> Signer:
+        """Raises ModelError if the key or the cloud's library is missing. It reaches no network yet.
+
+        `key` takes the place of its variable's value.
+        """
         variable = self.key_variable
         if variable is None and self.cloud:
             return self._account_signer(self.cloud)
-        key = key_named(variable or "")
+        key = key or key_named(variable or "")
         # A server of the user's own may ask for no key.
         if not key and (self.cloud or not self.base_url):
-            raise ModelError(missing_key(variable or ""))
+            raise ModelError(f"{variable} is not set. Set it, or have an admin enter it under {KEYS_PAGE}.")
         if not (key.isascii() and key.isprintable()):
             raise ModelError(f"{variable} holds characters that no key has. Copy the key again.")
         return KeySigner(key, self._key_headers(variable))
@@ -116,8 +120,13 @@ class Service:
         return GoogleSigner() if cloud.name == "vertex" else AzureSigner(AZURE_SCOPES[self.api])
 
 
-def missing_key(variable: str) -> str:
-    return f"{variable} is not set. Set it to your key and start Overgraft again."
+def is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        reachable = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return reachable and url.isprintable() and parts.scheme in ("http", "https") and "@" not in parts.netloc
 
 
 def vertex_location(cloud: Cloud) -> str:

@@ -62,6 +62,8 @@ class Reply:
     truncated: bool = False
     refused: bool = False  # the model declined, or the provider's filter stopped it
     seconds: float | None = field(default=None, compare=False)  # without queueing and retries
+    prompt_tokens: int | None = field(default=None, compare=False)  # the cached ones included
+    output_tokens: int | None = field(default=None, compare=False)
 
 
 Finished = dict[int, Reply]  # by the prompt's position

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from apps.providers.clouds import MAKER_URLS, Service
 from apps.providers.model import Model, ModelError, ModelSpec, Watcher
 
 if TYPE_CHECKING:
     from apps.providers.hosted.batch import HostedModel
 
-URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 FORMS = "Write anthropic:NAME, openai:NAME, local:ORG/NAME or local:/absolute/folder."
@@ -17,7 +17,7 @@ FORMS = "Write anthropic:NAME, openai:NAME, local:ORG/NAME or local:/absolute/fo
 
 def check_name(name: str) -> None:
     spec = ModelSpec(name)
-    if spec.provider not in ("local", *URLS):
+    if spec.provider not in ("local", *MAKER_URLS):
         raise ValueError(f"{name!r} does not start with a known provider. {FORMS}")
     if not spec.model.strip():
         raise ValueError(f"{name!r} names no model. {FORMS}")
@@ -25,14 +25,30 @@ def check_name(name: str) -> None:
         raise ValueError(f"{spec.model!r} is neither a Hugging Face name nor an absolute folder. {FORMS}")
 
 
+def service_of(spec: ModelSpec) -> Service | None:
+    """None for the embedded model."""
+    for api in MAKER_URLS:
+        if api == spec.provider:
+            return Service(api, spec.base_url, spec.api_key_env, spec.cloud)
+    return None
+
+
 def endpoint(spec: ModelSpec) -> str | None:
     """The URL that text is sent to."""
-    return (spec.base_url or URLS[spec.provider]) if spec.provider in URLS else None
+    service = service_of(spec)
+    return service.url if service else None
 
 
 def key_variable(spec: ModelSpec) -> str | None:
-    """The environment variable whose value is sent to the endpoint."""
-    return (spec.api_key_env or KEY_VARIABLES[spec.provider]) if spec.provider in URLS else None
+    """The variable whose value is sent to the endpoint, if any is."""
+    service = service_of(spec)
+    return service.key_variable if service else None
+
+
+def credential(spec: ModelSpec) -> str:
+    """What is sent to the endpoint, in words."""
+    service = service_of(spec)
+    return service.credential if service else "no key"
 
 
 def open_model(spec: ModelSpec, watcher: Watcher) -> Model:
@@ -61,14 +77,20 @@ def check_model(spec: ModelSpec) -> tuple[bool, str]:
     return is_there, "downloaded" if is_there else "it is downloaded on first use"
 
 
-def _hosted(spec: ModelSpec) -> "HostedModel[Any] | None":
-    url, variable = endpoint(spec), key_variable(spec)
-    if not (url and variable):
+def check_key(spec: ModelSpec, key: str) -> bool:
+    """Whether the endpoint is known to take this key. It costs nothing. Raises ModelError."""
+    hosted = _hosted(spec, key)
+    return hosted is not None and hosted.check()[0]
+
+
+def _hosted(spec: ModelSpec, key: str | None = None) -> "HostedModel[Any] | None":
+    service = service_of(spec)
+    if service is None:
         return None
     from apps.providers.hosted.batch import HostedModel
-    from apps.providers.hosted.endpoint import read_endpoint
+    from apps.providers.hosted.endpoint import open_endpoint
 
-    address = read_endpoint(url, variable, needs_key=not spec.base_url)
+    address = open_endpoint(service, key)
     if spec.provider == "anthropic":
         from apps.providers.hosted.messages import Messages
 

@@ -18,5 +18,10 @@ class Api(Protocol[Client]):
     async def greet(self, client: Client) -> None:
         """Asks for the list of models, which costs nothing. Raises as `ask` does."""
 
-    async def ask(self, client: Client, instructions: str, prompt: str) -> Reply:
-        """Raises one of the errors in `failures`, or ModelError when another try would not help."""
+    async def ask(
+        self, client: Client, instructions: str, prompt: str, max_tokens: int | None = None
+    ) -> Reply:
+        """Raises one of the errors in `failures`, or ModelError when another try would not help.
+
+        `max_tokens` replaces the model's own limit.
+        """

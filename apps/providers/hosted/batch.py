@@ -9,6 +9,7 @@ from typing import Generic
 from apps.core.errors import WorkError
 from apps.core.text import storable
 from apps.providers.hosted.api import Api, Client
+from apps.providers.hosted.cutting import CutFinder
 from apps.providers.hosted.failures import BusyError, NotFoundError
 from apps.providers.hosted.retrying import Asker, WithdrawnError
 from apps.providers.model import Finished, ModelError, Reply, Watcher
@@ -19,14 +20,15 @@ GREETING_SECONDS = 15
 
 class HostedModel(Generic[Client]):
     def __init__(self, api: Api[Client]) -> None:
-        self._api = api
+        self._api, self._cuts = api, CutFinder(api)
 
     def answer(
         self, instructions: str, prompts: Sequence[str], watcher: Watcher, finished: Finished | None = None
     ) -> list[Reply]:
         watcher.check()
         replies = {} if finished is None else finished
-        asker, abandoned, shown = Asker(self._api, storable(instructions)), threading.Event(), ""
+        asker = Asker(self._api, storable(instructions), self._cuts)
+        abandoned, shown = threading.Event(), ""
         # The loop has its own thread: a watcher may use Django, which refuses to run inside one.
         with ThreadPoolExecutor(1) as pool:
             try:
@@ -42,7 +44,11 @@ class HostedModel(Generic[Client]):
 
     def check(self) -> tuple[bool, str]:
         """Whether the endpoint is known to take the key, and a few words on it. No prompt is sent."""
-        url = self._api.endpoint.url
+        endpoint = self._api.endpoint
+        url = endpoint.url
+        if self._api.spec.cloud:  # the clouds list their models at other addresses, under other permissions
+            endpoint.signer.headers("GET", url, b"")
+            return False, f"found {endpoint.service.credential} for {url}, which only a prompt can try"
         try:
             asyncio.run(asyncio.wait_for(self._greet(), GREETING_SECONDS))
         except NotFoundError:

@@ -1,24 +1,31 @@
-"""Sends the trusted key to the trusted URL, and no other secret from the environment."""
+"""Sends the trusted credential to the trusted URL, and no other secret from the environment."""
 
-import os
+import asyncio
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 from apps.core.text import one_line, shorten, storable
+from apps.providers.clouds import Service, is_web_address
 from apps.providers.model import ModelError
+from apps.providers.signers import Signer
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 LONGEST_QUOTE = 300
 CONNECT_SECONDS = 10
+STARRED_KEY = re.compile(r"[\w-]{1,40}\*{3,}[\w-]*")  # OpenAI echoes both ends of a key that it rejects
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    url: str
-    key_variable: str
-    key: str = field(repr=False)
+    service: Service
+    signer: Signer
+
+    @property
+    def url(self) -> str:
+        return self.service.url
 
     def address(self, path: str, *, overlap: str = "") -> str:
         """The URL of one request. `overlap` is a start of `path` with which the URL may already end.
@@ -32,6 +39,10 @@ class Endpoint:
         """For an SDK's HTTP client. It then sends these headers and the plain ones, and no others."""
 
         async def replace_headers(request: Any) -> None:
+            # Renewing a cloud's token blocks, and the other requests must go on meanwhile.
+            signed = await asyncio.to_thread(
+                self.signer.headers, request.method, str(request.url), request.content
+            )
             # The SDKs add headers from OPENAI_ORG_ID, ANTHROPIC_CUSTOM_HEADERS and more, with no off switch.
             request.headers.clear()
             request.headers.update(
@@ -41,7 +52,7 @@ class Endpoint:
                     "Accept": "application/json",
                     "Content-Type": "application/json",
                     "Content-Length": str(len(request.content)),
-                    **({"Authorization": f"Bearer {self.key}"} if self.key else {}),
+                    **signed,
                     **headers,
                 }
             )
@@ -55,26 +66,12 @@ class Endpoint:
 
     def quote(self, text: str) -> str:
         """Servers echo rejected keys. The key goes before the text is cut, so that no part of it stays."""
-        return shorten(
-            one_line(storable(text.replace(self.key, "[key]") if self.key else text)), LONGEST_QUOTE
-        )
+        for secret in self.signer.secrets:
+            text = text.replace(secret, "[key]")
+        return shorten(one_line(storable(STARRED_KEY.sub("[key]", text))), LONGEST_QUOTE)
 
 
-def read_endpoint(url: str, key_variable: str, *, needs_key: bool) -> Endpoint:
-    if not _is_web_address(url):
+def open_endpoint(service: Service, key: str | None = None) -> Endpoint:
+    if not is_web_address(service.url):
         raise ModelError("base_url must be an http:// or https:// address with no user name or password.")
-    key = os.environ.get(key_variable, "").strip()
-    if needs_key and not key:
-        raise ModelError(f"{key_variable} is not set. Set it to your key and start Overgraft again.")
-    if not (key.isascii() and key.isprintable()):
-        raise ModelError(f"{key_variable} holds characters that no key has. Copy the key again.")
-    return Endpoint(url, key_variable, key)
-
-
-def _is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        reachable = bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-    return reachable and url.isprintable() and parts.scheme in ("http", "https") and "@" not in parts.netloc
+    return Endpoint(service, service.signer(key))

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from apps.core.errors import OutageError
+from apps.core.errors import OutageError, WorkError
 from apps.providers.hosted.endpoint import Endpoint
 from apps.providers.model import ModelError, ModelSpec
 
@@ -19,6 +19,8 @@ OUT_OF_MONEY = re.compile(
     r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_(exceeded|reached)|billing_error"
     r"|credit balance is too low|reached your specified (workspace )?API usage limits"
 )
+# A cloud's tokens last for about an hour, so one that was given in a variable may end during a run.
+EXPIRED = re.compile(r"(?i)\b(token|key)\b[^.]{0,60}\b(is|has) expired|ExpiredToken|ACCESS_TOKEN_EXPIRED")
 # OpenAI's 429 for a prompt that is larger than a whole minute's allowance.
 NEVER_FITS = "Request too large"
 ADDRESS_ADVICE = {
@@ -66,6 +68,8 @@ def _from_status(
     wait = _retry_after(headers)
     if status == 402 or (status in (400, 429) and OUT_OF_MONEY.search(body)):
         return OutageError(f"{cause}. Add credit, or raise the account's spending limit.")
+    if status in (401, 403) and EXPIRED.search(body):
+        return OutageError(f"{cause}. Renew {endpoint.service.credential}.")
     if status in PASSING_STATUSES and NEVER_FITS not in said:
         if headers.get("x-should-retry") == "false":
             return OutageError(f"{cause}, and asked not to be tried again for now.")
@@ -74,6 +78,8 @@ def _from_status(
 
 
 def _unreachable(error: BaseException, endpoint: Endpoint) -> Exception:
+    if isinstance(error.__cause__, WorkError):  # from the signer, inside the SDK
+        return error.__cause__
     detail = endpoint.quote(str(error.__cause__ or "") or str(error))
     if "CERTIFICATE_VERIFY_FAILED" in detail:
         return ModelError(f"{endpoint.url} is not trusted ({detail}). Set SSL_CERT_FILE to its certificate.")
@@ -96,7 +102,9 @@ def _message(body: str) -> str:
         said = json.loads(body)
     except (ValueError, RecursionError):
         return body
-    for key in ("error", "message"):
+    if isinstance(said, list) and said:  # as from Vertex
+        said = said[0]
+    for key in ("error", "message", "Message"):
         said = said.get(key, said) if isinstance(said, dict) else said
     return str(said or "")
 
@@ -114,8 +122,12 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 
 def _fix(status: int, endpoint: Endpoint, spec: ModelSpec) -> str:
     if status in (401, 403):
-        variable = endpoint.key_variable
-        return f"Check the key in {variable}." if endpoint.key else f"Set {variable} to a key for it."
+        service = endpoint.service
+        if endpoint.signer.secrets:
+            return f"Check {service.credential}."
+        return f"Set {service.key_variable} to a key for it."
+    if status == 404 and spec.cloud:
+        return f"Check the model name {spec.model!r}, and that your account offers it at this address."
     if status == 404:
         return f"Check the model name {spec.model!r}, and {ADDRESS_ADVICE[spec.provider]}."
     if status < 400:

@@ -10,6 +10,7 @@ from typing import Generic
 from apps.core.errors import OutageError
 from apps.core.numbers import format_duration
 from apps.providers.hosted.api import Api, Client
+from apps.providers.hosted.cutting import CutFinder
 from apps.providers.hosted.failures import BusyError, GarbledError
 from apps.providers.hosted.gate import gate_of
 from apps.providers.model import PAUSED, ModelError, Reply
@@ -42,8 +43,8 @@ class Pause:
 class Asker(Generic[Client]):
     """Asks the prompts of one batch."""
 
-    def __init__(self, api: Api[Client], instructions: str) -> None:
-        self._api, self._instructions = api, instructions
+    def __init__(self, api: Api[Client], instructions: str, cuts: CutFinder[Client]) -> None:
+        self._api, self._instructions, self._cuts = api, instructions, cuts
         self._gate = gate_of(api.endpoint.url)
         self.withdrawn = asyncio.Event()
         self.pauses: dict[int, Pause] = {}
@@ -96,11 +97,14 @@ class Asker(Generic[Client]):
         try:
             async with asyncio.timeout(timeout):
                 reply = await self._api.ask(client, instructions, prompt)
+            reply = replace(reply, seconds=time.monotonic() - started)
+            async with asyncio.timeout(timeout):
+                reply = await self._cuts.checked(client, instructions, prompt, reply)
         except TimeoutError:
             url = self._api.endpoint.url
             raise ModelError(f"{url} did not answer within {timeout:g} s. Raise the timeout.") from None
         self._gate.has_answered = True
-        return replace(reply, seconds=time.monotonic() - started)
+        return reply
 
     async def _verdict(self, client: Client, error: BusyError, waited: float) -> Exception:
         """A server that chokes on one prompt is not down. Waiting for it would block the run for good."""

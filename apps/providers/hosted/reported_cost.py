@@ -1,9 +1,5 @@
-"""What a reply cost: as a gateway reports it, or from the list bundled with genai-prices."""
+"""What a reply cost, as a gateway reports it."""
 
-from collections.abc import Iterable
-from contextlib import suppress
-
-import genai_prices
 from pydantic import BaseModel, JsonValue
 
 
@@ -29,13 +25,3 @@ def _amount(value: JsonValue) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return float(value) if 0 <= value < 1e15 else None
-
-
-def price(tokens: genai_prices.Usage, names: Iterable[str], url: str, maker: str) -> float | None:
-    for name in names:
-        with suppress(LookupError, ValueError):
-            return float(genai_prices.calc_price(tokens, name, provider_api_url=url).total_price)
-        # An unknown address that serves one of the maker's models is a gateway to it.
-        with suppress(LookupError, ValueError):
-            return float(genai_prices.calc_price(tokens, name, provider_id=maker).total_price)
-    return None
