@@ -5,6 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.db.models import Count
+
+from apps.targets.prices import unknown_cost
 from apps.trials.models import Trial, TrialRun
 from apps.trials.types import BatchResult
 
@@ -20,7 +23,14 @@ class BudgetTracker:
         self._clock = time.monotonic()
         self.in_flight = 0  # trials that are counted, and whose price is not known yet
         # A call that crashes at once costs nothing, so only trials with a score say what one costs.
-        self._scored = Trial.objects.filter(run=run.pk, cached=False).count()
+        counts = Trial.objects.filter(run=run.pk, cached=False).aggregate(
+            all=Count("pk"), priced=Count("cost_usd")
+        )
+        self._scored: int = counts["all"]
+        self._priced: int = counts["priced"]
+        # These count towards the dollar limit as much as an average trial.
+        self._unpriced = self._scored - self._priced
+        self.missing_price = ""  # why the run must pause before it spends more
 
     def charge(self, usd: float | None = 0.0) -> None:
         """Adds the time since the last charge, and these dollars. None is an unknown price."""
@@ -29,7 +39,9 @@ class BudgetTracker:
         run.seconds += elapsed
         run.trial_seconds += elapsed if self.in_flight else 0
         run.known_usd += usd or 0
-        run.has_unknown_cost |= usd is None
+        if usd is None:
+            run.has_unknown_cost = True
+            self._ask_for_price("proposer", "judge")
         run.save(update_fields=SPENDING)
 
     def book(self, trials: int) -> None:
@@ -42,10 +54,23 @@ class BudgetTracker:
         """A trial that was begun stays counted, whatever became of it, unless an outage prevented it."""
         if batch.outage or not batch.began:
             self._run.trials_spent -= booked - len(batch.results)
+        unpriced = sum(result.cost_usd is None for result in batch.scored)
         self._scored += len(batch.scored)
-        self._run.trial_usd += batch.cost_usd or 0
-        self.charge(batch.cost_usd)
+        self._priced += len(batch.scored) - unpriced
+        # A call that was cut short may not have said what it cost. No price would mend that, so it is no
+        # reason to pause.
+        self._unpriced += unpriced + (batch.wasted_usd is None)
+        if unpriced:
+            self._ask_for_price("evaluator", "other_evaluator", "judge")
+        known = math.fsum([batch.wasted_usd or 0, *(result.cost_usd or 0 for result in batch.results)])
+        self._run.trial_usd += known
+        self._run.has_unknown_cost |= batch.cost_usd is None
+        self.charge(known)
         self.in_flight -= booked
+
+    def _ask_for_price(self, *roles: str) -> None:
+        if self._limits.usd is not None and not self.missing_price:
+            self.missing_price = unknown_cost(self._run.settings, roles)
 
     @contextmanager
     def clock_stopped(self) -> Iterator[None]:
@@ -61,7 +86,7 @@ class BudgetTracker:
 
     def affordable(self, wanted: int, *, planned: int, reserve: int, timed: bool) -> int:
         """How many of the wanted trials fit beside those planned and reserved. Minutes count if `timed`."""
-        if self._limits.usd is not None and not self._scored:
+        if self._limits.usd is not None and not self._priced:
             # One trial tells the price before more are committed to.
             wanted = 0 if planned or self.in_flight else 1
         while wanted and not self._fits(planned + wanted + reserve, timed=timed):
@@ -97,7 +122,7 @@ class BudgetTracker:
 
     @property
     def _usd(self) -> float:
-        return self._run.known_usd + self.in_flight * self._usd_per_trial
+        return self._run.known_usd + (self.in_flight + self._unpriced) * self._usd_per_trial
 
     @property
     def _seconds(self) -> float:
@@ -105,7 +130,7 @@ class BudgetTracker:
 
     @property
     def _usd_per_trial(self) -> float:
-        return self._run.trial_usd / max(1, self._scored)
+        return self._run.trial_usd / max(1, self._priced)
 
     @property
     def _seconds_per_trial(self) -> float:

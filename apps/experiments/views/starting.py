@@ -18,6 +18,7 @@ from apps.experiments.kinds import RunKind
 from apps.experiments.models import Run
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
+from apps.targets.keys import missing_keys
 from apps.targets.loading import is_configured
 from apps.targets.pages import selected_target
 from apps.targets.schema import Budget
@@ -96,6 +97,7 @@ def start_panel(
         **context,
         "plan": replace(plan, warnings=[*plan.warnings, too_few]) if too_few else plan,
         "forecast": forecast(repository, selected.name, target, plan.cases, plan.commit, kind),
+        "missing_keys": missing_keys(target),
         "form": form or StartForm(initial=initial),
     }
 

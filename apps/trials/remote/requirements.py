@@ -12,7 +12,10 @@ from pathlib import Path
 from apps.core.errors import OvergraftError
 from apps.jobs.models import Worker
 from apps.jobs.presence import this_folder
-from apps.providers.registry import key_variable
+from apps.providers.agents.spec import AgentSpec
+from apps.providers.keys import key_in_environment, key_named, read_stored_keys
+from apps.providers.model import ModelSpec
+from apps.providers.registry import key_variable, service_of
 from apps.sandbox import choose_sandbox
 from apps.targets.participants import Participant
 from apps.trials.models import TrialRun
@@ -20,6 +23,16 @@ from apps.trials.workspace import mount_path
 
 VERSION = version("overgraft")
 HOST_SANDBOXES = ("bubblewrap", "worktree")  # the others find programs in their image
+# These choose a cloud and the account at it, so a worker without them would send its requests elsewhere.
+CLOUD_VARIABLES = (
+    "AWS_ACCESS_KEY_ID",
+    "AWS_PROFILE",
+    "AZURE_CLIENT_ID",
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_USE_VERTEX",
+)
 
 
 @dataclass(frozen=True)
@@ -31,14 +44,18 @@ class Requirements:
     programs: Sequence[str]
     paths: Sequence[str]
     folder: str  # set when only the coordinator's own machine will do
+    keys: Sequence[str] = ()  # variables for which a stored key will do
 
     def obstacle(self, worker: Worker) -> str | None:
         if self.version != VERSION:
             return f"it runs Overgraft {VERSION}, not {self.version}"
         if self.folder and (worker.only_evaluates or worker.folder != self.folder):
             return "the run mounts files from the repository's checkout or uses an agent's login"
+        if not all(map(key_in_environment, self.keys)):
+            read_stored_keys()
         lacking = [
             *(f"the variable {name}" for name in self.variables if name not in os.environ),
+            *(f"the variable {name}" for name in self.keys if not key_named(name)),
             *(f"the program {name}" for name in self.programs if not shutil.which(name)),
             *(path for path in self.paths if not os.path.exists(path)),  # noqa: PTH110  # never raises
         ]
@@ -58,21 +75,38 @@ def _sandbox_fault(name: str, image: str, minute: int) -> str | None:
 
 
 def requirements_of(run: TrialRun, participant: Participant) -> Requirements:
-    target, root, agent = run.settings, run.repository.root, participant.agent_spec
+    target, root = run.settings, run.repository.root
+    # A call for either side of a comparison may go to any worker.
+    rival = target.other_evaluator if participant == target.evaluator else None
+    participants = [each for each in (participant, rival, target.judge) if each]
+    agents = [each.agent_spec for each in participants if each.agent_spec]
+    models = [each.spec for each in participants if each.spec]
+    keys = [*map(key_variable, models), *(agent.key_variable for agent in agents)]
+    variables = [*target.env, *_cloud_variables(models, agents)]
     mounts = [mount_path(root, mount) for mount in target.mounts]
-    specs = [each.spec for each in (participant, target.judge) if each and each.spec]
-    keys = [*map(key_variable, specs), agent.key_variable if agent else None]
-    named = [participant.command, target.setup, [str(agent.name)] if agent else [], *target.checks]
+    launched = [list(agent.command) or [agent.program] for agent in agents]
+    named = [participant.command, target.setup, *launched, *target.checks]
     commands = [each for each in named if each and run.sandbox in HOST_SANDBOXES]
     programs = sorted({each[0] for each in commands if "/" not in each[0]})
     files = sorted({Path(word) for each in commands for word in each if word.startswith("/")})
-    stays_here = participant.login or any(path.is_relative_to(root) for path in (*mounts, *files))
+    stays_here = any(agent.login for agent in agents) or any(
+        path.is_relative_to(root) for path in (*mounts, *files)
+    )
     return Requirements(
         VERSION,
         run.sandbox,
         target.image,
-        [name for name in (*target.env, *keys) if name and name in os.environ],
+        [name for name in variables if name in os.environ],
         [name for name in programs if shutil.which(name)],
         [str(path) for path in (*mounts, *files) if os.path.exists(path)],  # noqa: PTH110
         this_folder() if stays_here else "",
+        [name for name in dict.fromkeys(keys) if name and key_named(name)],
     )
+
+
+def _cloud_variables(models: Sequence[ModelSpec], agents: Sequence[AgentSpec]) -> list[str]:
+    services = [*map(service_of, models), *(agent.service for agent in agents)]
+    names = [*CLOUD_VARIABLES] if any(service and service.cloud for service in services) else []
+    if any(agent.follows_environment and agent.key_variable == "ANTHROPIC_AUTH_TOKEN" for agent in agents):
+        names.append("ANTHROPIC_BASE_URL")
+    return names
