@@ -17,6 +17,7 @@ from apps.cases.case import Case, commits_of
 from apps.core.errors import WorkError
 from apps.core.files import require_room
 from apps.core.home import data_folder
+from apps.environments import Environment, Environments, InstallError, install_settings
 from apps.providers.model import Watcher
 from apps.repos.git import Git, GitError
 from apps.repos.models import Repository
@@ -36,14 +37,18 @@ from apps.trials.checkouts.pool import Build, Checkout, borrow
 from apps.trials.checkouts.watching import unopened
 from apps.trials.models import TrialRun, cases_of
 from apps.trials.store import Store
+from apps.trials.tasks.copies import hidden_copies
 from apps.trials.tasks.starts import Starts
 
 SETUP_TIMEOUT = 3600
+LOG_TAIL = 2000  # characters of a failed installation's log that its cause quotes
 GRADING_ROLES = ("evaluator", "check")  # the others are "subject" and "proposer"
 
 
 class SetupError(WorkError):
-    pass
+    def __init__(self, cause: str, log: str = "") -> None:
+        super().__init__(cause)
+        self.log = log
 
 
 def mount_path(root: Path, mount: str) -> Path:
@@ -90,6 +95,8 @@ class Workspace:
         self.user_root = Path(run.repository.path)  # which a worker on another machine does not have
         self.store = Store(run.work_folder, Git(self.user_root))
         self.starts = Starts(self.store, self.target)
+        self.environments = self._environments()
+        self.solvable: set[str] = set()  # the tasks whose real change has been seen to pass here
         self._withheld: dict[tuple[str, str], Withheld] = {}  # by role and side
 
     def side_of(self, commit: str) -> "Workspace":
@@ -116,6 +123,7 @@ class Workspace:
 
         For a `case` with a `base_commit`, only the files that steer an agent are this commit's.
         """
+        environment = self.environment_for(case, commit) if case else None
         commit = self._start(role, commit, case)
         serves = partial(self._serves, role, commit) if self.target.setup else None
         with borrow(self.store, role, self._key, serves) as slot:
@@ -127,9 +135,27 @@ class Workspace:
                 # The last command may have left something that git cannot undo, such as a locked folder.
                 checkout.wipe()
                 self._fill(checkout, role, commit)
+            if environment:
+                environment.attach(checkout.root)
+                checkout.environment = environment
+            if commit in self.starts:
+                call = self.call([], checkout, 0)
+                checkout.hidden_copies = hidden_copies(self.store.git, commit, self.target, call)
             yield checkout
             # What a command did on a full disk says nothing about its candidate.
             require_room(self.store.folder)
+
+    def environment_for(self, case: Case, commit: str) -> Environment | None:
+        """The project's dependencies as the case's checkout needs them, if `tests` says how to get them."""
+        if self.environments is None:
+            return None
+        self.store.copy(commits_of([case]))
+        side = commit if commit == self.other_commit else self.base_commit
+        try:
+            return self.environments.get(self.store.git, case.base_commit or side)
+        except InstallError as error:
+            cause = f"The environment of case {case.id} cannot be built. {error}\n{error.log[-LOG_TAIL:]}"
+            raise SetupError(cause.strip(), error.log) from error
 
     def run(
         self, command: Sequence[str], checkout: Checkout, stdin: str, timeout: float, *, network: bool = False
@@ -139,16 +165,18 @@ class Workspace:
         return self.sandbox.run(call, self.watcher.check)
 
     def call(self, command: Sequence[str], checkout: Checkout, timeout: float) -> Call:
-        return Call(
+        call = Call(
             command,
             checkout.root,
             timeout,
-            variables={name: os.environ[name] for name in self.target.env if name in os.environ},
+            variables=self._variables(),
             mounts=checkout.mounts,
             network=self.target.has_whole_network,
             hosts=self.target.hosts,
             private=private_folders(self.user_root),
+            hidden=checkout.hidden_copies,
         )
+        return checkout.environment.apply(call) if checkout.environment else call
 
     @cached_property
     def mounts(self) -> list[Path]:
@@ -196,6 +224,22 @@ class Workspace:
             )
         return f" Its checkout has no {path}: the cases and the evaluator's files are kept from a {role}."
 
+    def _variables(self) -> dict[str, str]:
+        return {name: os.environ[name] for name in self.target.env if name in os.environ}
+
+    def _environments(self) -> Environments | None:
+        if self.target.tests is None:
+            return None
+        return Environments(
+            self.sandbox,
+            self.user_root,
+            self.target.tests.recipe,
+            image=self.target.image,
+            variables=self._variables(),
+            check=self.watcher.check,
+            progress=self.watcher.progress,
+        )
+
     def _start(self, role: str, commit: str, case: Case | None) -> str:
         if role == "proposer" and self.target.evaluator.agent:
             # Today's code holds every task's answer, so a proposer sees the project as the oldest found it.
@@ -203,18 +247,8 @@ class Workspace:
             case = min(mined, key=lambda each: each.recency, default=None)
         if case is None or not case.base_commit:
             return commit
-        git, base = self.store.git, case.base_commit
         self.store.copy(commits_of([case]))
-        if role != "proposer" and not self.target.setup:
-            return self.starts.commit(base, commit)
-        committed = set(list_paths(git, commit))
-        harnesses = harnesses_of(self.target, git, commit, committed)
-        also = {*harnesses["setup"].code()} - {*list_paths(git, base)} if self.target.setup else set()
-        if role == "proposer":
-            also |= {*filter(Surface(self.target.editable).lists, committed), *self.target.standards}
-            if own := harnesses.get("proposer"):
-                also |= {*own.code(), *own.arguments}
-        return self.starts.commit(base, commit, also)
+        return self.starts.commit(case.base_commit, commit, for_proposer=role == "proposer")
 
     def _fill(self, checkout: Checkout, role: str, commit: str) -> None:
         withheld, mounts = self.withheld(role, commit), self._mounts_for(role, commit)
@@ -237,15 +271,16 @@ class Workspace:
             checkout.remember_build(self._key, unread=(), failure="", saves_all=False)
             return
         self.watcher.progress("Running the set-up command")
-        with unopened(checkout.root, self._worth_watching(commit)) as unread:
-            outcome = self.run(self.target.setup, checkout, "", SETUP_TIMEOUT, network=True)
+        call = replace(self.call(self.target.setup, checkout, SETUP_TIMEOUT), network=True)
+        with unopened(checkout.root, self._worth_watching(commit)) as unread, install_settings(call) as call:
+            outcome = self.sandbox.run(call, self.watcher.check)
         failure = outcome.failure(SETUP_TIMEOUT) or ""
         if failure:
             require_room(self.store.folder)
             failure = f"The set-up command {failure}.{self.advice(role, commit, outcome.log)}"
         # A proposer is not measured, and may have been called to repair what breaks set-up.
         if failure and role != "proposer":
-            raise SetupError(failure)
+            raise SetupError(failure, outcome.log)
         # An agent may install or mend things there, while an evaluator command keeps its caches there.
         checkout.remember_build(self._key, unread, failure, saves_all=role == "subject")
 

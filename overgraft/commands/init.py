@@ -2,6 +2,7 @@ import posixpath
 import shlex
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,7 @@ from overgraft.output import JsonFlag, report
 
 if TYPE_CHECKING:
     from apps.targets.init.services import Upload, Written
+    from apps.targets.init.tasks import TasksPlan
 
 
 def register(app: typer.Typer) -> None:
@@ -38,6 +40,7 @@ def init(
     root = registered(repo).root
     from apps.cases.discovery import best_for, eval_sets
     from apps.targets.init import services as init_services
+    from apps.targets.init import tasks
     from apps.targets.loading import is_configured
     from apps.targets.schema import CONFIG_PATH
 
@@ -50,7 +53,11 @@ def init(
     found = [posixpath.normpath(file)] if file else init_services.improvable_files(root, favoured)
     found.sort(key=lambda path: not (root / path).is_relative_to(repo.resolve()))
     if not found:
-        raise InputError("it holds no skill or instruction file. Name the file to improve with --file.", repo)
+        raise InputError(
+            "it holds no skill or instruction file. Name the file to improve with --file, or let "
+            "`overgraft task mine` find the tasks that can measure one.",
+            repo,
+        )
     if chosen is None and (best := best_for(found[0], sets)):
         chosen = best.path
     options = {
@@ -63,9 +70,16 @@ def init(
     choices = init_services.Choices(
         found[0], chosen, login=login, **{name: value or "" for name, value in options.items()}
     )
+    place = repo if repo.resolve() == root else root
+    # With no cases, the project's history is the best source of them. A lone model cannot do such tasks.
+    if chosen is None and (agent or not model):
+        instructions = found[0] if file or add else tasks.instruction_file(root) or found[0]
+        if tests := tasks.detected_tests(root, instructions):
+            plan = tasks.plan_for_tasks(root, tests, choices=replace(choices, file=instructions))
+            _set_up_for_mining(plan, place, [path for path in found if path != plan.file], as_json=json)
+            return
     written = init_services.write_config(root, choices, sets)
     faults = init_services.faults_of(root, sets, found[0])
-    place = repo if repo.resolve() == root else root
     command = f"overgraft experiment {shlex.quote(str(place))}" + f" --target {written.name}" * bool(
         written.name
     )
@@ -87,6 +101,24 @@ def init(
     )
 
 
+def _set_up_for_mining(plan: "TasksPlan", place: Path, others: list[str], *, as_json: bool) -> None:
+    written, target = plan.write(), plan.target
+    assert target.tests
+    assert target.evaluator.agent_spec
+    arguments = shlex.join([str(place), *(["--target", plan.name] if plan.name else [])])
+    lines = [
+        f"Wrote {written[0]}, to improve {plan.file}." if written else f"{plan.file} is set up already.",
+        f"The project has {target.tests.runner} tests, so its history can supply the cases: real changes, "
+        f"which {target.evaluator.agent_spec.title} makes again and their own tests grade.",
+        *([f"--add --file sets up another, such as {', '.join(others[:3])}."] if others else []),
+        *plan.advice,
+        f"Then run: overgraft task mine {arguments}",
+        "That needs no model, and spends nothing.",
+    ]
+    result = {"written": written, "file": plan.file, "target": plan.name, "has_cases": False, "problems": []}
+    report(result, "\n".join(lines), as_json=as_json)
+
+
 def _summary(written: "Written", found: list[str], has_cases: bool, faults: list[str]) -> Iterator[str]:
     outline, evaluator = written.outline, written.target.evaluator
     yield f"Wrote {' and '.join(written.files)}, to improve {found[0]}."
@@ -101,7 +133,7 @@ def _summary(written: "Written", found: list[str], has_cases: bool, faults: list
         yield f"It found no {'usable ' * bool(faults)}cases. Put them in {outline.cases}, one a line:"
         yield '  {"input": "My parcel is late", "expected": "delivery"}'
         if not outline.model.startswith("local:"):
-            yield "Or have some drafted, on the Cases page of `overgraft serve`."
+            yield "Or have some drafted, with `overgraft case draft` or on the Cases page."
     yield from written.advice
 
 

@@ -1,9 +1,11 @@
 import pytest
+from django.urls import reverse
 
 from apps.core.errors import InputError
 from apps.targets import tests_config
 from apps.targets.init.tasks import TASKS_PATH, plan_for_tasks
 from apps.targets.loading import load_config
+from tests.trials.history import FIRST_FILES
 
 TESTS = tests_config.TestsConfig(runner="pytest", install=["sh", "-c", "uv sync && echo 'a b'"])
 OWN_AGENT = "# Mine.\neditable: [AGENTS.md]\nevaluator: {agent: codex, model: m}\n"
@@ -79,3 +81,34 @@ def test_an_edit_made_while_mining_is_not_overwritten(checkout):
         plan.write()
 
     assert (checkout.root / "overgraft.yaml").read_text() == OWN_AGENT
+
+
+@pytest.fixture
+def tested(checkout):
+    skill = "---\nname: notes\ndescription: Writes notes.\n---\n"
+    checkout.commit({**FIRST_FILES, "AGENTS.md": "Be brief.\n", ".claude/skills/notes/SKILL.md": skill})
+    return checkout
+
+
+@pytest.mark.system
+def test_init_offers_mining_first_in_a_project_with_tests(tested, overgraft):
+    result = overgraft("init", tested.root, "--agent", "codex", "--login")
+
+    assert f"Then run: overgraft task mine {tested.root}" in result.stdout
+    target = load_config(tested.root).targets[""]
+    assert (target.editable, target.cases, target.tests.runner) == (["/AGENTS.md"], TASKS_PATH, "unittest")
+    assert (target.evaluator.agent, target.evaluator.login) == ("codex", True)
+
+
+def test_the_set_up_page_offers_mining_with_the_installed_agent(tested, repository, admin_client, install):
+    install("copilot")
+    url = reverse("experiments:setup", args=[repository.slug])
+    assert '<option value="copilot" selected>' in admin_client.get(url).text
+    assert "Set up for tasks" not in admin_client.get(url, {"file": ".claude/skills/notes/SKILL.md"}).text
+
+    response = admin_client.post(url, {"mine": "", "mine-agent": "codex"})
+
+    assert response.url.startswith(reverse("cases:index", args=[repository.slug]))
+    target = load_config(tested.root).targets[""]
+    assert (target.evaluator.agent, target.tests.runner) == ("codex", "unittest")
+    assert "Set up for tasks" not in admin_client.get(url).text

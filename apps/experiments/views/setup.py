@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
@@ -18,9 +18,12 @@ from apps.cases.reading import SIZE_LIMIT
 from apps.core.errors import InputError
 from apps.core.text import unix_newlines
 from apps.providers.agents.spec import PRODUCTS
+from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
 from apps.targets.init import services as init_services
-from apps.targets.loading import is_configured
+from apps.targets.init import tasks
+from apps.targets.loading import is_configured, load_config
+from apps.targets.schema import CONFIG_PATH
 
 SAMPLE = "input,expected\nMy parcel is late,delivery\nI was charged twice,billing"
 RARELY_SET = ("model", "base_url", "template")
@@ -113,6 +116,23 @@ class SetupForm(forms.Form):
         return init_services.Choices(data["file"], cases, template=unix_newlines(data["template"]), **options)
 
 
+class MiningForm(forms.Form):
+    """Offered first, for an instruction file in a project that has tests."""
+
+    prefix = "mine"
+    agent = forms.ChoiceField(
+        label="Do the tasks with", choices=[(name, each.title) for name, each in PRODUCTS.items()]
+    )
+    login = forms.BooleanField(label="Use my subscription login in place of an API key", required=False)
+
+    def __init__(self, root: Path, data: QueryDict | None, wanted: str) -> None:
+        """`wanted` is the file that the visitor came to improve, if any."""
+        self.file = wanted or tasks.instruction_file(root) or ""
+        super().__init__(data, initial={"agent": init_services.likely_agent(self.file)})
+        is_set_up = is_configured(root) and any(each.tests for each in load_config(root).targets.values())
+        self.tests = None if is_set_up else tasks.detected_tests(root, self.file)
+
+
 def _offered(sets: Sequence[EvalSet], files: Sequence[str]) -> list[tuple[str, str]]:
     """Where there are several files, the first choice follows whichever is chosen."""
     best = best_for(files[0], sets) if files else None
@@ -128,11 +148,16 @@ def _offered(sets: Sequence[EvalSet], files: Sequence[str]) -> list[tuple[str, s
 def setup(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     is_adding = is_configured(repository.root)
-    sent = (request.POST, request.FILES) if request.method == "POST" else ()
+    is_mining, asked = "mine" in request.POST, request.GET.get("file", "")
+    sent = (request.POST, request.FILES) if request.method == "POST" and not is_mining else ()
     try:
-        form = SetupForm(repository.root, *sent, file=request.GET.get("file", ""))
+        form = SetupForm(repository.root, *sent, file=asked)
+        wanted = next((path for path in form.files_found if visible(path) == asked), "")
+        mining = MiningForm(repository.root, request.POST if is_mining else None, wanted)
     except InputError:
         return redirect("experiments:index", slug)  # which says what is wrong with overgraft.yaml
+    if mining.tests and mining.is_valid():
+        return _set_up_for_mining(request, repository, mining)
     if form.is_valid():
         try:
             with repository.lock():
@@ -147,5 +172,16 @@ def setup(request: HttpRequest, slug: str) -> HttpResponse:
                 messages.warning(request, line)
             page = reverse("experiments:index" if choices.cases else "cases:index", args=[slug])
             return redirect(f"{page}?{urlencode({'target': written.name})}" if written.name else page)
-    context = {"repository": repository, "form": form, "is_adding": is_adding}
+    context = {"repository": repository, "form": form, "mining": mining, "is_adding": is_adding}
     return render(request, "experiments/setup.html", context)
+
+
+def _set_up_for_mining(request: HttpRequest, repository: Repository, form: MiningForm) -> HttpResponse:
+    with repository.lock():
+        choices = init_services.Choices(form.file, **form.cleaned_data)
+        plan = tasks.plan_for_tasks(repository.root, form.tests, choices=choices)
+        plan.write()
+    messages.success(request, f"Wrote {CONFIG_PATH}. Commit it when you like.")
+    for line in plan.advice:
+        messages.warning(request, line)
+    return redirect(f"{reverse('cases:index', args=[repository.slug])}?{urlencode({'target': plan.name})}")

@@ -2,12 +2,8 @@
 
 import json
 import re
-import shlex
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-
-from pydantic import TypeAdapter, ValidationError
 
 from apps.agentfiles.specification import MOST_CHARACTERS
 from apps.cases.discovery import Kind
@@ -15,7 +11,6 @@ from apps.core.yamledit.scalars import as_yaml
 from apps.providers.agents.spec import PRODUCTS
 from apps.targets.surface.harness import escaped
 from apps.targets.tests_config import TestsConfig
-from apps.targets.values import Command
 
 TRIGGERS_TARGET = "triggers"
 CASES_NOTES = {
@@ -142,18 +137,7 @@ def render(outline: Outline) -> str:
 
 def keys_of(tests: TestsConfig) -> dict[str, Any]:
     """As they are written in the file, where a command is one line."""
-    keys = tests.model_dump(mode="json", exclude_defaults=True)
-    return keys | {name: _command(keys[name]) for name in ("install", "command") if name in keys}
-
-
-def _command(words: list[str]) -> str | list[str]:
-    """One line, if that reads back as the same words."""
-    reader = TypeAdapter[list[str]](Command)
-    for line in (words[-1], shlex.join(words)) if words else ():
-        with suppress(ValidationError):
-            if reader.validate_python(line) == words:
-                return line
-    return words
+    return {**tests.model_dump(mode="json", exclude_defaults=True), **tests.recipe.as_settings()}
 
 
 def _subject(outline: Outline) -> str:

@@ -51,6 +51,10 @@ class Choices:
     agent: str = ""
     login: bool = False
 
+    @property
+    def names_a_subject(self) -> bool:
+        return bool(self.agent or self.model or self.base_url or self.login)
+
 
 @dataclass(frozen=True)
 class Written:
@@ -127,9 +131,8 @@ def write_config(root: Path, choices: Choices, sets: Sequence[EvalSet] = ()) -> 
     new_files[CONFIG_PATH], name, triggers_name = text.encode(), UNNAMED, TRIGGERS_TARGET
     if is_configured(root):
         old = saved_config(root)
-        is_chosen = bool(choices.agent or choices.model or choices.base_url or choices.login)
         added = with_target(
-            unix_newlines(old.text), outline, is_subject_chosen=is_chosen, has_cases=bool(cases)
+            unix_newlines(old.text), outline, is_subject_chosen=choices.names_a_subject, has_cases=bool(cases)
         )
         new_files[CONFIG_PATH] = old.encode(added.text.replace("\n", old.newline))
         target, name, triggers_name = added.target, added.name, added.triggers_name

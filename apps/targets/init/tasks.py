@@ -1,7 +1,7 @@
 """Sets overgraft.yaml up for tasks that are mined from the repository's history."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,14 @@ from apps.core.text import unix_newlines
 from apps.core.yamledit.entries import set_field
 from apps.core.yamledit.layout import UnsafeEditError
 from apps.core.yamledit.scalars import as_flow
+from apps.environments import detect
 from apps.providers.agents.spec import PRODUCTS
 from apps.repos.confined import inside
 from apps.repos.content import require_content
 from apps.repos.git import Git
 from apps.targets.init.new_config import Outline, keys_of, render
 from apps.targets.init.new_target import with_target
-from apps.targets.init.services import agent_advice, likely_agent, saved_config
+from apps.targets.init.services import Choices, agent_advice, likely_agent, saved_config
 from apps.targets.loading import UNNAMED, Config, is_configured, load_config, parse_config
 from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.surface.edit_rules import Surface
@@ -82,18 +83,22 @@ def plan_for_tasks(
     agent: str = "",
     model: str = "",
     target: str = "",
+    choices: Choices | None = None,
 ) -> TasksPlan:
     """A target that has tasks, or that has an agent and no cases, takes them. Otherwise one is added.
 
-    `tests` is for a target that has none. `agent` and `model` are for a new target.
+    `tests` is for a target that has none. `agent` and `model` are for a new target, and so are `choices`,
+    which stand in for those and for `file`.
     """
+    choices = choices or Choices(file, agent=agent, model=model)
+    file = choices.file
     if file and not inside(root, file).is_file():
         raise InputError("there is no such file in the repository.", file)
     file = file and str(inside(root, file).relative_to(root))
     if not is_configured(root):
         if target:
             raise InputError(f"there is no such file, and so no target {target!r}.", CONFIG_PATH)
-        outline = _outline(root, _required(tests), TASKS_PATH, file, agent, model)
+        outline = _outline(root, _required(tests), TASKS_PATH, replace(choices, file=file))
         text = render(outline)
         try:
             return TasksPlan(root, UNNAMED, parse_config(text).targets, outline.file, None, text.encode())
@@ -104,8 +109,8 @@ def plan_for_tasks(
     text = unix_newlines(saved.text)
     name = _named_target(config, target) if target else tasks_target(root, config, file)
     if name is None:
-        outline = _outline(root, _required(tests), _free_path(config), file, agent, model)
-        added = with_target(text, outline, is_subject_chosen=bool(agent or model), has_cases=True)
+        outline = _outline(root, _required(tests), _free_path(config), replace(choices, file=file))
+        added = with_target(text, outline, is_subject_chosen=choices.names_a_subject, has_cases=True)
         text, name, file = added.text, added.name, outline.file
     else:
         old = config.targets[name]
@@ -125,6 +130,20 @@ def plan_for_tasks(
     is_same = text == unix_newlines(saved.text)
     after = before if is_same else saved.encode(text.replace("\n", saved.newline))
     return TasksPlan(root, name, targets, file, before, after)
+
+
+def detected_tests(root: Path, file: str) -> TestsConfig | None:
+    """How the project is tested, if tasks from its history would suit the file. It runs nothing.
+
+    An instruction file or a rule bears on any work in the repository, and a skill only on some.
+    """
+    classification = classify(file)
+    if classification is None or classification.kind not in ("instructions", "rule"):
+        return None
+    git = Git(root)
+    head = git.commit_at("HEAD")
+    recipe = detect(git, head) if head else None
+    return TestsConfig.model_validate(recipe.as_settings()) if recipe else None
 
 
 def tasks_target(root: Path, config: Config, file: str = "") -> str | None:
@@ -158,9 +177,9 @@ def instruction_file(root: Path, target: Target | None = None) -> str | None:
     return found[0].path if found else None
 
 
-def _outline(root: Path, tests: TestsConfig, cases: str, file: str, agent: str, model: str) -> Outline:
-    file = file or instruction_file(root) or ""
-    agent = agent or likely_agent(file or USUAL_FILE)
+def _outline(root: Path, tests: TestsConfig, cases: str, choices: Choices) -> Outline:
+    file = choices.file or instruction_file(root) or ""
+    agent = choices.agent or likely_agent(file or USUAL_FILE)
     loaded = next((each.instructions for name, each in PRODUCTS.items() if name == agent), (USUAL_FILE,))
     file = file or loaded[-1]
     is_committed = Git(root).ask("cat-file", "-e", f"HEAD:{file}") is not None
@@ -168,12 +187,12 @@ def _outline(root: Path, tests: TestsConfig, cases: str, file: str, agent: str, 
         file,
         cases,
         Kind.TASKS,
-        goal="",
+        goal=choices.goal,
         agent=agent,
-        model=model,
-        base_url="",
-        login=False,
-        template="{input}",
+        model=choices.model,
+        base_url=choices.base_url,
+        login=choices.login,
+        template=choices.template or "{input}",
         edits_description=False,
         triggers="",
         tests=tests,

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from apps.core.errors import InputError, WorkError
 from apps.core.files import free_slot, locked, remove, write_atomically
+from apps.environments import Environment
 from apps.repos.confined import inside, read_blob
 from apps.repos.git import Git, GitError
 from apps.repos.objects import SUBMODULE, Blob, Changes, changed_paths, list_paths, read_blobs
@@ -44,6 +45,8 @@ class Checkout:
     def __init__(self, slot: Path, store: Store, conversions: Conversions) -> None:
         self.root = slot / "tree"
         self.mounts: Sequence[Path] = ()  # those that its borrower may read
+        self.environment: Environment | None = None  # the project's, where it is attached
+        self.hidden_copies: Sequence[Path] = ()  # installed copies of the project, which must look empty
         self.build = _build_in(slot)
         self._slot, self._leftovers, self._conversions = slot, slot / "leftovers.json", conversions
         self._marker = slot / "commit"  # absent while the index is in doubt, as after a crash in `reset`

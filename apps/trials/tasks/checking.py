@@ -11,6 +11,7 @@ from apps.repos.erasing import lines
 from apps.repos.git import Git
 from apps.repos.objects import changed_paths
 from apps.targets.schema import CONFIG_PATH, Target
+from apps.trials.tasks.copies import needed_copies
 from apps.trials.tasks.giveaways import given_away
 from apps.trials.tasks.steering import steering_files
 
@@ -33,6 +34,9 @@ def ready_tasks(git: Git, target: Target, cases: Sequence[Case]) -> list[Case]:
 def task_warnings(git: Git, commit: str, target: Target, cases: Sequence[Case]) -> Iterator[str]:
     if not target.evaluator.agent:
         return
+    newest = max((case for case in cases if case.is_mined), key=lambda case: case.recency, default=None)
+    for path in needed_copies(git, newest.base_commit, target) if newest else ():
+        yield f"The agent's own program comes with a copy of this project, which may hold answers: {path}."
     if found := given_away(git, commit, target, cases):
         first, names = next(iter(found)), listed(list(found), MOST_NAMED)
         yield (

@@ -10,6 +10,7 @@ from apps.agentfiles.contents import imports_in
 from apps.agentfiles.loading import import_location
 from apps.agentfiles.markdown import is_prose
 from apps.agentfiles.places import AGENT_FOLDERS, classify
+from apps.environments import is_dependency_file
 from apps.repos.git import Git
 from apps.repos.objects import LINK, load_entries, tree_entries
 from apps.targets.schema import Target
@@ -88,7 +89,7 @@ def _is_editable_guidance(path: str, surface: Surface) -> bool:
 
 
 def _is_guidance(path: str) -> bool:
-    return is_prose(path) and not HISTORY.fullmatch(posixpath.basename(path))
+    return is_prose(path) and not is_dependency_file(path) and not HISTORY.fullmatch(posixpath.basename(path))
 
 
 def _is_fixture(path: str) -> bool:
