@@ -5,6 +5,7 @@ urlpatterns = [
     path("", include("apps.accounts.urls")),
     path("", include("apps.proposals.urls")),
     path("status/", include("apps.operations.urls")),
+    path("keys/", include("apps.providers.urls")),
     path("jobs/", include("apps.jobs.urls")),
     path("r/<slug:slug>/experiments/", include("apps.experiments.urls")),
     path("r/<slug:slug>/cases/", include("apps.dashboard.cases.urls")),

@@ -24,6 +24,7 @@ from apps.repos import trust
 from apps.repos.models import Repository
 from apps.search import Phase
 from apps.targets.loading import Config, load_config
+from apps.targets.prices import ROLES, require_prices, with_prices
 from apps.targets.schema import Budget, Target
 from apps.targets.trust_requests import trust_requests
 from apps.trials.models import cases_of, frozen
@@ -81,6 +82,7 @@ def create(
 ) -> Run:
     """Stores a run whose plan is checked and trusted, and queues it."""
     target = planned.target
+    require_prices(target, planned.cases, searching=kind == RunKind.EXPERIMENT)
     with transaction.atomic():
         run = Run.objects.create(
             repository=repository,
@@ -119,21 +121,28 @@ def latest_unfinished(repository: Repository, name: str, kind: str = RunKind.EXP
 def resume(
     run: Run, *, by: str, budget: Budget | None = None, grant_trust: bool = False, inline: bool = False
 ) -> Run:
-    """Under `budget`, or else the one now configured. All else stays as it was frozen."""
-    repository = run.repository
-    if budget is None or grant_trust:
+    """Under `budget`, or else the one now configured. All else but prices stays as it was frozen."""
+    repository, settings = run.repository, run.settings
+    try:
         config = load_config(repository.root)
-        budget = budget or config.targets.get(run.target, run.settings).budget
+    except InputError:
+        if budget is None or grant_trust:
+            raise
+    else:
+        budget = budget or config.targets.get(run.target, settings).budget
+        settings = with_prices(settings, config, run.target)
         if grant_trust:
-            trust.grant(repository, trust_requests([*config.targets.values(), run.settings]), by)
-    trust.require(repository, trust_requests([run.settings]))
+            trust.grant(repository, trust_requests([*config.targets.values(), settings]), by)
+    settings = settings.model_copy(update={"budget": budget})
+    trust.require(repository, trust_requests([settings]))
+    require_prices(settings, cases_of(run), searching=run.kind == RunKind.EXPERIMENT)
     with transaction.atomic():
         run = Run.objects.select_for_update(of=["self"]).get(pk=run.pk)
         if not run.can_resume:
             raise InputError(f"{run} cannot be resumed: it is running, finished or already decided.")
         if run.proposal:
             proposals.withdraw(run.proposal, by, "The run was resumed.")
-        run.config = {**run.config, "budget": budget.model_dump()}
+        run.config = {**run.config, **settings.model_dump(mode="json", include={"budget", *ROLES})}
         moved = f"HEAD has moved on, but this run still measures from {run.base_commit[:10]}."
         has_moved = run.kind != RunKind.COMPARISON and repository.git.commit_at("HEAD") != run.base_commit
         if has_moved and moved not in run.warnings:

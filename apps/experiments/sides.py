@@ -12,6 +12,7 @@ from apps.providers.agents.spec import PRODUCTS
 from apps.repos.git import Git
 from apps.targets.loading import Config
 from apps.targets.participants import EvaluatorConfig, Participant
+from apps.targets.prices import with_prices
 from apps.targets.schema import Target
 
 # How the cases are put to a subject, and at what pace. Both sides share these, or the comparison is unfair.
@@ -53,7 +54,7 @@ def chosen(
     if before == after:
         return config
     sided = target.model_copy(update={"evaluator": before, "other_evaluator": after})
-    return replace(config, targets={**config.targets, name: sided})
+    return replace(config, targets={**config.targets, name: with_prices(sided, config, name)})
 
 
 def names_of(target: Target) -> tuple[str, str] | None:

@@ -128,6 +128,9 @@ class TrialRunner:
             while self._remote or (round_.backlog and not round_.outage):
                 self._job.progress(doing, len(round_.scores), cached + size)
                 self._job.check()
+                if round_.backlog and self.budget.missing_price and not round_.outage:
+                    round_.outage = self.budget.missing_price
+                    continue
                 batches = self._next_batches(round_, size)
                 if len(batches) == 1 and not self._remote:
                     self._run_here(round_, batches[0])

@@ -46,6 +46,8 @@ class ProposerCalls:
         config = self._run.settings.proposer
         if config is None or config.builtin:
             return [self._proposer.propose(brief) for brief in briefs]
+        if self._budget.missing_price:
+            raise OutageError(self._budget.missing_price)
         ended: list[RemoteCall] = []
         try:
             self._send_for(self._adopt(briefs), config, ended)
