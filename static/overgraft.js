@@ -34,6 +34,13 @@ document.addEventListener("keydown", (event) => {
   document.querySelector("[role=search] input")?.focus();
 });
 
+// A link may name a key that follows it, as j and k step through trials.
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select")) return;
+  const links = [...document.querySelectorAll("a[aria-keyshortcuts]")];
+  links.find((link) => link.getAttribute("aria-keyshortcuts") === event.key)?.click();
+});
+
 // At phone width the sections are one scrolling row, as are a section's views. Open each at the current one.
 document.addEventListener("DOMContentLoaded", () => {
   for (const current of document.querySelectorAll(":is(.sections, .views) [aria-current]")) {

@@ -282,6 +282,3 @@ def row_of(run: TrialRun, request: TrialRequest, result: TrialResult) -> Trial:
         cache_key=request.cache_key,
         **asdict(result),
     )
-
-
-record_of = row_of

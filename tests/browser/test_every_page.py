@@ -12,6 +12,7 @@ from apps.accounts import people
 from apps.accounts.roles import Role
 from apps.experiments import services as experiments
 from apps.targets.loading import load_config
+from apps.trials.models import Comment
 from tests.installation.files import SKILL
 from tests.installation.sample import ADMIN, install
 from tests.installation.walk import unvisited, walk
@@ -32,6 +33,8 @@ def unlike_their_kind(repository):
     """The walk opens a few addresses of each route. These show parts that those may lack."""
     return [
         *(each.get_absolute_url() for each in (*repository.runs.all(), *repository.proposals.all())),
+        repository.runs.earliest("pk").trials.earliest("pk").get_absolute_url(),
+        *(each.trial.get_absolute_url() for each in Comment.objects.exclude(score=None)[:1]),
         *(reverse("search", query={"q": words}) for words in ("xxx", "absent")),
         *(
             reverse(route, args=[repository.slug], query=query)

@@ -16,7 +16,7 @@ from apps.api.models import Delivery
 from apps.api.webhooks import services as webhooks
 from apps.corrections.models import Proof
 from apps.dashboard.models import DraftCase
-from apps.experiments import comparisons
+from apps.experiments import comparisons, reviewing
 from apps.experiments import services as experiments
 from apps.jobs import runner
 from apps.jobs.models import Job
@@ -28,6 +28,10 @@ from apps.repos.models import Repository
 from apps.repos.objects import Blob
 from apps.shed import services as shed
 from apps.targets.loading import load_config
+from apps.trials import record_files
+from apps.trials.models import Crash, Trial
+from apps.trials.recording import files_of
+from apps.trials.records import RecordedMark, RecordedStep, TrialRecord, pack
 from tests.installation.files import SKILL, Say, repository_files, transcript
 from tests.repositories import commit_all
 
@@ -54,6 +58,7 @@ def install(folder: Path, say: Say) -> tuple[Repository, Client]:
     proposal = proposals.propose(repository, [edit], source="documents", title="Add a file", by=ADMIN)
     proposals.reject(proposal, ADMIN, "Not now.")
     _from_elsewhere(repository, say)
+    _review(repository, say)
     return repository, client
 
 
@@ -100,3 +105,31 @@ def _from_elsewhere(repository: Repository, say: Say) -> None:
         payload={},
         answer=say("answer"),
     )
+
+
+def _review(repository: Repository, say: Say) -> None:
+    """Gives every trial the record that an agent would leave, and overrules one grade of each verdict."""
+    name = f"{say('produced')}.html"
+    test = RecordedMark(say("test"), 0, say("test-feedback"), output=say("test-output"))
+    record = TrialRecord(
+        task=say("task"),
+        answer=say("agent-answer"),
+        steps=[
+            RecordedStep("", say("thought"), is_reasoning=True),
+            RecordedStep(say("step-tool"), say("step"), say("step-result") + "\nmore" * 500, True, seconds=3),
+            RecordedStep("", say("said"), seconds=70),
+        ],
+        skills=[say("invoked")],
+        files=files_of({name: Blob(say("old-line").encode())}, {name: Blob(say("new-line").encode())}),
+        marks=[RecordedMark(say("check"), 0, output=say("check-output"), parts=[test, RecordedMark("b", 1)])],
+        refused=[say("refused")],
+        tokens={"input": 12_000, "output": 300, "cache_read": 9000},
+        log=say("crash-log"),
+    )
+    for run in repository.runs.all():
+        file = record_files.save(run, pack(record))
+        Trial.objects.filter(run=run).update(record=file, flags=[say("flag")])
+        Crash.objects.filter(run=run).update(record=file)
+    for run in repository.runs.filter(kind__in=("experiment", "comparison")):
+        reviewing.comment(run.trials.earliest("pk"), say("comment"), ADMIN)
+        reviewing.overrule(run.trials.filter(score=0).latest("pk"), 1, say("overrule"), ADMIN)

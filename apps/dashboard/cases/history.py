@@ -10,7 +10,7 @@ from django.db.models import Count, Q
 from apps.cases.case import Case
 from apps.repos.models import Repository
 from apps.targets.schema import Target
-from apps.trials.models import Trial, cases_of
+from apps.trials.models import GRADE, Trial, cases_of
 
 MOST_RUNS = 10
 ALWAYS_PASSES, ALWAYS_FAILS, FLAKY = "always passes", "always fails", "flaky"
@@ -52,9 +52,10 @@ def standings(
         run.pk: {case.id for case in cases_of(run) if _content(case) == now.get(case.id)} for run in latest
     }
     judged_by = {run.pk: json.dumps([run.config["evaluator"], run.config.get("judge")]) for run in latest}
-    passing = Q(score__lte=0) if target.minimize else Q(score__gte=1)
+    passing = Q(grade__lte=0) if target.minimize else Q(grade__gte=1)
     rows = (
         Trial.objects.filter(run__in=list(unchanged), cached=False)
+        .alias(grade=GRADE)
         .order_by()
         .values_list("run", "case_id", "commit")
         .annotate(Count("pk"), passes=Count("pk", filter=passing))

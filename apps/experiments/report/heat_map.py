@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Avg, Count
+from django.db.models import Avg, Count, Min, Q
 
 from apps.experiments.models import Experiment, Run
 from apps.search import Purpose
+from apps.trials.models import GRADE
 
 SHADES = 5
 
@@ -17,6 +18,8 @@ class Cell:
     experiment: Experiment
     mean: float | None = None  # None where it was not tried
     trials: int = 0
+    first: int = 0  # the id of its first trial
+    flagged: int = 0
     shade: int = 0  # from the worst to the best
 
 
@@ -25,10 +28,12 @@ class HeatMap:
         self._columns, self._minimize = columns, run.settings.minimize
         trials = run.trials.filter(commit__in=[each.commit for each in columns])
         grouped = trials.exclude(purpose=Purpose.FINAL).order_by().values_list("case_id", "commit")
-        self._cases: dict[str, dict[str, tuple[float, int]]] = defaultdict(dict)
-        for case, commit, mean, count in grouped.annotate(Avg("score"), Count("pk")):
-            self._cases[case][commit] = (mean, count)
-        self._means = {case: [mean for mean, _ in cells.values()] for case, cells in self._cases.items()}
+        self._cases: dict[str, dict[str, tuple[float, int, int, int]]] = defaultdict(dict)
+        for case, commit, mean, count, first, flagged in grouped.annotate(
+            mean=Avg(GRADE), count=Count("pk"), first=Min("pk"), flagged=Count("pk", filter=~Q(flags=[]))
+        ):
+            self._cases[case][commit] = (mean, count, first, flagged)
+        self._means = {case: [cell[0] for cell in cells.values()] for case, cells in self._cases.items()}
         low = min(map(min, self._means.values()), default=0)
         high = max(map(max, self._means.values()), default=1)
         self.low, self.high = (0.0, 1.0) if 0 <= low <= high <= 1 else (low, high)

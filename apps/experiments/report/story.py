@@ -77,6 +77,10 @@ class Story:
         return (self.run.detectable_gain or 0) <= 1 or self.run.trials.exclude(score__in=(0, 1)).exists()
 
     @property
+    def flagged(self) -> int:
+        return self.run.trials.exclude(flags=[]).count()
+
+    @property
     def stopped_because(self) -> str:
         return STOPPED_BECAUSE.get(self.run.stopped, "") if self.run.kind == RunKind.EXPERIMENT else ""
 

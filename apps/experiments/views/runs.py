@@ -17,6 +17,7 @@ from apps.experiments.models import Experiment, Run
 from apps.experiments.report import export
 from apps.experiments.report.case_rows import CaseComparison, case_rows, failure_classes, verdict_sides
 from apps.experiments.report.changes import diffs_of, result_diffs
+from apps.experiments.report.stepping import Pair
 from apps.experiments.report.story import Story
 from apps.experiments.views.starting import BudgetForm
 from apps.proposals.models import Proposal
@@ -97,8 +98,14 @@ def case_table(request: HttpRequest, rows: list[CaseComparison]) -> dict[str, An
         "views": {name: len(each) for name, each in views.items()},
         "show": show if case is None else "",
         "classes": failure_classes(rows),
+        "first_difference": _first_difference(views["changed"]),
         "page": paged(request, listed, 50),
     }
+
+
+def _first_difference(rows: list[CaseComparison]) -> Pair | None:
+    """Where stepping through them begins, which goes in the order of the trials."""
+    return min(rows, key=lambda row: row.after.trials[0].pk if row.after else 0).pair if rows else None
 
 
 def evidence(request: HttpRequest, proposal: Proposal) -> str:

@@ -14,7 +14,7 @@ from apps.experiments.report.story import Story
 from apps.experiments.views.runs import case_table, find_run
 from apps.repos.pages import repository_or_404
 
-CANDIDATES_SHOWN, CASES_SHOWN = 30, 40
+CANDIDATES_SHOWN, CASES_SHOWN, CRASHES_SHOWN = 30, 40, 10
 
 
 def experiment(request: HttpRequest, slug: str, pk: int, experiment_pk: int) -> HttpResponse:
@@ -29,6 +29,7 @@ def experiment(request: HttpRequest, slug: str, pk: int, experiment_pk: int) -> 
         "origin": origin,
         "live": run.is_active,
         "diffs": diffs_of(subject),
+        "crashes": run.crashes.filter(commit=subject.commit)[:CRASHES_SHOWN] if _is_own(subject) else [],
         "untried": sum(not held_out for _, _, held_out, *_ in run.cases) - len(rows) if rows else 0,
         **case_table(request, rows),
     }
@@ -67,10 +68,13 @@ def _numbered(run: Run, number: str) -> Experiment | None:
     return run.experiments.filter(number=number).last() if is_number else None
 
 
-def _own_trials(experiment: Experiment) -> Sides:
+def _is_own(experiment: Experiment) -> bool:
     """A proposer that crashed made no commit, and the parent's trials are not its own."""
-    is_own = experiment.parent is None or experiment.commit != experiment.parent.commit
-    return sides_of(experiment.run, experiment.commit) if is_own else {}
+    return experiment.parent is None or experiment.commit != experiment.parent.commit
+
+
+def _own_trials(experiment: Experiment) -> Sides:
+    return sides_of(experiment.run, experiment.commit) if _is_own(experiment) else {}
 
 
 def tree(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
