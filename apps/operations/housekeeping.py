@@ -11,6 +11,7 @@ from django.db import connection
 
 from apps.core.files import locked
 from apps.core.home import data_folder
+from apps.environments import remove_unused_environments
 from apps.experiments import snapshots
 from apps.operations import old_snapshots, retention, usage
 from apps.trials import record_files
@@ -28,6 +29,7 @@ def tidy() -> None:
     folder = data_folder()
     chores = (
         partial(retention.remove_idle_checkouts, folder, settings.KEEP_CHECKOUTS_DAYS),
+        partial(remove_unused_environments, settings.KEEP_CHECKOUTS_DAYS),
         partial(snapshots.sweep),
         partial(old_snapshots.remove_all),
         partial(record_files.sweep, settings.KEEP_RECORDS_DAYS),

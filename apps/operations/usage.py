@@ -16,6 +16,7 @@ from apps.operations.models import DataFolder
 
 PARTS = {
     "Checkouts": ("work/*/checkouts",),
+    "Test environments": ("environments",),
     "Commits under test": ("work/*/store.git", "snapshots"),
     "Records of trials": ("records",),
     "Clones": ("clones", "demo"),

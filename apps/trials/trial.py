@@ -135,7 +135,7 @@ class Evaluator:
 
             try:
                 grader = self._open_grader()  # first, so that nothing is paid for that cannot be graded
-                work = agent.attempt(workspace, request.case, check_out)
+                work = agent.attempt(workspace, request.commit, request.case, check_out)
             except (ModelError, InputError, SetupError) as error:
                 return progress.failed(error)
             seen = work.observation
@@ -160,7 +160,7 @@ class Evaluator:
         def finish(case: Case, grade: Grade) -> None:
             seen = replies.observation(case)
             result = self._model.explained(case, result_of(case, seen, grade), replies)
-            progress.add(result, self._model.record_of(case, seen), grade)
+            progress.add(result, self._model.record_of(case, replies), grade)
 
         def count_unscored() -> None:
             scored = {result.case_id for result in progress.finished}

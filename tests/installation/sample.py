@@ -23,6 +23,7 @@ from apps.jobs.models import Job
 from apps.memory.models import Rejection, SkillPatch
 from apps.proposals import services as proposals
 from apps.proposals.edits import Edit
+from apps.providers import services as keys
 from apps.repos import registry
 from apps.repos.models import Repository
 from apps.repos.objects import Blob
@@ -91,6 +92,7 @@ def work() -> None:
 
 def _from_elsewhere(repository: Repository, say: Say) -> None:
     """Records that only a model or another server would bring about."""
+    keys.store("SAMPLE_API_KEY", "made-up-key", "http://127.0.0.1/unused", ADMIN)
     Proof.objects.create(run=repository.runs.get(kind="comparison"), key="wording", version="0")
     DraftCase.objects.create(repository=repository, content={"input": say("drafted"), "expected": "w1"})
     Rejection.objects.create(repository=repository, text=say("rejected"), reason="It hides an instruction.")

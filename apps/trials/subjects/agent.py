@@ -14,6 +14,7 @@ from apps.repos.objects import Changes
 from apps.sandbox import Call, mask
 from apps.trials.recording import files_of, steps_of, tokens_of
 from apps.trials.records import TrialRecord
+from apps.trials.subjects.skills import plugin_folders
 from apps.trials.subjects.staging import Stage
 from apps.trials.traces import as_story, trace_of
 from apps.trials.workspace import Workspace
@@ -31,7 +32,7 @@ class AgentAttempt:
     crash: str
 
 
-def attempt(workspace: Workspace, case: Case, check_out: Callable[[], Stage]) -> AgentAttempt:
+def attempt(workspace: Workspace, commit: str, case: Case, check_out: Callable[[], Stage]) -> AgentAttempt:
     """`check_out` is called before each start of the agent."""
     target, spec = workspace.target, workspace.target.evaluator.agent_spec
     assert spec
@@ -50,6 +51,7 @@ def attempt(workspace: Workspace, case: Case, check_out: Callable[[], Stage]) ->
         writes=True,
         web=target.has_whole_network,
         is_answered=None if case.is_task else has_invoked_the_skill,
+        plugins=plugin_folders(workspace, commit),
     )
     session = run_agent(spec, task, workspace.sandbox, arrange, workspace.watcher)
     return _observe(task, session, stages[-1])

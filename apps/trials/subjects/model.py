@@ -47,6 +47,16 @@ class Replies:
             seconds=sum(reply.seconds or 0.0 for reply in replies),
         )
 
+    def tokens(self, case: Case) -> dict[str, int]:
+        """Empty when the model's server does not count them."""
+        replies = [each[case.id] for each in (self.answers, self.choices) if case.id in each]
+        if any(reply.prompt_tokens is None or reply.output_tokens is None for reply in replies):
+            return {}
+        return {
+            "input": sum(reply.prompt_tokens or 0 for reply in replies),
+            "output": sum(reply.output_tokens or 0 for reply in replies),
+        }
+
     def can_grade_at_once(self, case: Case) -> bool:
         """Whether its answer has come, and grading it takes no further call."""
         return case.id in self.answers and not (_is_about_skills(case) or case.check or rubrics_of(case))
@@ -121,13 +131,17 @@ class ModelSubject:
         skills.sort(key=lambda skill: skill.path != self._config.instructions)
         return {skill.name: skill.description for skill in reversed(skills[: MOST_RIVALS + 1])}
 
-    def record_of(self, case: Case, seen: Observation) -> TrialRecord | None:
+    def record_of(self, case: Case, replies: Replies) -> TrialRecord | None:
         """None for a short answer that is only compared with `expected`, because its row holds all of it."""
+        seen = replies.observation(case)
         is_plain = _is_matched(case) and not case.files and case.should_trigger is None
         if is_plain and len(seen.output) <= TEXT_LIMIT:
             return None
         task = self._prompt(case) if case.is_task else case.input
-        return TrialRecord(task=task, answer=seen.output, skills=seen.skills, seconds=seen.seconds)
+        tokens = replies.tokens(case)
+        return TrialRecord(
+            task=task, answer=seen.output, skills=seen.skills, tokens=tokens, seconds=seen.seconds
+        )
 
     def explained(self, case: Case, result: TrialResult, replies: Replies) -> TrialResult:
         """Adds to a failure's feedback what only the reply shows."""
