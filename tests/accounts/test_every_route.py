@@ -20,6 +20,7 @@ FOR_ADMINS = {
     *("accounts:people", "accounts:person", "accounts:set-role", "accounts:set-active", "accounts:audit"),
     *("activity:read-folders", "activity:hooks", "activity:issue-token", "activity:delete-all"),
     *("memory:settings", "clone-push-directly"),
+    *("keys:index", "keys:test", "keys:remove"),
     *("corrections:refiner", "documents:settings", "webhooks:index", "webhooks:ping", "webhooks:remove"),
 }
 
