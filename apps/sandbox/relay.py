@@ -7,6 +7,7 @@ loses the token and gains the real credential. `gateway` carries the requests.
 import json
 import secrets
 import socket
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -80,6 +81,7 @@ class Relay:
         self.token = f"overgraft-{secrets.token_hex(24)}"
         self.endpoint = self._origin + self._prefix  # for messages, since a query may hold a key
         self.secrets: frozenset[str] = frozenset()  # each credential that was added
+        self._lock = threading.Lock()
         self.failure: Exception | None = None  # what the signer raised
 
     def __enter__(self) -> Self:
@@ -126,8 +128,11 @@ class Relay:
             raise RefusedError(HTTPStatus.UNAUTHORIZED, "has no credential to add") from None
         for name, value in added.items():
             kept[name.lower()] = value
-            if any(word in name.lower() for word in SECRET_HEADER_WORDS):
-                self.secrets |= _spellings(value.rpartition(" ")[2])
+            credential = value.rpartition(" ")[2]
+            is_secret = any(word in name.lower() for word in SECRET_HEADER_WORDS)
+            if is_secret and not credential.startswith("Signature="):  # which is good for one request only
+                with self._lock:
+                    self.secrets |= _spellings(credential)
         return Request(method, url, kept, body, by)
 
 

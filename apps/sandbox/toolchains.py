@@ -30,10 +30,8 @@ LAYOUTS = {
 }
 HOMEBREW_PARTS = ("Cellar", "opt", "bin", "lib")
 # Distributions keep parts of Java and Maven in /etc. Java's `management` folder there holds passwords.
-SYSTEM_SETTINGS = (
-    *("java*/*.cfg", "java*/*.conf", "java*/*.properties", "java*/security", "java*/*/*/conf/security"),
-    *("java*/*/*/lib", "maven/m2.conf", "maven/logging", "m2.conf", "crypto-policies"),
-)
+SYSTEM_SETTINGS = ("maven/m2.conf", "maven/logging", "m2.conf", "crypto-policies")
+JAVA_SETTINGS = ("*.cfg", "*.conf", "*.properties", "security", "*/*/conf/security", "*/*/lib")
 CHOSEN_VERSIONS = ("PYENV_VERSION", "RUSTUP_TOOLCHAIN")
 
 
@@ -71,17 +69,20 @@ def find_toolchains(private: Sequence[Path]) -> Toolchains:
     if "RUSTUP_HOME" in homes:
         rustup = Path(homes["RUSTUP_HOME"])
         found.paths.update(filter(Path.exists, (rustup / "toolchains", rustup / "settings.toml")))
-    found.paths.update(path for glob in SYSTEM_SETTINGS for path in Path("/etc").glob(glob) if path.exists())
+    settings = [Path("/etc", name) for name in SYSTEM_SETTINGS]
+    for folder in Path("/etc").glob("java*"):
+        settings += [path for pattern in JAVA_SETTINGS for path in folder.glob(pattern)]
+    found.paths.update(filter(Path.exists, settings))
     return found
 
 
 def _installation(program: Path) -> list[Path]:
     """Empty for a lone program, whose folder, such as ~/bin, is not its own."""
-    for folder in reversed(program.parents):
-        if folder.name == "node_modules":
-            return [folder / program.relative_to(folder).parts[0]]
-        if folder.name == "Cellar":
-            return [folder.parent / part for part in HOMEBREW_PARTS]
+    names = program.parts
+    if "Cellar" in names:
+        return [Path(*names[: names.index("Cellar")], part) for part in HOMEBREW_PARTS]
+    if "node_modules" in names:
+        return [Path(*names[: names.index("node_modules") + 2])]
     prefix = program.parent.parent
     if program.parent.name not in ("bin", "shims", "libexec"):
         return []

@@ -1,6 +1,5 @@
 """Which of this machine's files a command sees under bubblewrap."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,4 +78,5 @@ def places_of(hidden: Iterable[Path], bound: Sequence[Path]) -> list[Path]:
 
 
 def _is_within(path: Path, folders: Iterable[Path]) -> bool:
-    return f"{path}{os.sep}".startswith(tuple(f"{folder}{os.sep}" for folder in folders))
+    """As `Path.is_relative_to`, which is many times slower."""
+    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)

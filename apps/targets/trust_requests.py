@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from apps.providers.agents.spec import AgentSpec
-from apps.providers.registry import endpoint, key_variable
+from apps.providers.registry import credential, endpoint
 from apps.repos.trust import Narrowed
 from apps.sandbox import DEFAULT_IMAGE, lacks_isolation, sealing_of
 from apps.targets.schema import Target
@@ -31,9 +31,7 @@ def _requests(target: Target) -> Iterator[str]:
         spec = participant.spec if participant else None
         address = endpoint(spec) if spec else None
         if spec and address:
-            variable = key_variable(spec)
-            key = f", with the key in {variable}" if variable else ""
-            yield f"Send editable files and cases to {_shown([address])}{key}"
+            yield f"Send editable files and cases to {_shown([address])}, with {credential(spec)}"
 
 
 def _agent_requests(agent: AgentSpec, role: str, target: Target) -> Iterator[str]:
