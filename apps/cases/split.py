@@ -51,12 +51,15 @@ def carried_over(earlier: Sequence[Case], cases: Sequence[Case]) -> dict[str, bo
     known = {case.id for case in earlier}
     sides = {case.id: case.id not in searched for case in cases if case.id in known}
     current = {case.id for case in cases}
-    gone = [case for case in searched.values() if case.id not in current]
+    # Statements are much alike, so a mined task is known by its change.
+    changes = {case.solution_commit for case in searched.values() if case.is_mined}
+    sides |= {case.id: False for case in cases if case.solution_commit in changes}
+    gone = [case for case in searched.values() if case.id not in current and not case.is_mined]
     inputs = {case.input for case in gone if case.input}
     sides |= {case.id: False for case in cases if case.id not in sides and case.input in inputs}
     kept_inputs = {case.input for case in cases if case.input}
     rewritten = [case for case in gone if case.input not in kept_inputs]
-    new = [case for case in cases if case.id not in sides]
+    new = [case for case in cases if case.id not in sides and not case.is_mined]
     return sides | dict.fromkeys(_edits_of(rewritten, new), False)
 
 

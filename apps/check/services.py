@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from apps.agentfiles.inventory import find_skills
 from apps.agentfiles.memory.finding import read_stores
+from apps.cases.reading import load_cases
 from apps.check import blame, blind_spots
 from apps.check.base import FETCH_ADVICE, Base, find_base, pull_request_target
 from apps.check.branch import Branch
@@ -24,6 +25,8 @@ from apps.ledger.columns import LEDGER_PATH
 from apps.repos.models import Repository
 from apps.repos.objects import changed_paths, submodules
 from apps.targets.loading import Config
+from apps.targets.schema import CONFIG_PATH, Target
+from apps.trials.tasks.checking import are_alike_to_tasks
 from apps.vetting.verdict import Suppression
 
 
@@ -144,6 +147,16 @@ def _empty_submodules(repository: Repository) -> list[str]:
     return [path for path in paths if not any((repository.root / path).glob("*"))]
 
 
+def _is_untouched(repository: Repository, target: Target, base: str) -> bool:
+    """Most pull requests change only code, and a task brings its own. Trials could then only show noise."""
+    git = repository.git
+    if not target.cases or not target.evaluator.agent or {*git.uncommitted()} - {LEDGER_PATH}:
+        return False
+    if not {CONFIG_PATH, target.cases}.isdisjoint(changed_paths(git, base, "HEAD")):
+        return False
+    return are_alike_to_tasks(git, base, "HEAD", target, load_cases(repository.root, target.cases))
+
+
 def measure_targets(
     check: Check,
     repository: Repository,
@@ -169,6 +182,10 @@ def measure_targets(
     if not {*changed_paths(git, changes.base, "HEAD"), *git.uncommitted()} - {LEDGER_PATH}:
         check.gaps.append(Gap("No file differs from the base, so there was no change to measure."))
         return
+    for name in [name for name in names if _is_untouched(repository, config.targets[name], changes.base)]:
+        names.remove(name)
+        cause = "The branch changes nothing that its tasks would see, so no trial was paid for this target:"
+        check.gaps.append(Gap(cause, name or "default"))
     if later := names[1:]:  # a mistake in one of them must not come after the first is paid for
         comparisons.rehearse(repository, config, later)
     for name in names:

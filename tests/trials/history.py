@@ -40,6 +40,14 @@ def rules():
 """
 
 
+class Quiet:
+    def progress(self, text, done=0, total=0):
+        pass
+
+    def check(self):
+        pass
+
+
 def id_of(name):
     return f"{TESTS}::Sums::test_{name}"
 

@@ -1,15 +1,7 @@
 from apps.cases.reading import load_cases
 from apps.targets.loading import load_config
 from apps.trials.tasks.verifying import Verifier
-from tests.trials.history import History, id_of
-
-
-class Quiet:
-    def progress(self, text, done=0, total=0):
-        pass
-
-    def check(self):
-        pass
+from tests.trials.history import History, Quiet, id_of
 
 
 def test_doing_nothing_scores_0_and_the_real_change_1_and_the_repository_gains_no_ref(tmp_path, db):

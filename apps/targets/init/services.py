@@ -19,6 +19,7 @@ from apps.core.errors import InputError
 from apps.core.files import write_atomically
 from apps.core.text import Decoded, decode, read_bytes, unix_newlines
 from apps.providers.agents.spec import PRODUCTS
+from apps.providers.keys import key_named
 from apps.repos.confined import inside
 from apps.repos.content import require_content
 from apps.targets.init.new_config import TRIGGERS_TARGET, Outline, render
@@ -72,9 +73,11 @@ class Written:
 
 def agent_advice(target: Target) -> list[str]:
     agent, lines = target.evaluator.agent_spec, []
-    if agent and not shutil.which(agent.name):
+    if agent is None or agent.command:  # the rehearsal tries a program of the user's own
+        return []
+    if not shutil.which(agent.name):
         lines.append(f"{agent.title} is not installed. Run: npm install -g {agent.product.package}")
-    if agent and not agent.login and agent.key_variable not in os.environ:
+    if not agent.login and agent.key_variable and not key_named(agent.key_variable):
         login = "" if agent.base_url else ", or set each `login` in the file to true to use your subscription"
         lines.append(f"{agent.title} needs a key. Set {agent.key_variable}{login}.")
     return lines
@@ -153,7 +156,7 @@ def likely_agent(file: str) -> str:
     def fit(name: str) -> tuple[bool, ...]:
         product = next(product for key, product in PRODUCTS.items() if key == name)
         loads = classification is not None and product.title.removesuffix(" CLI") in classification.agents
-        return bool(shutil.which(name)), product.key_variable in os.environ, loads
+        return bool(shutil.which(name)), bool(key_named(product.key_variable)), loads
 
     return max(PRODUCTS, key=fit)
 

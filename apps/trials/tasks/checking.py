@@ -13,7 +13,7 @@ from apps.repos.objects import changed_paths
 from apps.targets.schema import CONFIG_PATH, Target
 from apps.trials.tasks.copies import needed_copies
 from apps.trials.tasks.giveaways import given_away
-from apps.trials.tasks.steering import steering_files
+from apps.trials.tasks.steering import steering_files, tool_files
 
 MOST_NAMED = 5  # in one warning
 
@@ -46,15 +46,26 @@ def task_warnings(git: Git, commit: str, target: Target, cases: Sequence[Case]) 
 
 
 def unseen_changes(git: Git, base: str, other: str, target: Target, cases: Sequence[Case]) -> Iterator[str]:
-    """Warns of a comparison whose sides differ only in files that every case takes from its own commit."""
-    if not target.evaluator.agent or target.other_evaluator or not all(case.base_commit for case in cases):
-        return
-    changed = set(changed_paths(git, base, other))
-    if changed and changed.isdisjoint(steering_files(git, base, target) | steering_files(git, other, target)):
+    changed = changed_paths(git, base, other)
+    if changed and not target.other_evaluator and are_alike_to_tasks(git, base, other, target, cases):
         yield (
             "A task takes only instructions, rules, skills and editable prose from each side. The two sides "
             "have the same ones, so any difference is noise."
         )
+
+
+def are_alike_to_tasks(git: Git, base: str, other: str, target: Target, cases: Sequence[Case]) -> bool:
+    """Whether the commits differ only in files that every case takes from a commit of its own."""
+    if not (target.evaluator.agent and cases and all(case.base_commit for case in cases)):
+        return False
+    if any(case.files or case.check for case in cases):  # which may come from today's commit
+        return False
+    taken = set()
+    for commit in (base, other):
+        taken |= steering_files(git, commit, target) | tool_files(
+            git, commit, target.setup, [target.evaluator]
+        )
+    return taken.isdisjoint(changed_paths(git, base, other))
 
 
 def _full_names(git: Git, names: Sequence[str]) -> dict[str, str]:

@@ -1,12 +1,10 @@
 """The commit that a task starts from: its `base_commit`, steered by the candidate's files."""
 
-from collections.abc import Collection
-
 from apps.repos.objects import SUBMODULE, Blob, load_entries, tree_entries, write_commit
 from apps.targets.schema import Target
-from apps.targets.surface import Harness, Surface
+from apps.targets.surface import Surface
 from apps.trials.store import Store
-from apps.trials.tasks.steering import steering_files
+from apps.trials.tasks.steering import steering_files, tool_files
 
 
 class Starts:
@@ -32,9 +30,11 @@ class Starts:
     def _write(self, base: str, candidate: str, for_proposer: bool) -> str:
         git = self._store.git
         old, new = (tree_entries(git, "--full-tree", commit) for commit in (base, candidate))
-        wanted = self._steering_files(candidate) | self._tools(candidate, old, new, for_proposer)
+        target = self._target
+        workers = [target.proposer] if for_proposer else [target.evaluator, target.other_evaluator]
+        wanted = self._steering_files(candidate) | tool_files(git, candidate, target.setup, workers, old)
         if for_proposer:  # whose changes are taken for changes to the candidate's own files
-            wanted |= {*filter(Surface(self._target.editable).lists, new), *self._target.standards}
+            wanted |= {*filter(Surface(target.editable).lists, new), *target.standards}
         # A document that only an old instruction file imported is still the project's own, and stays.
         changes: dict[str, Blob | None] = dict.fromkeys(sorted(self._steering_files(base) - new.keys()))
         differing = {path: new[path] for path in sorted(wanted & new.keys()) if new[path] != old.get(path)}
@@ -46,23 +46,3 @@ class Starts:
         if commit not in self._steering:
             self._steering[commit] = steering_files(self._store.git, commit, self._target)
         return self._steering[commit]
-
-    def _tools(self, commit: str, old: Collection[str], new: Collection[str], for_proposer: bool) -> set[str]:
-        """The scripts that are run in the checkout, and that the old commit may know nothing of."""
-
-        def read(path: str) -> str:
-            return self._store.read(commit, [path])[path].content.decode(errors="replace")
-
-        def scripts(command: list[str]) -> set[str]:
-            return {*Harness(new, read).follow(command).code()} if command else set()
-
-        target = self._target
-        worker = target.proposer if for_proposer else target.evaluator
-        commands = (
-            [worker.command, [*worker.agent_spec.command] if worker.agent_spec else []] if worker else []
-        )
-        if target.other_evaluator and target.other_evaluator.agent_spec:
-            commands.append([*target.other_evaluator.agent_spec.command])
-        # What the old commit has too may be the project's code, unless it is the very script that is started.
-        named = {word.removeprefix("./") for command in commands for word in command[:2]}
-        return named | set[str]().union(*map(scripts, [target.setup, *commands])).difference(old)

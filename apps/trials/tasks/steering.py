@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from apps.agentfiles.contents import imports_in
@@ -12,9 +12,10 @@ from apps.agentfiles.markdown import is_prose
 from apps.agentfiles.places import AGENT_FOLDERS, classify
 from apps.environments import is_dependency_file
 from apps.repos.git import Git
-from apps.repos.objects import LINK, load_entries, tree_entries
+from apps.repos.objects import LINK, list_paths, load_entries, read_blobs, tree_entries
+from apps.targets.participants import Participant
 from apps.targets.schema import Target
-from apps.targets.surface import TEST_FOLDERS, Surface, escaped, skill_files
+from apps.targets.surface import TEST_FOLDERS, Harness, Surface, escaped, skill_files
 
 # Most of .github is for GitHub itself, and `classify` knows the rest.
 OWN_FOLDERS = (AGENT_FOLDERS - {".github"}) | {".claude-plugin", ".ievo"}
@@ -59,6 +60,30 @@ def steering_files(git: Git, commit: str, target: Target) -> set[str]:
         unread = {path for path in (reached & paths) - found if _is_guidance(path)}
         found |= unread
     return found
+
+
+def tool_files(
+    git: Git,
+    commit: str,
+    setup: Sequence[str],
+    workers: Iterable[Participant | None],
+    old: Collection[str] = (),
+) -> set[str]:
+    """The repository's scripts that set-up and these workers run, which an old commit may know nothing of.
+
+    One among the `old` paths may be the project's code, and counts only if it is the very one that starts.
+    """
+    commands = [[*each.agent_spec.command] if each.agent_spec else each.command for each in workers if each]
+    if not setup and not any(commands):
+        return set()
+    paths = set(list_paths(git, commit))
+
+    def read(path: str) -> str:
+        return read_blobs(git, commit, [path])[path].content.decode(errors="replace")
+
+    used = {path for each in (setup, *commands) if each for path in Harness(paths, read).follow(each).code()}
+    started = {word.removeprefix("./") for command in commands for word in command[:2]}
+    return used.difference(old) | (started & paths)
 
 
 def _is_for_agents(path: str) -> bool:
