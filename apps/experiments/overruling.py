@@ -109,14 +109,15 @@ def _reviewed_verdict(run: Run) -> Verdict | None:
     """None when the verdict rests on no trial that was overruled."""
     if not run.trials.filter(overruled_score__isnull=False).exists():
         return None
-    reviewed = _replayed(run, StoredTrials(run, reviewed=True))
-    return None if reviewed == _replayed(run, StoredTrials(run, reviewed=False)) else reviewed
+    reviewed = replayed(run, reviewed=True)
+    return None if reviewed == replayed(run, reviewed=False) else reviewed
 
 
-def _replayed(run: Run, stored: StoredTrials) -> Verdict:
-    backend = cast("Backend", stored)
+def replayed(run: Run, *, reviewed: bool) -> Verdict:
+    """The search's own last comparison, on the trials that are stored."""
+    backend = cast("Backend", StoredTrials(run, reviewed=reviewed))
     if run.kind == RunKind.COMPARISON:
-        return compare_on_every_case(backend, stored.nodes[1])
+        return compare_on_every_case(backend, backend.nodes[1])
     return confirm(backend)
 
 

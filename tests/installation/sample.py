@@ -134,4 +134,4 @@ def _review(repository: Repository, say: Say) -> None:
         Crash.objects.filter(run=run).update(record=file)
     for run in repository.runs.filter(kind__in=("experiment", "comparison")):
         reviewing.comment(run.trials.earliest("pk"), say("comment"), ADMIN)
-        reviewing.overrule(run.trials.filter(score=0).latest("pk"), 1, say("overrule"), ADMIN)
+        reviewing.overrule(run.trials.filter(score=0).latest("pk"), 1, say("comment"), ADMIN)

@@ -1,0 +1,20 @@
+"""A project whose subject is a small program of the test's own, run as an agent."""
+
+from tests.projects import PYTHON
+
+PRELUDE = """\
+import json, os, sys
+task = sys.stdin.read()
+def ran(command):
+    print(json.dumps({"ran": command}), flush=True)
+def write(path, content):
+    with open(path, "wb") as file:
+        file.write(content if isinstance(content, bytes) else content.encode())
+"""
+
+
+def with_agent(project, script, **config):
+    program = project.root.parent / "agent.py"
+    program.write_text(PRELUDE + script)
+    project.configure(evaluator={"agent": {"command": [*PYTHON, str(program)]}, "noisy": False}, **config)
+    return project
