@@ -139,7 +139,8 @@ class Workspace:
                 environment.attach(checkout.root)
                 checkout.environment = environment
             if commit in self.starts:
-                call = self.call([], checkout, 0)
+                # The environment is left whole. Its test runner may depend on an old release of the project.
+                call = replace(self.call([], checkout, 0), mounts=self.mounts)
                 checkout.hidden_copies = hidden_copies(self.store.git, commit, self.target, call)
             yield checkout
             # What a command did on a full disk says nothing about its candidate.
