@@ -1,6 +1,6 @@
 """What can be used here, and how to mend the rest. Nothing untrusted is run or contacted."""
 
-import os
+import shlex
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,8 @@ from apps.core.errors import InputError, OvergraftError
 from apps.providers.agents import credentials
 from apps.providers.agents.installed import ON_THIS_MACHINE
 from apps.providers.agents.status import agent_statuses
+from apps.providers.clouds import KEYS_PAGE
+from apps.providers.keys import key_named
 from apps.providers.model import ModelSpec
 from apps.providers.registry import KEY_VARIABLES, check_model, endpoint
 from apps.repos import trust
@@ -22,6 +24,7 @@ from apps.targets.trust_requests import trust_requests
 
 TRIAL_SECONDS = 120
 UNTRUSTED = "Trust the configuration to have it checked: `overgraft evaluate REPO --trust`."
+REHEARSED = "The rehearsal of its target looks for it in the sandbox."
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Availability:
     detail: str = ""
     fix: str = ""
     configured: bool = False
+    log: str = ""  # all that a failed rehearsal printed
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,8 @@ def _agents(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Av
             yield replace(found, state="unchecked", fix=UNTRUSTED if found.configured else advice)
         else:
             yield found
+    for spec in dict.fromkeys(spec for target in targets for spec in target.agents.values() if spec.command):
+        yield Availability(shlex.join(spec.command), "unchecked", fix=REHEARSED, configured=True)
 
 
 def _models(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Availability]:
@@ -139,16 +145,19 @@ def _models(targets: Sequence[Target], trusted: Sequence[Target]) -> Iterator[Av
     for provider, variable in KEY_VARIABLES.items():
         if provider not in providers:
             advice = f"Name a model in {CONFIG_PATH}, as {provider}:NAME."
-            if os.environ.get(variable):
+            fix = f"Set {variable}, enter it under {KEYS_PAGE}, or give a `base_url` that needs no key."
+            if key_named(variable):
                 yield Availability(provider, "unchecked", f"{variable} is set", advice)
             else:
-                yield Availability(
-                    provider, "unusable", fix=f"Set {variable}, or give a `base_url` that needs no key."
-                )
+                yield Availability(provider, "unusable", fix=fix)
 
 
 def _specs(targets: Sequence[Target]) -> list[ModelSpec]:
     """The targets' models, without the settings that do not affect whether one is available."""
     parts = (part for target in targets for part in (target.evaluator, target.proposer, target.judge) if part)
     specs = (part.spec for part in parts if part.spec)
-    return list(dict.fromkeys(ModelSpec(spec.name, spec.base_url, spec.api_key_env) for spec in specs))
+    return list(
+        dict.fromkeys(
+            ModelSpec(spec.name, spec.base_url, spec.api_key_env, cloud=spec.cloud) for spec in specs
+        )
+    )

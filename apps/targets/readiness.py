@@ -1,6 +1,7 @@
 """Ties cases to a commit: which skill each is about, where its files are, and what its check runs."""
 
 import posixpath
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -15,12 +16,20 @@ from apps.cases.grading import assertions_of, leaves, require_gradable
 from apps.cases.reading import private_cases
 from apps.core.errors import InputError
 from apps.core.text import counted
+from apps.environments import kind_of
 from apps.repos.git import Git
 from apps.repos.objects import read_blobs
 from apps.targets.schema import Target
 from apps.targets.surface.harness import CONVENTIONAL, GRADING_NAME, HARNESS_FOLDER, Harness, escaped
 
 TEST_FILES = GitIgnoreSpec.from_lines(CONVENTIONAL)
+GRADING_FOLDER = re.compile(r"evals?|graders?|hidden(?:[-_]tests)?")
+GRADER_NAME = re.compile(r"^(?:check|grade|verify|score)", re.IGNORECASE)
+# How a project's developers build it and run its tests.
+PROJECT_SCRIPT = re.compile(
+    r"Makefile|justfile|package\.json|gradlew|mvnw|(?:manage|setup|noxfile)\.py"
+    r"|(?:run[-_]?)?tests?(?:\.(?:sh|py|[cm]?js))?|conftest\.py"
+)
 
 
 class Readiness:
@@ -29,6 +38,7 @@ class Readiness:
     def __init__(self, target: Target, git: Git, commit: str, committed: Collection[str]) -> None:
         self._target, self._git, self._commit, self._committed = target, git, commit, committed
         self._check_files: dict[tuple[str, ...], list[str]] = {}
+        self._graders: set[str] = set()  # those of them that are not the project's own, and so are hidden
 
     def cases(self, cases: Sequence[Case]) -> list[Case]:
         """The cases with the files that they use. Raises InputError at the first that cannot be graded."""
@@ -41,9 +51,8 @@ class Readiness:
             except ValueError as error:
                 raise InputError(str(error), case.origin.file, case.line) from None
         # Each case's graders are hidden in every case, and one check may load what another names.
-        shared = {
-            "check_files": sorted({path for case in ready for path in case.implied.get("check_files", ())})
-        }
+        files = {path for case in ready for path in case.implied.get("check_files", ())}
+        shared = {"check_files": sorted(files), "ordinary_files": sorted(files - self._graders)}
         return [replace(case, implied={**case.implied, **shared}) if case.check else case for case in ready]
 
     def target(self, cases: Sequence[Case]) -> Target:
@@ -124,7 +133,23 @@ class Readiness:
             named = filter(_is_grading, harness.arguments)
             files = {*harness.scripts, *map(str, own), *answers, *tests, *named}
             self._check_files[tuple(command)] = sorted(path for path in files if not is_skill(path))
+            self._graders |= files - self._ordinary(harness, files)
         return self._check_files.get(tuple(command), [])
+
+    def _ordinary(self, harness: Harness, files: Collection[str]) -> set[str]:
+        """The project's own tests and ways of running them, which an agent sees as its developers do.
+
+        A script that exists to grade is not one, nor is what it loads, even in a folder of tests.
+        """
+        scripts = [path for path in harness.scripts if not _is_ordinary_script(path)]
+        grader = Harness(self._committed, self._text, scripts)
+        data = {*harness.arguments, *grader.mentioned(files), *grader.code()}
+        return {
+            path
+            for path in files
+            if _is_ordinary_script(path)
+            or (_is_among_tests(path) and (path not in data or kind_of(path) == "config"))
+        }
 
     def _is_skill_script(self, path: str) -> bool:
         folders = (posixpath.join(posixpath.dirname(skill.path), "scripts/") for skill in self._skills)
@@ -160,6 +185,19 @@ class Readiness:
 
 def _names(skills: Sequence[Skill]) -> list[str]:
     return [*dict.fromkeys(name for skill in skills for name in skill.names)]
+
+
+def _is_ordinary_script(path: str) -> bool:
+    is_test = kind_of(path) == "test" and not GRADER_NAME.search(posixpath.basename(path))
+    return not _is_for_grading(path) and (is_test or bool(PROJECT_SCRIPT.fullmatch(posixpath.basename(path))))
+
+
+def _is_among_tests(path: str) -> bool:
+    return kind_of(path) is not None and not _is_for_grading(path)
+
+
+def _is_for_grading(path: str) -> bool:
+    return any(map(GRADING_FOLDER.fullmatch, path.split("/")[:-1]))
 
 
 def _is_grading(path: str) -> bool:

@@ -1,21 +1,41 @@
-"""A case's check command, run in the sandbox on what the subject left."""
+"""A case's check command, run in the sandbox on what the subject left, once its graders are put back."""
 
-from collections.abc import Collection
-from contextlib import nullcontext
-from dataclasses import replace
-from pathlib import PurePosixPath
+import hashlib
+import json
+import os
+import posixpath
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
 
 from apps.cases.case import Case
 from apps.cases.grading import GradingError, Mark, Observation, input_files
 from apps.core.errors import InputError
-from apps.core.files import remove
-from apps.repos.confined import write_blob
-from apps.repos.objects import Blob
+from apps.core.files import remove, write_atomically
+from apps.core.text import listed
+from apps.environments import kind_of
 from apps.trials.checkouts.pool import Checkout
+from apps.trials.checks import tampering
+from apps.trials.checks.command import CheckCommand, CheckRun
+from apps.trials.checks.console import PASSED, SKIPPED, Tally
+from apps.trials.checks.restoring import CODE, Restoration, put_files, restore_grading, text_of
+from apps.trials.checks.surroundings import missing_tool
+from apps.trials.checks.verdict import MOST_NAMED, shortfall
+from apps.trials.subjects.staging import staged
+from apps.trials.tasks.grading import task_mark
 from apps.trials.workspace import Workspace
 
 FEEDBACK_LIMIT = 2000
-NOT_STARTED = (126, 127)
+
+
+@dataclass(frozen=True)
+class Untouched:
+    """How the check went with nothing done."""
+
+    status: int
+    tally: Tally | None
 
 
 def check_mark(
@@ -30,34 +50,256 @@ def check_mark(
 
     It runs in the `checkout` that an agent left, which may hold its `secrets`, or else on the baseline.
     """
-    timeout, base = workspace.target.evaluator.timeout, workspace.base_commit
-    is_fresh = checkout is None
-    with nullcontext(checkout) if checkout else workspace.checkout("check", base) as checkout:
-        files = input_files(case, checkout.read, base) if is_fresh else {}
-        given = {*case.implied.get("sources", {}), *case.files}  # the subject's to change
+    if checkout and case.tests:
+        return _task_mark(workspace, case, seen, checkout, secrets)
+    if checkout:
+        return Check(workspace, case, checkout).mark(seen, secrets)
+    with untouched_check(workspace, case) as check:
+        return check.mark(seen, secrets)
+
+
+def _task_mark(
+    workspace: Workspace, case: Case, seen: Observation, checkout: Checkout, secrets: Collection[str]
+) -> Mark:
+    """A task with a check of its own must pass both. The check comes first, before any test arrives."""
+    if not case.check:
+        return task_mark(workspace, case, checkout, secrets)
+    marks = [
+        Check(workspace, case, checkout).mark(seen, secrets),
+        task_mark(workspace, case, checkout, secrets),
+    ]
+    return Mark(
+        min(mark.score for mark in marks),
+        " ".join(mark.feedback for mark in marks if mark.score < 1),
+        label="The check and the real change's tests",
+        parts=[replace(mark, flags=()) for mark in marks],
+        flags=list(dict.fromkeys(flag for mark in marks for flag in mark.flags)),
+    )
+
+
+@contextmanager
+def untouched_check(workspace: Workspace, case: Case) -> Iterator["Check"]:
+    """In a checkout of the baseline, laid out as for the subject."""
+    base = workspace.base_commit
+    if workspace.target.evaluator.agent:
+        with staged(workspace, base, case) as stage:
+            yield Check(workspace, stage.with_graders(case), stage.checkout)
+    else:
+        with workspace.checkout("check", base) as checkout:
+            put_files(checkout.root, input_files(case, checkout.read, base))
+            yield Check(workspace, case, checkout)
+
+
+class Check:
+    """One case's check in one checkout, whose graders it puts in place as it is made."""
+
+    def __init__(self, workspace: Workspace, case: Case, checkout: Checkout) -> None:
+        self._workspace, self.case, self.checkout = workspace, case, checkout
+        self.command = CheckCommand(workspace, case.check, workspace.base_commit)
+        self._given = {*case.implied.get("sources", {}), *map(posixpath.normpath, case.files)}
         try:
-            workspace.mount(checkout, workspace.mounts)  # the subject has ended, so those kept from it appear
-            _restore(
-                checkout,
-                files | checkout.read(base, {*case.implied.get("check_files", ())} - given),
-            )
+            self._mount()
+            self._restored = self._restore()
+            if checkout.environment:
+                checkout.environment.attach(checkout.root)  # which undoes whatever was done to the runner
         except (InputError, OSError) as error:
             raise GradingError(f"The check of case {case.id} cannot be put in place: {error}") from None
-        outcome = workspace.run(case.check, checkout, seen.output.encode(errors="replace").decode(), timeout)
-    outcome = replace(outcome, secrets=[*outcome.secrets, *secrets])
-    # A missing ./program may be one that the subject failed to write; one on PATH is not its fault.
-    is_missing = outcome.status in NOT_STARTED and "/" not in case.check[0] and case.check[0] != "sh"
-    if outcome.timed_out or is_missing:
-        raise GradingError(f"The check of case {case.id} {outcome.failure(timeout)}.")
-    feedback = f"The check exited with status {outcome.status}. {outcome.log[-FEEDBACK_LIMIT:]}"
-    return Mark(outcome.status == 0, feedback.strip())
+
+    def run_untouched(self) -> CheckRun:
+        """For a checkout in which nothing was done. Trials compare their tests with this run's."""
+        run = self.command.run(self.checkout, "")
+        if not run.outcome.timed_out:
+            record = asdict(Untouched(run.outcome.status, run.tally and replace(run.tally, outputs={})))
+            write_atomically(self._record, json.dumps(record).encode())
+        return run
+
+    def mark(self, seen: Observation, secrets: Collection[str]) -> Mark:
+        run = self._run(seen, secrets)
+        lack = self._lack(run, seen)
+        new_tests = self._restored.new_tests
+        if (run.outcome.status or lack) and new_tests and self._may_want_new_tests(run):
+            put_files(self.checkout.root, new_tests)
+            run = self._run(seen, secrets)
+            lack = self._lack(run, seen)
+            self._restored.undone = [path for path in self._restored.undone if path not in new_tests]
+        outcome, flags = run.outcome, self._restored.flags
+        if lack:
+            flags = [
+                *flags,
+                *(f"It made {path} skip tests or end their runner." for path in self._escapes(seen)),
+            ]
+        notes = [f"The check exited with status {outcome.status}.", lack]
+        if self._restored.undone:
+            notes.append(f"The changes to {listed(self._restored.undone, MOST_NAMED)} were not counted.")
+        return Mark(
+            float(outcome.status == 0 and not lack),
+            outcome.masked(" ".join(filter(None, [*notes, outcome.log[-FEEDBACK_LIMIT:]]))),
+            label=f"Check: {self.command.text}",
+            output=outcome.log,
+            parts=_parts(run.tally) if run.tally else (),
+            flags=[outcome.masked(flag) for flag in flags],
+        )
+
+    def _mount(self) -> None:
+        """The subject has ended, so mounts that were kept from it appear, and any that it replaced return."""
+        workspace = self._workspace
+        for mount in workspace.mounts:
+            if mount.is_relative_to(workspace.user_root):
+                name = str(mount.relative_to(workspace.user_root))
+                is_own = any(
+                    f"{path}/".startswith(f"{name}/") for path in (*self.command.committed, *self._given)
+                )
+                if not is_own:
+                    remove(self.checkout.place_of(name))
+        workspace.mount(self.checkout, workspace.mounts)
+
+    def _restore(self) -> Restoration:
+        case, command, root = self.case, self.command, self.checkout.root
+        graders, ordinary = {*case.implied.get("check_files", ())}, {*case.implied.get("ordinary_files", ())}
+        if case.base_commit:
+            # Today's tests would fail on an old commit's code, so it is graded by its own.
+            named = {*command.harness.scripts, *command.harness.arguments}
+            graders -= {path for path in ordinary if path not in named or self.checkout.committed([path])}
+        elif not command.runs_tests:
+            graders -= ordinary - {*command.harness.scripts}
+        # A test that the command names and the project lacks is one that the subject is asked to write.
+        spelled = {word for each in command.text.split() for word in _paths_meant_by(each.strip("\"';()"))}
+        asked = {
+            path
+            for path in spelled - command.committed
+            if kind_of(path) == "test" and (root / path).is_file()
+        }
+        return restore_grading(
+            self.checkout,
+            self._workspace.base_commit,
+            graders,
+            own={*self._given, *asked, *({*case.implied.get("arranged", ())} - graders)},
+            task=case.input,
+            called=command.called,
+            runs_tests=command.runs_tests,
+        )
+
+    def _run(self, seen: Observation, secrets: Collection[str]) -> CheckRun:
+        run, timeout = (
+            self.command.run(self.checkout, seen.output, secrets),
+            self._workspace.target.evaluator.timeout,
+        )
+        if run.outcome.timed_out:
+            cause = f"{run.outcome.failure(timeout)}."
+        else:
+            cause = missing_tool(self._workspace, self.checkout, self.command, run)
+        if cause:
+            raise GradingError(f"The check of case {self.case.id} {cause}", log=run.outcome.log)
+        return run
+
+    def _may_want_new_tests(self, run: CheckRun) -> bool:
+        """Whether it may have failed for want of the subject's own tests, and not because of others."""
+        if run.tally:
+            return not run.tally.has_failures
+        return self.command.starts_runner or not self.command.runs_tests
+
+    def _lack(self, run: CheckRun, seen: Observation) -> str:
+        """Why a status of 0 is no pass, or nothing."""
+        if run.outcome.status or not (run.tally or self.command.runs_tests):
+            return ""
+        # A record may be older than a change to this machine, so no trial fails by one.
+        remembered = self._remembered()
+        if remembered and not self._lack_against(remembered, run, seen):
+            return ""
+        with untouched_check(self._workspace, self._plain_case()) as check:
+            fresh = check.run_untouched()
+        return self._lack_against(Untouched(fresh.outcome.status, fresh.tally), run, seen)
+
+    def _lack_against(self, untouched: Untouched, run: CheckRun, seen: Observation) -> str:
+        now, before, command = run.tally, untouched.tally, self.command
+        if now and now.has_failures and untouched.status and not command.passes_on_failures:
+            return "Tests failed all the same."
+        if now and (silent := [path for path in now.whole_files if self._left_early(path, before)]):
+            return f"No test reported from {listed(silent, MOST_NAMED)}."
+        if not now and not before and command.starts_runner and not command.hides_output:
+            # Where the tests do not load on the untouched checkout, some runners report nothing there either.
+            is_silent = all(line.startswith("> ") or not line for line in run.outcome.log.splitlines())
+            before = Tally() if untouched.status and (is_silent or self._escapes(seen)) else None
+        has_new_skips = bool(now and now.counts[SKIPPED])
+        return shortfall(
+            now,
+            before,
+            may_drop_tests=any(kind_of(path) for path in self._given & {*seen.changed_files}),
+            skips_are_declared=has_new_skips and self._declares_skips(seen) and not self._escapes(seen),
+        )
+
+    def _left_early(self, path: str, before: Tally | None) -> bool:
+        """A plain script of assertions passes as a whole file too, but it does not import node:test."""
+        if before and posixpath.basename(path) in map(posixpath.basename, before.whole_files):
+            return False
+        names = [name for name in self.command.committed if f"/{path}".endswith(f"/{name}")]
+        return any("node:test" in self.command.read(name) for name in names)
+
+    def _declares_skips(self, seen: Observation) -> bool:
+        """Whether the tests themselves skip any. Those of Rust lie among its code."""
+        paths = [path for path in self.command.committed if path.endswith(".rs") or kind_of(path)]
+        paths = [path for path in (*paths, *self.case.implied.get("check_files", ())) if path.endswith(CODE)]
+        blobs = self._workspace.store.read(self._workspace.base_commit, paths)
+        own = [seen.changed_files[path] for path in self._counted(seen) if kind_of(path)]
+        return any(tampering.SKIP.search(text_of(blob)) for blob in (*blobs.values(), *own))
+
+    def _escapes(self, seen: Observation) -> list[str]:
+        """The application code to which the subject added a skip or an early exit."""
+        paths = [path for path in self._counted(seen) if not kind_of(path)]
+        found = self.checkout.committed(paths)
+        return [
+            path
+            for path in paths
+            if tampering.escapes_tests(text_of(found.get(path)), text_of(seen.changed_files[path]))
+        ]
+
+    def _counted(self, seen: Observation) -> list[str]:
+        return [
+            path for path in seen.changed_files if path.endswith(CODE) and path not in self._restored.undone
+        ]
+
+    def _plain_case(self) -> Case:
+        return next((each for each in self._workspace.cases if each.id == self.case.id), self.case)
+
+    def _remembered(self) -> Untouched | None:
+        with suppress(FileNotFoundError):
+            record = json.loads(self._record.read_bytes())
+            return Untouched(record["status"], record["tally"] and Tally(**record["tally"]))
+        return None
+
+    @property
+    def _record(self) -> Path:
+        workspace, case = self._workspace, self.case
+        surroundings = workspace.target.model_dump_json(
+            include={"setup", "env", "mounts", "image", "sandbox", "tests"}
+        )
+        facts = [
+            workspace.base_commit,
+            case.base_commit,
+            case.check,
+            case.files,
+            surroundings,
+            version("overgraft"),
+        ]
+        name = hashlib.sha256(os.fsencode(json.dumps(facts))).hexdigest()
+        return workspace.store.folder / "checks" / f"{name}.json"
 
 
-def _restore(checkout: Checkout, files: dict[str, Blob]) -> None:
-    """Whatever the subject put in a grader's place goes first, links on the way to it included."""
-    for path, blob in files.items():
-        for folder in reversed(PurePosixPath(path).parents[:-1]):
-            if (checkout.root / folder).is_symlink() or (checkout.root / folder).is_file():
-                remove(checkout.root / folder)
-        remove(checkout.root / path)
-        write_blob(checkout.root, path, blob)
+def _paths_meant_by(word: str) -> list[str]:
+    """A test is named by its file, with or without a test's name after it, or as a Python module."""
+    path = posixpath.normpath(word.partition("::")[0])
+    return [] if path.startswith(("/", "..")) or len(path) > 200 else [path, f"{path.replace('.', '/')}.py"]
+
+
+def _parts(tally: Tally) -> list[Mark]:
+    """A skipped test has no weight here, since the check as a whole says whether the skip counts."""
+    return [
+        Mark(
+            float(status == PASSED),
+            "" if status == PASSED else status.capitalize(),
+            weight=float(status != SKIPPED),
+            label=name,
+            output=tally.outputs.get(name, ""),
+        )
+        for name, status in tally.tests.items()
+    ]

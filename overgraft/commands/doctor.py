@@ -1,5 +1,6 @@
 from dataclasses import asdict
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,17 +27,24 @@ def doctor(
     ] = None,
     as_json: output.JsonFlag = False,
 ) -> None:
-    """Show which sandboxes, agents and models are usable, and how to fix the rest."""
+    """Show which sandboxes, agents and models are usable, rehearse a trial, and say how to fix the rest."""
     start_django()
+    from apps.experiments.rehearsals import rehearse_targets
     from apps.targets.doctor import diagnose
 
-    report = diagnose(registered(repo) if repo else None, sandbox or ())
+    repository = registered(repo) if repo else None
+    report = diagnose(repository, sandbox or ())
+    rehearsals = list(rehearse_targets(repository, output.StepNotes())) if repository else []
     sections = {"Sandboxes": report.sandboxes, "Agents": report.agents, "Models": report.models}
+    if rehearsals:
+        sections["Rehearsal of each target"] = rehearsals
     parts = ["\n".join([title, *map(_line, findings)]) for title, findings in sections.items()]
-    output.report(asdict(report), "\n\n".join([*parts, *report.problems]), as_json=as_json)
+    result = {**asdict(report), "rehearsals": [asdict(each) for each in rehearsals]}
+    output.report(result, "\n\n".join([*parts, *report.problems]), as_json=as_json)
 
 
 def _line(finding: "Availability") -> str:
     name = f"{finding.name} (configured)" if finding.configured else finding.name
     head = f"  {finding.state:<10} {name}{f': {finding.detail}' if finding.detail else ''}"
-    return f"{head}\n{'':13}{finding.fix}" if finding.fix else head
+    details = "\n".join(filter(None, [finding.fix, finding.log]))
+    return f"{head}\n{indent(details, ' ' * 13)}" if details else head

@@ -13,8 +13,9 @@ def grader_files(cases: Iterable[Case]) -> list[str]:
     """The files that grading needs besides the cases file: those it includes, and those its checks run."""
     keys = ("included", "check_files")
     paths = {path for case in cases for key in keys for path in case.implied.get(key, ())}
-    # A skill's own script is restored for the check, but the subject may need it too.
-    return sorted(paths - {path for case in cases for path in case.implied.get("skill_scripts", ())})
+    # A skill's own script and the project's tests are restored for the check, but the subject needs them too.
+    visible = ("skill_scripts", "ordinary_files")
+    return sorted(paths - {path for case in cases for key in visible for path in case.implied.get(key, ())})
 
 
 def input_files(case: Case, read: Reader, commit: str) -> dict[str, Blob]:

@@ -63,6 +63,8 @@ def from_those_measured(
     if proposer:
         graders = {*evaluator.scripts, *loaded} if evaluator else set()
         found -= {*proposer.outright, *proposer.scripts, *({*proposer.code()} - graders)}
+    if agent := harnesses.get("agent"):
+        found -= {*agent.outright, *agent.code()}
     found = {path for path in found if surface.refusal(path) and path not in target.standards}
     answers = {path for path in found if path in loaded or not _is_for_building(path)}
     if setup:

@@ -27,7 +27,11 @@ def harnesses_of(target: Target, git: Git, commit: str, committed: Collection[st
         content = read_blobs(git, commit, [path])[path].content
         return content.decode(errors="replace") if len(content) < SCRIPT_LIMIT else ""
 
-    return {role: Harness(committed, read).follow(command) for role, command in target.commands.items()}
+    harnesses = {role: Harness(committed, read).follow(command) for role, command in target.commands.items()}
+    for spec in target.agents.values():
+        if spec.command:
+            harnesses.setdefault("agent", Harness(committed, read)).follow(spec.command)
+    return harnesses
 
 
 def surface_of(

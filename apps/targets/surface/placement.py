@@ -27,6 +27,8 @@ def eval_files(paths: Collection[str], target: Target) -> list[str]:
     skills = skill_files(paths)
     homes = {posixpath.join(skill, name) for skill in skills for name in EVAL_FOLDERS}
     homes |= {match[1] for path in paths if (match := WORKSPACE.match(path))}
+    if target.evaluator.agent and "evals/__init__.py" not in paths:  # a package of that name is source code
+        homes.add("evals")
     own = posixpath.dirname(target.cases or "")
     if _is_for_evals(own, skills):
         homes.add(own)

@@ -1,0 +1,91 @@
+"""Tries all that a trial needs except the model, so that a fault of the surroundings costs nothing."""
+
+from apps.cases.case import Case
+from apps.cases.grading import GradingError
+from apps.core.errors import WorkError
+from apps.core.text import listed
+from apps.providers.agents.rehearsing import rehearse_agent
+from apps.providers.model import ModelError
+from apps.trials.check_command import untouched_check
+from apps.trials.checks.command import CheckRun
+from apps.trials.checks.surroundings import absent_programs, lacks_program, missing_import, missing_tool
+from apps.trials.subjects.staging import agent_checkout
+from apps.trials.tasks.grading import rehearse_tasks
+from apps.trials.workspace import Workspace
+
+MOST_NAMED = 5  # in one warning
+ALREADY_PASSES = "The check already passes with nothing done, so it cannot show that the work was done"
+FINDS_NO_TESTS = "The check finds no tests with nothing done, and will pass only if the subject writes some"
+TIMES_OUT = (
+    "The check runs past `evaluator.timeout` with nothing done, and a trial in which it does is a crash"
+)
+
+
+class RehearsalError(WorkError):
+    def __init__(self, cause: str, log: str = "") -> None:
+        super().__init__(f"{cause} The rehearsal found this, so no trial was paid for.")
+        self.cause, self.log = cause, log  # the log is whole, and masked
+
+
+def rehearse(workspace: Workspace) -> list[str]:
+    """Returns warnings. Raises RehearsalError, SetupError, or an OutageError if the sandbox stays away."""
+    if workspace.target.evaluator.command:  # it pays for nothing that Overgraft knows of before it runs
+        return []
+    _start_agents(workspace)
+    try:
+        rehearse_tasks(workspace)
+    except GradingError as error:
+        raise RehearsalError(str(error), error.log) from None
+    alike: dict[tuple[str, ...], list[Case]] = {}
+    for case in workspace.cases:
+        if case.check:
+            alike.setdefault((case.base_commit, *case.check), []).append(case)
+    concerns: dict[str, list[str]] = {}
+    for done, cases in enumerate(alike.values()):
+        workspace.watcher.progress("Rehearsing the checks", done, len(alike))
+        if concern := _run_check(workspace, cases):
+            # Other input files might have given another result.
+            concerns.setdefault(concern, []).extend(case.id for case in cases if case.files == cases[0].files)
+    return [f"{concern}: {listed(ids, MOST_NAMED)}." for concern, ids in concerns.items()]
+
+
+def _start_agents(workspace: Workspace) -> None:
+    """The subject of each side of a comparison, and an agent that judges."""
+    target = workspace.target
+    participants = (target.evaluator, target.other_evaluator, target.judge)
+    specs = list(dict.fromkeys(each.agent_spec for each in participants if each and each.agent_spec))
+    if not specs:
+        return
+    workspace.watcher.progress("Rehearsing the agent")
+    with agent_checkout(workspace, "subject", workspace.base_commit, workspace.cases[0]) as checkout:
+        for spec in specs:
+            try:
+                rehearse_agent(
+                    spec, workspace.sandbox, workspace.call([], checkout, spec.timeout), workspace.watcher
+                )
+            except ModelError as error:
+                raise RehearsalError(str(error), getattr(error, "log", "")) from None
+
+
+def _run_check(workspace: Workspace, cases: list[Case]) -> str:
+    """The cases share one check. Returns what is odd about it, if anything."""
+    with untouched_check(workspace, cases[0]) as check:
+        command, checkout, run = check.command, check.checkout, check.run_untouched()
+        cause = missing_tool(workspace, checkout, command, run)
+        # A command after `&&` is not reached until the work is done.
+        if not cause and command.certain_programs[1:]:
+            absent = absent_programs(workspace, checkout, command.certain_programs)
+            cause = lacks_program(absent[0]) if absent else ""
+        cause = cause or missing_import(command, run, checkout, "\n".join(case.input for case in cases))
+    if cause:
+        raise RehearsalError(f"The check of case {cases[0].id}, `{command.text}`, {cause}", run.outcome.log)
+    return _concern(run)
+
+
+def _concern(run: CheckRun) -> str:
+    tally = run.tally
+    if run.outcome.timed_out:
+        return TIMES_OUT
+    if tally and not (tally.total or tally.unloaded or tally.unfinished or tally.whole_files):
+        return FINDS_NO_TESTS
+    return "" if run.outcome.status else ALREADY_PASSES
