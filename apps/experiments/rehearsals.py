@@ -16,13 +16,13 @@ from apps.trials.workspace import PlannedRun, Workspace
 
 
 def rehearse_targets(repository: Repository, watcher: Watcher) -> Iterator[Availability]:
-    """One finding for each target whose subject is an agent or a model. Only trusted ones are run."""
+    """One finding for each target that has an agent, or a model as its subject. Only trusted ones are run."""
     try:
         config = load_config(repository.root)
     except InputError:  # which `diagnose` reports
         return
     for name, target in config.targets.items():
-        if target.evaluator.command:
+        if target.evaluator.command and not target.agents:
             continue
         title = name or "default"
         try:
@@ -51,4 +51,4 @@ def _rehearse(repository: Repository, config: Config, name: str, watcher: Watche
     target = plan.target.model_copy(update={"sandbox": plan.sandbox})
     workspace = Workspace(PlannedRun(repository, target, plan.commit, plan.cases, plan.cases_files), watcher)
     workspace.store.copy([plan.commit])
-    return rehearse(workspace)
+    return rehearse(workspace, proposes=True)

@@ -23,15 +23,18 @@ TIMES_OUT = (
 
 class RehearsalError(WorkError):
     def __init__(self, cause: str, log: str = "") -> None:
-        super().__init__(f"{cause} The rehearsal found this, so no trial was paid for.")
+        super().__init__(f"{cause} The rehearsal found this, at no cost.")
         self.cause, self.log = cause, log  # the log is whole, and masked
 
 
-def rehearse(workspace: Workspace) -> list[str]:
-    """Returns warnings. Raises RehearsalError, SetupError, or an OutageError if the sandbox stays away."""
-    if workspace.target.evaluator.command:  # it pays for nothing that Overgraft knows of before it runs
+def rehearse(workspace: Workspace, *, proposes: bool = False) -> list[str]:
+    """Returns warnings. Raises RehearsalError, SetupError, or an OutageError if the sandbox stays away.
+
+    Only a run that `proposes` needs its proposer. An evaluator command is not run, since it may spend.
+    """
+    _start_agents(workspace, proposes)
+    if workspace.target.evaluator.command:
         return []
-    _start_agents(workspace)
     try:
         rehearse_tasks(workspace)
     except GradingError as error:
@@ -49,15 +52,21 @@ def rehearse(workspace: Workspace) -> list[str]:
     return [f"{concern}: {listed(ids, MOST_NAMED)}." for concern, ids in concerns.items()]
 
 
-def _start_agents(workspace: Workspace) -> None:
-    """The subject of each side of a comparison, and an agent that judges."""
+def _start_agents(workspace: Workspace, proposes: bool) -> None:
+    """All of them start where the subject works, or else the proposer."""
     target = workspace.target
-    participants = (target.evaluator, target.other_evaluator, target.judge)
+    participants = (
+        target.evaluator,
+        target.other_evaluator,
+        target.judge,
+        target.proposer if proposes else None,
+    )
     specs = list(dict.fromkeys(each.agent_spec for each in participants if each and each.agent_spec))
     if not specs:
         return
     workspace.watcher.progress("Rehearsing the agent")
-    with agent_checkout(workspace, "subject", workspace.base_commit, workspace.cases[0]) as checkout:
+    role, case = ("subject", workspace.cases[0]) if target.evaluator.agent else ("proposer", None)
+    with agent_checkout(workspace, role, workspace.base_commit, case) as checkout:
         for spec in specs:
             try:
                 rehearse_agent(
