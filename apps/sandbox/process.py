@@ -11,7 +11,7 @@ from apps.core.text import storable
 from apps.sandbox.call import Call, Check, Outcome
 
 STDOUT_LIMIT = 16_000_000
-STDERR_LIMIT = 64_000
+STDERR_LIMIT = 2_000_000
 PIPES_CLOSE_WITHIN = 1.0
 
 
