@@ -18,7 +18,8 @@ from apps.experiments.models import Experiment, Run
 from apps.experiments.records import node_of, nodes_of, suite_of
 from apps.jobs.context import JobContext
 from apps.repos.objects import Changes, list_paths
-from apps.search import OUT_OF_BUDGET, Bar, Decision, Mode, Node, NodeCase, Phase, Purpose, Step
+from apps.search import OUT_OF_BUDGET, Bar, CrashError, Decision, Mode, Node, NodeCase, Phase, Purpose, Step
+from apps.trials.rehearsal import RehearsalError, rehearse
 from apps.trials.runner import TrialRunner
 
 Status = Experiment.Status
@@ -54,7 +55,7 @@ class RunBackend(RunContext):
         self._settled: list[tuple[Experiment, float | None]] = []  # with their cost, until they are stored
 
     def prepare(self) -> None:
-        """Warns if the cases are too few, and then downloads and sets up what the evaluator needs."""
+        """Warns if the cases are too few, sets up what the evaluator needs, and rehearses without a model."""
         run, evaluator = self.run, self.run.settings.evaluator
         if warning := too_few_warning(run.settings, self.cases, run.kind):
             self.warn(warning)
@@ -62,8 +63,19 @@ class RunBackend(RunContext):
             self.trials.prepare(run.base_commit)
             if run.settings.other_evaluator:
                 self.trials.prepare(run.other_commit)
+            self._rehearse()
         if run.noisy is None and not run.settings.may_be_noisy and run.kind != RunKind.EVALUATION:
             self.note_noise(evaluator.noisy is True)
+
+    def _rehearse(self) -> None:
+        try:
+            warnings = rehearse(self.workspace, proposes=self.run.kind == RunKind.EXPERIMENT)
+        except RehearsalError as error:
+            if error.log:
+                self.job.log(f"The rehearsal's log:\n{error.log}")
+            raise CrashError(str(error)) from None
+        for warning in warnings:
+            self.warn(warning)
 
     @property
     def phase(self) -> str:
