@@ -7,12 +7,16 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.access import operator_only
 from apps.cases import services
+from apps.cases.case import as_list
 from apps.cases.form import CaseForm, boxes
 from apps.cases.grading import case_fault
 from apps.core.errors import InputError
 from apps.core.pages import actor
 from apps.repos.pages import repository_or_404
 from apps.targets.pages import selected_target
+from apps.trials.tasks.giveaways import given_away
+
+STATEMENT_ROWS = 24
 
 
 @operator_only
@@ -74,7 +78,14 @@ def edit(request: HttpRequest, slug: str) -> HttpResponse:
         "seen": seen,
         "fault": None if subject.command else case_fault(case, subject.template),
     }
-    return render(request, "cases/case.html", context)
+    if not case.is_mined:
+        return render(request, "cases/case.html", context)
+    if statement := form.fields.get("input"):
+        statement.label, statement.help_text = "Statement", "All that the agent is told."
+        statement.widget.attrs["rows"] = STATEMENT_ROWS
+    context["giveaway"] = given_away(selected.repository.git, "HEAD", selected.target, [case]).get(case.id)
+    context["concerns"] = as_list(case.get("concerns"))
+    return render(request, "tasks/task.html", context)
 
 
 @require_POST

@@ -16,23 +16,38 @@ from apps.cases.reading import cases_so_far, files_of
 from apps.core.errors import InputError
 from apps.core.pages import paged
 from apps.core.text import counted
-from apps.dashboard.cases import drafting
+from apps.dashboard.cases import drafting, tasks
 from apps.dashboard.cases.drafts import DraftForm, latest_job
 from apps.dashboard.cases.history import ALWAYS_FAILS, ALWAYS_PASSES, FLAKY, CaseRecord, standings
 from apps.repos.pages import repository_or_404
+from apps.targets.drafter import drafter_of, name_of
 from apps.targets.loading import is_configured
 from apps.targets.pages import SelectedTarget, selected_target
 from apps.targets.subject import subject_file
+from apps.tasks.statement import title_of
+from apps.trials.tasks.giveaways import given_away
 
 PAGE_SIZE, MOST_DRAFTS = 50, 100
 UNGRADABLE, MODEL_WRITTEN = "cannot be graded", "model-written"
-TONES = {UNGRADABLE: "bad", FLAKY: "warn", ALWAYS_FAILS: "bad", ALWAYS_PASSES: "info", MODEL_WRITTEN: "plain"}
+GIVEN_AWAY, IN_DOUBT = "given away", "may be unfair"
+MOST_CHECKED = 100  # tasks that are searched for a giveaway, since each takes a few calls of git
+TONES = {
+    UNGRADABLE: "bad",
+    GIVEN_AWAY: "warn",
+    IN_DOUBT: "warn",
+    FLAKY: "warn",
+    ALWAYS_FAILS: "bad",
+    ALWAYS_PASSES: "info",
+    MODEL_WRITTEN: "plain",
+}
 MEANINGS = {
     UNGRADABLE: "No run can start until these are put right.",
+    GIVEN_AWAY: "Today's instructions hold a part of these tasks' answers, which flatters the instructions.",
+    IN_DOUBT: "A model found that the tests demand what the statement does not say. Edit or drop these.",
     FLAKY: "These passed and failed with the very same files. Make the task or its grading more exact.",
     ALWAYS_FAILS: "No version has passed these. Check that they are right, and that they can be done.",
     ALWAYS_PASSES: "These guard against a regression, but cannot show an improvement.",
-    MODEL_WRITTEN: "A model drafted these, and a person accepted them.",
+    MODEL_WRITTEN: "A model drafted or rewrote these, at a person's request.",
 }
 
 
@@ -41,15 +56,24 @@ class CaseRow:
     case: Case
     standing: CaseRecord
     fault: str | None
+    giveaway: str = ""
 
     @property
     def flags(self) -> dict[str, str]:
         """The case's badges, each with its colour."""
-        flags = (self.fault and UNGRADABLE, self.standing.flag, self.case.written_by and MODEL_WRITTEN)
+        flags = (
+            self.fault and UNGRADABLE,
+            self.giveaway and GIVEN_AWAY,
+            self.case.get("concerns") and IN_DOUBT,
+            self.standing.flag,
+            self.case.written_by and MODEL_WRITTEN,
+        )
         return {flag: TONES[flag] for flag in flags if flag}
 
     @property
     def text(self) -> str:
+        if self.case.is_mined:
+            return title_of(self.case.input)
         return self.case.input or as_text(
             {key: each for key, each in self.case.fields.items() if key != "id"}
         )
@@ -66,6 +90,10 @@ class CaseRow:
             parts.append(counted(len(case.expectations), "expectation"))
         if case.assertions:
             parts.append(counted(len(case.assertions), "assertion"))
+        if case.fail_to_pass:
+            parts.append(f"{counted(len(case.fail_to_pass), 'test')} to mend")
+        if case.pass_to_pass:
+            parts.append(f"{len(case.pass_to_pass):,} to keep passing")
         if case.check:
             parts.append("a check command")
         return parts
@@ -81,6 +109,7 @@ def index(request: HttpRequest, slug: str) -> HttpResponse:
                 cases = cases_so_far(repository.root, selected.target.cases)
                 require_readable(repository.root, files_of(selected.target.cases, cases))
                 context |= _table(request, selected, cases) | _actions(selected, cases)
+                context |= tasks.status(repository, selected.name)
         except (InputError, PermissionDenied) as error:
             context["problem"] = str(error)
     return render(request, "cases/index.html", context)
@@ -91,8 +120,15 @@ def _table(request: HttpRequest, selected: SelectedTarget, cases: list[Case]) ->
         selected.target.evaluator,
         standings(selected.repository, selected.name, selected.target, cases),
     )
+    mined = [case for case in cases if case.is_mined][:MOST_CHECKED]
+    giveaways = given_away(selected.repository.git, "HEAD", selected.target, mined)
     rows = [
-        CaseRow(case, known[case.id], None if subject.command else case_fault(case, subject.template))
+        CaseRow(
+            case,
+            known[case.id],
+            None if subject.command else case_fault(case, subject.template),
+            giveaways.get(case.id, ""),
+        )
         for case in cases
     ]
     counts = Counter(flag for row in rows for flag in row.flags)
@@ -116,7 +152,7 @@ def _table(request: HttpRequest, selected: SelectedTarget, cases: list[Case]) ->
 def _actions(selected: SelectedTarget, cases: list[Case]) -> dict[str, Any]:
     file, drafter = (
         subject_file(selected.repository.root, selected.target),
-        drafting.drafter_of(selected.target),
+        drafter_of(selected.target),
     )
     kinds = drafting.kinds_for(selected.target, file, cases) if file and drafter else []
     return {
@@ -125,8 +161,10 @@ def _actions(selected: SelectedTarget, cases: list[Case]) -> dict[str, Any]:
         "comparable": len(cases)
         if selected.target.evaluator.command
         else sum(case.is_task for case in cases),
-        "drafter": drafter and drafting.name_of(drafter),
+        "drafter": drafter and name_of(drafter),
         "draft_form": DraftForm(kinds=kinds) if kinds else None,
+        "has_tasks": any(case.is_mined for case in cases),
+        "rewritable": drafter and sum(case.is_mined and not case.written_by for case in cases),
         "drafts": selected.repository.draft_cases.filter(target=selected.name)[:MOST_DRAFTS],
         "job": latest_job(selected.repository, selected.name),
     }

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.dashboard.cases import drafts, editing, listing, no_skill
+from apps.dashboard.cases import drafts, editing, listing, no_skill, tasks
 
 app_name = "cases"
 urlpatterns = [
@@ -12,4 +12,9 @@ urlpatterns = [
     path("draft/", drafts.start, name="draft"),
     path("drafts/", drafts.decide, name="decide"),
     path("drafts/progress/", drafts.progress, name="progress"),
+    path("tasks/", tasks.history, name="tasks"),
+    path("tasks/mine/", tasks.mine, name="mine"),
+    path("tasks/rewrite/", tasks.rewrite, name="rewrite"),
+    path("tasks/progress/", tasks.progress, name="tasks-progress"),
+    path("tasks/left-out/<int:pk>/", tasks.rejection, name="rejection"),
 ]

@@ -1,0 +1,21 @@
+"""Each handler imports its code when it is called, so that processes with no tasks to find start sooner."""
+
+from apps.jobs.context import JobContext
+from apps.jobs.models import Queue
+from apps.jobs.runner import handles
+
+MINING, REWRITING = "tasks.mine", "tasks.rewrite"
+
+
+@handles(MINING, queue=Queue.RUNS)
+def mine(job: JobContext) -> None:
+    from apps.tasks import services
+
+    services.mine(job)
+
+
+@handles(REWRITING, queue=Queue.RUNS)
+def rewrite(job: JobContext) -> None:
+    from apps.tasks import rewriting
+
+    rewriting.rewrite(job)

@@ -1,0 +1,82 @@
+"""Runs a change's tests with and without its code, until it is plain which of them the change mends."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from apps.core.text import listed
+from apps.environments import TestRun
+from apps.tasks.reasons import Reason, Rejection
+
+# A test that passes at random looks mended in one change of 64 after three rounds. Where a test has
+# shown itself flaky, its neighbours are under suspicion too.
+ROUNDS, ROUNDS_AMONG_FLAKY = 3, 6
+SHORTEST_TIMEOUT = 60
+
+
+@dataclass(frozen=True)
+class Proof:
+    fail_to_pass: list[str]
+    pass_to_pass: list[str]
+    before: TestRun  # without the change
+    after: TestRun
+
+
+def prove(run_tests: Callable[[bool, float], TestRun], timeout: float) -> Proof | Rejection:
+    """`run_tests(solved, timeout)` runs the change's tests on its parent, with its code or without."""
+    started = time.monotonic()
+    after = [run_tests(True, timeout)]
+    if after[0].ending != "finished":
+        return Rejection(Reason.NOT_RUN, after[0].problem, after[0].log)
+    if not after[0].passed:
+        return _nothing_mended(after[0])
+    # The change may mend an endless loop, which is not worth the whole timeout.
+    timeout = min(timeout, SHORTEST_TIMEOUT + 10 * math.ceil(time.monotonic() - started))
+    before = [run_tests(False, timeout)]
+    if before[0].ending == "timed out":  # every wrong answer to this task would hang too
+        return Rejection(Reason.HANGS)
+    if not _mended(before, after):
+        return _nothing_mended(after[0])
+    while len(after) < (ROUNDS_AMONG_FLAKY if _flaky(before) or _flaky(after) else ROUNDS):
+        before.append(run_tests(False, timeout))
+        after.append(run_tests(True, timeout))
+        if after[-1].ending != "finished":
+            return Rejection(Reason.FLAKY, f"They finished once, but not again. {after[-1].problem}")
+        if not _mended(before, after):
+            unsteady = listed(sorted(_flaky(before) | _flaky(after)))
+            return Rejection(Reason.FLAKY, f"The same code passed and failed {unsteady}.")
+    return Proof(
+        sorted(_mended(before, after)), sorted(_always_passed([*before, *after])), before[0], after[0]
+    )
+
+
+def _failures(run: TestRun) -> list[str]:
+    return [*run.broken, *(test.id for test in run.results.values() if test.status == "failed")]
+
+
+def _always_passed(runs: Sequence[TestRun]) -> set[str]:
+    return set.intersection(*(run.passed for run in runs))
+
+
+def _flaky(runs: Sequence[TestRun]) -> set[str]:
+    return {test for run in runs for test in run.passed} - _always_passed(runs)
+
+
+def _mended(before: Sequence[TestRun], after: Sequence[TestRun]) -> set[str]:
+    """A test that is missing from a run failed there, unless all went well, and it simply did not exist."""
+    return {test for test in _always_passed(after) if all(_has_failed(test, run) for run in before)}
+
+
+def _has_failed(test: str, run: TestRun) -> bool:
+    if test in run.results:
+        return run.results[test].status == "failed"
+    return run.ending != "finished" or bool(_failures(run))
+
+
+def _nothing_mended(after: TestRun) -> Rejection:
+    if failures := _failures(after):
+        return Rejection(Reason.STILL_FAILS, f"Failed: {listed(failures)}.", after.log)
+    if not after.passed:
+        return Rejection(Reason.NOT_RUN, "All of them were skipped.", after.log)
+    return Rejection(Reason.ALREADY_PASSES)
