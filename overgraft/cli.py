@@ -31,6 +31,7 @@ from overgraft.commands import (
     serve,
     shed,
     status,
+    task,
     vet,
 )
 
@@ -43,6 +44,7 @@ app = typer.Typer(
 for _module in (
     serve,
     init,
+    task,
     case,
     evaluate,
     experiments,
