@@ -175,7 +175,11 @@ def _texts_in(value: Any) -> Iterator[str]:
 def _masked(name: str, text: str) -> str:
     if name == "content":
         return text
-    return storable(mask_secrets(text) if name in PRINTED else mask_keys(text))
+    if name not in PRINTED:
+        return storable(mask_keys(text))
+    # Most lines hold no word that hints at a secret, and are passed over. Only a private key spans lines.
+    pieces = [text] if "PRIVATE KEY" in text else text.split("\n")
+    return storable("\n".join(map(mask_secrets, pieces)))
 
 
 def _within(limit: int, name: str, text: str) -> str | None:

@@ -57,7 +57,8 @@ class BatchProgress:
         """A crash before the subject began, or in grading. An agent's `work` is kept for reading."""
         if isinstance(error, GradingError):
             self.unscored_usd = total_cost([self.unscored_usd, error.cost_usd])
-        return self.crashed(str(error), getattr(error, "log", ""), work)
+        log = error.log if isinstance(error, GradingError | SetupError) else ""
+        return self.crashed(str(error), log, work)
 
     def crashed(self, cause: str, log: str, work: agent.AgentAttempt | None) -> BatchResult:
         if work is None:
@@ -112,7 +113,7 @@ class Evaluator:
             with workspace.checkout("evaluator", commit) as checkout:
                 outcome = workspace.run(self._config.command, checkout, stdin, self._config.timeout)
         except SetupError as error:
-            return BatchResult(crash=str(error), log=getattr(error, "log", ""))
+            return BatchResult(crash=str(error), log=error.log)
         batch = command.read_outcome(outcome, requests, workspace.target)
         if batch.crash:
             return replace(batch, crash=batch.crash + workspace.advice("evaluator", commit, batch.log))

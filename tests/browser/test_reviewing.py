@@ -21,7 +21,6 @@ print("I wrote the answer.")
 def test_stepping_by_keyboard_and_overruling_a_grade(build, admin, inspector):
     cases = [{"id": f"c{n}", "input": f"w{n}", "check": "grep yes answer.txt"} for n in range(3)]
     project = with_agent(build(cases=cases), AGENT)
-    project.commit({})
     project.write({"SKILL.md": SKILL + "w1 w2\n"})
     address = compare(project).get_absolute_url()
     browser = inspector(admin)

@@ -220,3 +220,21 @@ def test_a_backup_holds_records_but_not_those_of_uncommitted_work(data_folder, t
 
     with tarfile.open(tmp_path / "backup.tar.gz") as backup:
         assert [entry.name for entry in backup if entry.isfile()] == [f"files/records/1/{kept}"]
+
+
+def test_printed_passwords_and_private_keys_are_masked_and_code_is_left_alone():
+    pem = (
+        "-----BEGIN PRIVATE KEY-----\n"
+        + "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n" * 3
+        + "-----END PRIVATE KEY-----"
+    )
+    printed = ["HOME=/tmp\nDB_PASSWORD=hunter22\n", f"before\n{pem}\nafter"]
+    code = 'grep password="example1" app.py'
+
+    record = unpack(pack(TrialRecord(steps=[RecordedStep("Bash", code, result) for result in printed])))
+
+    assert [step.result for step in record.steps] == [
+        "HOME=/tmp\nDB_PASSWORD=[secret]\n",
+        "before\n[secret]\nafter",
+    ]
+    assert record.steps[0].text == code

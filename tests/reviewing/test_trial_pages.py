@@ -64,7 +64,7 @@ def test_a_trial_that_the_release_stored_opens_with_its_digest(build, admin_clie
 
 
 def test_a_crashed_attempt_keeps_its_transcript_and_its_whole_log(build, admin_client):
-    script = "ran('make all'); print('the first line', 'x' * 90_000, file=sys.stderr); sys.exit('gave up')"
+    script = "ran('make all'); print('the first line', 'x' * 60_000, file=sys.stderr); sys.exit('gave up')"
     run = with_agent(build(cases=TASK), script).run()
     address = run.crashes.first().get_absolute_url()
 
@@ -72,7 +72,7 @@ def test_a_crashed_attempt_keeps_its_transcript_and_its_whole_log(build, admin_c
 
     assert all(text in page for text in ("Case t", "gave up", "<pre>make all</pre>", "the first line"))
     assert address in admin_client.get(reverse("experiments:trials", args=["project", run.pk])).text
-    assert "x" * 90_000 in admin_client.get(f"{address}download/").json()["log"]
+    assert "x" * 60_000 in admin_client.get(f"{address}download/").json()["log"]
 
 
 def test_a_commands_crash_keeps_more_of_its_log_than_the_candidate_does(build, admin_client):

@@ -36,18 +36,6 @@ DIGEST = "Only a digest of the transcript was kept: its first and last steps, ea
 
 
 @dataclass(frozen=True)
-class ShownStep:
-    number: int
-    kind: str  # said, thought, called or failed
-    tool: str
-    time: str
-    text: str
-    result: str
-    result_start: str  # its first line, which shows while the result is folded
-    is_cut: bool
-
-
-@dataclass(frozen=True)
 class ShownFile:
     number: int
     file: RecordedFile
@@ -73,10 +61,6 @@ class RecordPage:
     record: TrialRecord
     address: str  # of its own page, under which its steps and files lie
     is_whole: bool = True  # False when it was made up from the trial's row
-
-    def steps(self, start: int = 0) -> list[ShownStep]:
-        chosen = self.record.steps[start : start + STEPS_SHOWN]
-        return [_shown_step(number, step) for number, step in enumerate(chosen, start + 1)]
 
     @cached_property
     def files(self) -> list[ShownFile]:
@@ -241,23 +225,6 @@ def diff_lines(rows: Sequence[str]) -> Iterator[Line]:
         elif sign == "[":  # where the record was cut, after which the lines' numbers are not known
             yield Line("same", row)
             return
-
-
-def _shown_step(number: int, step: RecordedStep) -> ShownStep:
-    kind = "thought" if step.is_reasoning else "said"
-    if step.tool:
-        kind = "failed" if step.failed else "called"
-    minutes, seconds = divmod(int(step.seconds), 60)
-    return ShownStep(
-        number,
-        kind,
-        shorten(step.tool, 100),
-        time=f"{minutes}:{seconds:02}" if step.seconds else "",
-        text=ends_of(step.text, STEP_TEXT_SHOWN),
-        result=ends_of(step.result, STEP_TEXT_SHOWN),
-        result_start=shorten(step.result[:200].strip().partition("\n")[0], 100),
-        is_cut=max(len(step.text), len(step.result)) > STEP_TEXT_SHOWN,
-    )
 
 
 def _shown_mark(mark: RecordedMark, limit: int) -> ShownMark:

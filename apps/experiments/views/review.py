@@ -61,7 +61,7 @@ def side_by_side(request: HttpRequest, slug: str, pk: int, other_pk: int) -> Htt
         "run": run,
         "before": before,
         "after": after,
-        "sides": [(side, side.contents.steps()) for side in (before, after)],
+        "sides": [(side, side.contents.record.steps[:STEPS_SHOWN]) for side in (before, after)],
         "previous": pairs[here - 1] if here else None,
         "next": pairs[here + 1] if pairs[here + 1 :] else None,
         "place": here + 1 if pairs[here].gain else None,
@@ -197,7 +197,7 @@ def _contents(slug: str, pk: int, kind: str) -> RecordPage:
 
 def _timeline(request: HttpRequest, contents: RecordPage) -> dict[str, Any]:
     page = paged(request, contents.record.steps, STEPS_SHOWN)
-    return {"page": page, "steps": contents.steps((page.number - 1) * STEPS_SHOWN)}
+    return {"page": page, "steps": page.object_list, "first_step": page.start_index()}
 
 
 def _listing(request: HttpRequest, runs: list[Run], trials: QuerySet[Trial]) -> dict[str, Any]:
