@@ -7,6 +7,7 @@ from apps.environments.install_settings import install_settings
 from apps.environments.paths import is_dependency_file, kind_of
 from apps.environments.recipe import Recipe, RunnerName
 from apps.environments.results import TestResult, TestRun
+from apps.environments.runners.junit import read_junit
 from apps.environments.store import Environments, remove_unused_environments
 
 __all__ = [
@@ -21,5 +22,6 @@ __all__ = [
     "install_settings",
     "is_dependency_file",
     "kind_of",
+    "read_junit",
     "remove_unused_environments",
 ]

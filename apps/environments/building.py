@@ -25,6 +25,7 @@ class InstallError(WorkError):
 class Step:
     command: Sequence[str]
     settings: Mapping[str, str] = field(default_factory=dict)
+    is_quiet: bool = False  # its standard output is data, and stays out of the log
 
 
 @dataclass
@@ -52,32 +53,40 @@ class Build:
             programs=[*self.call.programs, *programs],
         )
 
-    def attempt(self, step: Step) -> Outcome:
+    def attempt(self, step: Step, timeout: float = INSTALL_TIMEOUT) -> Outcome:
         # The call's own folder is the whole environment, since that is all that a remote sandbox sends back.
         command = ["sh", "-c", 'cd source && exec "$@"', "sh", *step.command]
         call = replace(
             self.call,
             command=command,
+            timeout=timeout,
             settings={**self.call.settings, **step.settings},
             programs=[*self.call.programs, step.command[0]],
         )
         outcome = self.sandbox.run(call, self.check)
         assignments = [f"{name}={value}" for name, value in step.settings.items()]
-        self.log += [outcome.masked(f"$ {shlex.join([*assignments, *step.command])}"), outcome.log]
+        self.log += [outcome.masked(f"$ {shlex.join([*assignments, *step.command])}")]
+        self.log.append(outcome.masked(outcome.stderr) if step.is_quiet else outcome.log)
         return outcome
 
-    def run(self, *alternatives: Step) -> Outcome:
-        """Tries each until one succeeds. The error describes the first, which is the one that should have."""
+    def run(self, *alternatives: Step) -> Step:
+        """Returns the first that succeeds. If none does, the error describes the very first."""
         failures = []
         for step in alternatives:
             outcome = self.attempt(step)
             if not outcome.failure(INSTALL_TIMEOUT):
-                return outcome
+                return step
             require_room(self.folder)
             if outcome.timed_out or is_access_trouble(outcome.log):
                 raise self._error(step, outcome)
             failures.append((step, outcome))
         raise self._error(*failures[0])
+
+    def output_of(self, step: Step) -> str:
+        outcome = self.attempt(step)
+        if outcome.failure(INSTALL_TIMEOUT):
+            raise self._error(step, outcome)
+        return outcome.masked(outcome.stdout)
 
     def _error(self, step: Step, outcome: Outcome) -> InstallError:
         failure = (outcome.failure(INSTALL_TIMEOUT) or "").rstrip(".")

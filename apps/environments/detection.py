@@ -4,13 +4,21 @@ from dataclasses import replace
 
 from apps.environments.commit_files import CommitFiles
 from apps.environments.projects.base import Project
+from apps.environments.projects.cargo import CargoProject
+from apps.environments.projects.go import GoProject
+from apps.environments.projects.node.project import NodeProject
 from apps.environments.projects.other import OtherProject
 from apps.environments.projects.python.project import PythonProject
 from apps.environments.recipe import LANGUAGES, Recipe
 from apps.environments.runners import RUNNERS
 from apps.repos.git import Git
 
-PROJECTS: dict[str, type[Project]] = {"Python": PythonProject}
+PROJECTS: dict[str, type[Project]] = {
+    "Python": PythonProject,
+    "Node": NodeProject,
+    "Go": GoProject,
+    "Rust": CargoProject,
+}
 
 
 def detect(git: Git, commit: str) -> Recipe | None:

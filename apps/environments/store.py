@@ -18,6 +18,7 @@ from apps.environments.commit_files import CommitFiles
 from apps.environments.detection import fit
 from apps.environments.environment import Environment
 from apps.environments.install_settings import install_settings
+from apps.environments.paths import is_dependency_file
 from apps.environments.projects.base import Project
 from apps.environments.recipe import Recipe
 from apps.repos.git import Git
@@ -79,11 +80,16 @@ class Environments:
         files = project.files
         named = {word.removeprefix("./") for word in recipe.install if not project.is_usual(recipe)}
         named.update(map(str, GitIgnoreSpec.from_lines(recipe.dependency_files).match_files(files.paths)))
+        if recipe.runner == "junit" and not project.is_usual(recipe):  # it may install for any language
+            named.update(filter(is_dependency_file, files.paths))
         place = [LAYOUT, self._sandbox.name, self._image]
         return _digest([place, recipe.install, files.names(named), project.facts()])
 
     def _build(self, environment: Environment) -> None:
         folder, project = environment.folder, environment.project
+        if project.needs_manifest and not project.has_manifest:
+            cause = f"Commit {project.files.commit[:7]} has no {project.manifests[0]} at its top."
+            raise InstallError(cause, "Use a later commit, or `runner: junit` with commands of your own.", "")
         self._progress(f"Installing the dependencies of {project.files.commit[:7]}")
         downloads = self._folder / "downloads"
         downloads.mkdir(exist_ok=True)

@@ -44,15 +44,14 @@ class Session:
     def run(self, files: Collection[str], ids: Collection[str]) -> TestRun:
         checkout = self._call.checkout
         named = sorted({*files, *(test.partition("::")[0] for test in ids)})
-        chosen = self._runner.select(checkout, named)
         report = Report()
-        if named and not chosen and self._runner.takes_files:
-            report.is_complete = True
-            return self._finished(report)
         try:
             if self._recipe.build:
                 # A compiler may complain and still write its output, so the tests have the last word.
                 self._execute(self._recipe.build, {})
+            chosen = self._runner.select(checkout, named)
+            if named and not chosen and self._runner.takes_files:
+                return self._finished(Report(is_complete=True))
             report = self._invoke(chosen)
             if not report.is_complete and self._runner.takes_files and not self._cannot_start:
                 report = self._one_by_one(chosen or self._runner.all_files(checkout), report)

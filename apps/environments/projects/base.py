@@ -25,6 +25,7 @@ class Project(ABC):
     """One commit's project in one language."""
 
     manifests: Words = ()
+    needs_manifest = True
     test_suffixes: Words = ()
 
     def __init__(self, files: CommitFiles, on_host: bool) -> None:

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from apps.environments.building import Build, Step
-from apps.environments.paths import is_dependency_file
 from apps.environments.projects.base import Access, Project
 from apps.environments.recipe import Recipe, RunnerName, Words
 
 
 class OtherProject(Project):
+    needs_manifest = False
+
     def detect(self) -> None:
         return None
 
@@ -16,7 +17,7 @@ class OtherProject(Project):
         return ()
 
     def facts(self) -> object:
-        return self.files.names(filter(is_dependency_file, self.files.paths))
+        return None
 
     def install(self, build: Build, recipe: Recipe) -> None:
         if recipe.install:

@@ -49,11 +49,13 @@ VERSION_SETTINGS = (
     "UV_DYNAMIC_VERSIONING_BYPASS",
 )
 NATIVE_SOURCES = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs")
-TESTS_SAMPLED = 20
+TESTS_SAMPLED, TESTS_COLLECTED = 20, 3
+COLLECTING_TIMEOUT = 120
 
 
 class PythonProject(Project):
     manifests = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+    needs_manifest = False
     test_suffixes = (".py",)
 
     @cached_property
@@ -102,7 +104,6 @@ class PythonProject(Project):
             "UV_PYTHON_INSTALL_DIR": str(build.folder / "python"),
             "UV_PROJECT_ENVIRONMENT": str(venv),
             "UV_LINK_MODE": "copy",
-            "UV_COMPILE_BYTECODE": "1",  # trials cannot write it, and would compile on every import
             **dict.fromkeys(VERSION_SETTINGS, UNTAGGED_VERSION),
         }
         build.provide(settings, programs=[python])
@@ -117,6 +118,7 @@ class PythonProject(Project):
             cleared(build.source, "PKG-INFO").write_text(release)
         if recipe.install:
             build.run(*self._attempts(build, recipe))
+        self._compile_what_tests_import(build, recipe)
         roots = ["src", "."] if any(path.startswith("src/") for path in self.files.paths) else ["."]
         venvs.set_project_aside(build.folder, self.manifest.name, roots)
         self._keep_generated_files(build)
@@ -215,6 +217,18 @@ class PythonProject(Project):
             # What fails is often a linter or a documentation tool that the tests do not need.
             bare = (*UV_INSTALL, "-e", ".", *(["pytest"] if recipe.runner == "pytest" else []))
             yield from (Step(bare, settings) for settings in (dated, {}) if bare != recipe.install)
+
+    def _compile_what_tests_import(self, build: Build, recipe: Recipe) -> None:
+        """Trials cannot write bytecode there. Compiling every package would take far longer."""
+        if recipe.runner == "pytest":
+            command = ["pytest", "--collect-only", "-qqq", *self.test_files[:TESTS_COLLECTED]]
+        else:
+            command = [
+                "python",
+                "-c",
+                f"import {', '.join(['unittest', *map(posixpath.basename, self._packages)])}",
+            ]
+        build.attempt(Step(command, {"PYTHONDONTWRITEBYTECODE": ""}, is_quiet=True), COLLECTING_TIMEOUT)
 
     def _keep_generated_files(self, build: Build) -> None:
         """Version files and compiled modules. Anything else may derive from a later commit's code."""
