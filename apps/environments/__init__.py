@@ -3,7 +3,7 @@
 from apps.environments.building import InstallError
 from apps.environments.detection import detect
 from apps.environments.environment import Environment
-from apps.environments.install_settings import install_settings
+from apps.environments.install_settings import has_install_logins, install_settings
 from apps.environments.paths import is_dependency_file, kind_of
 from apps.environments.recipe import Recipe, RunnerName
 from apps.environments.results import TestResult, TestRun
@@ -19,6 +19,7 @@ __all__ = [
     "TestResult",
     "TestRun",
     "detect",
+    "has_install_logins",
     "install_settings",
     "is_dependency_file",
     "kind_of",

@@ -35,8 +35,7 @@ class Environment:
         access = self.project.access(self.folder, call.checkout)
         return replace(
             call,
-            mounts=list(dict.fromkeys([*call.mounts, self.folder, *access.mounts])),
-            hidden=[*call.hidden, *access.hidden],
+            mounts=list(dict.fromkeys([*call.mounts, self.folder])),
             path=list(dict.fromkeys([*access.path, self.folder / "bin", *call.path])),
             programs=list(dict.fromkeys([*call.programs, *access.programs])),
             settings={**call.settings, "OVERGRAFT_ENVIRONMENT": str(self.folder), **access.settings},

@@ -71,9 +71,7 @@ def install_settings(call: Call) -> Iterator[Call]:
     parent.mkdir(exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="settings-", dir=parent))
     try:
-        files = {name: text for name, text in _configuration_files().items() if text}
-        variables = _variables(has_uv_index="index" in files.get(".config/uv/uv.toml", ""))
-        files[".netrc"] = _netrc(" ".join([*variables.values(), *files.values()]))
+        variables, files = _settings()
         secrets = _secrets(variables, files)
         local = _LocalFiles(folder / "files")
         variables = {name: local.provided_whole(value) for name, value in variables.items()}
@@ -90,6 +88,18 @@ def install_settings(call: Call) -> Iterator[Call]:
         )
     finally:
         remove(folder)
+
+
+def has_install_logins() -> bool:
+    """Whether the settings hold a password or a token, for an index or a proxy."""
+    return bool(_secrets(*_settings()))
+
+
+def _settings() -> tuple[dict[str, str], dict[str, str]]:
+    """The variables, and the files by their place in a home folder."""
+    files = {name: text for name, text in _configuration_files().items() if text}
+    variables = _variables(has_uv_index="index" in files.get(".config/uv/uv.toml", ""))
+    return variables, {**files, ".netrc": _netrc(" ".join([*variables.values(), *files.values()]))}
 
 
 class _LocalFiles:

@@ -17,8 +17,6 @@ class Access:
     path: Sequence[Path] = ()
     settings: Mapping[str, str] = field(default_factory=dict)
     programs: Sequence[str] = ()
-    mounts: Sequence[Path] = ()
-    hidden: Sequence[Path] = ()
 
 
 class Project(ABC):

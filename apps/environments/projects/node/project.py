@@ -4,7 +4,6 @@ import json
 import os
 import posixpath
 import re
-import shutil
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -146,11 +145,8 @@ class NodeProject(Project):
             folder / modules.KEPT / "node_modules/.pnpm/node_modules",
         ]
         settings = {"NODE_PATH": os.pathsep.join(map(str, fallbacks)), "npm_config_update_notifier": "false"}
-        node = shutil.which("node") if self.on_host else None
-        global_modules = [Path(node).resolve().parents[1] / "lib/node_modules"] if node else []
-        hidden = [place / name for place in global_modules for name in self._own_packages if name != "npm"]
         path = [checkout / "node_modules/.bin"]
-        return Access(path, {**settings, **self._manager_settings}, ["node", "npm"], hidden=hidden)
+        return Access(path, {**settings, **self._manager_settings}, ["node", "npm"])
 
     @cached_property
     def _package(self) -> dict[str, Any]:

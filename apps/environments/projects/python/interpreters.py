@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -46,24 +45,6 @@ def choose_interpreter(requires_python: str, pinned: str, day: date) -> Interpre
     if in_time:
         return max(in_time, key=lambda each: each.minor)
     return min(found, key=lambda each: each.minor, default=None)
-
-
-def installed_copies(modules: Collection[str]) -> list[Path]:
-    """Where this machine's Pythons have these modules. A sandbox shows whole installations."""
-    return [
-        place
-        for site in _site_folders(os.environ.get("PATH", os.defpath), Path.home())
-        for module in modules
-        for place in (site / module, site / f"{module}.py", *site.glob(f"__pycache__/{module}.*.pyc"))
-        if place.exists()
-    ]
-
-
-@cache
-def _site_folders(search_path: str, home: Path) -> list[Path]:
-    prefixes = {Path(folder).parent for folder in search_path.split(os.pathsep) if folder.startswith("/")}
-    prefixes.update(each.path.parents[1] for each in _installed(search_path, home))
-    return sorted({site.resolve() for prefix in prefixes for site in prefix.glob("lib*/python*/*-packages")})
 
 
 def installed() -> list[Interpreter]:

@@ -15,12 +15,7 @@ from apps.environments.commit_files import strings, table
 from apps.environments.paths import is_dependency_file, kind_of
 from apps.environments.projects.base import Access, Project
 from apps.environments.projects.python import venvs
-from apps.environments.projects.python.interpreters import (
-    Interpreter,
-    choose_interpreter,
-    installed_copies,
-    supported_from,
-)
+from apps.environments.projects.python.interpreters import Interpreter, choose_interpreter, supported_from
 from apps.environments.projects.python.manifest import Manifest
 from apps.environments.recipe import Recipe, RunnerName, Words
 
@@ -136,8 +131,7 @@ class PythonProject(Project):
         venv = checkout / ".venv"
         settings = {"VIRTUAL_ENV": str(venv), "UV_NO_SYNC": "1", "UV_PYTHON": str(venv / "bin" / "python")}
         programs = [str(self._interpreter.path)] if self._interpreter else []
-        hidden = installed_copies(self._modules) if self.on_host else []
-        return Access([venv / "bin"], settings, programs, hidden=hidden)
+        return Access([venv / "bin"], settings, programs)
 
     @cached_property
     def _packages(self) -> list[str]:
@@ -145,12 +139,6 @@ class PythonProject(Project):
         found = (re.fullmatch(r"((?:\w+/)?\w+)/__init__\.py", path) for path in self.files.paths)
         folders = {each[1] for each in found if each and kind_of(each[0]) is None}
         return sorted(folder for folder in folders if posixpath.dirname(folder) not in folders)
-
-    @property
-    def _modules(self) -> set[str]:
-        """The names that an installed copy of the project would have."""
-        packages = {posixpath.basename(folder) for folder in self._packages}
-        return {*packages, self.manifest.name.replace("-", "_")} - {""}
 
     @cached_property
     def _interpreter(self) -> Interpreter | None:
