@@ -89,3 +89,13 @@ def test_trust_in_a_sealed_agent_does_not_cover_an_open_one(repository):
     trust.grant(repository, asked(CLAUDE), "owner")
 
     assert "the whole network" in trust.missing(repository, asked(CLAUDE + "sandbox: worktree"))[0]
+
+
+def test_a_login_for_the_set_up_command_is_asked_for_only_where_there_is_one(monkeypatch):
+    text = "evaluator: {command: [score]}\nsetup: [make]"
+    without = asked(text)
+    monkeypatch.setenv("PIP_INDEX_URL", "https://me:dummy-password@index.invalid/simple")
+
+    assert [each for each in asked(text) if each not in without] == [
+        "Give the set-up command your logins for package indexes and proxies"
+    ]
