@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from apps.core.errors import InputError, OvergraftError
-from apps.experiments.preflight import Preflight
+from apps.experiments.preflight import Plan, Preflight
 from apps.providers.model import Watcher
 from apps.repos import trust
 from apps.repos.models import Repository
@@ -48,7 +48,11 @@ def _rehearse(repository: Repository, config: Config, name: str, watcher: Watche
     plan = Preflight(repository.git, config, name).plan(searching=False, writes_ledger=False)
     if not is_trusted(plan.target):
         return None
+    return rehearse(planned_workspace(repository, plan, watcher), proposes=True)
+
+
+def planned_workspace(repository: Repository, plan: Plan, watcher: Watcher) -> Workspace:
     target = plan.target.model_copy(update={"sandbox": plan.sandbox})
     workspace = Workspace(PlannedRun(repository, target, plan.commit, plan.cases, plan.cases_files), watcher)
     workspace.store.copy([plan.commit])
-    return rehearse(workspace, proposes=True)
+    return workspace

@@ -3,9 +3,9 @@
 import json
 
 from apps.experiments.preflight import Preflight
+from apps.experiments.rehearsals import planned_workspace
 from apps.repos import registry
 from apps.targets.loading import load_config
-from apps.trials.workspace import PlannedRun, Workspace
 from overgraft.output import StepNotes
 from tests.repositories import Checkout
 
@@ -19,12 +19,7 @@ def project_for(folder, files, cases, **config):
 def workspace_of(project):
     repository, config = registry.register_path(project.root, "tester"), load_config(project.root)
     plan = Preflight(repository.git, config, config.choose(None)).plan(searching=False)
-    target = plan.target.model_copy(update={"sandbox": plan.sandbox})
-    workspace = Workspace(
-        PlannedRun(repository, target, plan.commit, plan.cases, plan.cases_files), StepNotes()
-    )
-    workspace.store.copy([plan.commit])
-    return workspace
+    return planned_workspace(repository, plan, StepNotes())
 
 
 def workspace_for(folder, files, cases, **config):

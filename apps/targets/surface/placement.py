@@ -19,7 +19,7 @@ FOLDER_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 def skill_files(paths: Iterable[str]) -> dict[str, str]:
     """Each SKILL.md by its folder, which is empty for a repository that is one skill."""
-    return {posixpath.dirname(path): path for path in paths if posixpath.basename(path) == "SKILL.md"}
+    return {posixpath.dirname(path): path for path in paths if f"/{path}".endswith("/SKILL.md")}
 
 
 def eval_files(paths: Collection[str], target: Target) -> list[str]:

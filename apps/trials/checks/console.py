@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
 COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 COUNT = re.compile(r"(\d{1,9}) ([a-z]+)")
-PYTEST_SUMMARY = r"^(?:=+ )?((?:\d+ [a-z ]{1,20}, ){0,9}\d+ [a-z ]{1,20}|no tests ran) in [\d.]+s"
+PYTEST_COUNT = r"\d+ (?:(?:subtests? )?(?:x?passed|x?failed|skipped)|deselected|warnings?|errors?|rerun)"
+PYTEST_SUMMARY = rf"^(?:=+ )?((?:{PYTEST_COUNT}, ){{0,9}}{PYTEST_COUNT}|no tests ran) in [\d.]+s"
 PYTEST_STATUS = "(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)"
 MEANINGS = {
     **dict.fromkeys(("passed", "passing", "pass", "ok", "xpass", "xpassed"), PASSED),
@@ -112,7 +113,9 @@ def _unittest(text: str) -> Iterator[Tally]:
         failed = min(failed, named or failed)
         tally.unloaded += max(failed - ran, 0)
         failed = min(failed, ran)
-        tally.counts = {PASSED: max(ran - failed - skipped, 0), FAILED: failed, SKIPPED: skipped}
+        # A class that is skipped in its set-up is among the skips, but not among those that ran.
+        passed = max(ran - failed - skipped, Counter(tally.tests.values())[PASSED])
+        tally.counts = {PASSED: passed, FAILED: failed, SKIPPED: skipped}
         yield tally
 
 

@@ -17,7 +17,7 @@ from apps.core.errors import InputError
 from apps.core.text import decode
 from apps.repos.confined import inside
 
-# An agent loads the files of the first group of which any exists. With none, the very first is made.
+# An agent loads the files of the first group of which any exists.
 ENTRY_FILES = {
     "claude": (("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), ("AGENTS.md", ".claude/AGENTS.md")),
     "codex": (("AGENTS.override.md",), ("AGENTS.md",)),
@@ -46,9 +46,9 @@ def install_instructions(root: Path, path: str | None, agent: str) -> None:
         return
     # Copilot CLI gets a file twice if it is also imported, and so it would this text.
     once = [name for name in entries if loads[inside(root, name)] == 1]
-    host = inside(root, (once or entries or groups[0])[0])
+    new = "CLAUDE.md" if agent == "claude" else "AGENTS.md"
+    host = inside(root, (*once, *entries, new)[0])
     own = decode(host.read_bytes(), host.name).text + "\n\n" if host.is_file() else ""
-    host.parent.mkdir(parents=True, exist_ok=True)
     host.write_text(own + split_frontmatter(decode(source.read_bytes(), path).text).body, "utf-8")
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import posixpath
+import re
 import shutil
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -24,6 +25,7 @@ from apps.trials.workspace import Workspace
 MANIFEST, MARKETPLACE = ".claude-plugin/plugin.json", ".claude-plugin/marketplace.json"
 SETTINGS = ".claude/settings.json"
 PLUGIN_PARTS = ("agents", "commands", "output-styles")  # what steers an agent, besides its skills
+PLUGIN_PART = re.compile("|".join(f"{part}/" for part in PLUGIN_PARTS))
 
 
 class Skills:
@@ -42,7 +44,12 @@ class Skills:
         self._names = self._read_names(commit, visible)
         deleted = self._read_names(workspace.base_commit, {*skill_files(earlier).values()} - self._paths)
 
-        editable = GitIgnoreSpec.from_lines(target.editable).match_files(self._paths | earlier)
+        # Matching is slow on a large repository, so it leaves out what lies in no skill and no plugin.
+        folders = tuple(posixpath.join(folder, "") for folder in (*self._names, *deleted))
+        near = [
+            path for path in self._paths | earlier if path.startswith(folders) or PLUGIN_PART.search(path)
+        ]
+        editable = GitIgnoreSpec.from_lines(target.editable).match_files(near)
         ranked = sorted(map(str, editable), key=lambda path: (not path.startswith(self._homes), path))
         self._concerned = [*filter(None, [target.evaluator.instructions, *ranked, target.cases])]
         # No copy may stand in for a skill that the candidate deleted, any more than for one that it changed.
