@@ -3,7 +3,7 @@
 from apps.environments.building import InstallError
 from apps.environments.detection import detect
 from apps.environments.environment import Environment
-from apps.environments.install_settings import has_install_logins, install_settings
+from apps.environments.install_settings import SETUP_LOGINS, has_install_logins, install_settings
 from apps.environments.paths import is_dependency_file, kind_of
 from apps.environments.recipe import Recipe, RunnerName
 from apps.environments.results import TestResult, TestRun
@@ -11,6 +11,7 @@ from apps.environments.runners.junit import read_junit
 from apps.environments.store import Environments, remove_unused_environments
 
 __all__ = [
+    "SETUP_LOGINS",
     "Environment",
     "Environments",
     "InstallError",

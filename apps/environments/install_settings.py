@@ -57,21 +57,26 @@ UV_FOR_PIP = {
     "PIP_CLIENT_CERT": "SSL_CLIENT_CERT",
     "PIP_PROXY": "HTTPS_PROXY",
 }
-SECRET_NAME = re.compile(r"token|password|_auth\b|auth_?ident", re.IGNORECASE)
+SECRET_NAME = re.compile(
+    r"token|password|(?<!always)_auth\b|auth_?ident|client.cert|\bkey(?:file)?\b", re.IGNORECASE
+)
 SECRET_SETTING = re.compile(rf"(?:{SECRET_NAME.pattern})\w*\"?\s*[=: ]\s*\"?([^\s\"]+)", re.IGNORECASE)
 URL_CREDENTIALS = re.compile(r"://([^\s/@\"]+)@")
 LOCAL_PATH = re.compile(r"(?:^|(?<=[\s\"=,|])|(?<=file://))/[^\s\"',|]+", re.MULTILINE)
+LOGIN_FILES = (".netrc", ".cargo/credentials.toml")
+# What a person trusts. The sentence is stored, so rewording it asks again.
+SETUP_LOGINS = "Give the set-up command your logins for package indexes and proxies"
 SYSTEM_CERTIFICATES = Path("/etc/ssl/certs")  # every sandbox with network has its own
 
 
 @contextmanager
-def install_settings(call: Call) -> Iterator[Call]:
+def install_settings(call: Call, *, logins: bool = True) -> Iterator[Call]:
     """The call with those settings. Its files are in a home folder of its own, which goes afterwards."""
     parent = create_data_folder() / "environments"
     parent.mkdir(exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="settings-", dir=parent))
     try:
-        variables, files = _settings()
+        variables, files = _settings() if logins else _without_logins(*_settings())
         secrets = _secrets(variables, files)
         local = _LocalFiles(folder / "files")
         variables = {name: local.provided_whole(value) for name, value in variables.items()}
@@ -93,6 +98,22 @@ def install_settings(call: Call) -> Iterator[Call]:
 def has_install_logins() -> bool:
     """Whether the settings hold a password or a token, for an index or a proxy."""
     return bool(_secrets(*_settings()))
+
+
+def _without_logins(
+    variables: dict[str, str], files: dict[str, str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    def anonymous(text: str) -> str:
+        text = URL_CREDENTIALS.sub("://", text)
+        return SECRET_SETTING.sub(lambda found: found[0].removesuffix(found[1]), text)
+
+    kept = {name: anonymous(value) for name, value in variables.items() if not SECRET_NAME.search(name)}
+    texts = {name: anonymous(text) for name, text in files.items() if name not in LOGIN_FILES}
+    lines = files.get(".npmrc", "").splitlines(keepends=True)
+    texts[".npmrc"] = "".join(
+        anonymous(line) for line in lines if not SECRET_NAME.search(line.partition("=")[0])
+    )
+    return kept, texts
 
 
 def _settings() -> tuple[dict[str, str], dict[str, str]]:

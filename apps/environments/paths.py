@@ -17,7 +17,7 @@ TEST_NAME = re.compile(
     r"|.*_(test|spec)\.(rb|exs|dart)"
 )
 TEST_NAME_IN_TEST_FOLDER = re.compile(rf"test.*\.py|.*({SCRIPT}|\.rs|Tests?\.(java|kt|scala|cs|php|swift))")
-SUPPORT_NAME = re.compile(rf"(_.*|setup|helpers?|utils?|common|.*\.d|.*\.test-d){SCRIPT}|mod\.rs")
+SUPPORT_NAME = re.compile(rf"(_.*|setup|helpers?|.*\.d|.*\.test-d){SCRIPT}|mod\.rs")
 DATA_NAME = re.compile(r"conftest\.py|.*\.snap|.*\.test-d\.ts")
 CONFIG_NAME = re.compile(
     r"\.?pytest\.(ini|toml)|tox\.ini|\.mocharc(\.\w+)?|mocha\.opts"

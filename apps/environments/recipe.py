@@ -58,7 +58,7 @@ class Recipe:
 
     def trust_requests(self) -> list[str]:
         """These sentences are stored, so rewording one asks again."""
-        access = "with network and your package-index settings"
+        access = "with network and your package-index settings and logins"
         requests = [f"Install the project, {access}: {_shown(self.install)}"] if self.install else []
         if self.build:
             requests.append(f"Build the project before its tests: {_shown(self.build)}")

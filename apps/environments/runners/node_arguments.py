@@ -43,7 +43,7 @@ def without_reporting(runner: RunnerName, arguments: Sequence[str]) -> list[str]
     for group in _groups(runner, arguments):
         option = group[0].partition("=")[0]
         is_interface = runner == "mocha" and option == "--ui"  # to Vitest, that is a web page
-        is_mode = runner == "vitest" and option in ("watch", "dev")
+        is_mode = runner == "vitest" and option in ("watch", "dev", "typecheck")
         if is_interface or not (REPORTING.fullmatch(option) or is_mode or option == "--"):
             kept += group
     return kept
