@@ -5,6 +5,7 @@ from pathlib import Path
 from apps.providers.agents.program import SKILL_FILE, Access, Launch
 from apps.providers.agents.records import Event, Record, Step, Tokens, transcript_events
 from apps.providers.agents.spec import AgentSpec
+from apps.providers.clouds import BEARER_VARIABLES
 from apps.sandbox import Outcome
 
 READING = "Read,Glob,Grep"
@@ -16,6 +17,8 @@ SETTINGS = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",  # updates, telemetry and error reports
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_MAX_RETRIES": "3",
+    "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1",  # it then takes no provider, address or key from settings
+    "CLAUDE_CODE_ENABLE_TELEMETRY": "0",  # which can export prompts
 }
 
 
@@ -23,24 +26,29 @@ class Claude:
     gives_dollars = True
 
     def launch(self, spec: AgentSpec, access: Access) -> Launch:
-        # These outrank the repository's settings, which could otherwise send the key elsewhere.
-        settings: dict[str, object] = {
-            "disableAllHooks": True,
-            "env": {**SETTINGS, "ANTHROPIC_BASE_URL": spec.endpoint},
-        }
+        provider, key_variable = _provider(spec, access.connection.url)
+        variables = {**SETTINGS, **provider}
+        # These outrank the repository's settings, which could otherwise send the prompt elsewhere.
+        settings: dict[str, object] = {"disableAllHooks": True, "env": variables}
+        if not access.own_sandbox:
+            settings["sandbox"] = {"enabled": False}
         # It reads instructions from every folder above, which may include the user's home.
         settings["claudeMdExcludes"] = [
             str(folder / name) for folder in access.checkout.parents for name in INHERITED
         ]
         arguments = ["-p", "--output-format=stream-json", "--verbose", "--strict-mcp-config"]
-        arguments += [f"--settings={json.dumps(settings)}", *[f"--model={spec.model}"] * bool(spec.model)]
+        arguments.append(f"--settings={json.dumps(settings)}")
+        if spec.model:
+            arguments.append(f"--model={spec.model}")
         arguments += [f"--plugin-dir={folder}" for folder in access.plugins]
         if access.writes:
-            arguments += ["--permission-mode=acceptEdits", f"--allowedTools={WORKING}"]
+            # No other mode lets it write .vscode/, .npmrc and the like. Its shell could write them anyway.
+            arguments += ["--permission-mode=bypassPermissions", f"--allowedTools={WORKING}"]
             arguments.append(f"--allowedTools={WEB}" if access.web else f"--disallowedTools={WEB}")
+            variables["IS_SANDBOX"] = "1"  # without which it refuses that mode to root
         else:
             arguments += ["--permission-mode=dontAsk", f"--tools={READING}"]
-        return Launch(arguments, {**SETTINGS, "ANTHROPIC_BASE_URL": spec.endpoint})
+        return Launch(arguments, variables, {key_variable: access.connection.key})
 
     def read(self, event: Event, record: Record) -> None:
         match event["type"].text:
@@ -78,6 +86,35 @@ class Claude:
 
     def finish(self, outcome: Outcome, record: Record) -> None:
         """Its final record has said all."""
+
+
+def _provider(spec: AgentSpec, url: str) -> tuple[dict[str, str], str]:
+    """The variables that choose the provider, and the name of the one that takes the key."""
+    service = spec.service
+    cloud = service.cloud if service and not service.is_mantle else None
+    chosen = dict.fromkeys(
+        ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"], "0"
+    )
+    is_bearer = spec.key_variable in BEARER_VARIABLES
+    if cloud is None:
+        chosen["ANTHROPIC_BASE_URL"] = url
+        if spec.login:
+            return chosen, "CLAUDE_CODE_OAUTH_TOKEN"
+        return chosen, "ANTHROPIC_AUTH_TOKEN" if is_bearer else "ANTHROPIC_API_KEY"
+    if cloud.name == "bedrock":
+        chosen |= {"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": url}
+        return chosen | {"AWS_REGION": cloud.region or ""}, "AWS_BEARER_TOKEN_BEDROCK"
+    if cloud.name == "vertex":
+        chosen |= {
+            "CLAUDE_CODE_USE_VERTEX": "1",
+            "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1",
+            "ANTHROPIC_VERTEX_BASE_URL": url,
+            "ANTHROPIC_VERTEX_PROJECT_ID": cloud.project or "",
+            "CLOUD_ML_REGION": cloud.region or "",
+        }
+        return chosen, "ANTHROPIC_AUTH_TOKEN"
+    chosen |= {"CLAUDE_CODE_USE_FOUNDRY": "1", "ANTHROPIC_FOUNDRY_BASE_URL": url}
+    return chosen, "ANTHROPIC_FOUNDRY_AUTH_TOKEN" if is_bearer else "ANTHROPIC_FOUNDRY_API_KEY"
 
 
 def _finish(step: Step, block: Event, record: Record) -> None:

@@ -1,6 +1,8 @@
 import json
 import re
+from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 from apps.providers.agents.program import Access, Launch, skills_read_by
 from apps.providers.agents.records import Event, Record, Step, Tokens, transcript_events
@@ -30,7 +32,10 @@ env_key = "{key}"
 wire_api = "responses"
 request_max_retries = 2
 stream_max_retries = 1
+[model_providers.configured.query_params]
 """
+CONFIGURED = 'model_provider = "configured"'
+PROTECTED = (".git", ".agents", ".codex")  # read-only in its own sandbox, unless they are named
 STATUS = re.compile(r"status:? (\d{3})\b")
 NOT_TOOLS = ("agent_message", "reasoning", "error", "todo_list")
 
@@ -39,22 +44,28 @@ class Codex:
     gives_dollars = False
 
     def launch(self, spec: AgentSpec, access: Access) -> Launch:
+        connection, is_at_openai = access.connection, not (spec.base_url or spec.cloud)
         config = CONFIG.format(
             search="live" if access.web else "disabled",
-            choice='model_provider = "configured"' if spec.base_url else "",
+            choice=f"openai_base_url = {_quoted(connection.url)}" if is_at_openai else CONFIGURED,
             key=KEY_VARIABLE,
-            network=json.dumps(access.web),
-            checkout=json.dumps(str(access.checkout), ensure_ascii=False),
+            network=json.dumps(access.network),
+            checkout=_quoted(str(access.checkout)),
             trust="trusted" if access.writes else "untrusted",  # whether .codex/config.toml applies
         )
-        if spec.base_url:
-            config += PROVIDER.format(url=json.dumps(spec.base_url, ensure_ascii=False), key=KEY_VARIABLE)
-        # Its own sandbox cannot be relied on to start inside another.
-        own = "workspace-write" if access.writes else "read-only"
-        arguments = ["exec", "--json", "--skip-git-repo-check"]
-        arguments += [f"--sandbox={'danger-full-access' if access.isolated else own}"]
-        arguments += [*[f"--model={spec.model}"] * bool(spec.model), "-"]
-        return Launch(arguments, files={".codex/config.toml": config})
+        if not is_at_openai:
+            url, _, query = connection.url.partition("?")
+            config += PROVIDER.format(url=_quoted(url), key=KEY_VARIABLE)
+            config += "".join(f"{_quoted(name)} = {_quoted(value)}\n" for name, value in parse_qsl(query))
+        arguments = ["exec", "--json", "--skip-git-repo-check", *_confinement(access)]
+        if spec.model:
+            arguments.append(f"--model={spec.model}")
+        files = {".codex/config.toml": config}
+        if not connection.account:
+            return Launch([*arguments, "-"], keys={KEY_VARIABLE: connection.key}, files=files)
+        tokens = {**connection.account, "access_token": connection.key, "refresh_token": ""}
+        login = {"tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()}
+        return Launch([*arguments, "-"], files={**files, ".codex/auth.json": json.dumps(login)})
 
     def read(self, event: Event, record: Record) -> None:
         item = event["item"]
@@ -94,6 +105,19 @@ class Codex:
 
     def finish(self, outcome: Outcome, record: Record) -> None:
         """Its final record has said all."""
+
+
+def _quoted(text: str) -> str:
+    """A JSON string is a TOML string too."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _confinement(access: Access) -> list[str]:
+    if not access.own_sandbox:
+        return ["--sandbox=danger-full-access"]
+    if not access.writes:
+        return ["--sandbox=read-only"]
+    return ["--sandbox=workspace-write", *(f"--add-dir={access.checkout / name}" for name in PROTECTED)]
 
 
 def _step(item: Event) -> Step:

@@ -23,10 +23,12 @@ class Command:
     gives_dollars = True
 
     def launch(self, spec: AgentSpec, access: Access) -> Launch:
-        settings = dict.fromkeys(ADDRESS_VARIABLES, spec.base_url) if spec.base_url else {}
-        if spec.model:
-            settings["OVERGRAFT_MODEL"] = spec.model
-        return Launch(spec.command[1:], settings)
+        settings = {"OVERGRAFT_MODEL": spec.model} if spec.model else {}
+        keys = {}
+        if access.connection.url:
+            settings |= dict.fromkeys(ADDRESS_VARIABLES, access.connection.url)
+            keys = dict.fromkeys([KEY_VARIABLE, spec.api_key_env or KEY_VARIABLE], access.connection.key)
+        return Launch(spec.command[1:], settings, keys)
 
     def read(self, event: Event, record: Record) -> None:
         keys = dict(event.items())

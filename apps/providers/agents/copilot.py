@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from apps.providers.agents.program import SKILL_FILE, Access, Launch
 from apps.providers.agents.records import Event, Record, Step, Tokens, transcript_events
@@ -16,22 +15,27 @@ class Copilot:
     def launch(self, spec: AgentSpec, access: Access) -> Launch:
         arguments = ["--output-format=json", "--no-ask-user", "--no-auto-update", "--allow-all-tools"]
         arguments += ["--disable-builtin-mcps", f"--secret-env-vars={GITHUB_KEY},{PROVIDER_KEY}"]
-        arguments += [f"--model={spec.model}"] * bool(spec.model)
-        arguments += ["--allow-all-paths"] * access.isolated
+        if spec.model:
+            arguments.append(f"--model={spec.model}")
+        if not access.own_sandbox:
+            arguments.append("--allow-all-paths")
         arguments += [f"--plugin-dir={folder}" for folder in access.plugins]
         if not access.writes:
             arguments.append("--available-tools=view,grep,rg,glob")
         else:
-            arguments.append("--allow-all-urls" if access.web else "--excluded-tools=web_fetch,web_search")
-        settings = {}
-        if spec.base_url:
-            is_anthropic = urlsplit(spec.base_url).hostname == "api.anthropic.com"
-            settings = {
-                "COPILOT_OFFLINE": "true",
-                "COPILOT_PROVIDER_BASE_URL": spec.base_url,
-                "COPILOT_PROVIDER_TYPE": "anthropic" if is_anthropic else "openai",
-            }
-        return Launch(arguments, settings, {".copilot/settings.json": json.dumps({"disableAllHooks": True})})
+            if access.network:
+                arguments.append("--allow-all-urls")
+            if not access.web:
+                arguments.append("--excluded-tools=web_fetch,web_search")
+        files = {".copilot/settings.json": json.dumps({"disableAllHooks": True})}
+        if (service := spec.service) is None:
+            return Launch(arguments, keys={GITHUB_KEY: access.connection.key}, files=files)
+        settings = {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": access.connection.url,
+            "COPILOT_PROVIDER_TYPE": service.api,
+        }
+        return Launch(arguments, settings, {PROVIDER_KEY: access.connection.key}, files)
 
     def read(self, event: Event, record: Record) -> None:
         data = event["data"]

@@ -1,62 +1,74 @@
-"""The one credential that an agent is given: a key from the environment, or the user's login.
+"""The one credential behind an agent's requests: a key, a cloud account, or the user's login.
 
-A login goes without its refresh token. A refresh in a throwaway home would sign the user out of the real one.
+A login's refresh token is never read. A refresh here would sign the user out of their own program.
 """
 
-import json
 import os
 import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 
 from apps.core.errors import OutageError
-from apps.providers.agents import codex, command, copilot
-from apps.providers.agents.records import Event, events
+from apps.providers.agents.program import Connection
+from apps.providers.agents.records import Event, event_of
 from apps.providers.agents.spec import AgentSpec
+from apps.providers.clouds import Service, is_model_call, missing_key, service_in_environment
 from apps.providers.keys import key_named
 from apps.providers.model import ModelError
+from apps.providers.signers import Signer
+from apps.sandbox import Request, with_key
 
 CLAUDE_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
-NO_KEY = "none"  # for a server of the user's own that asks for none; the programs insist on something
+CHATGPT_URL = "https://chatgpt.com/backend-api/codex"
 SIGN_IN = {
     "claude": f"Start `claude` to sign in, or set {CLAUDE_TOKEN} to what `claude setup-token` prints",
     "codex": 'Run `codex login`, with cli_auth_credentials_store = "file" in its config.toml',
-    "copilot": f"A login in the system's keychain is not read: drop `login` and set {copilot.GITHUB_KEY}",
+    "copilot": "A login in the system's keychain is not read: drop `login` and set COPILOT_GITHUB_TOKEN",
 }
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Credential:
-    variables: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[str, str] = field(default_factory=dict)  # in its home
-    secrets: tuple[str, ...] = ()  # within those files
+    connection: Connection  # as the program would use it without a relay
+    signer: Signer | None = field(default=None, repr=False)  # without one, the key replaces the relay's token
+    is_account: bool = False  # it can do more than ask a model, such as make keys or start machines
+
+    def sign(self, request: Request) -> Mapping[str, str]:
+        """The headers that the relay adds."""
+        if self.is_account and not is_model_call(request.method, request.url):
+            return {}
+        if self.signer:
+            return self.signer.headers(request.method, request.url, request.body)
+        return with_key(self.connection.key)(request)
 
 
 def credential_for(spec: AgentSpec) -> Credential:
     """Raises ModelError, or OutageError for a login that has expired, as it may in the middle of a run."""
     if spec.login:
-        found = {"claude": _claude_login, "codex": _codex_login, "copilot": _copilot_login}[spec.name]()
+        found = {"claude": _claude_login, "codex": _codex_login, "copilot": _copilot_login}[spec.name](spec)
         if found is None:
             raise ModelError(f"No current {spec.title} login was found. {SIGN_IN[spec.name]}.")
         return found
-    if spec.command and not spec.base_url:
-        return Credential()
-    key = key_named(spec.key_variable or "")
-    if not key and (spec.api_key_env or not spec.base_url):
-        login = "" if spec.base_url else ", or add `login: true` to use your subscription"
-        raise ModelError(f"{spec.title} has no key. Set {spec.key_variable}{login}.")
-    if spec.command:
-        variables = filter(None, [command.KEY_VARIABLE, spec.api_key_env])
-        return Credential(dict.fromkeys(variables, key or NO_KEY))
-    names = {
-        "claude": "ANTHROPIC_API_KEY",
-        "codex": codex.KEY_VARIABLE,
-        "copilot": copilot.PROVIDER_KEY if spec.base_url else copilot.GITHUB_KEY,
-    }
-    return Credential({names[spec.name]: key or NO_KEY})
+    if spec.follows_environment:
+        service_in_environment()  # raises if its variables are incomplete
+    service, variable = spec.service, spec.key_variable
+    key = key_named(variable) if variable else ""
+    # A server of the user's own may ask for no key.
+    if variable and not key and (spec.api_key_env or not spec.base_url):
+        if spec.base_url or spec.cloud:
+            raise ModelError(f"{spec.title} has no key. {missing_key(variable)}")
+        raise ModelError(
+            f"{spec.title} has no key. Set {variable}, or add `login: true` to use your subscription."
+        )
+    if service:
+        return _at_service(service, key)
+    return Credential(Connection(spec.base_url or "", key))
+
+
+def _at_service(service: Service, key: str) -> Credential:
+    return Credential(Connection(service.url, key), service.signer(), is_account=service.key_variable is None)
 
 
 def obstacle(spec: AgentSpec) -> str | None:
@@ -67,30 +79,39 @@ def obstacle(spec: AgentSpec) -> str | None:
     return None
 
 
-def _claude_login() -> Credential | None:
+def _claude_login(spec: AgentSpec) -> Credential | None:
     login = _saved("CLAUDE_CONFIG_DIR", ".claude", ".credentials.json")["claudeAiOauth"]
-    given = os.environ.get(CLAUDE_TOKEN, "").strip()
+    given = key_named(CLAUDE_TOKEN)
     if not given and 0 < login["expiresAt"].count < time.time() * 1000:
         raise OutageError(f"The Claude Code login has expired. {SIGN_IN['claude']}.")
     token = given or login["accessToken"].text
-    return Credential({CLAUDE_TOKEN: token}) if token else None
+    return Credential(Connection(spec.endpoint, token), is_account=True) if token else None
 
 
-def _codex_login() -> Credential | None:
-    saved = _saved("CODEX_HOME", ".codex", "auth.json")["tokens"]
-    tokens = {name: saved[name].text for name in ("id_token", "access_token", "account_id")}
-    if not tokens["access_token"]:
+def _codex_login(spec: AgentSpec) -> Credential | None:
+    saved = _saved("CODEX_HOME", ".codex", "auth.json")
+    tokens, key = saved["tokens"], saved["OPENAI_API_KEY"].text
+    if key and (saved["auth_mode"].text == "apikey" or not tokens["access_token"].text):
+        return Credential(Connection(spec.endpoint, key))  # from `codex login --with-api-key`
+    if not tokens["access_token"].text:
         return None
-    login = {"tokens": {**tokens, "refresh_token": ""}, "last_refresh": datetime.now(UTC).isoformat()}
-    return Credential(files={".codex/auth.json": json.dumps(login)}, secrets=tuple(tokens.values()))
+    # Codex reads the plan from the ID token's claims. Without its signature, that token proves nothing.
+    unsigned = tokens["id_token"].text.rpartition(".")[0] + ".unsigned"
+    account = {"id_token": unsigned, "account_id": tokens["account_id"].text}
+    return Credential(Connection(CHATGPT_URL, tokens["access_token"].text, account))
 
 
-def _copilot_login() -> Credential | None:
+def _copilot_login(spec: AgentSpec) -> Credential | None:
     config = _saved("COPILOT_HOME", ".copilot", "config.json")
-    tokens = dict(config["copilotTokens"].items() or config["copilot_tokens"].items())
     user = config["lastLoggedInUser"] if config["lastLoggedInUser"].value else config["last_logged_in_user"]
-    token = tokens.get(f"{user['host'].text}:{user['login'].text}", Event(None)).text
-    return Credential({copilot.GITHUB_KEY: token}) if token else None
+    host = user["host"].text
+    if host and host.rstrip("/") != "https://github.com":
+        raise ModelError("Copilot CLI is signed in to GitHub Enterprise. Only github.com logins can be used.")
+    for section in ("authTokens", "copilotTokens", "copilot_tokens"):  # the newest spelling first
+        entry = config[section][f"{host}:{user['login'].text}"]
+        if token := entry["token"].text or entry.text:
+            return Credential(Connection("", token))
+    return None
 
 
 def _saved(variable: str, folder: str, name: str) -> Event:
@@ -98,4 +119,4 @@ def _saved(variable: str, folder: str, name: str) -> Event:
         text = (Path(os.environ.get(variable) or Path.home() / folder) / name).read_text("utf-8-sig")
     except (OSError, UnicodeError):
         text = ""
-    return next(events([re.sub(r"(?m)^\s*//.*", "", text)]), Event(None))  # Copilot heads it with a comment
+    return event_of(re.sub(r"(?m)^\s*//.*", "", text))  # Copilot heads it with a comment

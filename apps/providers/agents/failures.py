@@ -11,6 +11,7 @@ from apps.sandbox import Outcome
 
 LONGEST_QUOTE = 300
 UNREACHED_PATIENCE = 20
+UNREACHED = "relay cannot reach"  # its status is the relay's own
 AWAY = re.compile(
     r"rate.?limit|usage limit|hit your .{0,20}limit|overloaded|high demand|at capacity|server.error"
     r"|unable to connect|could not connect|connection (?:error|refused|reset|failed)|ECONN|ENOTFOUND"
@@ -21,7 +22,7 @@ UNPAID = re.compile(
     r"insufficient_quota|quota exceeded|current quota|credit.balance|billing|API usage limits|spend_limit",
     re.IGNORECASE,
 )
-# A login is passed without its refresh token, so Codex reports its expiry as a refresh that failed.
+# A login is used without its refresh token, so Codex reports its expiry as a refresh that failed.
 EXPIRED = re.compile(
     r"(?:token|login|session|key)(?: included in the request)?[ _](?:has |is )?expired|ExpiredToken"
     r"|token could not be refreshed|failed to refresh token",
@@ -46,7 +47,8 @@ def patience(spec: AgentSpec, record: Record) -> float:
     """Seconds to wait for an outage to end. Waiting mends no account, expired token or wrong address."""
     if _needs_a_person(record):
         return 0
-    was_reached = record.status or record.steps or not spec.base_url
+    has_answered = record.status and UNREACHED not in record.error
+    was_reached = has_answered or record.steps or not spec.base_url
     return min(spec.outage_minutes * 60, math.inf if was_reached else UNREACHED_PATIENCE)
 
 
@@ -75,7 +77,7 @@ def installation(spec: AgentSpec) -> str:
 
 
 def _credential_fix(spec: AgentSpec) -> str:
-    return f"{SIGN_IN[spec.name]}." if spec.login else f"Check the key in {spec.key_variable}."
+    return f"{SIGN_IN[spec.name]}." if spec.login else f"Check {spec.credential}."
 
 
 def _fix(spec: AgentSpec, record: Record, said: str) -> str:

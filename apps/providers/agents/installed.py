@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from apps.core.files import remove
@@ -15,6 +15,7 @@ from apps.providers.waiting import turn_at
 from apps.sandbox import Call, Sandbox, installations
 
 ON_THIS_MACHINE = ("bubblewrap", "worktree")  # other sandboxes have an image, which must hold the agent
+PROBE_TIMEOUT = 60
 UNPACKED = "COPILOT_PKG_CACHE_HOME"
 
 
@@ -50,6 +51,19 @@ def locate(spec: AgentSpec, sandbox: Sandbox, private: Sequence[Path], watcher: 
         return Installed(program, mounts)
     unpacked = _unpack(Installed(program, mounts), sandbox, private, watcher)
     return Installed(program, [*mounts, unpacked], {UNPACKED: str(unpacked)})
+
+
+def uses_own_sandbox(
+    spec: AgentSpec, installed: Installed, sandbox: Sandbox, place: Call, watcher: Watcher
+) -> bool:
+    """Only in a plain worktree, since a program's own sandbox cannot be relied on to start inside another."""
+    if sandbox.name != "worktree":
+        return False
+    if spec.name != "codex":
+        return True
+    # Codex's needs user namespaces. Where they are blocked, it would fail every command and report success.
+    probe = replace(place, command=[installed.program, "sandbox", "--", "true"], timeout=PROBE_TIMEOUT)
+    return sandbox.run(probe, watcher.check).failure(PROBE_TIMEOUT) is None
 
 
 def _unpack(copilot: Installed, sandbox: Sandbox, private: Sequence[Path], watcher: Watcher) -> Path:

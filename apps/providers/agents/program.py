@@ -15,21 +15,33 @@ READER = re.compile(r"\b(?:cat|sed|head|tail|nl|less|more|bat|awk)\b[^|;&]*")
 
 
 @dataclass(frozen=True)
+class Connection:
+    """Where the program sends its requests, and what it sends as its key."""
+
+    url: str  # empty for a program that finds its own way, or needs none
+    key: str = field(repr=False)
+    account: Mapping[str, str] = field(default_factory=dict, repr=False)  # the rest of a ChatGPT login
+
+
+@dataclass(frozen=True)
 class Access:
     checkout: Path
+    connection: Connection
     writes: bool  # may edit files and run commands
     web: bool  # may use its web tools
-    isolated: bool  # Overgraft's sandbox confines it, so its own is not needed
+    network: bool  # its commands may reach some host
+    own_sandbox: bool  # nothing else confines it, and its own sandbox can start
     plugins: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
 class Launch:
-    """The prompt goes on stdin. Nothing here is secret."""
+    """The prompt goes on stdin. Other users of the machine can see the arguments and the settings."""
 
     arguments: Sequence[str]
     settings: Mapping[str, str] = field(default_factory=dict)  # environment variables
-    files: Mapping[str, str] = field(default_factory=dict)  # in its home
+    keys: Mapping[str, str] = field(default_factory=dict, repr=False)  # secret environment variables
+    files: Mapping[str, str] = field(default_factory=dict, repr=False)  # in its home
 
 
 class Program(Protocol):

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,10 +14,10 @@ from apps.core.text import storable
 from apps.providers.agents.claude import Claude
 from apps.providers.agents.codex import Codex
 from apps.providers.agents.command import Command
+from apps.providers.agents.connecting import connected
 from apps.providers.agents.copilot import Copilot
-from apps.providers.agents.credentials import credential_for
 from apps.providers.agents.failures import explain, is_outage, patience
-from apps.providers.agents.installed import locate
+from apps.providers.agents.installed import locate, uses_own_sandbox
 from apps.providers.agents.output import OutputReader
 from apps.providers.agents.prices import price_of
 from apps.providers.agents.program import Access, Program
@@ -77,25 +77,32 @@ def run_agent(
 
 def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: Watcher) -> Session:
     program = Command() if spec.name == "command" else PROGRAMS[spec.name]
-    credential = credential_for(spec)
     installed = locate(spec, sandbox, place.private, watcher)
-    plugins = [place.checkout / folder for folder in task.plugins]
-    access = Access(place.checkout, task.writes, task.web, sandbox.name != "worktree", plugins)
-    launch = program.launch(spec, access)
-    # Not among the call's variables, whose values are masked wherever they are printed.
-    settings = [f"{name}={value}" for name, value in {**installed.settings, **launch.settings}.items()]
-    with _home({**launch.files, **credential.files}) as home:
+    with connected(spec, sandbox, place) as (call, connection), _home() as home:
+        access = Access(
+            place.checkout,
+            connection,
+            writes=task.writes,
+            web=task.web,
+            network=place.network or bool(place.hosts),
+            own_sandbox=uses_own_sandbox(spec, installed, sandbox, place, watcher),
+            plugins=[place.checkout / folder for folder in task.plugins],
+        )
+        launch = program.launch(spec, access)
+        for name, text in launch.files.items():
+            write_atomically(home / name, text.encode(), 0o600)
+        # Not among the call's variables, whose values are masked wherever they are printed.
+        settings = [f"{name}={value}" for name, value in {**installed.settings, **launch.settings}.items()]
         reader = OutputReader(program, lambda record: _may_end(task, program, home, record))
         call = replace(
-            place,
+            call,
             command=["env", *settings, installed.program, *launch.arguments],
             timeout=spec.timeout,
             stdin=storable(task.prompt).encode(),
-            variables={**place.variables, **credential.variables},
+            variables={**place.variables, **launch.keys},
             mounts=[*place.mounts, *installed.mounts],
-            network=place.network or bool(spec.endpoint),
             home=home,
-            secrets=credential.secrets,
+            secrets=[connection.key, *connection.account.values()],
             until=reader.feed,
         )
         started = time.monotonic()
@@ -108,7 +115,7 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
     ended_early = bool(task.is_answered and task.is_answered(record) and not record.succeeded)
     crash = "" if record.succeeded or ended_early else explain(spec, record, outcome)
     cost = record.dollars if spec.command else _cost(record, crash)
-    return Session(record, cost, seconds, outcome.secrets, ended_early, crash, outcome.log)
+    return Session(record, cost, seconds, outcome.secrets, ended_early, crash, outcome.log, outcome.refused)
 
 
 def _may_end(task: Task, program: Program, home: Path, record: Record) -> bool:
@@ -128,14 +135,12 @@ def _cost(record: Record, crash: str) -> float | None:
 
 
 @contextmanager
-def _home(files: Mapping[str, str]) -> Iterator[Path]:
+def _home() -> Iterator[Path]:
     """Numbered, so that what a killed process left, a login included, goes with the next call."""
     with free_slot(data_folder() / "agents", "home") as home:
         remove(home)
         home.mkdir(mode=0o700)
         try:
-            for name, text in files.items():
-                write_atomically(home / name, text.encode(), 0o600)
             yield home
         finally:
             remove(home)
