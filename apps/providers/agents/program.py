@@ -36,7 +36,7 @@ class Access:
 
 @dataclass(frozen=True)
 class Launch:
-    """The prompt goes on stdin. Other users of the machine can see the arguments and the settings."""
+    """The prompt goes on stdin. Other users of the machine can see the arguments."""
 
     arguments: Sequence[str]
     settings: Mapping[str, str] = field(default_factory=dict)  # environment variables

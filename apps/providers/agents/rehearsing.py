@@ -26,13 +26,18 @@ class StartError(ModelError):
 def rehearse_agent(spec: AgentSpec, sandbox: Sandbox, place: Call, watcher: Watcher) -> str:
     """Returns the version that the program prints, if any. Raises StartError, or another ModelError."""
     installed = locate(spec, sandbox, place.private, watcher)
-    settings = [f"{name}={value}" for name, value in installed.settings.items()]
     if spec.command:
         files = [word for word in spec.command[1:] if word.startswith("/") and os.path.isfile(word)]  # noqa: PTH113
         command = ["sh", "-c", LOOK_FOR, "sh", installed.program, *files]
     else:
-        command = ["env", *settings, installed.program, "--version"]
-    call = replace(place, command=command, timeout=TIMEOUT, mounts=[*place.mounts, *installed.mounts])
+        command = [installed.program, "--version"]
+    call = replace(
+        place,
+        command=command,
+        timeout=TIMEOUT,
+        mounts=[*place.mounts, *installed.mounts],
+        settings={**place.settings, **installed.settings},
+    )
     outcome = sandbox.run(call, watcher.check)
     if failure := outcome.failure(TIMEOUT):
         fix = installation(spec) if outcome.status == 127 else ""

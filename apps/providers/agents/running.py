@@ -91,15 +91,14 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
         launch = program.launch(spec, access)
         for name, text in launch.files.items():
             write_atomically(home / name, text.encode(), 0o600)
-        # Not among the call's variables, whose values are masked wherever they are printed.
-        settings = [f"{name}={value}" for name, value in {**installed.settings, **launch.settings}.items()]
         reader = OutputReader(program, lambda record: _may_end(task, program, home, record))
         call = replace(
             call,
-            command=["env", *settings, installed.program, *launch.arguments],
+            command=[installed.program, *launch.arguments],
             timeout=spec.timeout,
             stdin=storable(task.prompt).encode(),
             variables={**place.variables, **launch.keys},
+            settings={**place.settings, **installed.settings, **launch.settings},
             mounts=[*place.mounts, *installed.mounts],
             home=home,
             secrets=[connection.key, *connection.account.values()],

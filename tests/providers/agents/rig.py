@@ -8,7 +8,7 @@ from apps.providers.agents.spec import AgentSpec
 from apps.sandbox import Call, bubblewrap, choose_sandbox
 from apps.targets.participants import Participant
 from tests.needs import missing
-from tests.providers.watchers import Watching
+from tests.providers.watchers import Recorder
 from tests.repositories import Checkout
 
 PROGRAMS = Path(__file__).parents[3] / ".cache/agents/node_modules/.bin"
@@ -34,7 +34,7 @@ class Rig:
         self.checkout = Checkout.create(self.root, {"README.md": "Hello", **(files or {})})
         place = Call([], self.root, 0, private=[self.home], **call)
         task = task or Task("Do the task", writes=True)
-        return run_agent(spec_of(settings), task, choose_sandbox(sandbox), lambda: place, Watching())
+        return run_agent(spec_of(settings), task, choose_sandbox(sandbox), lambda: place, Recorder())
 
 
 def spec_of(settings) -> AgentSpec:

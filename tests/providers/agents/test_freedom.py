@@ -12,7 +12,7 @@ from apps.sandbox import Call, bubblewrap, choose_sandbox
 from tests.agent_server import MODELS, Shell, Think, UseSkill, Write, agent_server
 from tests.needs import missing
 from tests.providers.agents.rig import PROGRAMS, doing, spec_of
-from tests.providers.watchers import Watching
+from tests.providers.watchers import Recorder
 
 pytestmark = pytest.mark.system
 
@@ -87,7 +87,7 @@ def test_a_plugins_skill_is_loaded_as_a_plugin(rig, agent):
 def test_a_rehearsal_starts_the_program_without_a_key(rig, agent):
     place = Call([], rig.home, 0)
 
-    version = rehearse_agent(spec_of({"agent": agent}), choose_sandbox("auto"), place, Watching())
+    version = rehearse_agent(spec_of({"agent": agent}), choose_sandbox("auto"), place, Recorder())
 
     assert agent in version.lower()
 
@@ -99,4 +99,4 @@ def test_a_rehearsal_names_a_script_that_the_sandbox_cannot_see(rig, tmp_path):
     spec = spec_of({"agent": {"command": ["sh", str(tmp_path / "mine.sh")]}})
 
     with pytest.raises(StartError, match=r"mine\.sh is not in the sandbox: add it to mounts"):
-        rehearse_agent(spec, choose_sandbox("bubblewrap"), Call([], rig.home, 0), Watching())
+        rehearse_agent(spec, choose_sandbox("bubblewrap"), Call([], rig.home, 0), Recorder())
