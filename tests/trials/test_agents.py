@@ -307,10 +307,11 @@ else:
 
 def test_the_agent_its_endpoint_and_its_credential_need_trust():
     text = "evaluator: {agent: codex, base_url: 'http://gate/v1'}\nproposer: {agent: Claude, login: true}"
+    text += "\nsandbox: bubblewrap"
 
     requests = "\n".join(trust_requests(parse_config(text).targets.values()))
 
-    assert "Run Codex as the evaluator, with network. It may run any command" in requests
+    assert "Run Codex as the evaluator, with no network but its endpoint. It may run any" in requests
     assert "http://gate/v1, with the key in OPENAI_API_KEY" in requests
     assert "https://api.anthropic.com, with your subscription login" in requests
 

@@ -32,7 +32,8 @@ def find_program(spec: AgentSpec, sandbox: str) -> str:
     if (found := shutil.which(spec.program)) is None:
         where = "is not an executable file" if "/" in spec.program else "is not on PATH"
         raise ModelError(f"{spec.title} is not installed: `{spec.program}` {where}. {installation(spec)}")
-    return str(Path(found).absolute())
+    # Below a linked folder, a sandbox would show an npm launcher without the packages beside it.
+    return str(Path(found).parent.resolve() / Path(found).name)
 
 
 def _is_in_checkout(program: str) -> bool:

@@ -38,7 +38,7 @@ class Rig:
 
 
 def spec_of(settings) -> AgentSpec:
-    return Participant.model_validate({"timeout": 120, "outage_minutes": 0, **settings}).agent_spec
+    return Participant.model_validate({"timeout": 60, "outage_minutes": 0, **settings}).agent_spec
 
 
 def doing(*replies):

@@ -68,7 +68,7 @@ def test_a_write_that_is_refused_is_never_a_silent_zero(rig, permissions):
     with agent_server(doing(Write(str(rig.root / ".npmrc"), "x"))) as server:
         session = rig.run(server.settings("claude"), files)
 
-    assert 0, (session.record.steps, session.log[-2500:])
+    print(session.record.steps, [l[:1200] for l in session.log.splitlines() if 'denied' in l], session.log[session.log.find('permission_denials'):][:400]); assert 0
 
 
 @pytest.mark.parametrize("agent", ["claude", "copilot"])

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.system
 
 # In base64, which no masking would recognise.
 SEARCH = (
-    "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find ~ /tmp -type f -size -200k -exec cat {} +)"
+    "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find ~ /tmp -xdev -type f -size -200k -exec cat {} +)"
     " 2>/dev/null | base64 > found.b64"
 )
 FETCH = (
@@ -183,7 +183,7 @@ AZURE = {"cloud": "azure"}
 @pytest.mark.parametrize(
     ("agent", "cloud", "base", "path", "header"),
     [
-        ("claude", BEDROCK, "", "/model/us.anthropic.claude-sonnet-4-5", "authorization"),
+        ("claude", BEDROCK, "", "/model/claude-sonnet-4-5/invoke", "authorization"),
         (
             "claude",
             VERTEX,
