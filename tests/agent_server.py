@@ -171,21 +171,31 @@ WIRES = {  # by how the path ends
 
 
 @contextmanager
-def agent_server(script):
-    """The server has `requests`, its conversations, and `settings(agent)` for overgraft.yaml."""
+def agent_server(script, pages=None):
+    """The server has `requests`, its conversations, and `settings(agent)` for overgraft.yaml.
+
+    `pages` are its JSON answers to GET, by how the path ends.
+    """
 
     class Handler(QuietHandler):
+        def do_GET(self):  # noqa: N802
+            path = self.path.partition("?")[0]
+            found = [page for ending, page in (pages or {}).items() if path.endswith(ending)]
+            if found:
+                return self.respond(200, found[0], {"Content-Type": "application/json"})
+            return self.respond(426 if self.headers["Upgrade"] else 404, {})
+
         def do_POST(self):  # noqa: N802
             body = self.rfile.read(int(self.headers["Content-Length"]))
             path = self.path.partition("?")[0]
             wires = [wire for endings, wire in WIRES.items() if path.endswith(endings)]
+            headers = {name.lower(): value for name, value in self.headers.items()}
             if not wires:
                 return self.respond(404, {})
             is_packed = self.headers["Content-Encoding"] == "zstd"  # as Codex sends it to ChatGPT
             request = json.loads(ZstdDecompressor().stream_reader(body).read() if is_packed else body)
             text, (wire, result_mark) = json.dumps(request), wires[0]
             key = self.headers["x-api-key"] or (self.headers["Authorization"] or "").removeprefix("Bearer ")
-            headers = {name.lower(): value for name, value in self.headers.items()}
             conversation = Conversation(text, text.count(result_mark), key, self.path, headers, body)
             server.requests.append(conversation)
             reply = script(conversation)

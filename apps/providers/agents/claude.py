@@ -10,6 +10,8 @@ from apps.sandbox import Outcome
 
 READING = "Read,Glob,Grep"
 WORKING = f"{READING},Bash,Edit,Write,NotebookEdit,Skill,Task"
+WRITING = ("Write", "Edit", "NotebookEdit")
+FORBIDDEN = "denied by your permission settings"  # a `deny` rule, which holds on the user's machine too
 WEB = "WebFetch,WebSearch"
 SKILL_LOADED = re.compile(r"Base directory for this skill: .*/(.+)")
 INHERITED = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**")
@@ -139,6 +141,16 @@ def _end(result: Event, record: Record) -> None:
     record.output, record.dollars = result["result"].text, result["total_cost_usd"].amount
     said = record.output or " ".join(each.text for each in result["errors"]) or result["subtype"].text
     record.error, record.status = "" if record.succeeded else said, result["api_error_status"].count
+    record.are_dollars_guessed = any(
+        usage["costBasis"].text == "unknown" for _, usage in result["modelUsage"].items()
+    )
+    for denial in result["permission_denials"]:
+        step = record.steps.get(denial["tool_use_id"].text)
+        if step and step.tool in WRITING and FORBIDDEN not in step.result:
+            record.fault = (
+                f"needed a person's leave to write {denial['tool_input']['file_path'].text or 'a file'}. "
+                "Look for `ask` or `disableBypassPermissionsMode` under `permissions` in its settings"
+            )
     record.tokens = {}
     for model, usage in result["modelUsage"].items():
         read, written = usage["cacheReadInputTokens"].count, usage["cacheCreationInputTokens"].count

@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import parse_qsl
@@ -10,11 +11,15 @@ from apps.providers.agents.spec import AgentSpec
 from apps.sandbox import Outcome
 
 KEY_VARIABLE = "CODEX_API_KEY"
+# Plugins and apps are off because it would fetch their catalogues from GitHub and ChatGPT at each start.
 CONFIG = """\
 approval_policy = "never"
 check_for_update_on_startup = false
 web_search = "{search}"
 {choice}
+[features]
+plugins = false
+apps = false
 [analytics]
 enabled = false
 [shell_environment_policy]
@@ -45,9 +50,10 @@ class Codex:
 
     def launch(self, spec: AgentSpec, access: Access) -> Launch:
         connection, is_at_openai = access.connection, not (spec.base_url or spec.cloud)
+        choice = f"openai_base_url = {_quoted(connection.url)}" if is_at_openai else CONFIGURED
         config = CONFIG.format(
             search="live" if access.web else "disabled",
-            choice=f"openai_base_url = {_quoted(connection.url)}" if is_at_openai else CONFIGURED,
+            choice=choice if connection.url else "",
             key=KEY_VARIABLE,
             network=json.dumps(access.network),
             checkout=_quoted(str(access.checkout)),
@@ -117,7 +123,11 @@ def _confinement(access: Access) -> list[str]:
         return ["--sandbox=danger-full-access"]
     if not access.writes:
         return ["--sandbox=read-only"]
-    return ["--sandbox=workspace-write", *(f"--add-dir={access.checkout / name}" for name in PROTECTED)]
+    folders = [access.checkout / name for name in PROTECTED if not (access.checkout / name).is_symlink()]
+    for folder in folders:
+        with suppress(FileExistsError):
+            folder.mkdir()  # it protects a missing one even when that is named
+    return ["--sandbox=workspace-write", *(f"--add-dir={folder}" for folder in folders if folder.is_dir())]
 
 
 def _step(item: Event) -> Step:

@@ -14,14 +14,13 @@ from apps.core.errors import OutageError
 from apps.providers.agents.program import Connection
 from apps.providers.agents.records import Event, event_of
 from apps.providers.agents.spec import AgentSpec
-from apps.providers.clouds import Service, is_model_call, missing_key, service_in_environment
+from apps.providers.clouds import KEYS_PAGE, Service, is_model_call, service_in_environment
 from apps.providers.keys import key_named
 from apps.providers.model import ModelError
 from apps.providers.signers import Signer
 from apps.sandbox import Request, with_key
 
 CLAUDE_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
-CHATGPT_URL = "https://chatgpt.com/backend-api/codex"
 SIGN_IN = {
     "claude": f"Start `claude` to sign in, or set {CLAUDE_TOKEN} to what `claude setup-token` prints",
     "codex": 'Run `codex login`, with cli_auth_credentials_store = "file" in its config.toml',
@@ -57,11 +56,10 @@ def credential_for(spec: AgentSpec) -> Credential:
     key = key_named(variable) if variable else ""
     # A server of the user's own may ask for no key.
     if variable and not key and (spec.api_key_env or not spec.base_url):
-        if spec.base_url or spec.cloud:
-            raise ModelError(f"{spec.title} has no key. {missing_key(variable)}")
-        raise ModelError(
-            f"{spec.title} has no key. Set {variable}, or add `login: true` to use your subscription."
-        )
+        fix = f"Set {variable}, or have an admin enter it under {KEYS_PAGE}"
+        if not spec.base_url and not spec.cloud:
+            fix += ", or add `login: true` to use your subscription"
+        raise ModelError(f"{spec.title} has no key. {fix}.")
     if service:
         return _at_service(service, key)
     return Credential(Connection(spec.base_url or "", key))
@@ -95,10 +93,9 @@ def _codex_login(spec: AgentSpec) -> Credential | None:
         return Credential(Connection(spec.endpoint, key))  # from `codex login --with-api-key`
     if not tokens["access_token"].text:
         return None
-    # Codex reads the plan from the ID token's claims. Without its signature, that token proves nothing.
-    unsigned = tokens["id_token"].text.rpartition(".")[0] + ".unsigned"
-    account = {"id_token": unsigned, "account_id": tokens["account_id"].text}
-    return Credential(Connection(CHATGPT_URL, tokens["access_token"].text, account))
+    # With this login Codex asks ChatGPT where to send its requests, so it cannot be given a relay's address.
+    account = {name: tokens[name].text for name in ("id_token", "account_id")}
+    return Credential(Connection("", tokens["access_token"].text, account))
 
 
 def _copilot_login(spec: AgentSpec) -> Credential | None:

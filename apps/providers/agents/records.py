@@ -38,6 +38,7 @@ class Record:
     tokens: dict[str, Tokens] = field(default_factory=dict)  # by request, since programs repeat them
     output: str = ""
     dollars: float | None = None  # as the program gives them
+    are_dollars_guessed: bool = False  # Claude Code makes up a price for a model that it does not know
     succeeded: bool = False  # by its final record: exit statuses mislead
     error: str = ""  # the latest that it has not recovered from
     status: int = 0  # that error's HTTP status

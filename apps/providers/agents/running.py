@@ -19,7 +19,7 @@ from apps.providers.agents.copilot import Copilot
 from apps.providers.agents.failures import explain, is_outage, patience
 from apps.providers.agents.installed import locate, uses_own_sandbox
 from apps.providers.agents.output import OutputReader
-from apps.providers.agents.prices import price_of
+from apps.providers.agents.prices import cost_of
 from apps.providers.agents.program import Access, Program
 from apps.providers.agents.records import Record
 from apps.providers.agents.spec import AgentName, AgentSpec
@@ -91,7 +91,7 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
         launch = program.launch(spec, access)
         for name, text in launch.files.items():
             write_atomically(home / name, text.encode(), 0o600)
-        reader = OutputReader(program, lambda record: _may_end(task, program, home, record))
+        reader = OutputReader(program, lambda record: _may_end(spec, task, program, home, record))
         call = replace(
             call,
             command=[installed.program, *launch.arguments],
@@ -112,25 +112,19 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
     record.output = without_reasoning(record.output)
     _mask(record, outcome)
     ended_early = bool(task.is_answered and task.is_answered(record) and not record.succeeded)
-    crash = "" if record.succeeded or ended_early else explain(spec, record, outcome)
-    cost = record.dollars if spec.command else _cost(record, crash)
+    has_finished = (record.succeeded or ended_early) and not record.fault
+    crash = "" if has_finished else explain(spec, record, outcome)
+    was_turned_away = crash and not (spec.command or record.tokens or record.steps or record.dollars)
+    cost = 0.0 if was_turned_away else cost_of(spec, record)
     return Session(record, cost, seconds, outcome.secrets, ended_early, crash, outcome.log, outcome.refused)
 
 
-def _may_end(task: Task, program: Program, home: Path, record: Record) -> bool:
+def _may_end(spec: AgentSpec, task: Task, program: Program, home: Path, record: Record) -> bool:
     """Only once the cost is known too: an unknown one would switch off the run's dollar budget."""
-    if not task.is_answered or not task.is_answered(record):
-        return False
+    if spec.command or not task.is_answered or not task.is_answered(record):
+        return False  # somebody's own program may report more of its cost at any time
     program.read_transcripts(home, record)
-    tokens = record.tokens.values()
-    return price_of(tokens) is not None if program.gives_dollars else bool(tokens)
-
-
-def _cost(record: Record, crash: str) -> float | None:
-    if record.dollars is not None:
-        return record.dollars
-    was_turned_away = crash and not record.tokens and not record.steps
-    return 0.0 if was_turned_away else price_of(record.tokens.values())
+    return cost_of(spec, record) is not None if program.gives_dollars else bool(record.tokens)
 
 
 @contextmanager
@@ -150,6 +144,7 @@ def _mask(record: Record, outcome: Outcome) -> None:
         return storable(outcome.masked(text))
 
     record.output, record.error = clean(record.output), clean(record.error)
+    record.fault = clean(record.fault)
     record.skills = [*map(clean, record.skills)]
     for step in record.steps.values():
         step.tool, step.text, step.result = clean(step.tool), clean(step.text), clean(step.result)

@@ -55,6 +55,7 @@ PRODUCTS: dict[AgentName, Product] = {
         loads_plugins=True,
     ),
 }
+CHATGPT_HOSTS = ("chatgpt.com", "*.chatgpt.com")
 GITHUB_HOSTS = ("api.github.com", "*.githubcopilot.com")
 # Somebody's own program is taken to follow the conventions that most agents share.
 ANY_PROGRAM = Product("The agent command", "", "", "", (".agents/skills",), ("AGENTS.md",))
@@ -125,6 +126,8 @@ class AgentSpec:
     @property
     def login_hosts(self) -> tuple[str, ...]:
         """Where it may go if its credential has to be inside the sandbox. Empty if that stays outside."""
+        if self.name == "codex" and self.login:
+            return CHATGPT_HOSTS
         return GITHUB_HOSTS if self.name == "copilot" and not self.service else ()
 
     @property

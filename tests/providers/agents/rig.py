@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from apps.providers.agents.installed import locate
 from apps.providers.agents.running import Task, run_agent
 from apps.providers.agents.spec import AgentSpec
 from apps.sandbox import Call, bubblewrap, choose_sandbox
@@ -26,15 +27,35 @@ class Rig:
         monkeypatch.setenv("HOME", str(self.home))
         monkeypatch.setenv("PATH", f"{PROGRAMS}:{os.environ['PATH']}")
         monkeypatch.setenv("AGENT_KEY", KEY)
-        self.variables = {name: os.environ[name] for name in ("HOME", "PATH")}
 
-    def run(self, settings, files=None, sandbox="bubblewrap", task=None, **call):
-        if sandbox == "bubblewrap" and bubblewrap.obstacle():
-            missing(bubblewrap.obstacle())
+    def run(self, keys, files=None, sandbox="bubblewrap", task=None, **call):
         self.checkout = Checkout.create(self.root, {"README.md": "Hello", **(files or {})})
         place = Call([], self.root, 0, private=[self.home], **call)
         task = task or Task("Do the task", writes=True)
-        return run_agent(spec_of(settings), task, choose_sandbox(sandbox), lambda: place, Recorder())
+        return run_agent(spec_of(keys), task, sandbox_named(sandbox), lambda: place, Recorder())
+
+    def sign_in(self, command, secret, settings=None, hosts=()):
+        """Has the program itself save a login in the home."""
+        sandbox = sandbox_named("bubblewrap")
+        installed = locate(AgentSpec(command[0]), sandbox, [self.home], Recorder())
+        call = Call(
+            [installed.program, *command[1:]],
+            self.home,
+            60,
+            stdin=secret.encode(),
+            settings={**installed.settings, **(settings or {})},
+            mounts=installed.mounts,
+            hosts=hosts,
+            home=self.home,
+        )
+        outcome = sandbox.run(call, lambda: None)
+        assert not outcome.status, outcome.log
+
+
+def sandbox_named(name):
+    if name == "bubblewrap" and bubblewrap.obstacle():
+        missing(bubblewrap.obstacle())
+    return choose_sandbox(name)
 
 
 def spec_of(settings) -> AgentSpec:

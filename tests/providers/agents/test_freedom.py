@@ -57,18 +57,15 @@ def test_codex_works_where_user_namespaces_are_blocked(rig, tmp_path, monkeypatc
     assert (session.crash, (rig.root / "made.txt").read_text()) == ("", "made\n")
 
 
-@pytest.mark.parametrize(
-    "permissions",
-    [{"ask": ["Edit(.npmrc)"]}, {"disableBypassPermissionsMode": "disable"}, {"deny": ["Edit(.npmrc)"]}],
-    ids=["ask", "no bypass", "deny"],
-)
-def test_a_write_that_is_refused_is_never_a_silent_zero(rig, permissions):
-    files = {".claude/settings.json": json.dumps({"permissions": permissions})}
+@pytest.mark.parametrize(("rule", "is_crash"), [("ask", True), ("deny", False)])
+def test_a_write_that_only_a_person_could_allow_is_a_crash(rig, rule, is_crash):
+    files = {".claude/settings.json": json.dumps({"permissions": {rule: ["Edit(.npmrc)"]}})}
 
     with agent_server(doing(Write(str(rig.root / ".npmrc"), "x"))) as server:
         session = rig.run(server.settings("claude"), files)
 
-    print(session.record.steps, [l[:1200] for l in session.log.splitlines() if 'denied' in l], session.log[session.log.find('permission_denials'):][:400]); assert 0
+    assert session.record.tool_calls[0].failed
+    assert (f"leave to write {rig.root}/.npmrc" in session.crash) == bool(session.crash) == is_crash
 
 
 @pytest.mark.parametrize("agent", ["claude", "copilot"])
@@ -80,7 +77,8 @@ def test_a_plugins_skill_is_loaded_as_a_plugin(rig, agent):
         session = rig.run(server.settings(agent), files, task=Task("Go", writes=True, plugins=["kit"]))
 
     assert [name.removeprefix("kit:") for name in session.record.skills] == ["notes"]
-    assert f"Run {rig.root}/kit/make.sh" in server.requests[-1].text
+    root = f"{rig.root}/kit" if agent == "claude" else "${CLAUDE_PLUGIN_ROOT}"  # Copilot leaves it as it is
+    assert f"Run {root}/make.sh" in server.requests[-1].text
 
 
 @pytest.mark.parametrize("agent", MODELS)

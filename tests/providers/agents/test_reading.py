@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.providers.agents.failures import is_outage, patience
-from apps.providers.agents.prices import price_of
 from apps.providers.agents.program import skills_read_by
-from apps.providers.agents.records import Event, Record, Tokens, events
+from apps.providers.agents.records import Event, Record, events
 from apps.providers.agents.running import PROGRAMS
 from apps.providers.agents.spec import AgentSpec
 from tests.needs import shared
@@ -98,11 +97,3 @@ def test_how_long_an_outage_is_waited_out(error, status, seconds):
 
     assert is_outage(record)
     assert patience(AgentSpec("codex", base_url="http://127.0.0.1:1"), record) == seconds
-
-
-def test_an_unknown_price_is_not_zero():
-    known = Tokens("gpt-4.1", 1000, 50)
-
-    assert price_of([known]) == pytest.approx(0.0024)
-    assert price_of([known, Tokens("my-own-model", 10, 1)]) is None
-    assert price_of([]) is None

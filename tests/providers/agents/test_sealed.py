@@ -2,16 +2,24 @@
 
 import base64
 import json
-import subprocess
 from contextlib import contextmanager
 
 import pytest
 
 from apps.providers import clouds
-from apps.providers.agents import credentials, spec
+from apps.providers.agents import codex, spec
+from apps.sandbox import host_of
 from tests.agent_server import MODELS, Shell, agent_server
 from tests.model_server import QuietHandler, serving
 from tests.providers.agents.rig import KEY, doing
+from tests.providers.cloud_accounts import (
+    AWS_SECRET,
+    AWS_SESSION,
+    aws_account,
+    google_account,
+    is_signed,
+    token_server,
+)
 from tests.repositories import Checkout
 
 pytestmark = pytest.mark.system
@@ -21,9 +29,13 @@ SEARCH = (
     "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find ~ /tmp -xdev -type f -size -200k -exec cat {} +)"
     " 2>/dev/null | base64 > found.b64"
 )
-FETCH = (
-    "python3 -c \"import urllib.request as r; print(r.urlopen('{}', timeout=20).read())\" 2>&1 | tail -n 1"
-)
+FETCH = """python3 -c "from urllib.request import *; print(urlopen('{}').read())" 2>&1 | tail -n 1"""
+ASK = """\
+import json, os, urllib.request
+url, body = os.environ["OVERGRAFT_BASE_URL"], json.dumps({"model": os.environ["OVERGRAFT_MODEL"]})
+headers = {"x-api-key": os.environ["AGENT_KEY"]}
+urllib.request.urlopen(urllib.request.Request(f"{url}/chat/completions", body.encode(), headers))
+"""
 
 
 @contextmanager
@@ -61,13 +73,9 @@ def test_a_command_finds_no_key_and_reaches_only_the_listed_server(rig, agent):
 
 
 def test_an_agent_command_is_sealed_too(rig):
-    script = f"""{SEARCH}; {FETCH}
-python3 -c "import os, urllib.request as r
-r.urlopen(r.Request(os.environ['OVERGRAFT_BASE_URL'] + '/chat/completions', b'{{\\"model\\": \\"$OVERGRAFT_MODEL\\"}}',
-    {{'x-api-key': os.environ['AGENT_KEY']}}))" """
     with second_server() as other, agent_server(doing()) as server:
-        agent = {"command": ["sh", "-c", script.replace("'{}'", repr(other.address))]}
-        session = rig.run(server.settings("copilot") | {"agent": agent})
+        agent = {"command": ["sh", "-c", f"{SEARCH}; {FETCH.format(other.address)}; python3 ask.py"]}
+        session = rig.run(server.settings("copilot") | {"agent": agent}, {"ask.py": ASK})
 
     (request,) = server.requests
     assert not session.crash
@@ -136,25 +144,66 @@ def test_claude_codes_login_stays_outside(rig, monkeypatch):
     assert KEY not in found(rig)
 
 
-def test_codexs_chatgpt_login_stays_outside(rig, monkeypatch):
+def test_codexs_chatgpt_login_goes_inside_and_can_reach_only_its_hosts(rig, monkeypatch):
     claims = {"https://api.openai.com/auth": {"chatgpt_plan_type": "plus", "chatgpt_account_id": "account-1"}}
     encoded = base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=")
-    tokens = {"id_token": f"e30.{encoded}.SIGNATURE", "access_token": KEY, "account_id": "account-1"}
+    tokens = {"id_token": f"e30.{encoded}.signed", "access_token": KEY, "account_id": "account-1"}
     Checkout(rig.home).write({".codex/auth.json": json.dumps({"tokens": tokens})})
-    with agent_server(doing(Shell(SEARCH))) as server:
-        monkeypatch.setattr(credentials, "CHATGPT_URL", f"{server.address}/backend-api/codex")
+    routing = dict.fromkeys(["workspace_backend_origin", "account_routing_override"], "NO_CONSTRAINT")
+    pages = {"/accounts/check": {"accounts": [{"id": "account-1", **routing}]}}
+    with second_server() as other, agent_server(doing(Shell(FETCH.format(other.address))), pages) as server:
+        addresses = (
+            f'chatgpt_base_url = "{server.address}/backend-api"\nopenai_base_url = "{server.address}/codex"\n'
+        )
+        monkeypatch.setattr(codex, "CONFIG", addresses + codex.CONFIG)
+        monkeypatch.setattr(spec, "CHATGPT_HOSTS", [host_of(server.address)])
         session = rig.run({"agent": "codex", "model": MODELS["codex"], "login": True})
 
-    first = server.requests[0]
-    assert (session.crash, session.refused) == ("", ())
-    assert (first.path, first.key) == ("/backend-api/codex/responses", KEY)
-    assert first.headers["chatgpt-account-id"] == "account-1"
-    assert KEY not in found(rig)
-    assert ".SIGNATURE" not in found(rig)
+    assert (session.crash, session.refused, other.requests) == ("", (), [])
+    assert (server.requests[0].key, server.requests[0].headers["chatgpt-account-id"]) == (KEY, "account-1")
+
+
+def test_the_login_that_copilot_saves_is_read_and_can_reach_only_its_hosts(rig, monkeypatch):
+    token, pages = "gho_" + "d" * 36, {}
+    with second_server() as other, agent_server(doing(Shell(FETCH.format(other.address))), pages) as server:
+        model = {
+            "id": "gpt-5.5",
+            "name": "GPT",
+            "vendor": "OpenAI",
+            "version": "1",
+            "object": "model",
+            "preview": False,
+            "supported_endpoints": ["/chat/completions"],
+            "model_picker_enabled": True,
+            "policy": {"state": "enabled"},
+        }
+        model["capabilities"] = {
+            "type": "chat",
+            "family": "gpt-5.5",
+            "object": "model_capabilities",
+            "tokenizer": "o200k_base",
+            "limits": {
+                "max_prompt_tokens": 100_000,
+                "max_output_tokens": 8000,
+                "max_context_window_tokens": 128_000,
+            },
+            "supports": {"tool_calls": True, "streaming": True},
+        }
+        pages["/user"] = {"login": "me", "id": 1, "chat_enabled": True, "endpoints": {"api": server.address}}
+        pages["/models"] = {"data": [model]}
+        github = dict.fromkeys(["COPILOT_DEBUG_GITHUB_API_URL", "COPILOT_API_URL"], server.address)
+        monkeypatch.setattr(spec, "GITHUB_HOSTS", [host_of(server.address)])
+        Checkout(rig.home).write({".copilot/settings.json": '{"storeTokenPlaintext": true}'})
+        rig.sign_in(["copilot", "login", "--with-token"], token, settings=github, hosts=spec.GITHUB_HOSTS)
+        session = rig.run({"agent": "copilot", "model": "gpt-5.5", "login": True}, settings=github)
+
+    assert "authTokens" in (rig.home / ".copilot/config.json").read_text()
+    assert (session.crash, other.requests) == ("", [])
+    assert server.requests[0].key == token
 
 
 def test_a_key_that_codex_saved_as_its_login_is_read(rig, monkeypatch):
-    subprocess.run(["codex", "login", "--with-api-key"], input=KEY.encode(), env=rig.variables, check=True)
+    rig.sign_in(["codex", "login", "--with-api-key"], KEY)
     with agent_server(doing()) as server:
         monkeypatch.setattr(spec.AgentSpec, "endpoint", f"{server.address}/v1")
         session = rig.run({"agent": "codex", "model": MODELS["codex"], "login": True})
@@ -176,7 +225,6 @@ def test_claude_code_takes_a_gateway_and_its_bearer_token_from_the_environment(r
 
 
 BEDROCK = {"cloud": "bedrock", "region": "us-east-1"}
-VERTEX = {"cloud": "vertex", "region": "global", "project": "mine"}
 AZURE = {"cloud": "azure"}
 
 
@@ -184,13 +232,6 @@ AZURE = {"cloud": "azure"}
     ("agent", "cloud", "base", "path", "header"),
     [
         ("claude", BEDROCK, "", "/model/claude-sonnet-4-5/invoke", "authorization"),
-        (
-            "claude",
-            VERTEX,
-            "/v1",
-            "/v1/projects/mine/locations/global/publishers/anthropic/",
-            "authorization",
-        ),
         ("claude", AZURE, "/anthropic", "/anthropic/v1/messages", "x-api-key"),
         ("codex", AZURE, "/openai?api-version=preview", "/openai/responses?api-version=preview", "api-key"),
         ("copilot", AZURE, "/openai/v1", "/openai/v1/chat/completions", "api-key"),
@@ -204,3 +245,29 @@ def test_each_cloud_gets_its_own_kind_of_request(rig, agent, cloud, base, path, 
     assert server.requests[-1].path.startswith(path)
     assert server.requests[-1].headers[header].removeprefix("Bearer ") == KEY
     assert session.cost_usd > 0
+
+
+def test_an_aws_account_signs_outside_the_sandbox(rig, monkeypatch):
+    aws_account(monkeypatch)
+    with agent_server(doing(Shell(SEARCH))) as server:
+        session = rig.run(server.settings("claude") | BEDROCK | {"api_key_env": None})
+
+    assert not session.crash
+    assert [
+        is_signed("POST", each.path, each.headers, each.body, "us-east-1") for each in server.requests
+    ] == [True] * 2
+    assert not [secret for secret in (AWS_SECRET, AWS_SESSION) if secret in found(rig)]
+
+
+def test_claude_codes_own_variables_choose_vertex(rig, monkeypatch, tmp_path):
+    with token_server() as tokens, agent_server(doing()) as server:
+        google_account(monkeypatch, tmp_path, tokens)
+        monkeypatch.setenv("CLAUDE_CODE_USE_VERTEX", "1")
+        monkeypatch.setenv("CLOUD_ML_REGION", "global")
+        monkeypatch.setenv("ANTHROPIC_VERTEX_PROJECT_ID", "shop")
+        monkeypatch.setenv("ANTHROPIC_VERTEX_BASE_URL", f"{server.address}/v1")
+        session = rig.run({"agent": "claude", "model": MODELS["claude"]})
+
+    assert not session.crash
+    assert server.requests[-1].path.startswith("/v1/projects/shop/locations/global/publishers/anthropic/")
+    assert server.requests[-1].key.startswith("made-up-token-")
