@@ -29,6 +29,8 @@ from tests.projects import SKILL
 KEY = "dummy-key-0123456789"
 STAND_IN = """\
 import glob, json, os, sys, time
+if "--version" in sys.argv:
+    sys.exit(print("2.1.0"))
 prompt = sys.stdin.read()
 def emit(**event):
     print(json.dumps(event), flush=True)
