@@ -1,7 +1,8 @@
 """An agent in the place of a model: it is asked a question, and may only read."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,6 +23,8 @@ class AgentModel:
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     network: bool = False
     hosts: Sequence[str] = ()
+    # In place of the empty folder, for a program that is a file of the repository.
+    checkout: Callable[[], AbstractContextManager[Call]] | None = None
 
     def answer(
         self, instructions: str, prompts: Sequence[str], watcher: Watcher, finished: Finished | None = None
@@ -32,8 +35,16 @@ class AgentModel:
         return [finished[index] for index in range(len(prompts))]
 
     def _ask(self, prompt: str, watcher: Watcher) -> Reply:
+        with (self.checkout or self._empty_folder)() as place:
+            session = run_agent(self.spec, Task(prompt), self.sandbox, lambda: place, watcher)
+        if session.crash:
+            raise ModelError(session.crash)
+        return Reply(session.record.output, session.cost_usd, seconds=session.seconds)
+
+    @contextmanager
+    def _empty_folder(self) -> Iterator[Call]:
         with tempfile.TemporaryDirectory(prefix="overgraft-question-") as folder:
-            place = Call(
+            yield Call(
                 [],
                 Path(folder).resolve(),
                 self.spec.timeout,
@@ -43,7 +54,3 @@ class AgentModel:
                 hosts=self.hosts,
                 private=[Path.home().resolve(), data_folder()],
             )
-            session = run_agent(self.spec, Task(prompt), self.sandbox, lambda: place, watcher)
-        if session.crash:
-            raise ModelError(session.crash)
-        return Reply(session.record.output, session.cost_usd, seconds=session.seconds)

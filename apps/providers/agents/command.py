@@ -36,6 +36,10 @@ class Command:
             record.answer_size += len(event.line) + 1
             if record.answer_size <= LONGEST_ANSWER:
                 record.answer_lines.append(event.line.removesuffix("\r"))
+            else:
+                record.cut_off(
+                    f"printed more than an answer may hold, which is {LONGEST_ANSWER:,} characters"
+                )
             return
         if ran := event["ran"].text:
             failed = bool(event["exit_code"].value)
@@ -55,8 +59,5 @@ class Command:
         record.answer_lines.clear()
         record.say(record.output)
         record.succeeded = not outcome.status and not outcome.timed_out
-        if record.has_gap or record.has_unknown_cost:
+        if record.has_gap or outcome.timed_out or record.has_unknown_cost:
             record.dollars = None
-        if record.has_gap or record.answer_size > LONGEST_ANSWER:
-            record.succeeded = False
-            record.fault = f"printed more than an answer may hold, which is {LONGEST_ANSWER:,} characters"

@@ -3,13 +3,14 @@
 import math
 import re
 
-from apps.core.text import one_line, shorten
+from apps.core.text import listed, one_line, shorten
 from apps.providers.agents.credentials import SIGN_IN
 from apps.providers.agents.records import Record
 from apps.providers.agents.spec import AgentSpec
 from apps.sandbox import Outcome
 
 LONGEST_QUOTE = 300
+MOST_HOSTS = 5
 UNREACHED_PATIENCE = 20
 UNREACHED = "relay cannot reach"  # its status is the relay's own
 AWAY = re.compile(
@@ -53,6 +54,13 @@ def patience(spec: AgentSpec, record: Record) -> float:
 
 
 def explain(spec: AgentSpec, record: Record, outcome: Outcome) -> str:
+    cause = _cause(spec, record, outcome)
+    if outcome.refused:
+        cause += f" It was kept from {listed(outcome.refused, MOST_HOSTS)}, which `network` does not list."
+    return outcome.masked(cause)
+
+
+def _cause(spec: AgentSpec, record: Record, outcome: Outcome) -> str:
     said = shorten(one_line(record.error), LONGEST_QUOTE).rstrip(".")
     if record.fault:
         return f"{spec.title} {record.fault}."

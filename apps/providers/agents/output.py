@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 from apps.providers.agents.program import Program
 from apps.providers.agents.records import Record, event_of
-from apps.sandbox import Outcome
 
-LONGEST_LINE = 32_000_000
+MOST_BYTES = 200_000_000
 
 
 class OutputReader:
@@ -15,34 +14,27 @@ class OutputReader:
 
     def __init__(self, program: Program, is_done: Callable[[Record], bool]) -> None:
         self._program, self._is_done = program, is_done
-        self._line, self._started, self._was_fed = bytearray(), time.monotonic(), False
-        self.record = Record()
+        self._record, self._line, self._size = Record(), bytearray(), 0
+        self._started = time.monotonic()
 
     def feed(self, chunk: bytes) -> bool:
-        self._was_fed = True
+        self._size += len(chunk)
+        if self._size > MOST_BYTES:
+            self._record.cut_off(f"printed more than {MOST_BYTES:,} bytes")
+            return True
         *ends, rest = chunk.split(b"\n")
         for end in ends:
-            self._extend(end)
+            self._line += end
             self._end_line()
-        self._extend(rest)
-        return bool(ends) and self._is_done(self.record)
+        self._line += rest
+        return self._record.has_gap or (bool(ends) and self._is_done(self._record))
 
-    def close(self, outcome: Outcome) -> Record:
-        if not self._was_fed:  # a remote sandbox hands the output over only at the end
-            self.feed(outcome.stdout.encode())
-            self.record.has_gap |= outcome.overflowed
+    def close(self) -> Record:
         if self._line:
             self._end_line()
-        return self.record
-
-    def _extend(self, part: bytes) -> None:
-        if len(self._line) <= LONGEST_LINE:
-            self._line += part
+        return self._record
 
     def _end_line(self) -> None:
-        self.record.seconds = time.monotonic() - self._started
-        if len(self._line) > LONGEST_LINE:
-            self.record.has_gap = True
-        else:
-            self._program.read(event_of(self._line.decode(errors="replace")), self.record)
+        self._record.seconds = time.monotonic() - self._started
+        self._program.read(event_of(self._line.decode(errors="replace")), self._record)
         self._line.clear()

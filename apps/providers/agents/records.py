@@ -44,7 +44,7 @@ class Record:
     status: int = 0  # that error's HTTP status
     fault: str = ""  # completes "The agent ...", when its surroundings spoilt the session
     seconds: float = 0  # from the program's start until its latest line
-    has_gap: bool = False  # some of its output was too long to read
+    has_gap: bool = False  # it printed too much, so it was stopped and the rest is missing
     # These three are for a program that answers in plain lines, and reports its cost in parts.
     answer_lines: list[str] = field(default_factory=list)
     answer_size: int = 0
@@ -66,6 +66,9 @@ class Record:
     def think(self, text: str) -> None:
         if text.strip():
             self.add("", Step("", text, is_reasoning=True))
+
+    def cut_off(self, fault: str) -> None:
+        self.has_gap, self.fault = True, fault
 
     def invoke(self, skill: str) -> None:
         if skill and skill not in self.skills:

