@@ -23,6 +23,9 @@ from tests.serving import serving
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
+# Without uv on PATH, each test that builds a project's environment would download it.
+os.environ["PATH"] += f"{os.pathsep}{Path(__file__).parents[1] / '.tools/bin'}"
+
 
 def pytest_collection_modifyitems(config, items):
     """On PostgreSQL, a test that opens no database would only repeat `make test`."""
