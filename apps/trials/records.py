@@ -73,6 +73,11 @@ class RecordedMark:
     def passed(self) -> bool:
         return self.score >= 1
 
+    @property
+    def failed(self) -> bool:
+        """One without weight, such as a skipped test, is no failure."""
+        return not self.passed and bool(self.weight)
+
 
 @dataclass(frozen=True)
 class TrialRecord:
@@ -146,7 +151,7 @@ def _with_few_entries(record: TrialRecord) -> TrialRecord:
     for mark in record.marks:
         if len(mark.parts) > MOST_PARTS:
             notes.append(f"The results of {len(mark.parts) - MOST_PARTS:,} tests were left out.")
-            failures_first = sorted(mark.parts, key=lambda part: part.passed)
+            failures_first = sorted(mark.parts, key=lambda part: not part.failed)
             marks.append(replace(mark, parts=failures_first[:MOST_PARTS]))
         else:
             marks.append(mark)

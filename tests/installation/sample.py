@@ -7,6 +7,7 @@ from pathlib import Path
 from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
 from apps.accounts import tokens as api_tokens
 from apps.accounts.roles import Role
@@ -93,6 +94,15 @@ def work() -> None:
 def _from_elsewhere(repository: Repository, say: Say) -> None:
     """Records that only a model or another server would bring about."""
     keys.store("SAMPLE_API_KEY", "made-up-key", "http://127.0.0.1/unused", ADMIN)
+    repository.examinations.create(
+        cases="evals/tasks.jsonl",
+        commit="0" * 40,
+        subject=say("change"),
+        committed_at=timezone.now(),
+        reason="still-fails",
+        detail=say("change-detail"),
+        log=say("change-log"),
+    )
     Proof.objects.create(run=repository.runs.get(kind="comparison"), key="wording", version="0")
     DraftCase.objects.create(repository=repository, content={"input": say("drafted"), "expected": "w1"})
     Rejection.objects.create(repository=repository, text=say("rejected"), reason="It hides an instruction.")

@@ -13,8 +13,9 @@ def write(path, content):
 """
 
 
-def with_agent(project, script, **config):
+def with_agent(project, script, concurrency=1, **config):
     program = project.root.parent / "agent.py"
     program.write_text(PRELUDE + script)
-    project.configure(evaluator={"agent": {"command": [*PYTHON, str(program)]}, "noisy": False}, **config)
+    agent = {"command": [*PYTHON, str(program)]}
+    project.configure(evaluator={"agent": agent, "noisy": False, "concurrency": concurrency}, **config)
     return project

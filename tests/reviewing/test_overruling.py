@@ -162,11 +162,11 @@ def test_bad_input_is_refused_with_its_cause_and_a_viewer_may_only_read(build, a
     refused = {
         "Write the comment first": {"text": " "},
         "2,000 characters": {"text": "x" * 2001},
-        "Say why": {"overrule": "", "score": "0"},
-        "as a number": {"overrule": "", "score": "none", "text": "Why"},
-        "finite": {"overrule": "", "score": "nan", "text": "Why"},
-        "between 0 and 1": {"overrule": "", "score": "7", "text": "Why"},
-        "own score": {"overrule": "", "score": "1", "text": "Why"},
+        "Say why": {"score": "0"},
+        "as a number": {"score": "none", "text": "Why"},
+        "finite": {"score": "nan", "text": "Why"},
+        "between 0 and 1": {"score": "7", "text": "Why"},
+        "own score": {"score": "1", "text": "Why"},
     }
 
     for cause, fields in refused.items():

@@ -15,12 +15,12 @@ from apps.experiments.models import Run
 from apps.experiments.report.trial_page import diff_lines
 from apps.operations.backups import archive
 from apps.repos.objects import LINK, Blob
-from apps.trials import record_files, records, trial
+from apps.trials import record_files, records, runner, trial
 from apps.trials.models import cases_of
 from apps.trials.recording import files_of
 from apps.trials.records import RecordedMark, RecordedStep, TrialRecord, longest_allowed, pack, unpack
-from apps.trials.remote.messages import decode, encode
-from apps.trials.types import BatchResult, TrialRequest
+from apps.trials.remote import forget
+from apps.trials.types import TrialRequest
 from tests.model_server import model_server
 from tests.privacy.test_secrets import KEYS
 from tests.reviewing.agents import with_agent
@@ -91,12 +91,15 @@ def test_a_command_and_a_plain_answer_need_no_file_and_a_models_assertions_get_o
     assert [mark.passed for mark in record_of(run.trials.get(case_id="t")).marks] == [True, False]
 
 
-def test_records_travel_in_a_workers_answer():
-    batch = BatchResult(records={"t": pack(TrialRecord(task="Go"))}, crash_record=pack(TrialRecord(log="é")))
+def test_records_arrive_in_the_answers_of_other_slots(build, monkeypatch):
+    cases = [{"id": word, "input": word, "expected": "done"} for word in ("één", "two")]
+    project, arrived = with_agent(build(cases=cases), "ran('make'); print('done')", concurrency=2), []
+    monkeypatch.setattr(runner, "forget", lambda calls: arrived.extend(calls) or forget(calls))
 
-    arrived = decode(BatchResult, encode(BatchResult, batch))
+    run = project.run()
 
-    assert (unpack(arrived.records["t"]).task, unpack(arrived.crash_record).log) == ("Go", "é")
+    assert len(arrived) == 2
+    assert {record_of(row).task.strip() for row in run.trials.all()} == {"één", "two"}
 
 
 def test_what_does_not_fit_is_cut_from_the_longest_texts_and_says_so(monkeypatch):

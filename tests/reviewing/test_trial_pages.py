@@ -6,9 +6,13 @@ import re
 import pytest
 from django.urls import reverse
 
+from apps.experiments.models import Run
+from apps.jobs import runner
 from apps.trials.models import Trial
 from tests.accounts.members import browser_of, member
 from tests.experiments.test_comparing import compare
+from tests.experiments.test_sides import CASES, STRONG, WEAK, knower, subject
+from tests.model_server import model_server
 from tests.projects import SKILL, word_cases
 from tests.reviewing.agents import with_agent
 
@@ -137,3 +141,16 @@ def test_trials_of_different_cases_do_not_stand_side_by_side(build, admin_client
     first, second = build().run().trials.all()[:2]
 
     assert admin_client.get(f"{first.get_absolute_url()}beside/{second.pk}/").status_code == 404
+
+
+def test_sides_that_differ_by_their_model_are_named_so(build, admin_client):
+    with model_server(knower) as server:
+        project = build(cases=CASES[:1], evaluator=subject(server))
+        url = reverse("experiments:measure", args=[project.repository.slug])
+        trust = admin_client.get(url).context["selected"].digest
+        address = admin_client.post(url, {"trust": trust, "base": "HEAD", "model": STRONG}).url
+        runner.work(Run.objects.get().job_id)
+
+    page = admin_client.get(re.search(r'href="([^"]+)">Side by side', admin_client.get(address).text)[1])
+
+    assert f"{WEAK}: failed. {STRONG}: passed." in page.text

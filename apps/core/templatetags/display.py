@@ -25,7 +25,7 @@ TONES = {
         *("unconfirmed", "undone", "interrupted", "paused", "not settled", "stopping"),
         *("REVIEW", "medium", "out of date"),
     ),
-    "info": ("running", "queued", "pending", "baseline", "measuring", "low", "pending review"),
+    "info": ("running", "queued", "pending", "baseline", "measuring", "low", "pending review", "overruled"),
 }
 
 

@@ -123,9 +123,8 @@ class TrialPage:
     @property
     def reason(self) -> str:
         """What the evaluator found, in a sentence or two."""
-        marks = [mark for mark in self.contents.record.marks if mark.weight]
-        tests = [part for mark in marks for part in mark.parts or [mark]]
-        failed = [test for test in tests if not test.passed]
+        tests = list(_counted_tests(self.contents.record.marks))
+        failed = [test for test in tests if test.failed]
         if len(tests) > 1 and failed:
             names = "; ".join(shorten(one_line(test.label), 120) for test in failed[:3])
             more = f"; and {len(failed) - 3:,} more" if len(failed) > 3 else ""
@@ -227,8 +226,16 @@ def diff_lines(rows: Sequence[str]) -> Iterator[Line]:
             return
 
 
+def _counted_tests(marks: Sequence[RecordedMark]) -> Iterator[RecordedMark]:
+    """A mark stands for itself when its parts do not explain its result, as when a test never ran."""
+    for mark in marks:
+        is_explained = mark.parts and mark.failed == any(part.failed for part in mark.parts)
+        if mark.weight:
+            yield from _counted_tests(mark.parts) if is_explained else [mark]
+
+
 def _shown_mark(mark: RecordedMark, limit: int) -> ShownMark:
-    failures_first = sorted(mark.parts, key=lambda part: part.passed)
+    failures_first = sorted(mark.parts, key=lambda part: (not part.failed, part.passed))
     return ShownMark(
         mark,
         ends_of(mark.output, limit),

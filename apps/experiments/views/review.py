@@ -143,7 +143,7 @@ def file(request: HttpRequest, slug: str, pk: int, kind: str, number: int) -> Ht
 @require_POST
 def comment(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     shown, text = _trial_page(slug, pk), request.POST.get("text", "")
-    if "overrule" in request.POST:
+    if request.POST.get("score"):
         try:
             score = float(request.POST.get("score", ""))
         except ValueError:
