@@ -4,7 +4,6 @@
 records the result, and only the process that coordinates the run calls it.
 """
 
-import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -12,18 +11,17 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 
 from apps.cases.case import Case
-from apps.cases.grading import Grade, Grader, GradingError, Observation, rubrics_of
+from apps.cases.grading import Grade, Grader, GradingError, Observation
 from apps.core.errors import InputError, OutageError
 from apps.core.numbers import total_cost
 from apps.core.secrets import mask_keys
 from apps.core.text import shorten, storable
 from apps.jobs.context import Interruption
-from apps.providers.agents.asking import AgentModel
-from apps.providers.model import Model, ModelError
-from apps.providers.registry import open_model
+from apps.providers.model import ModelError
 from apps.search import Purpose
 from apps.trials import record_files
 from apps.trials.check_command import check_mark
+from apps.trials.judging import open_judge
 from apps.trials.models import Candidate, Crash, Trial, TrialRun
 from apps.trials.recording import marks_of
 from apps.trials.records import TrialRecord, pack
@@ -190,25 +188,8 @@ class Evaluator:
         return ModelSubject(self._workspace)
 
     def _open_grader(self) -> Grader:
-        self._grader = self._grader or Grader(self._workspace.watcher, _open_judge(self._workspace))
+        self._grader = self._grader or Grader(self._workspace.watcher, open_judge(self._workspace))
         return self._grader
-
-
-def _open_judge(workspace: Workspace) -> Model | None:
-    """Without a `judge`, the subject's own model or agent grades, in a session of its own."""
-    config, target = workspace.judge, workspace.target
-    if not any(map(rubrics_of, workspace.cases)):
-        return None
-    if config.agent_spec:
-        return AgentModel(
-            config.agent_spec,
-            workspace.sandbox,
-            mounts=workspace.mounts,
-            variables={name: os.environ[name] for name in target.env if name in os.environ},
-            network=target.has_whole_network,
-            hosts=target.hosts,
-        )
-    return open_model(config.spec, workspace.watcher) if config.spec else None
 
 
 def with_log_kept(batch: BatchResult) -> BatchResult:

@@ -76,9 +76,6 @@ def _observe(task: Task, session: Session, stage: Stage) -> AgentAttempt:
         seconds=session.seconds,
         trace=as_story(trace, STORY_LIMIT),
     )
-    notes = [note] if note else []
-    if record.has_gap:
-        notes.append("Some of the agent's output was too long to read, so steps may be missing.")
     whole = TrialRecord(
         task=mask(task.prompt, session.secrets),
         answer=record.output,
@@ -90,7 +87,7 @@ def _observe(task: Task, session: Session, stage: Stage) -> AgentAttempt:
         cost_usd=session.cost_usd,
         seconds=session.seconds,
         log=session.log if session.crash else "",  # otherwise it only repeats the steps
-        notes=notes,
+        notes=[note] if note else [],
     )
     return AgentAttempt(stage, observation, trace, whole, session.secrets, session.crash)
 

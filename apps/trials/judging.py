@@ -1,0 +1,48 @@
+"""The model or agent that rules on a run's rubrics."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from apps.cases.grading import rubrics_of
+from apps.providers.agents.asking import AgentModel
+from apps.providers.agents.spec import AgentSpec
+from apps.providers.model import Model
+from apps.providers.registry import open_model
+from apps.repos.objects import list_paths
+from apps.sandbox import Call
+from apps.trials.subjects.staging import agent_checkout
+from apps.trials.workspace import Workspace
+
+
+def open_judge(workspace: Workspace) -> Model | None:
+    """Without a `judge`, the subject's own model or agent grades, in a session of its own."""
+    config = workspace.judge
+    if not any(map(rubrics_of, workspace.cases)):
+        return None
+    if config.agent_spec:
+        return _agent_judge(workspace, config.agent_spec)
+    return open_model(config.spec, workspace.watcher) if config.spec else None
+
+
+def _agent_judge(workspace: Workspace, spec: AgentSpec) -> AgentModel:
+    """It works in an empty folder, unless its own program lies in the repository."""
+    target, base = workspace.target, workspace.base_commit
+
+    @contextmanager
+    def in_checkout() -> Iterator[Call]:
+        with agent_checkout(workspace, "proposer", base) as checkout:
+            yield workspace.call([], checkout, spec.timeout)
+
+    words = {posixpath.normpath(word) for word in spec.command}
+    is_in_repository = bool(words and words.intersection(list_paths(workspace.store.git, base)))
+    return AgentModel(
+        spec,
+        workspace.sandbox,
+        mounts=workspace.mounts,
+        variables={name: os.environ[name] for name in target.env if name in os.environ},
+        network=target.has_whole_network,
+        hosts=target.hosts,
+        checkout=in_checkout if is_in_repository else None,
+    )
