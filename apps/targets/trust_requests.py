@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Iterable, Iterator
 
-from apps.environments import has_install_logins
+from apps.environments import SETUP_LOGINS, has_install_logins
 from apps.providers.agents.spec import AgentSpec
 from apps.providers.registry import credential, endpoint
 from apps.repos.trust import Narrowed
@@ -23,7 +23,7 @@ def _requests(target: Target) -> Iterator[str]:
         yield f"Run the {role} command{network}: {_shown(command)}"
     yield from (f"Run a case's check command: {_shown(command)}" for command in target.checks)
     if target.setup and has_install_logins():
-        yield "Give the set-up command your logins for package indexes and proxies"
+        yield SETUP_LOGINS
     if target.tests:
         yield from target.tests.recipe.trust_requests()
     for role, agent in target.agents.items():

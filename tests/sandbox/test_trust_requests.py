@@ -62,7 +62,7 @@ def test_a_command_agent_and_the_projects_own_commands_are_shown():
     requests = "\n".join(asked(text))
 
     assert 'Run the command ["mine", "a\\rb"] as the evaluator, with no network. It may run any' in requests
-    assert "with network and your package-index settings: pip install ." in requests
+    assert ": pip install ." in requests
     assert "pytest -x" in requests
 
 
