@@ -17,8 +17,9 @@ from apps.cases.case import Case, commits_of
 from apps.core.errors import WorkError
 from apps.core.files import require_room
 from apps.core.home import data_folder
-from apps.environments import Environment, Environments, InstallError, install_settings
+from apps.environments import SETUP_LOGINS, Environment, Environments, InstallError, install_settings
 from apps.providers.model import Watcher
+from apps.repos import trust
 from apps.repos.git import Git, GitError
 from apps.repos.models import Repository
 from apps.repos.objects import Blob, list_paths
@@ -53,6 +54,10 @@ class SetupError(WorkError):
 
 def mount_path(root: Path, mount: str) -> Path:
     return Path(os.path.normpath(root / os.path.expanduser(mount)))  # noqa: PTH111  # never raises
+
+
+def passed_variables(target: Target) -> dict[str, str]:
+    return {name: os.environ[name] for name in target.env if name in os.environ}
 
 
 def private_folders(root: Path) -> list[Path]:
@@ -97,6 +102,10 @@ class Workspace:
         self.starts = Starts(self.store, self.target)
         self.environments = self._environments()
         self.solvable: set[str] = set()  # the tasks whose real change has been seen to pass here
+        # Asked here, because the threads that make trials do not use the database.
+        self._setup_gets_logins = bool(self.target.setup) and not trust.missing(
+            run.repository, [SETUP_LOGINS]
+        )
         self._withheld: dict[tuple[str, str], Withheld] = {}  # by role and side
 
     def side_of(self, commit: str) -> "Workspace":
@@ -170,7 +179,7 @@ class Workspace:
             command,
             checkout.root,
             timeout,
-            variables=self._variables(),
+            variables=passed_variables(self.target),
             mounts=checkout.mounts,
             network=self.target.has_whole_network,
             hosts=self.target.hosts,
@@ -225,9 +234,6 @@ class Workspace:
             )
         return f" Its checkout has no {path}: the cases and the evaluator's files are kept from a {role}."
 
-    def _variables(self) -> dict[str, str]:
-        return {name: os.environ[name] for name in self.target.env if name in os.environ}
-
     def _environments(self) -> Environments | None:
         if self.target.tests is None:
             return None
@@ -236,7 +242,7 @@ class Workspace:
             self.user_root,
             self.target.tests.recipe,
             image=self.target.image,
-            variables=self._variables(),
+            variables=passed_variables(self.target),
             check=self.watcher.check,
             progress=self.watcher.progress,
         )
@@ -273,7 +279,10 @@ class Workspace:
             return
         self.watcher.progress("Running the set-up command")
         call = replace(self.call(self.target.setup, checkout, SETUP_TIMEOUT), network=True)
-        with unopened(checkout.root, self._worth_watching(commit)) as unread, install_settings(call) as call:
+        with (
+            unopened(checkout.root, self._worth_watching(commit)) as unread,
+            install_settings(call, logins=self._setup_gets_logins) as call,
+        ):
             outcome = self.sandbox.run(call, self.watcher.check)
         failure = outcome.failure(SETUP_TIMEOUT) or ""
         if failure:

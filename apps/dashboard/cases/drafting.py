@@ -20,11 +20,11 @@ from apps.jobs.models import Job
 from apps.jobs.services import submit
 from apps.repos import trust
 from apps.repos.confined import inside
-from apps.targets.drafter import drafter_of, name_of, open_drafter
 from apps.targets.pages import SelectedTarget
 from apps.targets.schema import Target
 from apps.targets.subject import subject_file
 from apps.targets.trust_requests import trust_requests
+from apps.trials.drafter import drafter_of, name_of, open_drafter
 
 DRAFTING = "experiments.draft-cases"  # the kind of its job
 MOST_AT_ONCE = 30
@@ -79,7 +79,7 @@ def draft(job: JobContext) -> None:
         return  # it was done before a crash
     job.progress(f"Waiting for {name_of(drafter)} to draft cases")
     instructions, prompt = question(kind, _text_of(repository.root, file), arguments["count"])
-    (reply,) = open_drafter(drafter, target, job).answer(instructions, [prompt], job)
+    (reply,) = open_drafter(drafter, target, repository.root, job).answer(instructions, [prompt], job)
     job.log("The cost is unknown." if reply.cost_usd is None else f"It cost ${reply.cost_usd:.4f}.")
     waiting = repository.draft_cases.filter(target=arguments["target"])
     known = [*cases_so_far(repository.root, target.cases or ""), *(each.case for each in waiting)]

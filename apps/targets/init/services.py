@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from apps.agentfiles.committed_skills import is_skill
@@ -18,15 +18,18 @@ from apps.cases.template import DEFAULT_TEMPLATE, template_fault
 from apps.core.errors import InputError
 from apps.core.files import write_atomically
 from apps.core.text import Decoded, decode, read_bytes, unix_newlines
+from apps.environments import detect
 from apps.providers.agents.spec import PRODUCTS
 from apps.providers.keys import key_named
 from apps.repos.confined import inside
 from apps.repos.content import require_content
+from apps.repos.git import Git
 from apps.targets.init.new_config import TRIGGERS_TARGET, Outline, render
 from apps.targets.init.new_target import with_target
 from apps.targets.loading import SIZE_LIMIT, UNNAMED, is_configured, load_config, parse_config
 from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.surface.edit_rules import Surface
+from apps.targets.tests_config import TestsConfig
 
 EMBEDDED_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 NEW_CASES = "evals/cases"
@@ -126,6 +129,8 @@ def write_config(root: Path, choices: Choices, sets: Sequence[EvalSet] = ()) -> 
         cases_path = _free_path(root, ".jsonl") if is_configured(root) else f"{NEW_CASES}.jsonl"
     outline = _outline(choices, str(inside(root, choices.file).relative_to(root)), cases_path, cases, sets)
     require_gradable(cases, outline.template)
+    if any(case.is_mined for case in cases):
+        outline = replace(outline, tests=project_tests(root))
     text = render(outline)
     try:
         target = parse_config(text).targets[UNNAMED]
@@ -143,6 +148,14 @@ def write_config(root: Path, choices: Choices, sets: Sequence[EvalSet] = ()) -> 
     for path, content in new_files.items():
         write_atomically(inside(root, path), content)
     return Written(list(new_files), outline, target, name, triggers_name)
+
+
+def project_tests(root: Path) -> TestsConfig | None:
+    """Worked out from HEAD's files. Nothing is run."""
+    git = Git(root)
+    head = git.commit_at("HEAD")
+    recipe = detect(git, head) if head else None
+    return TestsConfig.model_validate(recipe.as_settings()) if recipe else None
 
 
 def saved_config(root: Path) -> Decoded:

@@ -16,14 +16,13 @@ from apps.core.text import unix_newlines
 from apps.core.yamledit.entries import set_field
 from apps.core.yamledit.layout import UnsafeEditError
 from apps.core.yamledit.scalars import as_flow
-from apps.environments import detect
 from apps.providers.agents.spec import PRODUCTS
 from apps.repos.confined import inside
 from apps.repos.content import require_content
 from apps.repos.git import Git
 from apps.targets.init.new_config import Outline, keys_of, render
 from apps.targets.init.new_target import with_target
-from apps.targets.init.services import Choices, agent_advice, likely_agent, saved_config
+from apps.targets.init.services import Choices, agent_advice, likely_agent, project_tests, saved_config
 from apps.targets.loading import UNNAMED, Config, is_configured, load_config, parse_config
 from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.surface.edit_rules import Surface
@@ -133,17 +132,14 @@ def plan_for_tasks(
 
 
 def detected_tests(root: Path, file: str) -> TestsConfig | None:
-    """How the project is tested, if tasks from its history would suit the file. It runs nothing.
+    """How the project is tested, if tasks from its history would suit the file.
 
     An instruction file or a rule bears on any work in the repository, and a skill only on some.
     """
     classification = classify(file)
     if classification is None or classification.kind not in ("instructions", "rule"):
         return None
-    git = Git(root)
-    head = git.commit_at("HEAD")
-    recipe = detect(git, head) if head else None
-    return TestsConfig.model_validate(recipe.as_settings()) if recipe else None
+    return project_tests(root)
 
 
 def tasks_target(root: Path, config: Config, file: str = "") -> str | None:

@@ -9,8 +9,9 @@ from apps.core.errors import InputError
 from apps.core.text import counted, listed
 from apps.repos.erasing import lines
 from apps.repos.git import Git
-from apps.repos.objects import changed_paths
+from apps.repos.objects import changed_paths, list_paths
 from apps.targets.schema import CONFIG_PATH, Target
+from apps.targets.surface import Surface
 from apps.trials.tasks.copies import needed_copies
 from apps.trials.tasks.giveaways import given_away
 from apps.trials.tasks.steering import steering_files, tool_files
@@ -37,6 +38,13 @@ def task_warnings(git: Git, commit: str, target: Target, cases: Sequence[Case]) 
     newest = max((case for case in cases if case.is_mined), key=lambda case: case.recency, default=None)
     for path in needed_copies(git, newest.base_commit, target) if newest else ():
         yield f"The agent's own program comes with a copy of this project, which may hold answers: {path}."
+    if all(case.base_commit for case in cases):
+        editable = set(filter(Surface(target.editable).lists, list_paths(git, commit)))
+        if unseen := sorted(editable - steering_files(git, commit, target)):
+            yield (
+                f"A task brings its own {listed(unseen)}, so no change there is measured. "
+                "If such a file steers the agent, name it exactly in `editable`."
+            )
     if found := given_away(git, commit, target, cases):
         first, names = next(iter(found)), listed(list(found), MOST_NAMED)
         yield (
@@ -49,7 +57,7 @@ def unseen_changes(git: Git, base: str, other: str, target: Target, cases: Seque
     changed = changed_paths(git, base, other)
     if changed and not target.other_evaluator and are_alike_to_tasks(git, base, other, target, cases):
         yield (
-            "A task takes only instructions, rules, skills and editable prose from each side. The two sides "
+            "A task takes only the files that steer an agent from each side. The two sides "
             "have the same ones, so any difference is noise."
         )
 

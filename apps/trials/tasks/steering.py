@@ -21,7 +21,6 @@ from apps.targets.surface import TEST_FOLDERS, Harness, Surface, escaped, skill_
 OWN_FOLDERS = (AGENT_FOLDERS - {".github"}) | {".claude-plugin", ".ievo"}
 SETTINGS = (".mcp.json", "opencode.json", "opencode.jsonc")
 SAMPLE_FOLDERS = frozenset(("fixtures", "__fixtures__", "testdata", "node_modules"))
-TEMPLATE_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".xml", ".j2", ".jinja", ".tmpl", ".prompt")
 PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
 PLUGIN_PARTS = ("agents", "commands", "hooks", "output-styles", "skills")
 # These tell what later commits did, so a task keeps its own even where an instruction file imports them.
@@ -32,11 +31,12 @@ README = re.compile(r"readme(?:\.\w+)?", re.IGNORECASE)
 def steering_files(git: Git, commit: str, target: Target) -> set[str]:
     """Instruction files, rules, skills, plugins and agents' settings, with what they import or link to.
 
-    Editable files count too, but no code among them, since today's holds the tasks' answers.
+    So does what `editable` names exactly. Of what its wildcards match only prose does, since today's code
+    holds the tasks' answers.
     """
     entries = tree_entries(git, "--full-tree", commit)
     paths = {path for path in entries if not _is_fixture(path)}
-    surface = Surface(target.editable)
+    surface, named = Surface(target.editable), {pattern.removeprefix("/") for pattern in target.editable}
     folders = tuple(_steering_folders(paths))
     found = {
         path
@@ -44,7 +44,8 @@ def steering_files(git: Git, commit: str, target: Target) -> set[str]:
         if _is_for_agents(path)
         or path.startswith(folders)
         or path == target.evaluator.instructions
-        or _is_editable_guidance(path, surface)
+        or escaped(path) in named
+        or (_is_guidance(path) and surface.lists(path))
     }
     unread = set(found)
     while unread:
@@ -102,15 +103,6 @@ def _steering_folders(paths: Collection[str]) -> Iterator[str]:
     for path in paths:
         if path == PLUGIN_MANIFEST or path.endswith(f"/{PLUGIN_MANIFEST}"):
             yield from (f"{path.removesuffix(PLUGIN_MANIFEST)}{part}/" for part in PLUGIN_PARTS)
-
-
-def _is_editable_guidance(path: str, surface: Surface) -> bool:
-    """A wildcard also takes in the project's data, so a template or a setting must be named exactly."""
-    if _is_guidance(path):
-        return surface.lists(path)
-    return path.lower().endswith(TEMPLATE_SUFFIXES) and escaped(path) in [
-        pattern.removeprefix("/") for pattern in surface.editable
-    ]
 
 
 def _is_guidance(path: str) -> bool:
