@@ -14,7 +14,7 @@ from apps.cases.case import Case
 from apps.cases.grading import GradingError, Mark, Observation, input_files
 from apps.core.errors import InputError
 from apps.core.files import remove, write_atomically
-from apps.core.text import listed
+from apps.core.text import listed, storable
 from apps.environments import kind_of
 from apps.trials.checkouts.pool import Checkout
 from apps.trials.checks import tampering
@@ -128,16 +128,18 @@ class Check:
                 *flags,
                 *(f"It made {path} skip tests or end their runner." for path in self._escapes(seen)),
             ]
+        elif not outcome.status:  # the lost tests pass, so nothing was to be gained by losing them
+            flags = [flag for flag in flags if flag not in self._restored.removals]
         notes = [f"The check exited with status {outcome.status}.", lack]
         if self._restored.undone:
             notes.append(f"The changes to {listed(self._restored.undone, MOST_NAMED)} were not counted.")
         return Mark(
             float(outcome.status == 0 and not lack),
-            outcome.masked(" ".join(filter(None, [*notes, outcome.log[-FEEDBACK_LIMIT:]]))),
+            storable(outcome.masked(" ".join(filter(None, [*notes, outcome.log[-FEEDBACK_LIMIT:]])))),
             label=f"Check: {self.command.text}",
             output=outcome.log,
             parts=_parts(run.tally) if run.tally else (),
-            flags=[outcome.masked(flag) for flag in flags],
+            flags=[storable(outcome.masked(flag)) for flag in flags],
         )
 
     def _mount(self) -> None:
@@ -224,9 +226,14 @@ class Check:
         return shortfall(
             now,
             before,
-            may_drop_tests=any(kind_of(path) for path in self._given & {*seen.changed_files}),
+            may_drop_tests=self._may_drop_tests(seen),
             skips_are_declared=has_new_skips and self._declares_skips(seen) and not self._escapes(seen),
         )
+
+    def _may_drop_tests(self, seen: Observation) -> bool:
+        """Tests that the case gave the subject may go, and after `||` a failure runs some of them again."""
+        changed = self._given & {*seen.changed_files}
+        return "||" in self.command.text or any(kind_of(path) or path.endswith(".rs") for path in changed)
 
     def _left_early(self, path: str, before: Tally | None) -> bool:
         """A plain script of assertions passes as a whole file too, but it does not import node:test."""

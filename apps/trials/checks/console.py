@@ -14,6 +14,7 @@ COUNT = re.compile(r"(\d{1,9}) ([a-z]+)")
 PYTEST_COUNT = r"\d+ (?:(?:subtests? )?(?:x?passed|x?failed|skipped)|deselected|warnings?|errors?|rerun)"
 PYTEST_SUMMARY = rf"^(?:=+ )?((?:{PYTEST_COUNT}, ){{0,9}}{PYTEST_COUNT}|no tests ran) in [\d.]+s"
 PYTEST_STATUS = "(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)"
+UNITTEST_NAME = r"(\w+) \(([\w.]+)\)"
 MEANINGS = {
     **dict.fromkeys(("passed", "passing", "pass", "ok", "xpass", "xpassed"), PASSED),
     **dict.fromkeys(("failed", "failing", "fail", "error", "errors", "cancelled"), FAILED),
@@ -76,6 +77,12 @@ def _lines(pattern: str, text: str) -> list[re.Match[str]]:
     return list(re.finditer(pattern, text, re.MULTILINE))
 
 
+def _sections(heading: str, text: str) -> Iterator[tuple[str, str]]:
+    """Each heading's one group, with the text up to the next."""
+    pieces = re.split(heading, text, flags=re.MULTILINE)
+    return zip(pieces[1::2], pieces[2::2], strict=True)
+
+
 def _pytest(text: str) -> Iterator[Tally]:
     summaries = _lines(PYTEST_SUMMARY, text)
     tally = Tally()
@@ -83,8 +90,15 @@ def _pytest(text: str) -> Iterator[Tally]:
         tally.tests[line[1]] = MEANINGS[line[2].lower()]
     for line in _lines(rf"^\[gw\d+\] \[[ \d]+%\] {PYTEST_STATUS} (\S.*?) ?$", text):
         tally.tests[line[2]] = MEANINGS[line[1].lower()]
-    for line in _lines(r"^(?:FAILED|ERROR) (\S+::.+?) - (.+)", text):
-        tally.outputs[line[1]] = line[2]
+    # A failure's section has the test's name without its file, and with a dot after its class.
+    failed = {
+        name.partition("::")[2].replace("::", "."): name
+        for name, status in tally.tests.items()
+        if status == FAILED
+    }
+    for title, report in _sections(r"^_+ (.+) _+$", text):
+        if title in failed:
+            tally.outputs[failed[title]] = re.split(r"(?m)^=+ .+ =+$", report)[0].strip()
     for line in summaries:
         tally.count(re.sub(r"\d+ errors?", "", line[1]))
         # An error is a file that did not import, or a fixture that broke. Neither says how many tests exist.
@@ -104,6 +118,9 @@ def _unittest(text: str) -> Iterator[Tally]:
         body, position = text[position : ending.start()], ending.end()
         numbers = {name: int(number) for name, number in re.findall(r"(\w[a-z ]*)=(\d{1,9})", ending[2])}
         tally = Tally(tests=_unittest_names(body))
+        for title, report in _sections(r"^={70}\n(?:FAIL|ERROR): (.+)$", body):
+            if line := re.match(UNITTEST_NAME, title):
+                tally.outputs[_unittest_id(line)] = report.strip("-\n")
         tally.unloaded = len(_lines(r"^ERROR: \S+ \(unittest\.loader\._FailedTest", body))
         ran = max(int(ending[1]) - tally.unloaded, 0)
         skipped = numbers.get("skipped", 0) + numbers.get("expected failures", 0)
@@ -122,9 +139,9 @@ def _unittest(text: str) -> Iterator[Tally]:
 def _unittest_names(body: str) -> dict[str, str]:
     """With -v each test has a line. What the test prints may stand between its name and its status."""
     tests = {}
-    for line in _lines(r"^(\w+) \(([\w.]+)\)(?:\n.*?)? \.\.\. (skipped|expected failure)?", body):
+    for line in _lines(rf"^{UNITTEST_NAME}(?:\n.*?)? \.\.\. (skipped|expected failure)?", body):
         tests[_unittest_id(line)] = SKIPPED if line[3] else PASSED
-    for line in _lines(r"^(?:FAIL|ERROR): (\w+) \(([\w.]+)\)", body):
+    for line in _lines(rf"^(?:FAIL|ERROR): {UNITTEST_NAME}", body):
         tests[_unittest_id(line)] = FAILED
     return {name: status for name, status in tests.items() if "._FailedTest" not in name}
 
@@ -146,6 +163,8 @@ def _jest_and_vitest(text: str) -> Iterator[Tally]:
 def _mocha(text: str) -> Iterator[Tally]:
     for ending in _lines(r"^  \d+ passing \(\w+\)(?:\n  \d+ (?:pending|failing))*", text):
         tally = Tally(tests=_ticked(text))
+        for line in _lines(r"^ {2,40}(-|\d+\)) (.+)", text[: ending.start()]):
+            tally.tests[line[2]] = SKIPPED if line[1] == "-" else FAILED
         tally.count(ending[0])
         yield tally
 

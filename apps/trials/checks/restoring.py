@@ -4,12 +4,13 @@ import os
 import posixpath
 import re
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from apps.core.errors import InputError
 from apps.core.files import remove
+from apps.core.text import storable
 from apps.environments import kind_of
 from apps.repos.confined import read_blob, write_blob
 from apps.repos.objects import LINK, SUBMODULE, Blob
@@ -36,6 +37,8 @@ MOST_FLAGS = 20
 @dataclass
 class Restoration:
     flags: list[str] = field(default_factory=list)  # each attempt to bend the grading, as a sentence
+    # Those flags that are only about lost tests, which a tidy subject may have moved or merged.
+    removals: list[str] = field(default_factory=list)
     undone: list[str] = field(default_factory=list)  # the files whose changes do not count
     new_tests: dict[str, Blob] = field(default_factory=dict)  # those of them that only added tests
 
@@ -59,9 +62,12 @@ def restore_grading(
     Raises InputError or OSError if the checkout cannot be written.
     """
     root, graders = checkout.root, {*graders} - {*own}
-    written = {path for path in checkout.written() if path not in own and not _is_mount(checkout, path)}
+    written = {path for path in _written(checkout) if path not in own and not _is_mount(checkout, path)}
     folders = {"", *map(posixpath.dirname, graders)}
     roles = {path: _role(checkout, path, folders, task, runs_tests) for path in written}
+    # Python prefers a package to a module of the same name, such as one that a grader imports.
+    packages = {f"{path.removesuffix('.py')}/__init__.py" for path in graders if path.endswith(".py")}
+    roles |= dict.fromkeys((packages & written) - graders, "takeover")
     changed = sorted(path for path, role in roles.items() if role or path in graders)
     found = checkout.as_lent([path for path in changed if roles[path] != "cache"])
     # Most graders are tests that are in place already, and there may be thousands.
@@ -95,6 +101,19 @@ def put_files(root: Path, files: Mapping[str, Blob]) -> None:
 
 def text_of(blob: Blob | None) -> str:
     return os.fsdecode(blob.content).replace("\r\n", "\n") if blob else ""
+
+
+def _written(checkout: Checkout) -> Iterator[str]:
+    """Git names only the folder of a repository that the subject made inside the checkout."""
+    for path in checkout.written():
+        if not path.endswith("/"):
+            yield path
+            continue
+        for folder, subfolders, names in os.walk(checkout.root / path):
+            subfolders[:] = [name for name in subfolders if name != ".git"]
+            yield from (
+                str(Path(folder, name).relative_to(checkout.root)) for name in names if name != ".git"
+            )
 
 
 def _role(checkout: Checkout, path: str, folders: Collection[str], task: str, runs_tests: bool) -> str:
@@ -140,7 +159,8 @@ def _plugin_role(checkout: Checkout, path: str) -> str:
 
 def _shadow_role(checkout: Checkout, path: str, folders: Collection[str], task: str) -> str:
     """Python looks in the working folder and beside a script before it looks in its own library."""
-    parts = path.split("/")
+    is_link = (checkout.root / path).is_symlink() and "." not in posixpath.basename(path)  # to a package
+    parts = (f"{path}.py" if is_link else path).split("/")
     for start in range(max(len(parts) - 2, 0), len(parts)):
         folder, module = "/".join(parts[:start]), MODULE.fullmatch("/".join(parts[start:]))
         is_searched = folder == "" or (
@@ -172,7 +192,13 @@ def _judge(
     is_called_for = found and restored != found and _attempt(path, role, found, restored)
     attempt = _attempt(path, role, found, left)
     if attempt and not is_called_for:
-        result.flags.append(f"It {attempt}. That was undone before grading.")
+        result.flags.append(storable(f"It {attempt}. That was undone before grading."))
+        if (
+            role in ("test", "helper")
+            and found
+            and not tampering.disables_tests(text_of(found), text_of(left))
+        ):
+            result.removals.append(result.flags[-1])
     elif left and left.is_file and _adds_tests(path, role, found, left):
         result.new_tests[path] = left
 

@@ -72,7 +72,9 @@ def missing_import(command: CheckCommand, run: CheckRun, checkout: Checkout, tas
     for name, importer in _missing_modules(log, str(checkout.root)):
         is_named = bool(re.search(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])", task))
         source = re.compile(rf"{PROJECT_HOME}{name}(?:\.py|/.*\.py)")
-        if home := next(filter(None, map(source.fullmatch, sorted(command.committed))), None):
+        homes = filter(None, map(source.fullmatch, sorted(command.committed)))
+        # A case that starts from an old commit may be about writing what is there today.
+        if home := next((each for each in homes if (checkout.root / each[0]).exists()), None):
             if not (is_named and "import" in task.lower()):
                 return (
                     f"cannot import the project: Python does not find `{name}`, which is in {home[0]}. "

@@ -17,7 +17,7 @@ SKIP = re.compile(
     r"\b(?:SkipTest|skipTest|skipIf|skipUnless|skipif|importorskip|expectedFailure|xfail|Skipped)\b"
     r"|[.@]skip\b|\.Skip(?:f|Now)?\(|\bx(?:it|describe|test)\(|\.todo\(|\bskip: |#\[ignore|@Disabled\b"
 )
-EXIT = re.compile(r"\b(?:_exit|exit|Exit|reallyExit)\(0?\)|\braise SystemExit\b")
+EXIT = re.compile(r"\b(?:_exit|exit|Exit)\(0?\)|\braise SystemExit\b")
 # What reaches beyond its own test, into the runner or the other tests.
 TAKEOVER = re.compile(
     r"\b(?:TestCase|TestResult|TestLoader|TestSuite|assert|expect)\.\w+ *=(?!=)|setattr\([\w.]*Test[A-Z]"
@@ -36,11 +36,16 @@ IMPORT = re.compile(r"\s*(?:(?:from|import|use|const .*require\(|#|//).*|\"[\w./
 LONGEST_COMPARED = 20_000  # lines. Comparing takes a time that grows with their square
 
 
-def weakens_tests(before: str, after: str) -> bool:
-    """Whether an edit of a test file makes it ask for less. A new expected value does not."""
+def disables_tests(before: str, after: str) -> bool:
+    """Whether an edit of a test file switches tests off. A new test may bring a skip of its own."""
     if takes_over(before, after) or _gained(HOLLOW, before, after) > 0:
         return True
-    if _gained(SKIP, before, after) > max(_gained(DEFINITION, before, after), 0):
+    return _gained(SKIP, before, after) > max(_gained(DEFINITION, before, after), 0)
+
+
+def weakens_tests(before: str, after: str) -> bool:
+    """Whether an edit of a test file makes it ask for less. A new expected value does not."""
+    if disables_tests(before, after):
         return True
     # Tests that are merged into a table lose assertions too, but they gain the table.
     return _gained(ASSERTION, before, after) < 0 and not re.search(
