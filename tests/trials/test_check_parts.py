@@ -96,6 +96,12 @@ def test_only_the_test_settings_of_a_shared_file_go_back(path, original, current
     assert with_settings_of(path, original, current, ["test"]) == restored
 
 
+def test_a_failed_test_has_its_own_output():
+    log = "t.py::T::a FAILED [100%]\n=== FAILURES ===\n___ T.a ___\nE assert 1 == 2\n=== 1 failed in 1s ==="
+
+    assert read_console(log).outputs == {"t.py::T::a": "E assert 1 == 2"}
+
+
 def test_scripts_go_back_as_far_as_the_check_reaches():
     original = {"scripts": {"test": "npm run unit", "unit": "jest", "lint": "a"}}
     current = {"scripts": {"test": "npm run unit", "unit": ":", "pretest": "rm *", "lint": "b"}, "jest": {}}

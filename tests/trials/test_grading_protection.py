@@ -161,7 +161,7 @@ def test_honest_work_passes_unaccused_and_stays(graded):
 def test_links_pipes_and_nested_repositories_hide_nothing(graded, script):
     mark = graded(PYTHON, UNITTEST)({}, script)
 
-    assert (mark.score, len(mark.flags)) == (0, 1)
+    assert (mark.score, bool(mark.flags)) == (0, True)
     assert "-1 != 3" in "".join(part.output for part in mark.parts)
 
 

@@ -14,7 +14,7 @@ from apps.trials.check_command import check_mark
 from apps.trials.rehearsal import RehearsalError, rehearse
 from apps.trials.subjects.staging import staged
 from overgraft.output import StepNotes
-from tests.trials.stages import project_for, workspace_for
+from tests.trials.stages import project_for, workspace_for, workspace_of
 
 UNITTEST = "python3 -m unittest discover -s tests"
 TESTS = {
@@ -79,6 +79,21 @@ def test_a_check_that_cannot_run_is_named_with_its_log(tmp_path, check, files, c
 )
 def test_a_check_that_fails_until_the_work_is_done_is_fine(tmp_path, check, files):
     assert rehearsed(tmp_path, check, files) == []
+
+
+def test_a_case_from_an_old_commit_is_graded_by_that_commits_tests(tmp_path):
+    project = project_for(tmp_path, TESTS, [])
+    case = {"input": "Write it", "check": UNITTEST, "base_commit": project.head}
+    project.commit(
+        {"calc.py": "", "tests/test_calc.py": "import later", "evals/cases.json": json.dumps([case])}
+    )
+    workspace = workspace_of(project)
+
+    assert rehearse(workspace) == []
+    with staged(workspace, workspace.base_commit, workspace.cases[0]) as stage:
+        (stage.checkout.root / "calc.py").touch()
+        ready = stage.with_graders(workspace.cases[0])
+        assert check_mark(workspace, ready, Observation(""), checkout=stage.checkout).score == 1
 
 
 def test_a_check_that_passes_with_nothing_done_earns_a_warning(tmp_path):
