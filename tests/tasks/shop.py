@@ -1,30 +1,57 @@
-"""A small project whose history holds tasks. Node's own runner tests it, so nothing is downloaded."""
+"""A small project whose history holds tasks. It has no dependencies, so nothing is downloaded."""
 
-import json
-import shutil
-
-from tests.needs import missing
+from apps.jobs import runner
+from apps.jobs.context import JobContext
+from apps.repos import registry
+from apps.tasks import services
 from tests.repositories import Checkout
 
-HEAD = "const assert = require('node:assert');\nconst { test } = require('node:test');\n"
+TASKS = "evals/tasks.jsonl"
+TEST = """\
+import os
+import unittest
 
 
-def feature(name, value=1, *, expected=None):
-    """A module, and a test of it that fails without it."""
-    check = f"assert.equal(require('../lib/{name}.js').{name}(), {value if expected is None else expected})"
-    return {
-        f"lib/{name}.js": f"exports.{name} = () => {value};\n",
-        f"test/{name}.test.js": f"{HEAD}test('{name} works', () => {check});\ntest('steady', () => {{}});\n",
-    }
+class Shop(unittest.TestCase):
+    def test_{name}(self):
+        from shop.{name} import {name}
+
+        self.assertEqual({name}(), {expected})
+
+    def test_steady(self):
+        pass
+"""
 
 
-def shop(root, *features):
-    if shutil.which("node") is None:
-        missing("Node is not installed")
-    package = json.dumps({"name": "shop", "version": "1.0.0", "scripts": {"test": "node --test"}})
-    checkout = Checkout.create(
-        root, {"package.json": package, "AGENTS.md": "Be brief.\n", **feature("start")}
-    )
-    for name in features:
-        checkout.commit(feature(name), f"Add {name}")
-    return checkout
+def feature(name, expected="1"):
+    """A module, and a test that fails without it."""
+    test = TEST.format(name=name, expected=expected)
+    return {f"shop/{name}.py": f"def {name}():\n    return 1\n", f"tests/test_{name}.py": test}
+
+
+class Shop(Checkout):
+    @classmethod
+    def make(cls, folder, *features):
+        files = {"AGENTS.md": "Be brief.\n", "shop/__init__.py": "", "tests/__init__.py": ""}
+        shop = cls.create(folder / "shop", files | feature("start"))
+        for name in features:
+            shop.add(name)
+        return shop
+
+    def add(self, name, expected="1"):
+        return self.commit(feature(name, expected), f"Add {name}")
+
+    @property
+    def repository(self):
+        return registry.register_path(self.root, by="tester")
+
+    def mine(self, count=30, display=None):
+        """The finished job."""
+        plan = services.plan(self.repository)
+        job = services.start(self.repository, plan, count, by="tester", grant_trust=True, inline=True)
+        context = JobContext(job, display)
+        if display:
+            display.job = context
+        runner.run(context)
+        job.refresh_from_db()
+        return job
