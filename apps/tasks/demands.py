@@ -19,6 +19,7 @@ DECLARED = re.compile(
     r"(?:(?:export|const|let|var|static) )*+(\w++)(?![(.])",
     re.MULTILINE,
 )
+CONSTRUCTORS = ("__init__", "constructor")
 COMMENT_START = ("#", "//", "/*", "*")
 
 
@@ -30,12 +31,12 @@ class Signature:
 
 
 class Demands:
-    def __init__(self, patch: Patch, failures: str) -> None:
-        """`failures` is what the tests print without the change. It may name what their lines do not."""
+    def __init__(self, patch: Patch, context: str = "") -> None:
+        """`context` may name more than the added lines do: the failing tests in full, and what they print."""
         self._patch = patch
         self._tests = [*patch.files(Role.TEST), *patch.files(Role.TEST_DATA)]
         added = "\n".join(line for file in self._tests for line in file.added_lines if not _is_comment(line))
-        self._test_words = set(source.WORD.findall(f"{added}\n{failures}"))
+        self._test_words = set(source.WORD.findall(f"{added}\n{context}"))
 
     @cached_property
     def signatures(self) -> list[Signature]:
@@ -95,7 +96,8 @@ class Demands:
 
     def _is_used(self, definition: source.Definition, file: FilePatch, *, is_new: bool) -> bool:
         name, owner = definition.name, definition.owner
-        is_special = name.startswith("__") or name == "constructor"  # called without being named
+        # These are called without being named. A new class has many, which its description covers.
+        is_special = name in CONSTRUCTORS or (name.startswith("__") and owner not in self._new_words)
         if (owner if is_special else name) not in self._test_words:
             return False
         if is_new:

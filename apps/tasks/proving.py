@@ -9,9 +9,10 @@ from apps.core.text import listed
 from apps.environments import TestRun
 from apps.tasks.reasons import Reason, Rejection
 
-# A test that passes at random looks mended in one change of 64 after three rounds. Where a test has
-# shown itself flaky, its neighbours are under suspicion too.
-ROUNDS, ROUNDS_AMONG_FLAKY = 3, 6
+# A round runs the tests without the change and with it. A test that passes at random looks mended in one
+# change of 16 after two rounds, and in one of 1,024 after five. So rounds go on for as long as they are
+# cheap, and whatever they cost where some test has shown itself flaky.
+FEWEST_ROUNDS, MOST_ROUNDS, CHEAP_SECONDS = 2, 5, 3
 SHORTEST_TIMEOUT = 60
 
 
@@ -33,12 +34,16 @@ def prove(run_tests: Callable[[bool, float], TestRun], timeout: float) -> Proof 
         return _nothing_mended(after[0])
     # The change may mend an endless loop, which is not worth the whole timeout.
     timeout = min(timeout, SHORTEST_TIMEOUT + 10 * math.ceil(time.monotonic() - started))
+    cheap_until = time.monotonic() + CHEAP_SECONDS
     before = [run_tests(False, timeout)]
     if before[0].ending == "timed out":  # every wrong answer to this task would hang too
         return Rejection(Reason.HANGS)
     if not _mended(before, after):
         return _nothing_mended(after[0])
-    while len(after) < (ROUNDS_AMONG_FLAKY if _flaky(before) or _flaky(after) else ROUNDS):
+    while len(after) < MOST_ROUNDS:
+        is_suspect = bool(_flaky(before) or _flaky(after))
+        if len(after) >= FEWEST_ROUNDS and time.monotonic() > cheap_until and not is_suspect:
+            break
         before.append(run_tests(False, timeout))
         after.append(run_tests(True, timeout))
         if after[-1].ending != "finished":

@@ -145,7 +145,7 @@ def _changes(reply: Reply, task: Case, patch: Patch) -> dict[str, Any]:
         said = "it was cut off" if reply.truncated else f"it was {shorten(one_line(reply.text), 200)!r}"
         raise WorkError(f"the reply held no statement that could be used; {said}.")
     new_lines = [line for line in text.split("\n") if line.strip() not in task.input]
-    if any(map(Demands(patch, "").spoilers.are_in, new_lines)):
+    if any(map(Demands(patch).spoilers.are_in, new_lines)):
         raise WorkError("the new statement gave away a part of the real change.")
     tested = {
         line.strip() for file in patch.files(Role.TEST) for line in file.added_lines if " " in line.strip()

@@ -4,7 +4,9 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from apps.core.text import one_line
@@ -44,6 +46,7 @@ _DEFINITION = re.compile(
     re.VERBOSE,
 )
 MOST_SIGNATURE_LINES = 12
+TELLING_DECORATORS = ("property", "classmethod", "staticmethod", "dataclass")
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,9 @@ def is_same_program(path: str, before: str, after: str) -> bool:
     """Whether the two differ in nothing but layout, comments and quotation marks."""
     if _names(path, before) != _names(path, after):  # this settles most, and far sooner than parsing
         return False
-    old, new = _python(path, before), _python(path, after)
+    old, new = python_tree(path, before), python_tree(path, after)
     if old and new:
-        return ast.dump(_without_docstrings(old)) == ast.dump(_without_docstrings(new))
+        return _without_docstrings(old) == _without_docstrings(new)
     if PurePosixPath(path).suffix in (".py", ".yaml", ".yml"):  # their indentation has a meaning
         return before == after
     return _essence(path, before) == _essence(path, after)
@@ -90,10 +93,12 @@ def without_prose(path: str, text: str) -> str:
 
 def literals(path: str, text: str) -> list[Literal]:
     """Its strings, without docstrings. Each fixed part of an f-string is one."""
-    if tree := _python(path, text):
+    if tree := python_tree(path, text):
+        parents = (node for node in ast.walk(tree) if not _is_docstring(node))
         return [
             Literal(node.value, _span(node))
-            for node in ast.walk(_without_docstrings(tree))
+            for parent in parents
+            for node in ast.iter_child_nodes(parent)
             if isinstance(node, ast.Constant) and isinstance(node.value, str)
         ]
     found, line, position = [], 1, 0
@@ -106,11 +111,26 @@ def literals(path: str, text: str) -> list[Literal]:
 
 
 def definitions(path: str, text: str) -> list[Definition]:
-    tree = _python(path, text)
+    tree = python_tree(path, text)
     return list(_python_definitions(tree, "") if tree else _braced_definitions(text.split("\n")))
 
 
-def _python(path: str, text: str) -> ast.Module | None:
+def arguments_at(path: str, text: str, start: int) -> tuple[list[str], int]:
+    """The arguments of the call whose bracket ends at `start`, and the position after the call."""
+    arguments, depth = [], 0
+    for token in _token_pattern(path).finditer(text, start):
+        depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
+        if depth < 0 or (depth == 0 and token[0] == ","):
+            arguments.append(text[start : token.start()].strip())
+            start = token.end()
+        if depth < 0:
+            return [each for each in arguments if each], start
+    return [], start
+
+
+@lru_cache(maxsize=16)
+def python_tree(path: str, text: str) -> ast.Module | None:
+    """None for another language, or for syntax that this Python does not know. Callers must not change it."""
     if not path.endswith((".py", ".pyi")):
         return None
     try:
@@ -120,15 +140,16 @@ def _python(path: str, text: str) -> ast.Module | None:
         return None
 
 
-def _without_docstrings(tree: ast.Module) -> ast.Module:
-    for node in ast.walk(tree):
+def _without_docstrings(tree: ast.Module) -> str:
+    copy = deepcopy(tree)
+    for node in ast.walk(copy):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-            node.body = [
-                each
-                for each in node.body
-                if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
-            ]
-    return tree
+            node.body = [each for each in node.body if not _is_docstring(each)]
+    return ast.dump(copy)
+
+
+def _is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _span(node: ast.stmt | ast.expr) -> range:
@@ -138,9 +159,6 @@ def _span(node: ast.stmt | ast.expr) -> range:
 
 def _python_definitions(parent: ast.Module | ast.ClassDef, owner: str) -> Iterator[Definition]:
     for node in parent.body:
-        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and owner:
-            field = f"{node.target.id}: {ast.unparse(node.annotation)}"
-            yield Definition(node.target.id, owner, field, lines=_span(node))
         if not isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             continue
         summary = one_line((ast.get_docstring(node) or "").partition("\n\n")[0])
@@ -151,10 +169,14 @@ def _python_definitions(parent: ast.Module | ast.ClassDef, owner: str) -> Iterat
 
 def _python_signature(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> str:
     marks = [ast.unparse(each) for each in node.decorator_list]
-    kept = "".join(f"@{mark} " for mark in marks if mark in ("property", "classmethod", "staticmethod"))
+    kept = "".join(f"@{mark} " for mark in marks if mark.startswith(TELLING_DECORATORS))
     if isinstance(node, ast.ClassDef):
         bases = ", ".join(map(ast.unparse, node.bases))
-        return f"class {node.name}({bases})" if bases else f"class {node.name}"
+        head = f"class {node.name}({bases})" if bases else f"class {node.name}"
+        # The fields of a data class are its parameters.
+        fields = "; ".join(ast.unparse(each) for each in node.body if isinstance(each, ast.AnnAssign))
+        is_data = any("dataclass" in mark for mark in marks) or "Named" in bases or "Model" in bases
+        return f"{kept}{head}: {fields}" if fields and is_data else head
     keyword = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
     returned = f" -> {ast.unparse(node.returns)}" if node.returns else ""
     return f"{kept}{keyword} {node.name}({ast.unparse(node.args)}){returned}"
@@ -172,7 +194,7 @@ def _braced_definitions(lines: list[str]) -> Iterator[Definition]:
         elif match.lastgroup == "arrow":
             continue  # a local of some function
         signature = _up_to_body("\n".join(lines[index : index + MOST_SIGNATURE_LINES]))
-        span = range(index + 1, _end_of_block(lines, index) + 2)
+        span = range(index + 1, end_of_block(lines, index) + 2)
         yield Definition(name, owner if is_nested else "", signature, _comment_above(lines, index), span)
 
 
@@ -186,9 +208,9 @@ def _up_to_body(text: str) -> str:
     return one_line(text.partition("\n")[0])
 
 
-def _end_of_block(lines: list[str], start: int) -> int:
+def end_of_block(lines: list[str], start: int) -> int:
     """The line that closes it, which formatters indent as they do the line that opens it."""
-    if not lines[start].rstrip().endswith(("{", "(", ",")):
+    if not lines[start].rstrip().endswith(("{", "(", ",", "[")):
         return start
     closing = lines[start].removesuffix(lines[start].lstrip()) + "}"
     return next((index for index in range(start, len(lines)) if lines[index].startswith(closing)), start)

@@ -8,7 +8,7 @@ from apps.core.secrets import mask_keys
 from apps.core.text import storable, unix_newlines
 
 TEXT_LIMIT = 20_000  # of what is read
-SHORTEST_TELLING_LINE = 12  # in letters other than white space. Shorter lines of code are found anywhere
+FEWEST_TELLING_WORDS = 3  # shorter lines of code, such as `raise ValueError(`, are found anywhere
 WRAPPED_LINE = 60  # a shorter line was ended on purpose
 TRAILER = re.compile(
     r"\s*(?:[\w-]+-(?:by|to|on|with|id|session|revision)|cc|pr-url|bug|change-id|differential revision)\s*:"
@@ -27,7 +27,7 @@ _SPHINX_ROLE = r"[{:](?:issue|pr|ghuser|user)[}:]`[^`\n]*`_?"
 _POINTER = rf"(?:<?{_ADDRESS}>?|{_NUMBER}|{_SPHINX_ROLE}|{_HASH})"
 _LEAD_IN = (
     r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?|references?|see(?: also)?|related to|follow-?up to"
-    r"|(?:(?:in|for|from|by|of) )?(?:the )?(?:issue|pr|pull request|commit)|in|for|from|by|of)"
+    r"|(?:(?:in|for|from|by|of) )?(?:the )?(?:issue|pr|pull request|commit)s?|in|for|from|by|of)"
 )
 POINTERS = re.compile(
     rf"(?:[,;] ?)?(?:{_LEAD_IN}:?\s{{1,3}})?{_POINTER}(?:(?:,|,? and)? {_POINTER})*", re.IGNORECASE
@@ -46,7 +46,9 @@ SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])")
 class Spoilers:
     def __init__(self, lines: Iterable[str], names: Collection[str], hashes: Iterable[str]) -> None:
         """The real change adds the `lines`, and made up the `names`, which no test needs."""
-        self._lines = {line for line in map(_squeezed, lines) if len(line) >= SHORTEST_TELLING_LINE}
+        self._lines = {
+            _squeezed(line) for line in lines if len(re.findall(r"\w+", line)) >= FEWEST_TELLING_WORDS
+        }
         self._names = set(names)
         self._hashes = tuple(name[:7] for name in hashes)
 

@@ -1,8 +1,8 @@
 """Writes what an agent is asked: enough to do the task, without the answer."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 from apps.agentfiles.markdown import code_span, fenced_lines, list_marker
 from apps.core.similarity import edit_similarity
@@ -16,8 +16,8 @@ from apps.tasks.symptoms import Symptom, sighting, symptoms_of
 
 # The room for each part, in characters.
 PROSE_ROOM, ISSUE_ROOM, NAMES_ROOM, SYMPTOMS_ROOM = 2500, 4000, 4000, 8000
-TITLE_LIMIT, TEXT_LIMIT = 200, 400
-MOST_VARIANTS, MOST_SIGHTINGS = 8, 2
+TITLE_LIMIT, VARIANT_LIMIT, TEXT_LIMIT = 200, 160, 400
+MOST_VARIANTS, MOST_SIGHTINGS, MOST_EXAMPLES = 12, 2, 6
 SAME_SENTENCE = 0.9
 OPENING = "Make this change: "
 
@@ -27,9 +27,10 @@ def statement(patch: Patch, proof: Proof, issues: Sequence[Issue]) -> str:
     failed = [
         proof.before.results[test].output for test in proof.fail_to_pass if test in proof.before.results
     ]
-    demands = Demands(patch, "\n".join(sighting(text, set()) for text in [*broken, *failed]))
-    clean = demands.spoilers.removed_from
     symptoms = symptoms_of(patch, proof)
+    context = [*(sighting(text, set()) for text in [*broken, *failed]), *(each.code for each in symptoms)]
+    demands = Demands(patch, "\n".join(context))
+    clean = demands.spoilers.removed_from
     message = clean("\n\n".join(_as_paragraphs(commit.message) for commit in patch.change.commits))
     title, *paragraphs = message.split("\n\n")
     description = "\n\n".join(each for each in paragraphs if not _repeats(each, title))
@@ -109,35 +110,34 @@ def _names(demands: Demands) -> Iterator[str]:
 
 
 def _symptoms(symptoms: Sequence[Symptom], spoilers: Spoilers) -> str:
-    """Where there is no room for what each test sees, at least each test is named."""
-    told: set[str] = set()
-    short = [_symptom(each, spoilers) for each in symptoms]
-    room = SYMPTOMS_ROOM - sum(map(len, short))
-    items = []
-    for symptom, item in zip(symptoms, short, strict=True):
-        fresh = [seen for seen in symptom.sightings if seen not in told and not spoilers.are_in(seen)]
-        for seen in fresh[:MOST_SIGHTINGS]:
-            if len(seen) <= room:
-                room -= len(seen)
-                told.add(seen)
-                variant = symptom.sightings[seen]
-                item += (
-                    f"\n  Today, for {code_span(shorten(variant, TITLE_LIMIT))}:" if variant else "\n  Today:"
-                )
-                item += f"\n{textwrap.indent(seen, '      ')}"
-        items.append(item)
-    return _fitting(items, 2 * SYMPTOMS_ROOM, "\n")
+    """Each test is named, and the room that is left goes to their details in turn."""
+    items = [[_headline(each, spoilers)] for each in symptoms]
+    details = [_details(each) for each in symptoms]
+    room, told = SYMPTOMS_ROOM - sum(len(item[0]) for item in items), set()
+    for turn in zip_longest(*details):
+        for item, detail in zip(items, turn, strict=True):
+            if detail and detail not in told and len(detail) <= room and not spoilers.are_in(detail):
+                room -= len(detail)
+                told.add(detail)
+                item.append(detail)
+    return _fitting(("\n".join(item) for item in items), 2 * SYMPTOMS_ROOM, "\n")
 
 
-def _symptom(symptom: Symptom, spoilers: Spoilers) -> str:
+def _headline(symptom: Symptom, spoilers: Spoilers) -> str:
     summary = shorten(one_line(spoilers.removed_from(symptom.summary)), TEXT_LIMIT)
-    item = f"- {symptom.title}: {summary}" if summary else f"- {symptom.title}"
-    named = [each for each in dict.fromkeys(symptom.variants) if re.search(r"[^\W\d]", each)]
-    if len(named) > 1:
-        item += "".join(
-            f"\n  - For {code_span(shorten(each, TITLE_LIMIT))}" for each in named[:MOST_VARIANTS]
-        )
-    return item
+    return f"- {symptom.title}: {summary}" if summary else f"- {symptom.title}"
+
+
+def _details(symptom: Symptom) -> list[str]:
+    details = []
+    for seen, variant in list(symptom.sightings.items())[:MOST_SIGHTINGS]:
+        label = f"Today, for {code_span(variant)}:" if 0 < len(variant) <= VARIANT_LIMIT else "Today:"
+        details.append(f"  - {label}\n{textwrap.indent(seen, ' ' * 8)}")
+    details += [f"  - Wanted: {each}" for each in symptom.examples[:MOST_EXAMPLES]]
+    variants = [each for each in dict.fromkeys(symptom.variants) if len(each) <= VARIANT_LIMIT]
+    if len(variants) > 1:
+        details.append(f"  - Cases: {'; '.join(map(code_span, variants[:MOST_VARIANTS]))}")
+    return details
 
 
 def _cut(text: str, room: int) -> str:

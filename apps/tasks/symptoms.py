@@ -4,10 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
+from pathlib import PurePosixPath
 
 from apps.core.text import capitalised, shorten
+from apps.tasks.examples import examples_in
 from apps.tasks.patch import FilePatch, Patch, Role
 from apps.tasks.proving import Proof
+from apps.tasks.source import end_of_block
 
 MOST_LINES, LINE_LIMIT = 14, 300
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -18,7 +21,8 @@ NOISE = re.compile(
 )
 PLACE = re.compile(r"^\s*[\w./-]+\.\w+:\d+(?::\d+)?: ")
 UNSTEADY = re.compile(r" (?:object )?at 0x[0-9a-f]+| \(/[^\s()]+\)| from '/[^\s']+'")
-FIXTURE = re.compile(r"^\w+ = (?:<|\w*Path\()|0x[0-9a-f]{6}|/tmp/")
+TITLED = re.compile(r"\s*(?:await )?(?:\w+\.)?(?:test|it)\b")
+FIXTURE = re.compile(r"^\w+ = (?:<(?!class )|\w*Path\()|0x[0-9a-f]{6}|/tmp/")
 ABSOLUTE_PATH = re.compile(r"(?<![\w.:/])/(?:tmp|home|root|var|Users|private|work)/[^\s'\"]*/")
 
 
@@ -28,6 +32,9 @@ class Symptom:
 
     title: str
     summary: str = ""
+    is_new: bool = False
+    examples: list[str] = field(default_factory=list)
+    code: str = ""  # searched for the names that it uses, and never shown
     variants: list[str] = field(default_factory=list)
     sightings: dict[str, str] = field(
         default_factory=dict
@@ -43,10 +50,12 @@ def symptoms_of(patch: Patch, proof: Proof) -> list[Symptom]:
     for test in proof.fail_to_pass:
         name, variant = _split(test)
         result = proof.before.results.get(test)
-        summary, is_edited = _written_about(name, files)
-        group = found if is_edited or result else bystanders
-        symptom = group.setdefault(name, Symptom(_in_words(name), summary))
-        if variant:
+        if name not in found and name not in bystanders:
+            edited = _edited_test(name, [file for file in files if _may_hold(file, test)])
+            (found if edited or result else bystanders)[name] = edited or Symptom(_in_words(name))
+        symptom = found.get(name) or bystanders[name]
+        # In a file that did not load, the old variants of a test have failed along with the new.
+        if variant and (result or symptom.is_new):
             variant = (result and _parameters(result.output)) or variant
             symptom.variants.append(variant)
         if result and (seen := sighting(result.output, code)):
@@ -80,15 +89,30 @@ def _split(test: str) -> tuple[str, str]:
     return (match[1] or match[3], match[2] or match[4] or "") if match else (name, "")
 
 
-def _written_about(name: str, files: Sequence[FilePatch]) -> tuple[str, bool]:
-    """Its docstring, and whether the change wrote or edited it."""
-    last = re.split(r"::| > ", name)[-1]
+def _may_hold(file: FilePatch, test: str) -> bool:
+    """An id starts with its file, or in Go with its folder."""
+    place = test.partition("::")[0]
+    return place in (file.path, str(PurePosixPath(file.path).parent)) or "::" not in test
+
+
+def _edited_test(name: str, files: Sequence[FilePatch]) -> Symptom | None:
+    """None unless the change wrote or edited it. It is a function, or a call that is given a title."""
+    last = name.rpartition("::")[2]
     for file in files:
-        for definition in file.definitions:
-            if definition.name == last and file.touches(definition.lines):
-                return definition.summary.removeprefix(last).strip(), True
-    titles = (each.text for file in files for each in file.literals if file.touches(each.lines))
-    return "", any(" " in title and name.endswith(title) for title in titles)
+        places = [(each.name, each.summary, each.lines) for each in file.definitions if each.name == last]
+        lines = file.after.split("\n")
+        for title in sorted(file.literals, key=lambda each: -len(each.text)):
+            start = title.lines.start
+            if title.text and last.endswith(title.text) and TITLED.match(lines[start - 1]):
+                places.append((title.text, "", range(start, end_of_block(lines, start - 1) + 2)))
+        for written, summary, span in places:
+            if file.touches(span):
+                summary = summary.removeprefix(last).strip()
+                code = "\n".join(lines[span.start - 1 : span.stop - 1])
+                return Symptom(
+                    _in_words(name), summary, written not in file.before, examples_in(file, span), code
+                )
+    return None
 
 
 def _in_words(name: str) -> str:

@@ -15,7 +15,7 @@ from tests.tasks.shop import TASKS, Shop, feature
 @pytest.fixture(autouse=True)
 def one_round(monkeypatch):
     """test_proving.py covers the repeats, and the real command makes them."""
-    monkeypatch.setattr(proving, "ROUNDS", 1)
+    monkeypatch.setattr(proving, "MOST_ROUNDS", 1)
 
 
 def tasks_of(shop):

@@ -3,6 +3,7 @@ from itertools import cycle
 import pytest
 
 from apps.environments import TestResult, TestRun
+from apps.tasks import proving
 from apps.tasks.proving import prove
 from apps.tasks.reasons import Reason
 
@@ -32,7 +33,8 @@ def test_the_tests_of_a_file_that_did_not_load_have_failed():
     assert proved([run("+other", broken=["a.py"])], [run("+other", "+new")]).fail_to_pass == ["new"]
 
 
-def test_a_flaky_test_is_in_neither_list_and_its_neighbours_are_run_more():
+def test_a_flaky_test_is_in_neither_list_and_its_neighbours_are_run_more(monkeypatch):
+    monkeypatch.setattr(proving, "CHEAP_SECONDS", -1)
     before = [run("-new", "+moody", "-shy"), run("-new", "-moody", "-shy")]
     after = [run("+new", "+moody", "+shy")] * 4 + [run("+new", "+moody", "-shy")]
 
@@ -50,7 +52,7 @@ def test_a_flaky_test_is_in_neither_list_and_its_neighbours_are_run_more():
         ([run(ending="timed out")], [run("+a")], Reason.HANGS),
         ([run(ending="no report")], [run(ending="no report")], Reason.NOT_RUN),
         ([run("-a"), run("+a")], [run("+a")], Reason.FLAKY),
-        ([run("-a")], [run("+a"), run("+a"), run("-a")], Reason.FLAKY),
+        ([run("-a")], [run("+a"), run("-a")], Reason.FLAKY),
     ],
 )
 def test_each_rejection_has_its_reason(before, after, reason):

@@ -129,6 +129,8 @@ def test_it_states_what_the_tests_need(coupons):
         "`MOST_PERCENT`",
         "`coupon SAVE95 is too generous`",
         "It is rounded down.",
+        "`shop.total([999], coupon='SAVE10')` is `899`",
+        "`shop.parse_coupon('SAVE95')` raises `ValueError('coupon SAVE95 is too generous')`",
         "unexpected keyword argument 'coupon'",
     ):
         assert needed in text
@@ -184,6 +186,33 @@ def test_signatures_are_found_in_other_languages(checkout, code, test, name, sig
     patch = patch_of(checkout, {"other.txt": ""}, {**code, **test}, "Add it")
 
     assert signature in statement(patch, proof_of({}, absent=[name]), [])
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "test", "examples"),
+    [
+        (
+            "test_a.py",
+            "test_a",
+            "def test_a():\n    rows, kind = read('')\n    assert kind == Kind.CSV\n    cart = Cart()\n"
+            "    cart.add(1)\n    assert cart.size == 1\n    assert cart.size == len(rows)\n",
+            ["`read('')[1]` is `Kind.CSV`", "`cart.size` is `1`"],
+        ),
+        (
+            "a.test.js",
+            "joins",
+            "test('joins', () => {\n  expect(join('a)', 1)).not.toEqual([1, 2]);\n  assert.equal(f(), 'x');\n"
+            "});\ntest('other', () => {\n  assert.equal(g(), 2);\n});\n",
+            ["`join('a)', 1)` is expected not to equal `[1, 2]`", "`f()` is `'x'`"],
+        ),
+    ],
+)
+def test_the_values_that_a_test_never_got_to_compare_are_stated(checkout, path, name, test, examples):
+    patch = patch_of(checkout, {"other.txt": ""}, {"a.c": "int a;\n", path: test}, "Add it")
+
+    text = statement(patch, proof_of({}, absent=[f"{path}::{name}"]), [])
+
+    assert text.split("\n  - Wanted: ")[1:] == examples
 
 
 def test_the_issue_behind_a_pull_request_is_told_without_its_fix(checkout, coupons, gh):

@@ -1,0 +1,135 @@
+"""The values that a test expects, as sentences.
+
+A failure shows only the first of them, and none if the test ends before it compares anything.
+"""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+
+from apps.agentfiles.markdown import code_span
+from apps.core.text import one_line
+from apps.tasks import source
+from apps.tasks.patch import FilePatch
+
+SUBJECT_LIMIT, VALUE_LIMIT = 500, 1200
+VERBS: Mapping[type[ast.cmpop], str] = {
+    ast.Eq: "is",
+    ast.Is: "is",
+    ast.NotEq: "is not",
+    ast.IsNot: "is not",
+    ast.In: "is in",
+    ast.NotIn: "is not in",
+}
+GUARDS = {
+    **dict.fromkeys(("raises", "assertRaises", "assertRaisesRegex"), "raises"),
+    **dict.fromkeys(("warns", "assertWarns", "assertWarnsRegex"), "warns with"),
+}
+# What opens an assertion in JavaScript, Rust or Go's testify.
+ASSERTION = re.compile(
+    r"(?P<expect>\bexpect\()|\b(?:assert|require|t)\.(?:is|\w*[eE]qual\w*|match|throws)\(|\bassert_eq!\("
+)
+# Go's own tests have no assertions. What they would report tells what they check.
+COMPLAINT = re.compile(r'\bt\.(?:Error|Fatal)f?\("((?:\\.|[^"\\\n]){1,300})"')
+MATCHER = re.compile(r"\s*((?:\.\s*\w+\s*)+)\(")
+
+
+def examples_in(file: FilePatch, test: range) -> list[str]:
+    """From the assertions that the change added to the test on those lines."""
+    tree = source.python_tree(file.path, file.after)
+    found = _python_examples(file, tree, test) if tree else _braced_examples(file, test)
+    examples = [
+        f"{code_span(subject)} {verb} {code_span(value)}"
+        for subject, verb, value in dict.fromkeys(found)
+        if len(subject) <= SUBJECT_LIMIT and len(value) <= VALUE_LIMIT
+    ]
+    lines = [
+        line
+        for number, line in enumerate(file.after.split("\n"), 1)
+        if number in test and number in file.added
+    ]
+    complaints = dict.fromkeys(text for text in COMPLAINT.findall("\n".join(lines)) if text.count(" ") > 1)
+    return examples + [f"no cause to report {code_span(text)}" for text in complaints]
+
+
+def _python_examples(file: FilePatch, tree: ast.Module, test: range) -> Iterator[tuple[str, str, str]]:
+    statements = [node for node in ast.walk(tree) if isinstance(node, ast.stmt) and node.lineno in test]
+    values: dict[str, str] = {}
+
+    def spelled(node: ast.expr) -> str:
+        """A variable says little, so it gives way to its value where that is short enough."""
+        text = ast.unparse(node)
+        for name in dict.fromkeys(each.id for each in ast.walk(node) if isinstance(each, ast.Name)):
+            if name in values and len(text) + len(values[name]) < SUBJECT_LIMIT:
+                text = re.sub(
+                    rf"(?<![\w.'\"]){name}\b(?![='\"])", values[name].replace("\\", r"\\"), text, count=1
+                )
+        return text
+
+    for node in sorted(statements, key=lambda each: each.lineno):
+        comparisons = list(_comparisons(node))
+        if file.touches(range(node.lineno, (node.end_lineno or node.lineno) + 1)):
+            for left, verb, right in comparisons:
+                if _is_value(left) or _is_value(right) or verb in GUARDS.values():
+                    yield spelled(left), verb, spelled(right)
+        match node:
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Call(args=[], keywords=[])):
+                values.pop(name, None)  # an empty container, which the test will fill
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Call() | ast.Constant() | ast.Subscript()):
+                values[name] = spelled(node.value)
+            case ast.Assign(targets=[ast.Tuple(elts=parts)], value=ast.Call()):
+                whole = spelled(node.value)
+                values |= {ast.unparse(part): f"{whole}[{index}]" for index, part in enumerate(parts)}
+            case ast.Assign() | ast.AugAssign() | ast.Expr() if not comparisons:
+                for each in ast.walk(node):  # it may have changed them
+                    if isinstance(each, ast.Name) and not values.get(each.id, "").endswith(("'", '"')):
+                        values.pop(each.id, None)
+
+
+def _comparisons(node: ast.stmt) -> Iterator[tuple[ast.expr, str, ast.expr]]:
+    match node:
+        case ast.Assert(test=ast.Compare(left=left, ops=[operator], comparators=[right])):
+            if type(operator) in VERBS:
+                yield left, VERBS[type(operator)], right
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name), args=[left, right])):
+            if verb := {"assertEqual": "is", "assertIs": "is", "assertIn": "is in"}.get(name):
+                yield left, verb, right
+        case ast.With(items=[ast.withitem(context_expr=ast.Call() as guard), *others], body=[first]):
+            verb = GUARDS.get(ast.unparse(guard.func).rpartition(".")[2])
+            actions = (
+                each for part in [*others, first] for each in ast.walk(part) if isinstance(each, ast.expr)
+            )
+            action = next((each for each in actions if isinstance(each, ast.Call | ast.Attribute)), None)
+            is_staged = any(isinstance(each, ast.Raise) for each in ast.walk(first))  # by the test itself
+            if verb and action and guard.args and not is_staged:
+                # The pattern of the message is shown as the error's argument.
+                patterns = [*guard.args[1:], *(each.value for each in guard.keywords)]
+                yield action, verb, ast.Call(guard.args[0], patterns, []) if patterns else guard.args[0]
+
+
+def _is_value(node: ast.expr) -> bool:
+    """Whether it is written out, as opposed to being worked out by the test."""
+    names = [each.id for each in ast.walk(node) if isinstance(each, ast.Name)]
+    last = node.attr if isinstance(node, ast.Attribute) else ""
+    return last[:1].isupper() or all(name[:1].isupper() for name in names)
+
+
+def _braced_examples(file: FilePatch, test: range) -> Iterator[tuple[str, str, str]]:
+    text = "\n".join(file.after.split("\n")[test.start - 1 : test.stop - 1])
+    for opening in ASSERTION.finditer(text):
+        arguments, end = source.arguments_at(file.path, text, opening.end())
+        verb = "throws" if "throws" in opening[0] else "matches" if "match" in opening[0] else "is"
+        if opening["expect"] and (matcher := MATCHER.match(text, end)):
+            expected, end = source.arguments_at(file.path, text, matcher.end())
+            arguments, verb = [*arguments[:1], ", ".join(expected)], f"is {_spaced(matcher[1])}"
+        arguments = [each for each in arguments if each and each != "t"]  # Go passes the test first
+        lines = range(
+            test.start + text.count("\n", 0, opening.start()), test.start + text.count("\n", 0, end) + 1
+        )
+        if len(arguments) > 1 and file.touches(lines):
+            yield one_line(arguments[0]), verb, one_line(arguments[1])
+
+
+def _spaced(matcher: str) -> str:
+    """`.not.toEqual` becomes "expected not to equal"."""
+    return "expected " + " ".join(re.findall(r"[A-Z]?[a-z]+", matcher)).lower()
