@@ -15,7 +15,6 @@ from apps.jobs.services import submit
 from apps.providers.model import Reply
 from apps.repos import trust
 from apps.repos.models import Repository
-from apps.targets.drafter import drafter_of, name_of, open_drafter
 from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.trust_requests import trust_requests
 from apps.tasks.demands import Demands
@@ -24,6 +23,7 @@ from apps.tasks.history import change_between
 from apps.tasks.mining import tasks_in
 from apps.tasks.patch import FilePatch, Patch, Role
 from apps.tasks.services import cases_url, save_report
+from apps.trials.drafter import drafter_of, name_of, open_drafter
 
 TESTS_LIMIT, STATEMENT_LIMIT, CONCERN_LIMIT = 40_000, 30_000, 500
 CONTEXT_LINES, MOST_TEST_IDS, MOST_CONCERNS = 10, 100, 10
@@ -83,7 +83,7 @@ def rewrite(job: JobContext) -> None:
     trust.require(repository, trust_requests([target]))  # it may have been withdrawn in the queue
     drafter = drafter_of(target)
     assert drafter is not None
-    model = open_drafter(drafter, target, job)
+    model = open_drafter(drafter, target, repository.root, job)
     # After a crash the report says what has been paid for.
     report = arguments.get("report") or {"asked": [], "rewritten": [], "cost_usd": 0.0, "notes": []}
     for task in tasks_in(repository, target):

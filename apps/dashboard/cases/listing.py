@@ -20,11 +20,11 @@ from apps.dashboard.cases import drafting, tasks
 from apps.dashboard.cases.drafts import DraftForm, latest_job
 from apps.dashboard.cases.history import ALWAYS_FAILS, ALWAYS_PASSES, FLAKY, CaseRecord, standings
 from apps.repos.pages import repository_or_404
-from apps.targets.drafter import drafter_of, name_of
 from apps.targets.loading import is_configured
 from apps.targets.pages import SelectedTarget, selected_target
 from apps.targets.subject import subject_file
 from apps.tasks.statement import title_of
+from apps.trials.drafter import drafter_of, name_of
 from apps.trials.tasks.giveaways import given_away
 
 PAGE_SIZE, MOST_DRAFTS = 50, 100
