@@ -51,4 +51,4 @@ def test_from_a_bare_repository_to_a_finished_comparison(overgraft, server, page
     shop.commit({"overgraft.yaml": yaml.safe_dump(config), TASKS: shop.read(TASKS)})
     page.reload()
     page.get_by_role("button", name="Trust and compare with no file").click()
-    expect(page.get_by_text("2 mended")).to_be_visible(timeout=240_000)
+    expect(page.get_by_role("status")).to_contain_text("2 mended", timeout=240_000)
