@@ -7,6 +7,7 @@ from apps.core.text import listed, one_line, shorten
 from apps.providers.agents.credentials import SIGN_IN
 from apps.providers.agents.records import Record
 from apps.providers.agents.spec import AgentSpec
+from apps.providers.model import ModelError
 from apps.sandbox import Outcome
 
 LONGEST_QUOTE = 300
@@ -30,6 +31,14 @@ EXPIRED = re.compile(
     re.IGNORECASE,
 )
 REFUSED = re.compile(r"authenticat|unauthorized|invalid.{0,10}key|not logged in|/login", re.IGNORECASE)
+
+
+class StartError(ModelError):
+    """The program does not even start in the sandbox."""
+
+    def __init__(self, cause: str, log: str) -> None:
+        super().__init__(cause)
+        self.log = log  # whole, and masked
 
 
 def is_outage(record: Record) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from apps.core.files import remove
 from apps.core.home import data_folder
-from apps.providers.agents.failures import installation
+from apps.providers.agents.failures import StartError, installation
 from apps.providers.agents.spec import AgentSpec
 from apps.providers.model import ModelError, Watcher
 from apps.providers.waiting import turn_at
@@ -81,6 +81,6 @@ def _unpack(copilot: Installed, sandbox: Sandbox, private: Sequence[Path], watch
                 Call(command, folder, 300, mounts=copilot.mounts, private=private), watcher.check
             )
             if failure := outcome.failure(300):
-                raise ModelError(f"Copilot CLI does not start: it {failure}.")
+                raise StartError(f"Copilot CLI does not start: it {failure}.", outcome.log)
             stamp.write_text(version)
     return folder

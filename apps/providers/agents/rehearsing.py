@@ -3,11 +3,13 @@
 import os
 from dataclasses import replace
 
-from apps.providers.agents.failures import installation
+from apps.providers.agents.failures import StartError, installation
 from apps.providers.agents.installed import locate
 from apps.providers.agents.spec import AgentSpec
-from apps.providers.model import ModelError, Watcher
+from apps.providers.model import Watcher
 from apps.sandbox import Call, Sandbox
+
+__all__ = ["StartError", "rehearse_agent"]
 
 TIMEOUT = 120
 # No option is known to make somebody's own program do nothing, so it is looked for and not started.
@@ -15,12 +17,6 @@ LOOK_FOR = """\
 command -v "$1" >/dev/null || { echo "$1 is not found in the sandbox" >&2; exit 127; }
 shift
 for file; do [ -e "$file" ] || { echo "$file is not in the sandbox: add it to mounts" >&2; exit 1; }; done"""
-
-
-class StartError(ModelError):
-    def __init__(self, cause: str, log: str) -> None:
-        super().__init__(cause)
-        self.log = log  # whole, and masked
 
 
 def rehearse_agent(spec: AgentSpec, sandbox: Sandbox, place: Call, watcher: Watcher) -> str:

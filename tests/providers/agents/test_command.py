@@ -80,6 +80,16 @@ def test_it_can_judge(own):
     assert own(script, [{"input": "Go", "expectations": ["It is kind"]}]).run().baseline.score == 1
 
 
+def test_a_script_of_the_repository_can_be_the_agent_and_its_judge(own):
+    verdict = json.dumps({"expectations": [{"evidence": "It thanks", "passed": True, "score": 1}]})
+    files = {"tools/mine.sh": f"if grep -q 'It is kind'; then echo '{verdict}'; else echo Thanks; fi"}
+    subject = {"agent": {"command": ["sh", "tools/mine.sh"]}}
+
+    run = own("", [{"input": "Go", "expectations": ["It is kind"]}], files, subject).run()
+
+    assert run.baseline.score == 1
+
+
 def test_a_failing_exit_is_a_crash_even_after_it_read_the_skill(own):
     script = printing({"ran": "cat .agents/skills/words/SKILL.md"}) + "\nsys.exit(3)"
     project = own(script, [{"input": "Go", "should_trigger": True}], edit_frontmatter=["description"])
