@@ -29,7 +29,7 @@ class BudgetTracker:
         self._scored: int = counts["all"]
         self._priced: int = counts["priced"]
         # These count towards the dollar limit as much as an average trial.
-        self._unpriced = self._scored - self._priced
+        self._unpriced: int = self._scored - self._priced
         self.missing_price = ""  # why the run must pause before it spends more
 
     def charge(self, usd: float | None = 0.0) -> None:

@@ -1,6 +1,8 @@
 """`budget.usd` holds for every model: a run asks for a price that it lacks, before or as it spends."""
 
+import os
 import sys
+from pathlib import Path
 
 import pytest
 from django.urls import reverse
@@ -11,10 +13,15 @@ from apps.experiments.models import Run
 from apps.targets.loading import load_config
 from apps.targets.participants import EvaluatorConfig
 from apps.targets.prices import missing_prices, with_prices
+from apps.trials.budget import BudgetTracker
 from apps.trials.models import cases_of
+from apps.trials.types import BatchResult, TrialResult
+from tests.agent_server import agent_server
 from tests.model_server import completion, model_server
+from tests.needs import missing
 from tests.projects import word_cases
 
+PROGRAMS = Path(__file__).parents[2] / ".cache/agents/node_modules/.bin"
 CASES = word_cases(8, input="Say yes", expected="yes")
 FREE, DOLLAR_A_CALL = {"input": 0, "output": 0}, {"input": 900, "output": 1000}
 
@@ -69,6 +76,38 @@ def test_a_command_agent_that_reports_no_cost_pauses_until_it_is_said_to_be_free
     project.configure(evaluator={**agent, "price": FREE})
     run = project.resume()
     assert (run.error, run.baseline_score) == ("", 1)
+
+
+@pytest.mark.system
+def test_claude_codes_made_up_price_for_a_new_model_is_not_passed_on(build, monkeypatch):
+    if not (PROGRAMS / "claude").exists():
+        missing("claude, which .ci/agents installs")
+    monkeypatch.setenv("PATH", f"{PROGRAMS}:{os.environ['PATH']}")
+    project = build(cases=CASES[:2], budget={"usd": 5, "experiments": 0})
+    with agent_server(lambda _: "yes") as server:
+        agent = {"agent": "claude", "model": "claude-opus-99", "base_url": server.address, "noisy": False}
+        project.configure(evaluator=agent)
+        paused = project.run()
+        assert (paused.stopped, paused.known_usd, paused.cost_usd) == ("interrupted", 0, None)
+        assert "claude-opus-99 may have no price" in paused.error
+
+        project.configure(evaluator={**agent, "price": {"input": 1000, "output": 0}})
+        run = project.resume()
+
+    assert [trial.cost_usd for trial in run.trials.all()][:2] == [None, 1]
+
+
+def test_a_crash_of_unknown_cost_counts_as_an_average_trial_and_hides_no_other(build):
+    run = build(budget={"usd": 5}).start()
+    budget = BudgetTracker(run)
+
+    budget.book(2)
+    budget.settle(2, BatchResult([TrialResult("c0", 1, cost_usd=1)], interrupted=True, wasted_usd=None))
+    budget.book(1)
+    budget.settle(1, BatchResult(crash="It timed out.", wasted_usd=None))
+
+    assert (run.known_usd, run.cost_usd, budget.missing_price) == (1, None, "")
+    assert budget.trials_left() == pytest.approx(2)
 
 
 def test_a_proposer_of_unknown_cost_is_asked_only_once(build):

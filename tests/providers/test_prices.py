@@ -70,9 +70,7 @@ def test_a_clouds_model_has_the_clouds_price_or_none(cloud, model, per_million):
 
 def session(model, dollars, guessed=False):
     """A million tokens of input, summed over its requests as in Claude Code's last record."""
-    record = Record(tokens={model: Tokens(model, 1_000_000, 0)}, dollars=dollars)
-    record.are_dollars_guessed = guessed
-    return record
+    return Record(tokens={model: Tokens(model, 1_000_000, 0)}, dollars=dollars, are_dollars_guessed=guessed)
 
 
 @pytest.mark.parametrize(

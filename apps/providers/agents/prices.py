@@ -1,10 +1,9 @@
 """What an agent's session cost."""
 
 import re
-from collections.abc import Collection
 
 from apps.core.numbers import total_cost
-from apps.providers.agents.records import Record, Tokens
+from apps.providers.agents.records import Record
 from apps.providers.agents.spec import AgentSpec
 from apps.providers.prices import Pricing
 
@@ -50,7 +49,3 @@ def _are_dollars_right(pricing: Pricing, record: Record) -> bool:
 
 def _is_claude(model: str) -> bool:
     return "claude" in model.lower()
-
-
-def price_of(requests: Collection[Tokens]) -> float | None:
-    return total_cost(map(Pricing().cost, requests)) if any(each.input for each in requests) else None
