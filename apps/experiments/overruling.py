@@ -13,7 +13,7 @@ from apps.experiments.records import nodes_of, suite_of
 from apps.experiments.shares import hidden_loss
 from apps.experiments.signals import run_judged
 from apps.search import Backend, Node, NodeCase, Phase, Purpose, Verdict, compare_on_every_case, confirm
-from apps.trials.models import cases_of
+from apps.trials.models import GRADE, cases_of
 
 VERDICT_FIELDS = (
     "verdict",
@@ -44,13 +44,12 @@ class StoredTrials:
         searched: dict[str, dict[str, list[float]]] = {row.commit: {} for row in rows.values()}
         final: dict[str, dict[str, list[float]]] = {row.commit: {} for row in rows.values()}
         trials = run.trials.filter(commit__in=list(searched))
-        for commit, purpose, case_id, score, overruled in trials.values_list(
-            "commit", "purpose", "case_id", "score", "overruled_score"
+        for commit, purpose, case_id, score, grade in trials.values_list(
+            "commit", "purpose", "case_id", "score", GRADE
         ):
             is_final = purpose == Purpose.FINAL
-            is_replaced = reviewed and overruled is not None and (is_final or counts_search)
             scores = (final if is_final else searched)[commit].setdefault(case_id, [])
-            scores.append(overruled if is_replaced else score)
+            scores.append(grade if reviewed and (is_final or counts_search) else score)
         for node, row in rows.items():
             if node.is_changed:
                 node.scores, node.final = searched[row.commit], final[row.commit]

@@ -64,7 +64,7 @@ def sweep(days: int) -> None:
         named = {
             name
             for model in (Trial, Crash)
-            for name in model.objects.filter(run=number).order_by().values_list("record", flat=True)
+            for name in model.objects.filter(run=int(number)).order_by().values_list("record", flat=True)
         }
         for entry in list(os.scandir(folder)):
             # A file without a row gets a day, because its row may be about to be stored.

@@ -52,10 +52,10 @@ def standings(
         run.pk: {case.id for case in cases_of(run) if _content(case) == now.get(case.id)} for run in latest
     }
     judged_by = {run.pk: json.dumps([run.config["evaluator"], run.config.get("judge")]) for run in latest}
-    passing = Q(grade__lte=0) if target.minimize else Q(grade__gte=1)
+    passing = Q(graded__lte=0) if target.minimize else Q(graded__gte=1)
     rows = (
         Trial.objects.filter(run__in=list(unchanged), cached=False)
-        .alias(grade=GRADE)
+        .alias(graded=GRADE)
         .order_by()
         .values_list("run", "case_id", "commit")
         .annotate(Count("pk"), passes=Count("pk", filter=passing))
