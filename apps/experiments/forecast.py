@@ -3,9 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Count, Exists, OuterRef
 
 from apps.agentfiles.tokens import estimate_tokens
 from apps.cases.case import Case
@@ -26,6 +25,8 @@ from apps.trials.models import Trial
 
 RECENT_RUNS = 20
 ASSUMED_REPLY_TOKENS = 300  # where a case has no answer to measure
+
+_counted: dict[int, tuple[float, int]] = {}  # by run: the seconds that its trials had taken, and their number
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,7 @@ def _subject(target: Target) -> tuple[object, ...]:
 
 def _trial_price(runs: list[Run]) -> Price:
     """Only trials with a score count, since a call that crashes at once is quick and free."""
-    counts = {run.pk: _scored(run.pk, run.trials_spent, run.trial_seconds) for run in runs}
+    counts = _scored_trials(runs)
     priced = [run for run in runs if not run.has_unknown_cost]
     usd = None
     if priced:
@@ -181,10 +182,13 @@ def _trial_price(runs: list[Run]) -> Price:
     return Price(usd, sum(run.trial_seconds for run in runs) / sum(counts.values()))
 
 
-@lru_cache(maxsize=1024)
-def _scored(run: int, trials_spent: int, trial_seconds: float) -> int:
-    """A run may have 100,000 trials, so they are counted again only when it has spent more."""
-    return Trial.objects.filter(run=run, cached=False).count()
+def _scored_trials(runs: list[Run]) -> dict[int, int]:
+    """A run may have 100,000 trials, so they are counted again only when it has made more."""
+    changed = [run for run in runs if run.pk not in _counted or _counted[run.pk][0] != run.trial_seconds]
+    scored = Trial.objects.filter(run__in=changed, cached=False).order_by()
+    counts = dict(scored.values_list("run").annotate(Count("pk")))
+    _counted.update({run.pk: (run.trial_seconds, counts[run.pk]) for run in changed})
+    return {run.pk: _counted[run.pk][1] for run in runs}
 
 
 def _list_price(git: Git, target: Target, cases: Sequence[Case], commit: str) -> tuple[Price, str]:
