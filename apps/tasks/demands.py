@@ -19,8 +19,11 @@ DECLARED = re.compile(
     r"(?:(?:export|const|let|var|static) )*+(\w++)(?![(.])",
     re.MULTILINE,
 )
+# An attribute, a keyword or a key, a capitalised name, the first word of an entry, or an import.
+BORROWED = re.compile(
+    r"\.(\w+)|[(,{] *(\w+)(?:=|:(?!=))|\b([A-Z]\w+)|^[ \t]*(\w+)[=:,]|import (.*)", re.MULTILINE
+)
 CONSTRUCTORS = ("__init__", "constructor")
-COMMENT_START = ("#", "//", "/*", "*")
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,10 @@ class Signature:
 
 class Demands:
     def __init__(self, patch: Patch, context: str = "") -> None:
-        """`context` may name more than the added lines do: the failing tests in full, and what they print."""
+        """`context` may name more than the added lines do: the failing tests in full."""
         self._patch = patch
         self._tests = [*patch.files(Role.TEST), *patch.files(Role.TEST_DATA)]
-        added = "\n".join(line for file in self._tests for line in file.added_lines if not _is_comment(line))
+        added = "\n".join(line for file in self._tests for line in _added_code(file))
         self._test_words = set(source.WORD.findall(f"{added}\n{context}"))
 
     @cached_property
@@ -82,7 +85,8 @@ class Demands:
             for wanted in _matches(text, expected)
             if len(wanted) >= SHORTEST_TEXT and not any(wanted in file.before for file in self._patch.code)
         }
-        return [text for text in sorted(shared) if text not in self.names]
+        known = self._found_in_base([text for text in shared if text.isidentifier()], *Role)
+        return sorted(shared - known - self.names.keys())
 
     @cached_property
     def spoilers(self) -> Spoilers:
@@ -101,7 +105,7 @@ class Demands:
         if (owner if is_special else name) not in self._test_words:
             return False
         if is_new:
-            is_hidden = owner in self._new_words and owner not in self._test_words
+            is_hidden = owner in self._new_words and (owner.startswith("_") or owner not in self._test_words)
             return is_special or name in self._new_words or not is_hidden
         if name.startswith("_") and not is_special:  # a test that reaches for it depends on all its details
             return True
@@ -126,44 +130,29 @@ class Demands:
             for word in source.words(file.path, file.after) - source.words(file.path, file.before):
                 found.setdefault(word, file.path)
         asked = sorted(found, key=lambda word: (word not in self._test_words, word))[:MOST_SEARCHED]
-        return {word: found[word] for word in set(asked) - self._found_in_base(asked)}
+        return {word: found[word] for word in set(asked) - self._found_in_base(asked, Role.CODE)}
 
-    def _found_in_base(self, words: Sequence[str]) -> set[str]:
+    def _found_in_base(self, words: Sequence[str], *roles: Role) -> set[str]:
         if not words:
             return set()
         base = self._patch.change.base
         patterns = [part for word in words for part in ("-e", word)]
-        options = (
-            "-I",
-            "-F",
-            "-w",
-            "-o",
-            "-z",
-            "--no-color",
-            "--no-line-number",
-            "--no-column",
-            "--full-name",
-        )
-        listed = self._patch.git.ask("grep", *options, *patterns, base, "--") or ""
+        plain = ("--no-color", "--no-line-number", "--no-column")  # whatever the user's settings
+        listed = self._patch.git.ask("grep", "-IFwoz", *plain, *patterns, base, "--") or ""
         rows = {tuple(row.removeprefix(f"{base}:").split("\0")) for row in listed.split("\n") if "\0" in row}
-        return {row[-1] for row in rows if role_of(row[0]) == Role.CODE}
+        return {row[-1] for row in rows if role_of(row[0]) in roles}
 
 
 def _outside_names(file: FilePatch) -> set[str]:
     """The names that a test takes from elsewhere. Its own variables and helpers may match by chance."""
-    added = "\n".join(file.added_lines)
-    used = re.findall(
-        r"\.(\w+)|[(,{]\s*(\w+)(?:=|:(?!=))|\b([A-Z]\w+)|^\s*(\w+)(?:[=:,])|import (.*)", added, re.M
-    )
-    return {word for groups in used for word in source.WORD.findall(" ".join(groups))} - {
-        each.name for each in file.definitions
-    }
+    used = " ".join(" ".join(groups) for groups in BORROWED.findall("\n".join(_added_code(file))))
+    return set(source.WORD.findall(used)) - {each.name for each in file.definitions}
 
 
 def _matches(made: str, expected: Collection[str]) -> Iterable[str]:
     """The lines that the tests expect and that this text of the code's is the source of."""
     parts = [part.strip() for line in made.split("\n") for part in PLACEHOLDER.split(line)]
-    phrases = [part for part in parts if len(part) >= SHORTEST_PHRASE and re.search(r"\w\W+\w", part)]
+    phrases = [part for part in parts if len(part) >= SHORTEST_PHRASE and re.search(r"\w\W* \W*\w", part)]
     for line in expected:
         plain = re.sub(r"\\(?=\W)", "", line.strip("^$"))  # it may be a regular expression
         is_part = len(plain) >= SHORTEST_PHRASE and " " in plain and plain in made
@@ -174,13 +163,10 @@ def _matches(made: str, expected: Collection[str]) -> Iterable[str]:
 def _new_statements(file: FilePatch) -> list[str]:
     """Its added lines of code, without comments, docstrings, bare strings and the lines that only moved."""
     old = {line.strip() for line in file.before.split("\n")}
-    code = source.without_prose(file.path, file.after).split("\n")
-    return [
-        line
-        for number, line in enumerate(code, 1)
-        if number in file.added and line.strip() not in old and source.words(file.path, line) - {"f", "r"}
-    ]
+    new = [line for line in _added_code(file) if line.strip() not in old]
+    return [line for line in new if source.words(file.path, line) - {"f", "r"}]
 
 
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(COMMENT_START)
+def _added_code(file: FilePatch) -> list[str]:
+    lines = source.without_prose(file.path, file.after).split("\n")
+    return [line for number, line in enumerate(lines, 1) if number in file.added]

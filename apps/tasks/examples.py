@@ -5,6 +5,7 @@ A failure shows only the first of them, and none if the test ends before it comp
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from apps.agentfiles.markdown import code_span
@@ -12,7 +13,10 @@ from apps.core.text import one_line
 from apps.tasks import source
 from apps.tasks.patch import FilePatch
 
-SUBJECT_LIMIT, VALUE_LIMIT = 500, 1200
+SUBJECT_LIMIT, TEXT_LIMIT = 500, 1200
+GUESSABLE = frozenset(
+    ("0", "''", '""', "[]", "{}", "None", "True", "False", "true", "false", "nil", "undefined")
+)
 VERBS: Mapping[type[ast.cmpop], str] = {
     ast.Eq: "is",
     ast.Is: "is",
@@ -21,6 +25,7 @@ VERBS: Mapping[type[ast.cmpop], str] = {
     ast.In: "is in",
     ast.NotIn: "is not in",
 }
+EQUALS = ("is", "is expected to be", "is expected to equal")
 GUARDS = {
     **dict.fromkeys(("raises", "assertRaises", "assertRaisesRegex"), "raises"),
     **dict.fromkeys(("warns", "assertWarns", "assertWarnsRegex"), "warns with"),
@@ -31,6 +36,7 @@ ASSERTION = re.compile(
 )
 # Go's own tests have no assertions. What they would report tells what they check.
 COMPLAINT = re.compile(r'\bt\.(?:Error|Fatal)f?\("((?:\\.|[^"\\\n]){1,300})"')
+ROW = re.compile(r"^[ \t]+[(\[{]", re.MULTILINE)
 MATCHER = re.compile(r"\s*((?:\.\s*\w+\s*)+)\(")
 
 
@@ -38,10 +44,12 @@ def examples_in(file: FilePatch, test: range) -> list[str]:
     """From the assertions that the change added to the test on those lines."""
     tree = source.python_tree(file.path, file.after)
     found = _python_examples(file, tree, test) if tree else _braced_examples(file, test)
+    fitting = [each for each in dict.fromkeys(found) if max(map(len, each)) <= TEXT_LIMIT]
+    # What has one value and later another makes no sense without the steps between.
+    values = Counter(subject for subject, verb, _ in fitting if verb in EQUALS)
+    telling = [each for each in fitting if GUESSABLE.isdisjoint(each) and values[each[0]] < 2]
     examples = [
-        f"{code_span(subject)} {verb} {code_span(value)}"
-        for subject, verb, value in dict.fromkeys(found)
-        if len(subject) <= SUBJECT_LIMIT and len(value) <= VALUE_LIMIT
+        f"{code_span(subject)} {verb} {code_span(value)}" for subject, verb, value in telling or fitting[:1]
     ]
     lines = [
         line
@@ -49,7 +57,19 @@ def examples_in(file: FilePatch, test: range) -> list[str]:
         if number in test and number in file.added
     ]
     complaints = dict.fromkeys(text for text in COMPLAINT.findall("\n".join(lines)) if text.count(" ") > 1)
-    return examples + [f"no cause to report {code_span(text)}" for text in complaints]
+    return examples or [f"no cause to report {code_span(text)}" for text in complaints]
+
+
+def rows_in(file: FilePatch) -> Iterator[str]:
+    """The rows that the change added to tables of inputs and results."""
+    end = 0
+    for opening in ROW.finditer(file.after):
+        if opening.start() >= end and file.after.count("\n", 0, opening.end()) + 1 in file.added:
+            cells, row_end = source.arguments_at(file.path, file.after, opening.end())
+            text = ", ".join(cell if "\n" not in cell else one_line(cell) for cell in cells)
+            if len(cells) > 1 and len(text) <= SUBJECT_LIMIT and file.after.startswith(",", row_end):
+                end = row_end
+                yield text
 
 
 def _python_examples(file: FilePatch, tree: ast.Module, test: range) -> Iterator[tuple[str, str, str]]:

@@ -212,8 +212,11 @@ def end_of_block(lines: list[str], start: int) -> int:
     """The line that closes it, which formatters indent as they do the line that opens it."""
     if not lines[start].rstrip().endswith(("{", "(", ",", "[")):
         return start
-    closing = lines[start].removesuffix(lines[start].lstrip()) + "}"
-    return next((index for index in range(start, len(lines)) if lines[index].startswith(closing)), start)
+    indent = lines[start].removesuffix(lines[start].lstrip())
+    for index in range(start, len(lines)):
+        if lines[index].startswith((f"{indent}}}", f"{indent})")) and not lines[index].endswith(("{", "(")):
+            return index
+    return start
 
 
 def _comment_above(lines: list[str], index: int) -> str:

@@ -40,6 +40,7 @@ SOLUTION_HEADING = re.compile(
     re.IGNORECASE,
 )
 DIFF_LINE = re.compile(r"\s*(?:diff --git |@@ -\d|\+\+\+ \S|(?:```|~~~)\s*(?:diff|patch|suggestion))")
+THANKS = re.compile(r"Thanks(?:,| to| @)|Contributed by ")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])")
 
 
@@ -94,7 +95,11 @@ class Spoilers:
         kept = []
         for marker, item in items:
             sentences = map(_without_pointers, SENTENCE_END.split(item))
-            text = " ".join(each for each in sentences if re.search(r"\w", each) and not self.are_in(each))
+            text = " ".join(
+                each
+                for each in sentences
+                if re.search(r"\w", each) and not self.are_in(each) and not THANKS.match(each)
+            )
             if text:
                 kept.append(marker + text)
         return "\n".join(kept)

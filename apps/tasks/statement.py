@@ -1,53 +1,67 @@
 """Writes what an agent is asked: enough to do the task, without the answer."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 
 from apps.agentfiles.markdown import code_span, fenced_lines, list_marker
 from apps.core.similarity import edit_similarity
 from apps.core.text import one_line, shorten, storable
 from apps.tasks.demands import Demands
+from apps.tasks.examples import rows_in
 from apps.tasks.issues import Issue
 from apps.tasks.patch import FilePatch, Patch, Role
 from apps.tasks.proving import Proof
 from apps.tasks.spoilers import Spoilers
-from apps.tasks.symptoms import Symptom, sighting, symptoms_of
+from apps.tasks.symptoms import Symptom, symptoms_of
 
 # The room for each part, in characters.
-PROSE_ROOM, ISSUE_ROOM, NAMES_ROOM, SYMPTOMS_ROOM = 2500, 4000, 4000, 8000
+MESSAGE_ROOM, PROSE_ROOM, ISSUE_ROOM, NAMES_ROOM, SYMPTOMS_ROOM = 1400, 2000, 4000, 4000, 5000
+CASES_ROOM = 700  # for one test
 TITLE_LIMIT, VARIANT_LIMIT, TEXT_LIMIT = 200, 160, 400
-MOST_VARIANTS, MOST_SIGHTINGS, MOST_EXAMPLES = 12, 2, 6
+MOST_VARIANTS, MOST_SIGHTINGS, MOST_EXAMPLES, MOST_ROWS = 20, 2, 3, 10
 SAME_SENTENCE = 0.9
+METHOD = re.compile(
+    r"(?:^|(?<=[.!?] ))(?:- )?"
+    r"(?:(?:The|This|My) (?:fix|solution)\b|To (?:fix|solve|address)\b|(?:Fix|Solution):"
+    r"|(?:[\w']+ ){0,3}(?i:fix|solv|address|implement)\w* (?:this |it |that )?(?:by|in|with)\b)",
+    re.MULTILINE,
+)
+# After the problem is told: the subject of a later commit in a squashed one, or what a function does now.
+SEQUEL = re.compile(r"- .*|[\w.]+\(\) now [\s\S]*")
+CHORE = re.compile(
+    r"\b(?:typos?|lint\w*|formatting|comments?|review|feedback|changelog|readme|docs|tests?|rebase|wip)\b",
+    re.IGNORECASE,
+)
 OPENING = "Make this change: "
 
 
 def statement(patch: Patch, proof: Proof, issues: Sequence[Issue]) -> str:
-    broken = [text for file, text in proof.before.broken.items() if file not in proof.after.broken]
-    failed = [
-        proof.before.results[test].output for test in proof.fail_to_pass if test in proof.before.results
-    ]
     symptoms = symptoms_of(patch, proof)
-    context = [*(sighting(text, set()) for text in [*broken, *failed]), *(each.code for each in symptoms)]
-    demands = Demands(patch, "\n".join(context))
+    demands = Demands(patch, "\n".join(each.code for each in symptoms))
     clean = demands.spoilers.removed_from
     message = clean("\n\n".join(_as_paragraphs(commit.message) for commit in patch.change.commits))
     title, *paragraphs = message.split("\n\n")
-    description = "\n\n".join(each for each in paragraphs if not _repeats(each, title))
     request = clean("\n\n".join(f"{each.title}\n\n{each.body}" for each in issues))
+    changelog = clean(_added_prose(patch.files(Role.CHANGELOG)))
+    behaviour = _symptoms(symptoms, demands.spoilers)
+    texts = [f"- {code_span(shorten(text, TEXT_LIMIT))}" for text in demands.texts if text not in behaviour]
     sections = {
         "The request": _cut(request, ISSUE_ROOM),
-        "What the changelog will say": _cut(clean(_added_prose(patch.files(Role.CHANGELOG))), PROSE_ROOM),
+        "What the changelog will say": _cut(changelog, PROSE_ROOM),
         "What the documentation will say": _cut(clean(_added_prose(patch.files(Role.DOCS))), PROSE_ROOM),
         "Names to use": _fitting(_names(demands), NAMES_ROOM, "\n"),
-        "Exact texts to use": _fitting(
-            (f"- {code_span(shorten(text, TEXT_LIMIT))}" for text in demands.texts), NAMES_ROOM, "\n"
-        ),
-        "What must work, and does not yet": _symptoms(symptoms, demands.spoilers),
+        "What must work, and does not yet": behaviour,
+        "Some inputs with their results": _rows(patch)
+        if any(each.is_new for each in demands.signatures)
+        else "",
+        "Texts that must come out, or be accepted, exactly so": _fitting(texts, NAMES_ROOM, "\n"),
     }
     parts = [
         OPENING + shorten(one_line(title or symptoms[0].title), TITLE_LIMIT),
-        _cut(description, PROSE_ROOM),
+        # A message is written for reviewers, and the further it goes, the more it is about the code.
+        _cut(_description(title, paragraphs), MESSAGE_ROOM // 2 if request or changelog else MESSAGE_ROOM),
         *(f"## {heading}\n\n{text}" for heading, text in sections.items() if text),
     ]
     return storable("\n\n".join(filter(None, parts)))
@@ -63,9 +77,20 @@ def _as_paragraphs(message: str) -> str:
     return f"{subject}\n\n{body}"
 
 
-def _repeats(paragraph: str, title: str) -> bool:
-    """A pull request's title often says again what its one commit says."""
-    return len(paragraph) < TITLE_LIMIT and edit_similarity(paragraph, title[:TITLE_LIMIT]) > SAME_SENTENCE
+def _description(title: str, paragraphs: Sequence[str]) -> str:
+    """Up to where it turns to the method. A line that repeats the title, or is about a chore, is left out."""
+    kept: list[str] = []
+    for paragraph in paragraphs:
+        if any(not list_marker(each) for each in kept) and SEQUEL.fullmatch(paragraph):
+            break
+        method = METHOD.search(paragraph)
+        text = paragraph[: method.start()].strip() if method else paragraph
+        is_line = len(text) < TITLE_LIMIT // 2
+        if text and not (is_line and (CHORE.search(text) or edit_similarity(text, title) > SAME_SENTENCE)):
+            kept.append(text)
+        if method:
+            break
+    return "\n\n".join(kept)
 
 
 def _added_prose(files: Sequence[FilePatch]) -> str:
@@ -123,6 +148,12 @@ def _symptoms(symptoms: Sequence[Symptom], spoilers: Spoilers) -> str:
     return _fitting(("\n".join(item) for item in items), 2 * SYMPTOMS_ROOM, "\n")
 
 
+def _rows(patch: Patch) -> str:
+    """For what does not exist yet, since no failure shows what it should give."""
+    rows = chain.from_iterable(map(rows_in, patch.files(Role.TEST)))
+    return _fitting((f"- {code_span(row)}" for row in islice(rows, MOST_ROWS)), PROSE_ROOM, "\n")
+
+
 def _headline(symptom: Symptom, spoilers: Spoilers) -> str:
     summary = shorten(one_line(spoilers.removed_from(symptom.summary)), TEXT_LIMIT)
     return f"- {symptom.title}: {summary}" if summary else f"- {symptom.title}"
@@ -136,7 +167,7 @@ def _details(symptom: Symptom) -> list[str]:
     details += [f"  - Wanted: {each}" for each in symptom.examples[:MOST_EXAMPLES]]
     variants = [each for each in dict.fromkeys(symptom.variants) if len(each) <= VARIANT_LIMIT]
     if len(variants) > 1:
-        details.append(f"  - Cases: {'; '.join(map(code_span, variants[:MOST_VARIANTS]))}")
+        details.append(f"  - Cases: {_fitting(map(code_span, variants[:MOST_VARIANTS]), CASES_ROOM, '; ')}")
     return details
 
 

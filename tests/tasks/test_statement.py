@@ -65,6 +65,10 @@ see https://github.com/shop/shop/pull/12/files
 
     return amount * (100 - parse_coupon(coupon or "SAVE0")) // 100
 
+Fix typo
+
+We fix this by rounding. It is neat.
+
 Signed-off-by: Tester <tester@example.com>
 """
 FAILURE = """\
@@ -127,7 +131,6 @@ def test_it_states_what_the_tests_need(coupons):
         "`def total(prices, *, coupon=None)`, changed in `shop.py`",
         "`def parse_coupon(code: str) -> int`, new in `shop.py`: The percentage in a code such as SAVE10.",
         "`MOST_PERCENT`",
-        "`coupon SAVE95 is too generous`",
         "It is rounded down.",
         "`shop.total([999], coupon='SAVE10')` is `899`",
         "`shop.parse_coupon('SAVE95')` raises `ValueError('coupon SAVE95 is too generous')`",
@@ -147,6 +150,9 @@ def test_it_gives_neither_the_answer_nor_the_tests_nor_a_way_to_them(coupons):
         "3f9a2c1d",
         "github",
         "Signed",
+        "typo",
+        "rounding",
+        "neat",
         "assert",
         "test_shop",
     ):
@@ -215,6 +221,35 @@ def test_the_values_that_a_test_never_got_to_compare_are_stated(checkout, path, 
     assert text.split("\n  - Wanted: ")[1:] == examples
 
 
+def test_a_message_that_a_table_of_tests_spells_out_is_stated(checkout):
+    code = 'package a\n\nfunc F(s string) { panic(fmt.Sprintf("no such size: %s", s)) }\n'
+    test = 'package a\n\nvar cases = []string{"XL", "no such size: XL"}\n'
+    patch = patch_of(checkout, {"a.go": "package a\n"}, {"a.go": code, "a_test.go": test}, "Refuse it")
+
+    text = statement(patch, proof_of({".::TestF": "no panic"}), [])
+
+    assert text.endswith("exactly so\n\n- `no such size: XL`")
+
+
+def test_the_rows_of_a_table_are_the_cases_of_one_test(checkout):
+    test = "test.each(rows)(\n  '%s is a number: %s',\n  (text, answer) => {\n    go();\n  },\n);\n"
+    patch = patch_of(checkout, {"a.js": ""}, {"a.js": "a;\n", "a.test.js": test}, "Read numbers")
+    ids = [f"a.test.js::{name}" for name in ("-1 is a number: true", "x is a number: false", "an old test")]
+
+    text = statement(patch, proof_of({}, absent=ids), [])
+
+    assert text.endswith("\n\n- %s is a number: %s\n  - Cases: `-1, true`; `x, false`")
+
+
+def test_a_table_gives_the_results_of_a_function_that_is_new(checkout):
+    test = "package a\n\nvar rows = []row{\n\t{\n\t\tin: 4,\n\t\tout: 2,\n\t},\n}\nvar f = Half\n"
+    patch = patch_of(
+        checkout, {"a.go": ""}, {"a.go": "func Half(n int) int {\n}\n", "a_test.go": test}, "Halve"
+    )
+
+    assert statement(patch, proof_of({}, absent=[".::TestF"]), []).endswith("results\n\n- `in: 4, out: 2`")
+
+
 def test_the_issue_behind_a_pull_request_is_told_without_its_fix(checkout, coupons, gh):
     body = (
         "<!-- Describe it -->\nTry this:\n\n```python\ntotal([10], coupon='SAVE50')\n```\n\n"
@@ -272,6 +307,7 @@ def test_a_failure_is_told_without_frames_addresses_or_test_code():
     go = "=== RUN   TestA\n    a_test.go:12: got 1, want 2\n--- FAIL: TestA (0.00s)\n"
     jest = "\x1b[2mExpected\x1b[0m: 2\nReceived: 1\n\n> 4 |   expect(a)\n    at Object.x (/tmp/a.js:4:1)"
 
+    assert sighting("E   assert not True\nE    +  where True = any(<generator f.<genexpr>>)", set()) == ""
     assert sighting(go, set()) == "got 1, want 2"
     assert sighting(jest, set()) == "Expected: 2\nReceived: 1"
     assert sighting("x = 1\nE   assert <A object at 0x7f> == 2", set()) == "Not true: <A> == 2"
