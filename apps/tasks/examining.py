@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
+from apps.cases.grading import GradingError
 from apps.environments import InstallError, TestRun, kind_of
 from apps.repos.objects import list_paths
 from apps.tasks.history import Commit
@@ -16,6 +17,7 @@ from apps.tasks.proving import prove
 from apps.tasks.reasons import OF_THE_ENVIRONMENT, Reason, Rejection
 from apps.tasks.statement import statement
 from apps.trials.tasks.verifying import Verifier
+from apps.trials.workspace import SetupError
 
 MOST_NEIGHBOURS, MOST_OWNERS = 3, 10
 TEST_MARKS = re.compile(r"^test_|_test$|_spec$|Tests?$")
@@ -32,8 +34,10 @@ def examine(patch: Patch, verifier: Verifier, issues: Issues, timeout: float) ->
 
     try:
         proof = prove(run_tests, timeout)
-    except InstallError as error:
-        return Rejection(Reason.NOT_INSTALLED, f"{error}", error.log)
+    except (InstallError, SetupError) as error:
+        return Rejection(Reason.NOT_INSTALLED, str(error), error.log)
+    except GradingError as error:
+        return Rejection(Reason.NOT_RUN, str(error), error.log)
     if isinstance(proof, Rejection):
         if proof.reason in OF_THE_ENVIRONMENT and edits_in(change.edits, Role.DEPENDENCIES):
             return replace(proof, detail=f"{proof.detail} It may need a dependency that its base lacks.")

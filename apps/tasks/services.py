@@ -27,6 +27,7 @@ from apps.tasks.history import MOST_COMMITS
 from apps.tasks.mining import MOST_BROKEN_IN_A_ROW, Findings, Miner, setup_digest, tasks_in
 from apps.tasks.reasons import OF_THE_ENVIRONMENT
 from apps.trials.tasks.verifying import Verifier
+from apps.trials.workspace import SetupError
 
 USUAL_COUNT, MOST_TASKS = 30, 500
 REHEARSED_FILES = 3
@@ -125,12 +126,14 @@ def _rehearse(repository: Repository, target: Target, tip: str, job: JobContext)
     verifier = Verifier(repository, target, job)
     try:
         run = verifier.run_tests(tip, tip, solved=False, files=_latest_tests(repository.git, tip))
-    except InstallError as error:
+        if not run.passed and run.ending != "timed out":  # those few may be for another runner or machine
+            run = verifier.run_tests(tip, tip, solved=False)
+    except (InstallError, SetupError) as error:
         job.log(error.log)
         raise WorkError(f"{error} {where}") from None
     if not run.passed:
         job.log(run.log)
-        problem = run.problem or "None of the tests that were tried passed, as the log shows."
+        problem = run.problem or "None of the tests passed, as the log shows."
         raise WorkError(f"{problem} {where}")
     job.log(f"The project is installed, and {counted(len(run.passed), 'test')} passed in a rehearsal.")
 

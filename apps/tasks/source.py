@@ -4,7 +4,6 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -46,7 +45,11 @@ _DEFINITION = re.compile(
     re.VERBOSE,
 )
 MOST_SIGNATURE_LINES = 12
+PROJECT_FILE = "<project>"
 TELLING_DECORATORS = ("property", "classmethod", "staticmethod", "dataclass")
+
+# Python warns of escapes such as "\d" in the code that it parses, which are not ours to mend.
+warnings.filterwarnings("ignore", module=PROJECT_FILE)
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def is_same_program(path: str, before: str, after: str) -> bool:
         return False
     old, new = python_tree(path, before), python_tree(path, after)
     if old and new:
-        return _without_docstrings(old) == _without_docstrings(new)
+        return _without_docstrings(before) == _without_docstrings(after)
     if PurePosixPath(path).suffix in (".py", ".yaml", ".yml"):  # their indentation has a meaning
         return before == after
     return _essence(path, before) == _essence(path, after)
@@ -134,18 +137,20 @@ def python_tree(path: str, text: str) -> ast.Module | None:
     if not path.endswith((".py", ".pyi")):
         return None
     try:
-        with warnings.catch_warnings(action="ignore"):  # about the project's escapes, such as "\d"
-            return ast.parse(text)
+        return ast.parse(text, PROJECT_FILE)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 
-def _without_docstrings(tree: ast.Module) -> str:
-    copy = deepcopy(tree)
-    for node in ast.walk(copy):
+def _without_docstrings(text: str) -> str:
+    tree = ast.parse(text, PROJECT_FILE)
+    for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             node.body = [each for each in node.body if not _is_docstring(each)]
-    return ast.dump(copy)
+    try:
+        return ast.dump(tree)
+    except RecursionError:  # an expression with hundreds of terms
+        return text
 
 
 def _is_docstring(node: ast.AST) -> bool:
