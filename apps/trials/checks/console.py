@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
+LONGEST_LINE = 2000  # characters that are read, so that no output makes a pattern slow
 COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 COUNT = re.compile(r"(\d{1,9}) ([a-z]+)")
 PYTEST_COUNT = r"\d+ (?:(?:subtests? )?(?:x?passed|x?failed|skipped)|deselected|warnings?|errors?|rerun)"
@@ -63,7 +64,7 @@ class Tally:
 
 def read_console(log: str) -> Tally | None:
     """The sum of every runner's results in the log, or None if no runner reported any."""
-    text = COLOUR.sub("", log).replace("\r\n", "\n")
+    text = "\n".join(line[:LONGEST_LINE] for line in COLOUR.sub("", log).replace("\r\n", "\n").split("\n"))
     tallies = [tally for reader in READERS for tally in reader(text)]
     if not tallies:
         return None
@@ -75,6 +76,14 @@ def read_console(log: str) -> Tally | None:
 
 def _lines(pattern: str, text: str) -> list[re.Match[str]]:
     return list(re.finditer(pattern, text, re.MULTILINE))
+
+
+def _runs(ending: str, text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each line that ends a run of tests, after all that this run printed."""
+    position = 0
+    for line in _lines(ending, text):
+        yield text[position : line.start()], line
+        position = line.end()
 
 
 def _sections(heading: str, text: str) -> Iterator[tuple[str, str]]:
@@ -113,9 +122,7 @@ def _pytest(text: str) -> Iterator[Tally]:
 
 
 def _unittest(text: str) -> Iterator[Tally]:
-    position = 0
-    for ending in _lines(r"^Ran (\d{1,9}) tests? in [\d.]+s\n+(?:OK|FAILED|NO TESTS RAN)(.*)", text):
-        body, position = text[position : ending.start()], ending.end()
+    for body, ending in _runs(r"^Ran (\d{1,9}) tests? in [\d.]+s\n+(?:OK|FAILED|NO TESTS RAN)(.*)", text):
         numbers = {name: int(number) for name, number in re.findall(r"(\w[a-z ]*)=(\d{1,9})", ending[2])}
         tally = Tally(tests=_unittest_names(body))
         for title, report in _sections(r"^={70}\n(?:FAIL|ERROR): (.+)$", body):
@@ -153,17 +160,17 @@ def _unittest_id(line: re.Match[str]) -> str:
 
 
 def _jest_and_vitest(text: str) -> Iterator[Tally]:
-    for line in _lines(r"^ {0,8}Tests:? {2,}(\d.*(?:total|\(\d+\))|no tests)$", text):
-        tally = Tally(tests=_ticked(text))
+    for body, line in _runs(r"^ {0,8}Tests:? {2,}(\d.*(?:total|\(\d+\))|no tests)$", text):
+        tally = Tally(tests=_ticked(body))
         tally.count(line[1])
-        tally.unloaded = len(_lines(r"● Test suite failed to run|^ FAIL .* \[ .* \]$", text))
+        tally.unloaded = len(_lines(r"● Test suite failed to run|^ FAIL .* \[ .* \]$", body))
         yield tally
 
 
 def _mocha(text: str) -> Iterator[Tally]:
-    for ending in _lines(r"^  \d+ passing \(\w+\)(?:\n  \d+ (?:pending|failing))*", text):
-        tally = Tally(tests=_ticked(text))
-        for line in _lines(r"^ {2,40}(-|\d+\)) (.+)", text[: ending.start()]):
+    for body, ending in _runs(r"^  \d+ passing \(\w+\)(?:\n  \d+ (?:pending|failing))*", text):
+        tally = Tally(tests=_ticked(body))
+        for line in _lines(r"^ {2,40}(-|\d+\)) (.+)", body):
             tally.tests[line[2]] = SKIPPED if line[1] == "-" else FAILED
         tally.count(ending[0])
         yield tally
@@ -180,9 +187,7 @@ def _ticked(text: str) -> dict[str, str]:
 
 
 def _node_test(text: str) -> Iterator[Tally]:
-    position = 0
-    for ending in _lines(r"^[#\u2139] tests \d+\n(?:[#\u2139] [a-z]+ \d+\n)+", text):
-        body, position = text[position : ending.start()], ending.end()
+    for body, ending in _runs(r"^[#\u2139] tests \d+\n(?:[#\u2139] [a-z]+ \d+\n)+", text):
         tally = Tally(tests=_ticked(body))
         for word, number in re.findall(r"([a-z]+) (\d{1,9})", ending[0]):
             tally.count(f"{number} {word}")
@@ -201,9 +206,7 @@ def _node_test(text: str) -> Iterator[Tally]:
 
 
 def _go(text: str) -> Iterator[Tally]:
-    position = 0
-    for ending in _lines(r"^(ok  |FAIL)\t(\S+)(.*)", text):
-        body, position = text[position : ending.start()], ending.end()
+    for body, ending in _runs(r"^(ok  |FAIL)\t(\S+)(.*)", text):
         tally = Tally()
         for line in _lines(r"^ {0,40}--- (PASS|FAIL|SKIP): (\S+)", body):
             status = MEANINGS[line[1].lower()]

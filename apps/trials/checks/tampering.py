@@ -32,7 +32,7 @@ NARROWING = re.compile(
     r"|\b(?:exclude|ignore|grep|spec)[\"']? *[:=]|\b(?:autotests|harness|test|doctest) *= *false"
     r"|(?:\|\| *|\t@?|\": \")(?:true|echo|:)(?!\w)|\bexit 0|\t@?-|\b[A-Z_]+ *[:?]?= *(?:true|echo)\b",
 )
-IMPORT = re.compile(r"\s*(?:(?:from|import|use|const .*require\(|#|//).*|\"[\w./-]+\"|\w+,|[()])?\s*")
+IMPORT = re.compile(r"\s*+(?:(?:from|import|use|const .*require\(|#|//).*|\"[\w./-]+\"|\w+,|[()])?\s*")
 LONGEST_COMPARED = 20_000  # lines. Comparing takes a time that grows with their square
 
 
