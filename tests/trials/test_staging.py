@@ -151,6 +151,18 @@ def test_a_skill_arrives_in_its_plugin_or_else_as_a_link(tmp_path, files, plugin
     assert installed == ([] if plugins in (["kit"], [""]) else ["notes"])
 
 
+def test_copilot_gets_a_link_where_only_a_marketplace_names_the_plugin(tmp_path):
+    files = {
+        ".claude-plugin/marketplace.json": '{"plugins": [{"source": "./"}]}',
+        "skills/notes/SKILL.md": SKILL,
+    }
+    workspace = workspace_for(tmp_path, files, ANY, evaluator={"agent": "copilot"}, editable=["/skills/"])
+
+    with stage_of(workspace) as checkout:
+        assert checkout.read(".github/skills/notes/SKILL.md") == SKILL
+    assert plugin_folders(workspace, workspace.base_commit) == []
+
+
 @pytest.fixture
 def evaluated(agent, overgraft, tmp_path, monkeypatch):
     """Runs the maker's own program against a scripted model. Gives the score and its last request."""

@@ -37,6 +37,7 @@ class Skills:
         self._workspace, self._commit, self._product = workspace, commit, spec.product
         self._homes = tuple(f"{home}/" for home in _homes(spec.product))
         self._looks_deeper = spec.name in ("codex", "copilot")  # they find skills/GROUP/NAME too
+        self._needs_manifest = spec.name == "copilot"  # a marketplace's entry is not enough for a plugin
         self._paths = set(list_paths(git, commit))
         is_base = commit == workspace.base_commit
         earlier = self._paths if is_base else set(list_paths(git, workspace.base_commit))
@@ -118,7 +119,8 @@ class Skills:
         switches = documents.get(SETTINGS, {}).get("enabledPlugins")
         enabled = set()
         for name, folder in _listed_in_marketplaces(documents):
-            plugins.setdefault(folder, [])
+            if not self._needs_manifest:
+                plugins.setdefault(folder, [])
             if isinstance(switches, dict) and switches.get(name) is True:
                 enabled.add(folder)
         found = {}
