@@ -9,8 +9,6 @@ from apps.providers.agents.spec import AgentSpec
 from apps.providers.model import Watcher
 from apps.sandbox import Call, Sandbox
 
-__all__ = ["StartError", "rehearse_agent"]
-
 TIMEOUT = 120
 # No option is known to make somebody's own program do nothing, so it is looked for and not started.
 LOOK_FOR = """\

@@ -6,7 +6,8 @@ import shutil
 
 import pytest
 
-from apps.providers.agents.rehearsing import StartError, rehearse_agent
+from apps.providers.agents.failures import StartError
+from apps.providers.agents.rehearsing import rehearse_agent
 from apps.providers.agents.running import Task
 from apps.sandbox import Call, bubblewrap, choose_sandbox
 from tests.agent_server import MODELS, Shell, Think, UseSkill, Write, agent_server

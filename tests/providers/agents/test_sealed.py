@@ -224,14 +224,14 @@ def test_claude_code_takes_a_gateway_and_its_bearer_token_from_the_environment(r
     assert (request.headers["authorization"], request.headers.get("x-api-key")) == (f"Bearer {KEY}", None)
 
 
-BEDROCK = {"cloud": "bedrock", "region": "us-east-1"}
+BEDROCK = {"cloud": "bedrock", "region": "us-east-1", "model": "us.anthropic.claude-sonnet-4-5-20250929-v1:0"}
 AZURE = {"cloud": "azure"}
 
 
 @pytest.mark.parametrize(
     ("agent", "cloud", "base", "path", "header"),
     [
-        ("claude", BEDROCK, "", "/model/claude-sonnet-4-5/invoke", "authorization"),
+        ("claude", BEDROCK, "", "/model/us.anthropic.claude-sonnet-4-5", "authorization"),
         ("claude", AZURE, "/anthropic", "/anthropic/v1/messages", "x-api-key"),
         ("codex", AZURE, "/openai?api-version=preview", "/openai/responses?api-version=preview", "api-key"),
         ("copilot", AZURE, "/openai/v1", "/openai/v1/chat/completions", "api-key"),
