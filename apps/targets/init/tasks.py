@@ -57,7 +57,7 @@ class TasksPlan:
         lines = agent_advice(self.target)
         if not (self.root / self.file).exists():
             lines.append(
-                f"There is no {self.file} yet. Write one, and `overgraft compare` measures whether it helps."
+                f"There is no {self.file} yet. Write one, and measure it with `overgraft compare . HEAD`."
             )
         return lines
 
