@@ -64,6 +64,7 @@ class Build:
             programs=[*self.call.programs, step.command[0]],
         )
         outcome = self.sandbox.run(call, self.check)
+        self.refuse_links(*self.folder.iterdir(), *self.downloads.iterdir())
         assignments = [f"{name}={value}" for name, value in step.settings.items()]
         self.log += [outcome.masked(f"$ {shlex.join([*assignments, *step.command])}")]
         self.log.append(outcome.masked(outcome.stderr) if step.is_quiet else outcome.log)
@@ -81,6 +82,13 @@ class Build:
                 raise self._error(step, outcome)
             failures.append((step, outcome))
         raise self._error(*failures[0])
+
+    def refuse_links(self, *paths: Path) -> None:
+        """Overgraft reads these outside the sandbox, where a link could lead to the user's own files."""
+        for path in paths:
+            if path.resolve() != path:
+                cause = f"The install replaced {path.name} with a link."
+                raise InstallError(cause, "Check its command and its dependencies.", "\n".join(self.log))
 
     def output_of(self, step: Step) -> str:
         outcome = self.attempt(step)

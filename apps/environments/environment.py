@@ -1,9 +1,11 @@
 """A built environment, as one commit uses it."""
 
+import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from apps.core.errors import OutageError
 from apps.environments.checkout_files import OWN_FOLDER, new_ignored_folder
 from apps.environments.projects.base import Project
 from apps.environments.recipe import Recipe
@@ -26,7 +28,10 @@ class Environment:
 
     def attach(self, checkout: Path) -> None:
         """Gives the checkout its links to the environment anew, so that no change to the old ones lasts."""
-        self.folder.with_suffix(".ready").touch()  # retention goes by the last use
+        try:
+            os.utime(self.folder.with_suffix(".ready"))  # retention goes by the last use
+        except FileNotFoundError:
+            raise OutageError(f"The environment {self.folder} was removed while in use. Try again.") from None
         new_ignored_folder(checkout, OWN_FOLDER)
         self.project.attach(self.folder, checkout)
 

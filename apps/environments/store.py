@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import stat
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -26,6 +27,7 @@ from apps.sandbox import Call, Sandbox
 
 LAYOUT = 1  # raise this when environments that were built before can no longer be used
 HOST_SANDBOXES = ("bubblewrap", "worktree")  # the others bring their own programs
+COMMITS_REMEMBERED = 64  # each holds the list of its files
 DAY = 24 * 3600
 
 
@@ -46,7 +48,8 @@ class Environments:
         self._sandbox, self._root, self._recipe, self._image = sandbox, root, recipe, image
         self._variables, self._check, self._progress = variables or {}, check, progress
         self._folder = data_folder() / "environments" / _digest(str(root))
-        self._by_commit: dict[str, Environment] = {}
+        self._plans: dict[str, Environment] = {}  # by commit
+        self._planning = threading.Lock()
         self._failures: dict[str, InstallError] = {}  # by key, so that many commits do not repeat one
 
     def key(self, git: Git, commit: str) -> str:
@@ -66,15 +69,16 @@ class Environments:
         return environment
 
     def _planned(self, git: Git, commit: str) -> Environment:
-        if commit in self._by_commit:
-            return self._by_commit[commit]
-        files = CommitFiles(git, commit)
-        project, recipe = fit(self._recipe, files, on_host=self._sandbox.name in HOST_SANDBOXES)
-        folder = self._folder / self._key(project, recipe)
-        environment = Environment(folder, recipe, project, self._sandbox, self._check)
-        if commit == git.commit_at(commit):  # a name such as HEAD may move
-            self._by_commit[commit] = environment
-        return environment
+        commit = git.commit_at(commit) or commit  # a name such as HEAD may move
+        with self._planning:
+            if commit not in self._plans:
+                files = CommitFiles(git, commit)
+                project, recipe = fit(self._recipe, files, on_host=self._sandbox.name in HOST_SANDBOXES)
+                folder = self._folder / self._key(project, recipe)
+                self._plans[commit] = Environment(folder, recipe, project, self._sandbox, self._check)
+            if len(self._plans) > COMMITS_REMEMBERED:
+                del self._plans[next(iter(self._plans))]
+            return self._plans[commit]
 
     def _key(self, project: Project, recipe: Recipe) -> str:
         files = project.files

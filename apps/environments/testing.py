@@ -38,11 +38,12 @@ class Session:
         self._recipe, self._runner, self._environment = recipe, RUNNERS[recipe.runner], environment
         self._sandbox, self._call, self._check = sandbox, call, check
         self._deadline = time.monotonic() + call.timeout
+        self._asked: list[str] = []
         self._log: list[str] = []
         self._last = Outcome(0, "", "")
 
     def run(self, files: Collection[str], ids: Collection[str]) -> TestRun:
-        checkout = self._call.checkout
+        checkout, self._asked = self._call.checkout, [*files, *ids]
         named = sorted({*files, *(test.partition("::")[0] for test in ids)})
         report = Report()
         try:
@@ -87,7 +88,9 @@ class Session:
         scratch = cleared(checkout, name)
         scratch.mkdir()
         try:
-            return self._runner.run(Invocation(self._recipe, checkout, scratch, files, self._execute))
+            return self._runner.run(
+                Invocation(self._recipe, checkout, scratch, files, self._asked, self._execute)
+            )
         except InputError as error:  # the report is too large, or leads out of the checkout
             self._log.append(f"The report cannot be read: {error}")
             return Report()

@@ -43,7 +43,7 @@ class GoProject(Project):
         )
         is_vendored = "vendor/modules.txt" in self.files and self.is_usual(recipe)
         if not is_vendored:
-            cache = {} if self.is_usual(recipe) else {"GOCACHE": str(build.source / ".go-cache")}
+            cache = {} if self.is_usual(recipe) else _passing_cache(build)
             build.run(Step(recipe.install, {**cache, "GOBIN": str(build.folder / "bin")}))
         # The downloads serve as a proxy, so the environment gets only the versions that this commit names.
         proxy = (downloads / "cache/download").as_uri()
@@ -64,7 +64,8 @@ class GoProject(Project):
 
     def _compile_dependencies(self, build: Build, shared_cache: Path) -> None:
         """Otherwise each trial would compile the standard library. The project's own code is left out."""
-        listing = Step(["go", "list", "-e", "-deps", "-test", "-f", PACKAGE_LINE, "./..."], is_quiet=True)
+        command = ["go", "list", "-e", "-deps", "-test", "-f", PACKAGE_LINE, "./..."]
+        listing = Step(command, _passing_cache(build), is_quiet=True)
         rows = [line.split("|") for line in build.attempt(listing).stdout.splitlines() if "|" in line]
         own = {name for kind, name, *_ in rows if kind == "own"}
         standard = [name for kind, name, *_ in rows if kind == "standard" and " " not in name]
@@ -74,3 +75,8 @@ class GoProject(Project):
         shutil.copytree(shared_cache, build.folder / "compiled", symlinks=True)
         if required:
             build.attempt(Step(["go", "build", *required], {"GOCACHE": str(build.folder / "compiled")}))
+
+
+def _passing_cache(build: Build) -> dict[str, str]:
+    """For a command that caches something of the project's own, if only the names of its tests."""
+    return {"GOCACHE": str(build.source / ".go-cache")}

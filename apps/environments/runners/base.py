@@ -34,7 +34,8 @@ class Invocation:
     recipe: Recipe
     checkout: Path
     scratch: Path  # an empty folder inside the checkout
-    files: Sequence[str]  # none means all
+    files: Sequence[str]  # as the runner selected them. None means all.
+    asked: Sequence[str]  # the files and the ids that they were selected for
     execute: Callable[[Sequence[str], Mapping[str, str]], Outcome]
 
     @property

@@ -14,7 +14,9 @@ from apps.environments.runners.base import Invocation, Report, Runner, json_line
 STATUSES: dict[str, Status] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 COMPILER_ERROR = re.compile(r"^(\S+\.go):\d+(?::\d+)?: .*(?:\n\t.*)*", re.MULTILINE)
 PLAIN_FAILURE = re.compile(r"^FAIL\t(\S+) \[(?:build|setup) failed\]", re.MULTILINE)  # before Go 1.24
+TEST_FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
 MOST_REPEATS = 20
+MOST_NAMES = 1000  # the length of one argument is limited
 
 
 @dataclass
@@ -87,6 +89,7 @@ class Go(Runner):
     ) -> tuple[dict[str, Package], str]:
         """Each package by its folder, and what the compiler said."""
         command = [word for word in invocation.recipe.command if not _names_packages(word)]
+        command += _name_filter(invocation)
         # A newer vet objects to old code, and would fail its tests without running them.
         outcome = invocation.execute([*command, "-json", "-count=1", "-vet=off", *options, *targets], {})
         packages: defaultdict[str, Package] = defaultdict(Package)
@@ -114,6 +117,22 @@ class Go(Runner):
             posixpath.normpath(f"{name}/".removeprefix(prefix) or "."): each
             for name, each in packages.items()
         }, errors
+
+
+def _name_filter(invocation: Invocation) -> list[str]:
+    """Keeps to the tests that were asked for. A folder, or a file of helpers, asks for whole packages."""
+    names = set()
+    for asked in invocation.asked:
+        if "::" in asked:
+            found = [re.escape(asked.partition("::")[2].partition("/")[0].partition(" #")[0])]
+        else:
+            found = TEST_FUNCTION.findall(
+                invocation.read(invocation.checkout / asked).decode(errors="replace")
+            )
+        if not found:
+            return []
+        names.update(found)
+    return [f"-run=^({'|'.join(sorted(names))})$"] if 0 < len(names) <= MOST_NAMES else []
 
 
 def _names_packages(word: str) -> bool:

@@ -17,7 +17,7 @@ RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".pnpm/lock
 
 
 def keep_modules(source: Path, folder: Path) -> None:
-    (folder / KEPT).mkdir()
+    cleared(folder, KEPT).mkdir()
     for modules in list(module_folders(source)):
         for name in RECORDS:
             if os.path.lexists(modules / name):

@@ -71,7 +71,13 @@ class Manifest:
         extras, others = list(dict.fromkeys([*extras, *tox_extras])), others or tox_others
         if not extras and not others:
             extras, others = self._wanted(DEVELOPMENT_NAMES)
-        elif "dev" in table(self.pyproject, "dependency-groups") and self._dev_group_has_test_tools():
+        if not extras and not others:
+            extras, others = self._wanted(self._names_with_pytest()[:1])
+        elif (
+            "dev" in self._names_with_pytest()
+            and "dev" in table(self.pyproject, "dependency-groups")
+            and "dev" not in others
+        ):
             others += ["--group", "dev"]
         if self.is_package:
             own = ["-e", f".[{','.join(extras)}]" if extras else "."]
@@ -80,7 +86,10 @@ class Manifest:
         else:
             own = self._poetry_requirements(table(self.poetry, "dependencies"))
         # Where a manifest declares the dependencies, this file is often stale, or serves the documentation.
-        if "requirements.txt" in self.files and not (self.poetry or "dependencies" in self.project):
+        is_declared = self.poetry or "dependencies" in self.project
+        if "requirements.txt" in self.files and (
+            not is_declared or "pytest" in self.files.text("requirements.txt")
+        ):
             own += ["-r", "requirements.txt"]
         return own + others
 
@@ -168,8 +177,14 @@ class Manifest:
             others += _requirements(table(tool, "hatch", "envs", "default").get("dependencies"))
         return [name for name in names if name in declared_extras], others
 
-    def _dev_group_has_test_tools(self) -> bool:
-        return "pytest" in " ".join(strings(table(self.pyproject, "dependency-groups")["dev"]))
+    def _names_with_pytest(self) -> list[str]:
+        """The groups and extras that list it, or a plugin of it."""
+        lists = {**table(self.project, "optional-dependencies"), **table(self.pyproject, "dependency-groups")}
+        return [
+            name
+            for name, lines in lists.items()
+            if name[:1].isalnum() and "pytest" in " ".join(strings(lines))
+        ]
 
     def _wanted_by_tox(self) -> tuple[list[str], list[str]]:
         """What tox installs in every environment. Lines with a condition or a substitution are left out."""

@@ -114,6 +114,7 @@ class PythonProject(Project):
         if recipe.install:
             build.run(*self._attempts(build, recipe))
         self._compile_what_tests_import(build, recipe)
+        build.refuse_links(venv / "bin", venv / "pyvenv.cfg", venvs.site_packages(venv))
         roots = ["src", "."] if any(path.startswith("src/") for path in self.files.paths) else ["."]
         venvs.set_project_aside(build.folder, self.manifest.name, roots)
         self._keep_generated_files(build)
@@ -221,6 +222,7 @@ class PythonProject(Project):
     def _keep_generated_files(self, build: Build) -> None:
         """Version files and compiled modules. Anything else may derive from a later commit's code."""
         remove(build.source / "build")
+        remove(build.folder / "generated")
         has_compiled = bool(self._compiled_sources())
         for file in build.source.rglob("*"):
             relative = file.relative_to(build.source)

@@ -27,6 +27,7 @@ def set_project_aside(folder: Path, name: str, import_roots: list[str]) -> None:
     venv, source = folder / SHARED, folder / "source"
     site = site_packages(venv)
     own_site = folder / OWN / site.relative_to(venv)
+    remove(folder / OWN)
     own_site.mkdir(parents=True)
     for metadata in list(site.glob("*.dist-info")):
         is_local = source.as_uri() in _text(metadata / "direct_url.json")
