@@ -82,7 +82,8 @@ class Environments:
 
     def _key(self, project: Project, recipe: Recipe) -> str:
         files = project.files
-        named = {word.removeprefix("./") for word in recipe.install if not project.is_usual(recipe)}
+        words = [] if project.is_usual(recipe) else " ".join(recipe.install).split()
+        named = {word.removeprefix("./") for word in words}
         named.update(map(str, GitIgnoreSpec.from_lines(recipe.dependency_files).match_files(files.paths)))
         if recipe.runner == "junit" and not project.is_usual(recipe):  # it may install for any language
             named.update(filter(is_dependency_file, files.paths))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from apps.environments import Recipe
@@ -77,6 +79,9 @@ def test_pytest_runs_each_checkouts_own_code_on_one_environment(tmp_path):
     assert second.output(f'uv run sums; poetry run python -c "{versions}"').split() == ["2", "1.1", "2.0.0"]
     assert first.shell('touch "$OVERGRAFT_ENVIRONMENT/venv/new"').status
     assert first.checkout.status == []
+
+    edited = replace(first.environment.recipe, command=("env", "PYTHONPATH=.", "python", "-m", "pytest"))
+    assert statuses(replace(first.environment, recipe=edited).run_tests(first.call)) == expected
 
     first.output("echo 'exit 0' > .venv/bin/pytest")
     first.environment.attach(first.checkout.root)

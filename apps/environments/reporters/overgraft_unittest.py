@@ -1,4 +1,4 @@
-"""Makes unittest write a line for each test. The project's own Python loads it as sitecustomize."""
+"""Makes unittest write a line for each test. The project's own Python loads it as it starts."""
 
 import os
 

@@ -46,9 +46,9 @@ class Invocation:
     def file_arguments(self) -> list[str]:
         return [f"./{file}" if file.startswith(("-", "@")) else file for file in self.files]
 
-    def reporter(self, name: str, as_name: str = "") -> Path:
+    def reporter(self, name: str) -> Path:
         """Copies one of Overgraft's reporters to where the sandbox can read it."""
-        return Path(shutil.copyfile(REPORTERS / name, self.scratch / (as_name or name)))
+        return Path(shutil.copyfile(REPORTERS / name, self.scratch / name))
 
     def read(self, file: Path) -> bytes:
         """Empty when there is no such file."""

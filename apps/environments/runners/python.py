@@ -1,12 +1,38 @@
-from apps.environments.runners.base import Invocation, Report, Runner
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from apps.environments.checkout_files import cleared
+from apps.environments.runners.base import REPORTERS, Invocation, Report, Runner
 
 
-def _settings(invocation: Invocation, *import_roots: str) -> dict[str, str]:
+def _settings(invocation: Invocation) -> dict[str, str]:
     return {
         "OVERGRAFT_REPORT": str(invocation.report_file),
-        "PYTHONPATH": ":".join([str(invocation.scratch), *import_roots]),
         "PYTHONHASHSEED": "0",  # parameters that are drawn from a set would swap their ids
     }
+
+
+@contextmanager
+def _importable(invocation: Invocation, reporter: str, is_preloaded: bool, roots: list[str]) -> Iterator[str]:
+    """Puts the reporter on the venv's path, since a command may set PYTHONPATH itself.
+
+    Gives the module's name, which is new each time, so that no file of the checkout can stand in for it.
+    """
+    checkout, module = invocation.checkout, f"overgraft_{invocation.scratch.name.replace('-', '_')}"
+    shutil.copyfile(REPORTERS / reporter, invocation.scratch / f"{module}.py")
+    lines = [str(invocation.scratch), *(str(checkout / root) for root in roots)]
+    lines += [f"import {module}"] if is_preloaded else []
+    files = [
+        site.relative_to(checkout) / f"{module}.pth" for site in checkout.glob(".venv/lib/*/site-packages")
+    ]
+    for file in files:
+        cleared(checkout, file).write_text("\n".join(lines), encoding="utf-8")
+    try:
+        yield module
+    finally:
+        for file in files:
+            cleared(checkout, file)
 
 
 class Pytest(Runner):
@@ -14,13 +40,13 @@ class Pytest(Runner):
     suffixes = (".py", ".rst", ".md", ".txt", ".yml", ".yaml")  # plugins find tests in the others
 
     def run(self, invocation: Invocation) -> Report:
-        invocation.reporter("overgraft_pytest.py")
         options = [
-            *("-p", "overgraft_pytest", "-p", "no:randomly", "-o", f"cache_dir={invocation.scratch}/cache"),
+            *("-p", "no:randomly", "-o", f"cache_dir={invocation.scratch}/cache"),
             *(f"--rootdir={invocation.checkout}", "--continue-on-collection-errors", "--maxfail=0"),
         ]
-        command = [*invocation.recipe.command, *options, *invocation.file_arguments]
-        invocation.execute(command, _settings(invocation))
+        with _importable(invocation, "overgraft_pytest.py", is_preloaded=False, roots=[]) as plugin:
+            command = [*invocation.recipe.command, "-p", plugin, *options, *invocation.file_arguments]
+            invocation.execute(command, _settings(invocation))
         return invocation.read_own_report()
 
 
@@ -29,16 +55,15 @@ class Unittest(Runner):
     suffixes = (".py",)
 
     def run(self, invocation: Invocation) -> Report:
-        invocation.reporter("overgraft_unittest.py", as_name="sitecustomize.py")
         command, roots = list(invocation.recipe.command), []
         if invocation.files and "discover" in command:
             # Discovery takes no files. Its tests may import their neighbours by their bare names.
             start = command.index("discover")
             roots = [word for word in command[start + 1 :] if (invocation.checkout / word).is_dir()]
             del command[start:]
-        modules = {_module(file, roots): file for file in invocation.files}
-        roots = [str(invocation.checkout / root) for root in roots]
-        invocation.execute([*command, *modules], _settings(invocation, *roots))
+        modules = [_module(file, roots) for file in invocation.files]
+        with _importable(invocation, "overgraft_unittest.py", is_preloaded=True, roots=roots):
+            invocation.execute([*command, *modules], _settings(invocation))
         report = invocation.read_own_report()
         if report.broken:
             files = invocation.files or self.all_files(invocation.checkout)

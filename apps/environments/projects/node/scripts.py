@@ -34,7 +34,7 @@ def find_test_script(scripts: Mapping[str, str]) -> TestScript | None:
         key=lambda name: ("unit" not in name, len(name)),
     )
     for name in ("test", *others):
-        before = []
+        before: list[str] = []
         for count, line in enumerate(_commands(scripts, name, ())):
             words = _words(line)
             if found := runner_in(words):
