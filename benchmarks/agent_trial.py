@@ -2,7 +2,8 @@
 
 The agent is a shell script that edits one file, and the check runs one test with unittest. Their cost,
 measured by running them bare, is subtracted. The baseline is the plain way to give an agent a repository
-without history: `git archive` into a new folder, `git init`, `git add --all` and `git commit`.
+without history: `git archive` into a new folder, `git init`, `git add --all` and `git commit`, and
+its removal afterwards.
 """
 
 import argparse
@@ -104,11 +105,12 @@ def main() -> None:
         first, times = trial_times(root, options.trials)
         bare = median_seconds(f"({AGENT}) < /dev/null; {CHECK}", root, 5)
         plain = median_seconds(PLAIN, root, 3)
-    clock, processor = (statistics.median(each) - bare for each in zip(*times, strict=True))
+    clock, processor = map(statistics.median, zip(*times, strict=True))
     slowest = max(seconds for seconds, _ in times) - bare
     print(f"{options.files:,} files, {options.trials:,} trials")
-    print(f"one trial: median {clock:.2f} s, slowest {slowest:.2f} s, processor time {processor:.2f} s")
+    print(f"one trial: median {clock - bare:.2f} s, slowest {slowest:.2f} s")
     print(f"the agent and the check alone: {bare:.2f} s (subtracted)")
+    print(f"processor time of one trial, with nothing subtracted: {processor:.2f} s")
     print(f"once a run, the first checkout and the rehearsal: {first:.1f} s")
     print(f"baseline, a new repository for each trial: {plain:.2f} s")
 
