@@ -31,7 +31,7 @@ class Starts:
         git = self._store.git
         old, new = (tree_entries(git, "--full-tree", commit) for commit in (base, candidate))
         target = self._target
-        workers = [target.proposer] if for_proposer else [target.evaluator, target.other_evaluator]
+        workers = (target.proposer,) if for_proposer else (target.evaluator, target.other_evaluator)
         wanted = self._steering_files(candidate) | tool_files(git, candidate, target.setup, workers, old)
         if for_proposer:  # whose changes are taken for changes to the candidate's own files
             wanted |= {*filter(Surface(target.editable).lists, new), *target.standards}

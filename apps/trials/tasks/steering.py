@@ -56,8 +56,8 @@ def steering_files(git: Git, commit: str, target: Target) -> set[str]:
                 place = import_location(path, os.fsdecode(blob.content))
                 reached |= {each for each in paths if each == place or each.startswith(f"{place}/")}
             else:
-                named = (import_location(path, name.rstrip(".,;:)")) for name in imports_in(blob.content))
-                reached |= {each for each in named if not README.fullmatch(posixpath.basename(each))}
+                imported = (import_location(path, name.rstrip(".,;:)")) for name in imports_in(blob.content))
+                reached |= {each for each in imported if not README.fullmatch(posixpath.basename(each))}
         unread = {path for path in (reached & paths) - found if _is_guidance(path)}
         found |= unread
     return found
