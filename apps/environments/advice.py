@@ -2,6 +2,9 @@
 
 import re
 
+from apps.core.text import one_line, shorten
+from apps.sandbox import Outcome
+
 # Another attempt with other versions cannot mend these, and its result would outlast the trouble.
 ACCESS_TROUBLES = {
     r"certificate verify failed|UnknownIssuer|SELF_SIGNED_CERT|UNABLE_TO_(GET_ISSUER|VERIFY)|x509: ": (
@@ -51,6 +54,15 @@ PROJECT_TROUBLES = {
         "The plugin that provides {0} is missing. Add it to `tests.install` in overgraft.yaml."
     ),
 }
+FIRST_ERROR = re.compile(r"^ *(?:\w*Error\b|error\b|npm (?:error|ERR!) (?!code)|ERR_PNPM|×).*", re.MULTILINE)
+
+
+def how_it_ended(outcome: Outcome, timeout: float) -> str:
+    """Completes "The command ...". These tools end with a stack or a hint, so the first error is quoted."""
+    error = FIRST_ERROR.search(outcome.masked(outcome.stderr))
+    if error and not outcome.timed_out:
+        return f"exited with status {outcome.status}: {shorten(one_line(error[0]), 300)}".rstrip(".")
+    return (outcome.failure(timeout) or "ended").rstrip(".")
 
 
 def is_access_trouble(log: str) -> bool:

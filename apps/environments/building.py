@@ -8,7 +8,7 @@ from pathlib import Path
 
 from apps.core.errors import WorkError
 from apps.core.files import require_room
-from apps.environments.advice import is_access_trouble, likely_fix
+from apps.environments.advice import how_it_ended, is_access_trouble, likely_fix
 from apps.sandbox import Call, Outcome, Sandbox
 
 INSTALL_TIMEOUT = 3600
@@ -97,7 +97,7 @@ class Build:
         return outcome.masked(outcome.stdout)
 
     def _error(self, step: Step, outcome: Outcome) -> InstallError:
-        failure = (outcome.failure(INSTALL_TIMEOUT) or "").rstrip(".")
+        failure = how_it_ended(outcome, INSTALL_TIMEOUT)
         cause = outcome.masked(f"The project could not be installed: `{shlex.join(step.command)}` {failure}.")
         return InstallError(cause, likely_fix(outcome.log, USUAL_FIX), "\n".join(self.log))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from apps.core.errors import InputError
 from apps.core.text import storable
-from apps.environments.advice import likely_fix
+from apps.environments.advice import how_it_ended, likely_fix
 from apps.environments.checkout_files import OWN_FOLDER, cleared
 from apps.environments.recipe import Recipe
 from apps.environments.results import Ending, TestResult, TestRun
@@ -134,7 +134,7 @@ class Session:
             return "timed out", f"The tests timed out after {self._call.timeout:g} s."
         usual_fix = "Read the log, and check `tests.command` in overgraft.yaml."
         if not report.is_complete:
-            ending = (self._last.failure(self._call.timeout) or "ended").rstrip(".")
+            ending = how_it_ended(self._last, self._call.timeout)
             return (
                 "no report",
                 f"The test command left no whole report. It {ending}. {likely_fix(log, usual_fix)}",

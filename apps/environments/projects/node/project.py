@@ -11,7 +11,7 @@ from typing import Any
 
 from apps.environments.building import Build, Step, quarter_end
 from apps.environments.checkout_files import cleared
-from apps.environments.commit_files import strings, table
+from apps.environments.commit_files import table
 from apps.environments.paths import is_dependency_file
 from apps.environments.projects.base import Access, Project
 from apps.environments.projects.node import modules
@@ -73,11 +73,11 @@ class NodeProject(Project):
         if not script or not self.test_files or not self.has_manifest:
             return None
         command = script.command
-        if script.runner == "mocha":  # nyc, which was left out, loads these first
-            preloads = strings(
-                table(self._package, "nyc").get("require") or self.files.json(".nycrc").get("require")
-            )
-            command += tuple(word for name in preloads for word in ("--require", name))
+        nyc = table(self._package, "nyc") or self.files.json(".nycrc") or self.files.json(".nycrc.json")
+        if script.runner == "mocha" and nyc.get("require"):  # here it also decides how modules are loaded
+            position = next((index for index, word in enumerate(command) if "mocha" in word), 0)
+            position = command.index("node") if "node" in command else position
+            command = (*command[:position], "nyc", "--silent=true", *command[position:])
         return Recipe(script.runner, self.usual_install(script.runner), command, self._build_command(script))
 
     def usual_install(self, runner: RunnerName) -> Words:

@@ -105,7 +105,9 @@ class PythonProject(Project):
         self._provide_uv(build, python)
         wanted = python if self._interpreter else self.manifest.requires_python or python
         seed = [] if recipe.install[:1] in ((), ("uv",)) else ["--seed"]
-        build.run(Step(["uv", "venv", "--quiet", "--no-project", "--python", wanted, *seed, str(venv)]))
+        # uv cannot read every way in which Poetry writes versions.
+        creating = ["uv", "venv", "--quiet", "--no-project", *seed, str(venv)]
+        build.run(*(Step([*creating, f"--python={each}"]) for each in dict.fromkeys([wanted, python])))
         build.provide({"VIRTUAL_ENV": str(venv)}, path=[venv / "bin"])
         if VERSION_FROM_TAGS.search("".join(self.files.texts(self.manifests).values())):
             # Without git, these tools read the version as they do in a source distribution.
