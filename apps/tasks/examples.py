@@ -51,12 +51,9 @@ def examples_in(file: FilePatch, test: range) -> list[str]:
     examples = [
         f"{code_span(subject)} {verb} {code_span(value)}" for subject, verb, value in telling or fitting[:1]
     ]
-    lines = [
-        line
-        for number, line in enumerate(file.after.split("\n"), 1)
-        if number in test and number in file.added
-    ]
-    complaints = dict.fromkeys(text for text in COMPLAINT.findall("\n".join(lines)) if text.count(" ") > 1)
+    lines = file.after.split("\n")
+    added = "\n".join(lines[number - 1] for number in test if number in file.added)
+    complaints = dict.fromkeys(text for text in COMPLAINT.findall(added) if text.count(" ") > 1)
     return examples or [f"no cause to report {code_span(text)}" for text in complaints]
 
 

@@ -75,7 +75,7 @@ class Miner:
         self._repository, self._target, self._count, self._job = repository, target, count, job
         self._git, self._path, self._setup = repository.git, target.cases_file.path, setup_digest(target)
         self._in_file = {case.solution_commit for case in tasks_in(repository, target)}
-        examinations = repository.examinations.filter(cases=self._path)
+        examinations = Examination.objects.filter(repository=repository, cases=self._path)
         self._committed: set[str] = set()
         if (repository.root / self._path).exists():
             self._committed = _committed_solutions(self._git, self._path)
@@ -191,8 +191,8 @@ class Miner:
             "setup": self._setup,
         }
         with self._job.transaction():
-            self._repository.examinations.update_or_create(
-                defaults=fields, cases=self._path, commit=change.solution
+            Examination.objects.update_or_create(
+                defaults=fields, repository=self._repository, cases=self._path, commit=change.solution
             )
             self._job.note_headway()
 

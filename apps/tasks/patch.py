@@ -9,7 +9,7 @@ from enum import Enum, auto
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from apps.agentfiles.markdown import is_prose
+from apps.agentfiles.markdown import is_prose, lines_of
 from apps.core.text import decode_leniently, unix_newlines
 from apps.environments import is_dependency_file, kind_of
 from apps.repos.git import Git
@@ -140,4 +140,4 @@ class Patch:
 
 
 def _all_lines(text: str) -> frozenset[int]:
-    return frozenset(range(1, len(text.splitlines()) + 1))
+    return frozenset(range(1, len(lines_of(text)) + 1))

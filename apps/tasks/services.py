@@ -25,6 +25,7 @@ from apps.targets.trust_requests import trust_requests
 from apps.tasks.handlers import MINING
 from apps.tasks.history import MOST_COMMITS
 from apps.tasks.mining import MOST_BROKEN_IN_A_ROW, Findings, Miner, setup_digest, tasks_in
+from apps.tasks.models import Examination
 from apps.tasks.reasons import OF_THE_ENVIRONMENT
 from apps.trials.tasks.verifying import Verifier
 from apps.trials.workspace import SetupError
@@ -105,7 +106,9 @@ def mine(job: JobContext) -> None:
             raise WorkError(
                 f"Another search for tasks is running in {repository.name}. Wait for it, or stop it."
             ) from None
-        if not repository.examinations.filter(reason="", setup=setup_digest(target)).exists():
+        if not Examination.objects.filter(
+            repository=repository, reason="", setup=setup_digest(target)
+        ).exists():
             _rehearse(repository, target, tip, job)
         findings = Miner(repository, target, count, job).mine(tip)
     notes = list(_notes(repository, target, count, findings))
@@ -166,7 +169,9 @@ def _notes(repository: Repository, target: Target, count: int, findings: Finding
     else:
         extent = f"The last {MOST_COMMITS:,} commits hold" if findings.reached_limit else "The history holds"
         yield f"{few} {extent} no more. Mine again after more changes with tests, or add cases of your own."
-    broken = repository.examinations.filter(cases=target.cases_file.path, reason__in=OF_THE_ENVIRONMENT)
+    broken = Examination.objects.filter(
+        repository=repository, cases=target.cases_file.path, reason__in=OF_THE_ENVIRONMENT
+    )
     if broken:
         yield (
             f"{counted(len(broken), 'change')} did not install or pass here. The Cases page has their logs. "

@@ -1,17 +1,16 @@
 """Writes what an agent is asked: enough to do the task, without the answer."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
-from apps.agentfiles.markdown import code_span, fenced_lines, list_marker
-from apps.core.similarity import edit_similarity
+from apps.agentfiles.markdown import code_span, fenced_lines
 from apps.core.text import one_line, shorten, storable
 from apps.tasks.demands import Demands
 from apps.tasks.examples import rows_in
 from apps.tasks.issues import Issue
-from apps.tasks.patch import FilePatch, Patch, Role
+from apps.tasks.patch import Patch, Role
+from apps.tasks.prose import added_prose, title_and_description
 from apps.tasks.proving import Proof
 from apps.tasks.spoilers import Spoilers
 from apps.tasks.symptoms import Symptom, symptoms_of
@@ -21,47 +20,32 @@ MESSAGE_ROOM, PROSE_ROOM, ISSUE_ROOM, NAMES_ROOM, SYMPTOMS_ROOM = 1400, 2000, 40
 CASES_ROOM = 700  # for one test
 TITLE_LIMIT, VARIANT_LIMIT, TEXT_LIMIT = 200, 160, 400
 MOST_VARIANTS, MOST_SIGHTINGS, MOST_EXAMPLES, MOST_ROWS = 20, 2, 3, 10
-SAME_SENTENCE = 0.9
-METHOD = re.compile(
-    r"(?:^|(?<=[.!?] ))(?:- )?"
-    r"(?:(?:The|This|My) (?:fix|solution)\b|To (?:fix|solve|address)\b|(?:Fix|Solution):"
-    r"|(?:[\w']+ ){0,3}(?i:fix|solv|address|implement)\w* (?:this |it |that )?(?:by|in|with)\b)",
-    re.MULTILINE,
-)
-# After the problem is told: the subject of a later commit in a squashed one, or what a function does now.
-SEQUEL = re.compile(r"- .*|[\w.]+\(\) now [\s\S]*")
-CHORE = re.compile(
-    r"\b(?:typos?|lint\w*|formatting|comments?|review|feedback|changelog|readme|docs|tests?|rebase|wip)\b",
-    re.IGNORECASE,
-)
 OPENING = "Make this change: "
 
 
 def statement(patch: Patch, proof: Proof, issues: Sequence[Issue]) -> str:
     symptoms = symptoms_of(patch, proof)
     demands = Demands(patch, "\n".join(each.code for each in symptoms))
-    clean = demands.spoilers.removed_from
-    message = clean("\n\n".join(_as_paragraphs(commit.message) for commit in patch.change.commits))
-    title, *paragraphs = message.split("\n\n")
-    request = clean("\n\n".join(f"{each.title}\n\n{each.body}" for each in issues))
-    changelog = clean(_added_prose(patch.files(Role.CHANGELOG)))
-    behaviour = _symptoms(symptoms, demands.spoilers)
+    spoilers = demands.spoilers
+    title, description = title_and_description(patch.change, spoilers)
+    request = spoilers.removed_from("\n\n".join(f"{each.title}\n\n{each.body}" for each in issues))
+    changelog = added_prose(patch.files(Role.CHANGELOG), spoilers)
+    rows = _rows(patch) if any(each.is_new for each in demands.signatures) else ""
+    behaviour = _symptoms(symptoms, spoilers)
     texts = [f"- {code_span(shorten(text, TEXT_LIMIT))}" for text in demands.texts if text not in behaviour]
     sections = {
         "The request": _cut(request, ISSUE_ROOM),
         "What the changelog will say": _cut(changelog, PROSE_ROOM),
-        "What the documentation will say": _cut(clean(_added_prose(patch.files(Role.DOCS))), PROSE_ROOM),
+        "What the documentation will say": _cut(added_prose(patch.files(Role.DOCS), spoilers), PROSE_ROOM),
         "Names to use": _fitting(_names(demands), NAMES_ROOM, "\n"),
         "What must work, and does not yet": behaviour,
-        "Some inputs with their results": _rows(patch)
-        if any(each.is_new for each in demands.signatures)
-        else "",
+        "Some inputs with their results": rows,
         "Texts that must come out, or be accepted, exactly so": _fitting(texts, NAMES_ROOM, "\n"),
     }
     parts = [
         OPENING + shorten(one_line(title or symptoms[0].title), TITLE_LIMIT),
         # A message is written for reviewers, and the further it goes, the more it is about the code.
-        _cut(_description(title, paragraphs), MESSAGE_ROOM // 2 if request or changelog else MESSAGE_ROOM),
+        _cut(description, MESSAGE_ROOM // 2 if request or changelog else MESSAGE_ROOM),
         *(f"## {heading}\n\n{text}" for heading, text in sections.items() if text),
     ]
     return storable("\n\n".join(filter(None, parts)))
@@ -69,57 +53,6 @@ def statement(patch: Patch, proof: Proof, issues: Sequence[Issue]) -> str:
 
 def title_of(statement: str) -> str:
     return statement.strip().partition("\n")[0].removeprefix(OPENING).lstrip("# ")
-
-
-def _as_paragraphs(message: str) -> str:
-    """Not everyone leaves a line free after the subject."""
-    subject, _, body = message.strip().partition("\n")
-    return f"{subject}\n\n{body}"
-
-
-def _description(title: str, paragraphs: Sequence[str]) -> str:
-    """Up to where it turns to the method. A line that repeats the title, or is about a chore, is left out."""
-    kept: list[str] = []
-    for paragraph in paragraphs:
-        if any(not list_marker(each) for each in kept) and SEQUEL.fullmatch(paragraph):
-            break
-        method = METHOD.search(paragraph)
-        text = paragraph[: method.start()].strip() if method else paragraph
-        is_line = len(text) < TITLE_LIMIT // 2
-        if text and not (is_line and (CHORE.search(text) or edit_similarity(text, title) > SAME_SENTENCE)):
-            kept.append(text)
-        if method:
-            break
-    return "\n\n".join(kept)
-
-
-def _added_prose(files: Sequence[FilePatch]) -> str:
-    return "\n\n".join(passage for file in files for passage in _added_passages(file))
-
-
-def _added_passages(file: FilePatch) -> Iterator[str]:
-    """Whole paragraphs and items of lists. Of code, such as a command's help, only the new lines."""
-    lines = file.after.split("\n")
-    fenced, old = fenced_lines(lines), one_line(file.before)
-    passages: list[list[int]] = [[]]
-    for index, line in enumerate(lines):
-        if (index in fenced) != (index - 1 in fenced) or (
-            index not in fenced and (not line.strip() or list_marker(line))
-        ):
-            passages.append([])
-        if line.strip():
-            passages[-1].append(index)
-    for passage in passages:
-        added = [index for index in passage if index + 1 in file.added]
-        if not added:
-            continue
-        is_code = passage[0] in fenced or lines[passage[0]].startswith(("    ", "\t"))
-        text = "\n".join(lines[index] for index in (added if is_code else passage))
-        if one_line(text) in old or text.lstrip().startswith(".. "):  # it only moved, or is for Sphinx
-            continue
-        if passage[0] in fenced:
-            text = "\n".join(["```", *(line for line in text.split("\n") if "```" not in line), "```"])
-        yield text
 
 
 def _names(demands: Demands) -> Iterator[str]:
@@ -138,7 +71,7 @@ def _symptoms(symptoms: Sequence[Symptom], spoilers: Spoilers) -> str:
     """Each test is named, and the room that is left goes to their details in turn."""
     items = [[_headline(each, spoilers)] for each in symptoms]
     details = [_details(each) for each in symptoms]
-    room, told = SYMPTOMS_ROOM - sum(len(item[0]) for item in items), set()
+    room, told = SYMPTOMS_ROOM - sum(len(item[0]) for item in items), set[str]()
     for turn in zip_longest(*details):
         for item, detail in zip(items, turn, strict=True):
             if detail and detail not in told and len(detail) <= room and not spoilers.are_in(detail):

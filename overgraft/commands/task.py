@@ -39,6 +39,7 @@ def mine(
     from apps.core.text import counted
     from apps.tasks import services
     from apps.tasks.mining import tasks_in
+    from apps.tasks.models import Examination
     from overgraft.terminal import run_here
 
     plan = services.plan(repository, target)
@@ -55,7 +56,8 @@ def mine(
         plan.target.cases_file.path,
         tasks_in(repository, plan.target),
     )
-    examined = {each.commit: each for each in repository.examinations.filter(cases=path).defer("log")}
+    examinations = Examination.objects.filter(repository=repository, cases=path).defer("log")
+    examined = {each.commit: each for each in examinations}
     rejected = [examined[commit] for commit in found["rejected"]]
     result = {
         "path": str(repository.root / path),

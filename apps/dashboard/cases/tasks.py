@@ -50,7 +50,7 @@ def status(repository: Repository, name: str) -> dict[str, Any]:
 def history(request: HttpRequest, slug: str) -> HttpResponse:
     repository = repository_or_404(slug)
     context: dict[str, Any] = {"repository": repository, "form": MiningForm()}
-    rejected = repository.examinations.exclude(reason="").defer("log")
+    rejected = Examination.objects.filter(repository=repository).exclude(reason="").defer("log")
     try:
         plan = services.plan(repository, request.GET.get("target"))
     except InputError as error:
@@ -93,7 +93,7 @@ def progress(request: HttpRequest, slug: str) -> HttpResponse:
 
 def rejection(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     repository = repository_or_404(slug)
-    examination = get_object_or_404(repository.examinations.exclude(reason=""), pk=pk)
+    examination = get_object_or_404(Examination.objects.exclude(reason=""), repository=repository, pk=pk)
     return render(request, "tasks/rejection.html", {"repository": repository, "examination": examination})
 
 

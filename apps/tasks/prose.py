@@ -1,0 +1,77 @@
+"""What a change's authors wrote about it: in its messages, and in the documents that it edits."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from apps.agentfiles.markdown import fenced_lines, list_marker
+from apps.core.similarity import edit_similarity
+from apps.core.text import one_line
+from apps.tasks.history import Change
+from apps.tasks.patch import FilePatch
+from apps.tasks.spoilers import Spoilers
+
+LINE_LIMIT = 100
+SAME_SENTENCE = 0.9
+METHOD = re.compile(
+    r"(?:^|(?<=[.!?] ))(?:- )?"
+    r"(?:(?:The|This|My) (?:fix|solution)\b|To (?:fix|solve|address)\b|(?:Fix|Solution):"
+    r"|(?:[\w']+ ){0,3}(?i:fix|solv|implement)\w* (?:this |it |that )?(?:by|in|with)\b)",
+    re.MULTILINE,
+)
+# After the problem is told: the subject of a later commit in a squashed one, or what a function does now.
+SEQUEL = re.compile(r"- .*|[\w.]+\(\) now [\s\S]*")
+CHORE = re.compile(
+    r"\b(?:typos?|lint\w*|formatting|comments?|review|feedback|changelog|readme|docs|tests?|rebase|wip)\b",
+    re.IGNORECASE,
+)
+
+
+def title_and_description(change: Change, spoilers: Spoilers) -> tuple[str, str]:
+    # Not everyone leaves a line free after the subject.
+    messages = (commit.message.strip().replace("\n", "\n\n", 1) for commit in change.commits)
+    title, *paragraphs = spoilers.removed_from("\n\n".join(messages)).split("\n\n")
+    return title, _description(title, paragraphs)
+
+
+def _description(title: str, paragraphs: Sequence[str]) -> str:
+    """Up to where it turns to the method. A line that repeats the title, or is about a chore, is left out."""
+    kept: list[str] = []
+    for paragraph in paragraphs:
+        if any(not list_marker(each) for each in kept) and SEQUEL.fullmatch(paragraph):
+            break
+        method = METHOD.search(paragraph)
+        text = paragraph[: method.start()].strip() if method else paragraph
+        is_line = len(text) < LINE_LIMIT
+        if text and not (is_line and (CHORE.search(text) or edit_similarity(text, title) > SAME_SENTENCE)):
+            kept.append(text)
+        if method:
+            break
+    return "\n\n".join(kept)
+
+
+def added_prose(files: Sequence[FilePatch], spoilers: Spoilers) -> str:
+    return spoilers.removed_from("\n\n".join(passage for file in files for passage in _added_passages(file)))
+
+
+def _added_passages(file: FilePatch) -> Iterator[str]:
+    """Whole paragraphs and items of lists. Of code, such as a command's help, only the new lines."""
+    lines = file.after.split("\n")
+    fenced, old = fenced_lines(lines), one_line(file.before)
+    passages: list[list[int]] = [[]]
+    for index, line in enumerate(lines):
+        is_at_a_fence = (index in fenced) != (index - 1 in fenced)
+        if is_at_a_fence or (index not in fenced and (not line.strip() or list_marker(line))):
+            passages.append([])
+        if line.strip():
+            passages[-1].append(index)
+    for passage in passages:
+        added = [index for index in passage if index + 1 in file.added]
+        if not added:
+            continue
+        is_code = passage[0] in fenced or lines[passage[0]].startswith(("    ", "\t"))
+        text = "\n".join(lines[index] for index in (added if is_code else passage))
+        if one_line(text) in old or text.lstrip().startswith(".. "):  # it only moved, or is for Sphinx
+            continue
+        if passage[0] in fenced:
+            text = "\n".join(["```", *(line for line in text.split("\n") if "```" not in line), "```"])
+        yield text
