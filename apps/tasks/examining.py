@@ -15,7 +15,7 @@ from apps.tasks.issues import Issues
 from apps.tasks.patch import Patch, Role, edits_in
 from apps.tasks.proving import prove
 from apps.tasks.reasons import OF_THE_ENVIRONMENT, Reason, Rejection
-from apps.tasks.statement import statement
+from apps.tasks.statement import concerns, statement
 from apps.trials.tasks.verifying import Verifier
 from apps.trials.workspace import SetupError
 
@@ -42,15 +42,18 @@ def examine(patch: Patch, verifier: Verifier, issues: Issues, timeout: float) ->
         if proof.reason in OF_THE_ENVIRONMENT and edits_in(change.edits, Role.DEPENDENCIES):
             return replace(proof, detail=f"{proof.detail} It may need a dependency that its base lacks.")
         return proof
+    linked = issues.of(change)
+    doubts = concerns(patch, linked)
     return {
         "id": f"task-{change.solution[:10]}",
-        "input": statement(patch, proof, issues.of(change)),
+        "input": statement(patch, proof, linked),
         "base_commit": change.base,
         "solution_commit": change.solution,
         "committed_at": time_of(change.commit).isoformat(),
         "test_files": files,
         "fail_to_pass": proof.fail_to_pass,
         "pass_to_pass": proof.pass_to_pass,
+        **({"concerns": doubts} if doubts else {}),
     }
 
 

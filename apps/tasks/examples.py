@@ -4,6 +4,7 @@ A failure shows only the first of them, and none if the test ends before it comp
 """
 
 import ast
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ from apps.tasks import source
 from apps.tasks.patch import FilePatch
 
 SUBJECT_LIMIT, TEXT_LIMIT = 500, 1200
+MOST_INPUTS = 8
 GUESSABLE = frozenset(
     ("0", "''", '""', "[]", "{}", "None", "True", "False", "true", "false", "nil", "undefined")
 )
@@ -34,8 +36,7 @@ GUARDS = {
 ASSERTION = re.compile(
     r"(?P<expect>\bexpect\()|\b(?:assert|require|t)\.(?:is|\w*[eE]qual\w*|match|throws)\(|\bassert_eq!\("
 )
-# Go's own tests have no assertions. What they would report tells what they check.
-COMPLAINT = re.compile(r'\bt\.(?:Error|Fatal)f?\("((?:\\.|[^"\\\n]){1,300})"')
+COMPLAINT = re.compile(r"\bt\.(?:Error|Fatal|Log)f?\(")
 ROW = re.compile(r"^[ \t]+[(\[{]", re.MULTILINE)
 MATCHER = re.compile(r"\s*((?:\.\s*\w+\s*)+)\(")
 
@@ -51,10 +52,22 @@ def examples_in(file: FilePatch, test: range) -> list[str]:
     examples = [
         f"{code_span(subject)} {verb} {code_span(value)}" for subject, verb, value in telling or fitting[:1]
     ]
+    return examples or (_inputs_and_complaints(file, test) if file.path.endswith(".go") else [])
+
+
+def _inputs_and_complaints(file: FilePatch, test: range) -> list[str]:
+    """Go's tests have no assertions. These are the texts that one works on, and what it would report."""
     lines = file.after.split("\n")
-    added = "\n".join(lines[number - 1] for number in test if number in file.added)
-    complaints = dict.fromkeys(text for text in COMPLAINT.findall(added) if text.count(" ") > 1)
-    return examples or [f"no cause to report {code_span(text)}" for text in complaints]
+    inputs, complaints = [], []
+    for each in file.literals:
+        if each.lines.start in test and file.touches(each.lines) and each.text.strip():
+            if not COMPLAINT.search(lines[each.lines.start - 1]):
+                inputs.append(json.dumps(each.text, ensure_ascii=False))
+            elif len(re.findall(r"(?<!%)\b(?!expected|want|got)\w+", each.text)) > 1:
+                complaints.append(code_span(each.text.strip()))
+    given = [code_span(text) for text in dict.fromkeys(inputs) if len(text) <= SUBJECT_LIMIT][:MOST_INPUTS]
+    told = [f"it works with the texts {', '.join(given)}"] if given else []
+    return told + [f"no cause to report {text}" for text in dict.fromkeys(complaints)]
 
 
 def rows_in(file: FilePatch) -> Iterator[str]:

@@ -24,6 +24,7 @@ from apps.targets.schema import Target
 from apps.tasks.examining import Task, examine, time_of
 from apps.tasks.history import Change, History
 from apps.tasks.issues import Issues
+from apps.tasks.models import Examination
 from apps.tasks.patch import Patch
 from apps.tasks.pool import thread_count, threads
 from apps.tasks.reasons import OF_THE_ENVIRONMENT, Reason, Rejection

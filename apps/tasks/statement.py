@@ -51,6 +51,15 @@ def statement(patch: Patch, proof: Proof, issues: Sequence[Issue]) -> str:
     return storable("\n\n".join(filter(None, parts)))
 
 
+def concerns(patch: Patch, issues: Sequence[Issue]) -> list[str]:
+    """Some messages hold nothing but the number of an issue."""
+    spoilers = Spoilers([], [], [])
+    title, _ = title_and_description(patch.change, spoilers)
+    if title or issues or patch.files(Role.CHANGELOG) or patch.files(Role.DOCS):
+        return []
+    return ["Nobody wrote what the change is for, so the statement rests on its tests alone."]
+
+
 def title_of(statement: str) -> str:
     return statement.strip().partition("\n")[0].removeprefix(OPENING).lstrip("# ")
 

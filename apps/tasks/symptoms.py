@@ -11,12 +11,13 @@ from apps.tasks.patch import FilePatch, Patch, Role
 from apps.tasks.proving import Proof
 from apps.tasks.source import end_of_block, without_prose
 
-MOST_LINES, LINE_LIMIT = 14, 300
+MOST_LINES, LINE_LIMIT = 20, 300
 MOST_GAPS, NAME_LIMIT = 3, 300
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 NOISE = re.compile(
     r"\s*(?:at .*[:(]|File \"|Traceback |=== |--- (?:FAIL|PASS)|FAIL\b|goroutine \d|created by |exit status"
-    r"|>?\s*\d*\s\||\?[\s^+-]*$|Use -v|Full diff|Omitting \d|Skipping \d|\.\.\.Full output|Hint: |#|\[signal"
+    r"|>?\s*\d+ \||\|\s*\^|\?[\s^+-]*$|Use -v"
+    r"|Full diff|Omitting \d|Skipping \d|\.\.\.Full output|Hint: |#|\[signal"
     r"|.*<genexpr>|/\S+\.go:\d+|[\w./*()-]+\((?:0x|\{0x|\.\.\.).*\)$|note: run with|Error Trace:|Test:\s)"
 )
 PLACE = re.compile(r"^\s*[\w./-]+\.\w+:\d+(?::\d+)?: ")
@@ -118,7 +119,7 @@ def sighting(output: str, code: set[str]) -> str:
         if line.strip() and not NOISE.match(line) and (explained or line.strip() not in code):
             line = ABSOLUTE_PATH.sub("…/", UNSTEADY.sub("", PLACE.sub("", line))).strip()
             kept.append(shorten(re.sub(r"^(?:AssertionError: )?assert ", "Not true: ", line), LINE_LIMIT))
-    text = "\n".join(list(dict.fromkeys(kept))[:MOST_LINES])
+    text = "\n".join(kept[:MOST_LINES])
     return "" if SAYS_NOTHING.fullmatch(text) else text
 
 

@@ -16,7 +16,7 @@ from apps.tasks.issues import Issues
 from apps.tasks.patch import Patch
 from apps.tasks.proving import Proof
 from apps.tasks.spoilers import Spoilers
-from apps.tasks.statement import statement
+from apps.tasks.statement import concerns, statement
 from apps.tasks.symptoms import sighting
 
 BEFORE = {"shop.py": "def total(prices):\n    return sum(prices)\n", "CHANGES.md": "# Changes\n\n- Totals.\n"}
@@ -248,6 +248,18 @@ def test_a_table_gives_the_results_of_a_function_that_is_new(checkout):
     )
 
     assert statement(patch, proof_of({}, absent=[".::TestF"]), []).endswith("results\n\n- `in: 4, out: 2`")
+
+
+def test_a_change_that_nobody_described_is_told_by_its_test_and_flagged(checkout):
+    test = 'func TestTitle(t *testing.T) {\n\tif F(`# a`) {\n\t\tt.Errorf("no title in %s", s)\n\t}\n}\n'
+    patch = patch_of(checkout, {"a.go": ""}, {"a.go": "var a int\n", "a_test.go": test}, "Fixes #5")
+
+    text = statement(patch, proof_of({}, absent=[".::TestTitle"]), [])
+
+    assert text.startswith("Make this change: Title\n")
+    assert '`"# a"`' in text
+    assert "no cause to report `no title in %s`" in text
+    assert "Nobody wrote what the change is for" in concerns(patch, [])[0]
 
 
 def test_the_issue_behind_a_pull_request_is_told_without_its_fix(checkout, coupons, gh):

@@ -43,7 +43,7 @@ TONES = {
 MEANINGS = {
     UNGRADABLE: "No run can start until these are put right.",
     GIVEN_AWAY: "Today's instructions hold a part of these tasks' answers, which flatters the instructions.",
-    IN_DOUBT: "A model found that the tests demand what the statement does not say. Edit or drop these.",
+    IN_DOUBT: "The tests may demand what the statement does not say. Edit or drop these.",
     FLAKY: "These passed and failed with the very same files. Make the task or its grading more exact.",
     ALWAYS_FAILS: "No version has passed these. Check that they are right, and that they can be done.",
     ALWAYS_PASSES: "These guard against a regression, but cannot show an improvement.",
