@@ -55,9 +55,9 @@ def start(
     planned = plan(repository, config, name, kind)
     require_trust(repository, config, planned.target, by, grant=grant_trust)
     uncommitted = Preflight(repository.git, config, name).uncommitted_warning(planned)
-    target = planned.target.model_copy(
-        update={"budget": Budget()} if kind == RunKind.EVALUATION else overrides
-    )
+    target = planned.target.model_copy(update=overrides)
+    if kind == RunKind.EVALUATION:  # the other limits size a search, and would only leave cases unscored
+        target = target.model_copy(update={"budget": Budget(usd=target.budget.usd)})
     warnings = [*filter(None, [uncommitted, _worn_holdout(repository, planned)]), *planned.warnings]
     planned = replace(planned, target=target, warnings=warnings)
     return create(repository, name, planned, kind, by=by, seed=seed, inline=inline)

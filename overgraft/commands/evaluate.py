@@ -78,6 +78,8 @@ def _result(run: "Run") -> dict[str, Any]:
 
 
 def _cause(run: "Run") -> str:
+    if run.stopped == "budget":
+        return "`budget.usd` does not cover a trial of every case, so there is no score. Raise it."
     return failure_of(run) or "The evaluation was stopped."
 
 

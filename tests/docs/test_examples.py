@@ -23,8 +23,8 @@ YAML = {
 }
 # Where the blocks in each other language are tried.
 TESTED_ELSEWHERE = {
-    "json": {"api.md": 1, "cases.md": 1},  # below
-    "python": {"api.md": 1, "protocols.md": 2},  # below
+    "json": {"api.md": 1, "cases.md": 1, "reviewing.md": 1},  # below, and in tests/reviewing
+    "python": {"api.md": 1, "protocols.md": 2, "other-agents.md": 3},  # below, and in tests/sandbox
     "nginx": {"deployment.md": 1},  # tests/accounts/test_proxy.py
 }
 

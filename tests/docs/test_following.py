@@ -16,7 +16,9 @@ from tests.docs.manual import PAGES
 from tests.docs.reader import FILLER, SERVER, SKILL, TRANSCRIPT, plain_app, scripted_app, typed_lines
 from tests.needs import missing
 from tests.providers.watchers import Recorder
+from tests.repositories import Checkout
 from tests.serving import free_port, printed_link, running, serving, wait_until
+from tests.tasks.shop import TASKS, feature
 
 FOLLOWED = set()
 SERVERS = [line for page in PAGES.values() for line in page.shell_lines if re.match(SERVER, line)]
@@ -70,6 +72,17 @@ def test_an_agent_improves_a_skill(reader, page):
 
     assert "Put breaking changes first." in app.git("show", f"main:{SKILL}")
     assert len(list(app.root.glob("*.html"))) == 1
+
+
+@follows("tasks.md")
+def test_tasks_are_mined_and_verified(reader, page):
+    app = Checkout.create(reader.home / "code/app", {"shop/__init__.py": "", "tests/__init__.py": ""})
+    app.commit(feature("start"))
+    app.commit(feature("double"), "Add double")
+
+    reader.follow(page, GIT_CONFIG_GLOBAL=str(app.root / ".git/config"))
+
+    assert "Add double" in app.git("show", f"HEAD:{TASKS}")
 
 
 @follows("cases.md")

@@ -5,10 +5,14 @@ import re
 import shutil
 
 import pytest
+import yaml
 
 from tests.docs.command_line import REFERENCE, split_command
 from tests.docs.manual import spans
 from tests.docs.reader import SKILL, TRANSCRIPT, scripted_app
+from tests.model_server import model_server
+from tests.repositories import Checkout
+from tests.tasks.shop import TASKS, feature
 
 # In an order that leaves something in each list whose entries have keys.
 LINES = """\
@@ -51,6 +55,7 @@ init . --file SKILL.md --cases evals/cases.jsonl
 backup ~/saved.tar.gz
 restore ~/saved.tar.gz --replace
 """.splitlines()
+TASK_LINES = ["task mine . --trust", "task verify .", "task rewrite .", "case draft .", "case accept ."]
 
 
 def name_of(line):
@@ -58,7 +63,7 @@ def name_of(line):
 
 
 def test_every_command_with_json_keys_is_run_below():
-    assert {name_of(line) for line in LINES} == {name for name, row in REFERENCE.items() if row[2]}
+    assert {*map(name_of, LINES + TASK_LINES)} == {name for name, row in REFERENCE.items() if row[2]}
 
 
 @pytest.mark.system
@@ -68,7 +73,7 @@ def test_each_command_prints_its_keys(reader):
     app.commit({"skills/risky/SKILL.md": risky, "MEMORY.md": "- The printer is on floor two.\n" * 2})
     shutil.copy(TRANSCRIPT, app.root / "session.jsonl")
     reader.type("overgraft user add sam", answer="a-long-unguessable-phrase\n")
-    lacking = {}
+    lacking = []
 
     for line in LINES:
         name, (command, mark, comment) = name_of(line), line.partition("  #")
@@ -76,9 +81,39 @@ def test_each_command_prints_its_keys(reader):
             app.write({"overgraft.yaml": None})
         if name == "check":  # so that `weakened` has an entry
             app.write({"evals/cases.jsonl": app.read("evals/cases.jsonl").partition("\n")[2]})
-        printed = json.loads(reader.type(f"overgraft {command} --json{mark}{comment}"))
-        for key, inner in re.findall(r"`(\w+)`(?: \((`[^)]*)\))?", REFERENCE[name][2]):
-            if key not in printed or any(each not in printed[key][0] for each in spans(inner)):
-                lacking.setdefault(name, []).append(key)
+        lacking += keys_lacking(name, reader.type(f"overgraft {command} --json{mark}{comment}"))
 
-    assert lacking == {}
+    assert lacking == []
+
+
+@pytest.mark.system
+def test_each_command_for_tasks_prints_its_keys(reader):
+    app = Checkout.create(reader.home / "code/app", {"shop/__init__.py": "", "tests/__init__.py": ""})
+    app.commit(feature("start"))
+    app.commit({"AGENTS.md": "Be brief.\n"})
+    app.commit(feature("double"), "Add double")
+    drafts = [{"input": "Greet me", "expectations": ["Is polite"]}]
+    reply = json.dumps({"statement": "We need `double`.", "concerns": [], "cases": drafts})
+    lacking = []
+
+    with model_server(lambda _: reply) as server:
+        settings = {
+            "editable": ["/AGENTS.md"],
+            "cases": TASKS,
+            "evaluator": {"agent": {"command": ["true"]}},
+            "judge": {"model": "openai:own", "base_url": server.base_url},
+        }
+        app.commit({"overgraft.yaml": yaml.safe_dump(settings)})
+        for line in TASK_LINES:
+            lacking += keys_lacking(name_of(line), reader.type(f"overgraft {line} --json"))
+
+    assert lacking == []
+
+
+def keys_lacking(name, output):
+    printed = json.loads(output)
+    return [
+        (name, key)
+        for key, inner in re.findall(r"`(\w+)`(?: \((`[^)]*)\))?", REFERENCE[name][2])
+        if key not in printed or any(each not in printed[key][0] for each in spans(inner))
+    ]

@@ -7,6 +7,9 @@ from tests.docs.manual import PAGES, PROJECT, Page, spans
 
 each_page = pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 
+# Examples of paths and test ids in a user's repository.
+OF_A_USER = ("tests/fixtures/AGENTS.md", "tests/test_sums.py::Sums::test_adds[1]", "tests/sums.rs::adds")
+
 
 def links(page):
     prose = re.sub(r"`[^`\n]*`", "", page.prose)
@@ -33,7 +36,7 @@ def test_the_source_files_and_benchmarks_that_a_page_names_exist(page):
     paths = [each for each in spans(page.prose) if re.fullmatch(r"(apps|tests|benchmarks|\.ci)/\S*", each)]
     modules = re.findall(r"python -m ((?:benchmarks|tests)\.[\w.]+)", page.text)
 
-    assert [each for each in paths if not (PROJECT / each).exists()] == []
+    assert [each for each in paths if not (PROJECT / each).exists() and each not in OF_A_USER] == []
     assert [each for each in modules if find_spec(each) is None] == []
 
 

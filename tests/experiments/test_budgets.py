@@ -26,6 +26,17 @@ def test_costs_add_up_and_the_dollar_budget_ends_the_run(build):
     assert (run.stopped, run.cost_usd) == ("budget", 1.3)
 
 
+@pytest.mark.parametrize(
+    ("budget", "ending"), [({"usd": 0.25}, ("budget", 0.2)), ({"trials": 1}, ("complete", 0.4))]
+)
+def test_only_the_dollar_limit_holds_for_an_evaluation(build, budget, ending):
+    project = build(custom="extras = lambda case: {'cost_usd': 0.1}", budget=budget)
+
+    run = project.run(kind="evaluation")
+
+    assert (run.stopped, run.cost_usd) == ending
+
+
 def test_a_resumed_run_reuses_the_trials_that_it_paid_for(build):
     project = build(["add('w1')"], budget={"trials": 6})
     first = project.run()
