@@ -34,12 +34,12 @@ from apps.targets.surface import (
     surface_of,
 )
 from apps.trials.checkouts.conversions import ATTRIBUTES
+from apps.trials.checkouts.copies import hidden_copies
 from apps.trials.checkouts.pool import Build, Checkout, borrow
+from apps.trials.checkouts.starts import Starts
 from apps.trials.checkouts.watching import unopened
 from apps.trials.models import TrialRun, cases_of
 from apps.trials.store import Store
-from apps.trials.tasks.copies import hidden_copies
-from apps.trials.tasks.starts import Starts
 
 SETUP_TIMEOUT = 3600
 LOG_TAIL = 2000  # characters of a failed installation's log that its cause quotes

@@ -12,11 +12,11 @@ from apps.experiments.preflight import Preflight
 from apps.repos.git import Git
 from apps.targets.init.services import Choices, write_config
 from apps.targets.loading import load_config
+from apps.trials.checkouts.steering import steering_files
 from apps.trials.remote import packs
 from apps.trials.subjects.staging import staged
 from apps.trials.tasks import grading
 from apps.trials.tasks.giveaways import given_away
-from apps.trials.tasks.steering import steering_files
 from apps.trials.trial import Evaluator
 from apps.trials.types import TrialRequest
 from apps.trials.workspace import Workspace

@@ -1,1 +1,1 @@
-"""Cases that start from an earlier commit, and those among them that a real change's tests grade."""
+"""Checks, grades and verifies the tasks that are mined from a repository's history."""

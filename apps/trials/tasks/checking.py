@@ -12,9 +12,9 @@ from apps.repos.git import Git
 from apps.repos.objects import changed_paths, list_paths
 from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.surface import Surface
-from apps.trials.tasks.copies import needed_copies
+from apps.trials.checkouts.copies import needed_copies
+from apps.trials.checkouts.steering import steering_files, tool_files
 from apps.trials.tasks.giveaways import given_away
-from apps.trials.tasks.steering import steering_files, tool_files
 
 MOST_NAMED = 5  # in one warning
 

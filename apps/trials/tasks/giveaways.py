@@ -13,7 +13,7 @@ from apps.core.text import decode_leniently, shorten
 from apps.repos.git import Git
 from apps.repos.objects import read_blobs
 from apps.targets.schema import Target
-from apps.trials.tasks.steering import steering_files
+from apps.trials.checkouts.steering import steering_files
 
 SHORTEST_LINE, SHORTEST_NAME = 30, 8  # characters; two writers arrive at shorter ones by chance
 NAME = re.compile(r"[A-Za-z_]\w*")

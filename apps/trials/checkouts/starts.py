@@ -3,8 +3,8 @@
 from apps.repos.objects import SUBMODULE, Blob, load_entries, tree_entries, write_commit
 from apps.targets.schema import Target
 from apps.targets.surface import Surface
+from apps.trials.checkouts.steering import steering_files, tool_files
 from apps.trials.store import Store
-from apps.trials.tasks.steering import steering_files, tool_files
 
 
 class Starts:
