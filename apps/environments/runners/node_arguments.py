@@ -8,8 +8,9 @@ from apps.environments.recipe import RunnerName
 
 # The options that take the next word as their value. Every other bare word names tests.
 WITH_VALUE: dict[RunnerName, str] = {
-    "jest": r"-[ctw]|--(config|env|maxWorkers|reporters|rootDir|roots|projects|selectProjects|outputFile"
-    r"|test(Environment|Match|Regex|Timeout|NamePattern|PathIgnorePatterns)|coverage\w+|setupFiles\w*)",
+    "jest": r"-[ctw]|--(config|env|maxWorkers|reporters|rootDir|cacheDirectory|roots|projects|selectProjects"
+    r"|outputFile|test(Environment|Match|Regex|Timeout|NamePattern|PathIgnorePatterns)"
+    r"|coverage\w+|setupFiles\w*)",
     "vitest": r"-[crt]|--(config|root|dir|environment|project|mode|pool|reporter|outputFile|exclude"
     r"|testTimeout)",
     "mocha": r"-[rRtsugfOnj]|--(require|import|loader|reporter|reporter-options?|timeout|slow|ui|grep"
@@ -21,6 +22,8 @@ REPORTING = re.compile(
     r"-[RO]|-b|--(bail|watch(All)?|ui|json|typecheck|update(Snapshot)?|outputFile|reporters?|reporter-options?"
     r"|(collectC|c)overage[\w.]*|test-reporter(-destination)?|experimental-test-coverage|test-coverage-\w+)"
 )
+# Vitest refuses an option that is given twice.
+ALWAYS_ADDED = re.compile(r"--(run|passWithNoTests|forceExit|(no-)?watchman|cacheDirectory)")
 
 
 def runner_in(words: Sequence[str]) -> tuple[RunnerName, int] | None:
@@ -56,7 +59,9 @@ def split_command(runner: RunnerName, command: Sequence[str]) -> tuple[list[str]
         # npm hands arguments to a script only after this sign.
         return [*command, *(["--"] if command[0] == "npm" and "--" not in command else [])], []
     start, tests = list(command[: found[1] + 1]), []
-    for group in _groups(runner, command[found[1] + 1 :]):
+    for group in _groups(runner, without_reporting(runner, command[found[1] + 1 :])):
+        if ALWAYS_ADDED.fullmatch(group[0].partition("=")[0]):
+            continue
         if group[0].startswith("-") or (runner == "vitest" and group[0] == "run"):
             start += group
         else:
