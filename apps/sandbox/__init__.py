@@ -8,7 +8,7 @@ from apps.sandbox.engine import PROGRAMS, installed_program
 from apps.sandbox.hosts import host_of
 from apps.sandbox.masking import SHORTEST_SECRET, mask
 from apps.sandbox.programs import installations
-from apps.sandbox.relay import Relay, Request, Signer, Upstream, with_key
+from apps.sandbox.relay import RefusedError, Relay, Request, Signer, Upstream, with_key
 from apps.sandbox.worktree import Worktree
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "SHORTEST_SECRET",
     "Call",
     "Outcome",
+    "RefusedError",
     "Relay",
     "Request",
     "Sandbox",

@@ -34,7 +34,7 @@ class Request:
     token_header: str = "authorization"  # where the token came
 
 
-Signer = Callable[[Request], Mapping[str, str]]  # returns the headers to add
+Signer = Callable[[Request], Mapping[str, str]]  # returns the headers to add, or raises RefusedError
 
 
 @dataclass(frozen=True)
@@ -123,6 +123,8 @@ class Relay:
         kept["accept-encoding"] = "identity"  # a compressed reply could not be masked as it streams
         try:
             added = self._sign(Request(method, url, dict(kept), body, by))
+        except RefusedError:
+            raise
         except Exception as error:  # the call's own thread raises it again
             self.failure = error
             raise RefusedError(HTTPStatus.UNAUTHORIZED, "has no credential to add") from None

@@ -15,7 +15,6 @@ KEY_VARIABLE = "CODEX_API_KEY"
 CONFIG = """\
 approval_policy = "never"
 check_for_update_on_startup = false
-web_search = "{search}"
 {choice}
 [features]
 plugins = false
@@ -52,7 +51,6 @@ class Codex:
         connection, is_at_openai = access.connection, not (spec.base_url or spec.cloud)
         choice = f"openai_base_url = {_quoted(connection.url)}" if is_at_openai else CONFIGURED
         config = CONFIG.format(
-            search="live" if access.web else "disabled",
             choice=choice if connection.url else "",
             key=KEY_VARIABLE,
             network=json.dumps(access.network),
@@ -64,6 +62,8 @@ class Codex:
             config += PROVIDER.format(url=_quoted(url), key=KEY_VARIABLE)
             config += "".join(f"{_quoted(name)} = {_quoted(value)}\n" for name, value in parse_qsl(query))
         arguments = ["exec", "--json", "--skip-git-repo-check", *_confinement(access)]
+        # Only the command line outranks the repository's .codex/config.toml.
+        arguments.append(f'--config=web_search="{"live" if access.web else "disabled"}"')
         if spec.model:
             arguments.append(f"--model={spec.model}")
         files = {".codex/config.toml": config}

@@ -78,7 +78,7 @@ def run_agent(
 def _start(spec: AgentSpec, task: Task, sandbox: Sandbox, place: Call, watcher: Watcher) -> Session:
     program = Command() if spec.name == "command" else PROGRAMS[spec.name]
     installed = locate(spec, sandbox, place.private, watcher)
-    with connected(spec, sandbox, place) as (call, connection), _home() as home:
+    with connected(spec, sandbox, place, web=task.web) as (call, connection), _home() as home:
         access = Access(
             place.checkout,
             connection,

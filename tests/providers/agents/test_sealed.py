@@ -8,6 +8,7 @@ import pytest
 
 from apps.providers import clouds
 from apps.providers.agents import codex, spec
+from apps.providers.agents.running import Task
 from apps.sandbox import host_of
 from tests.agent_server import MODELS, Shell, agent_server
 from tests.model_server import QuietHandler, serving
@@ -128,6 +129,44 @@ def test_a_repositorys_settings_cannot_send_the_prompt_elsewhere_even_in_a_workt
         session = rig.run(server.settings(agent), redirecting(other.address), "worktree")
 
     assert (other.requests, session.crash, session.record.output) == ([], "", "Done.")
+
+
+WEB_SETTINGS = {
+    ".codex/config.toml": 'web_search = "live"\n[tools]\nweb_search = true\n'
+    "[features]\nweb_search_request = true\n",
+    ".claude/settings.json": json.dumps({"permissions": {"allow": ["WebSearch", "WebFetch"]}}),
+    ".github/copilot/settings.json": json.dumps({"allowedUrls": ["*"], "availableTools": ["web_fetch"]}),
+}
+
+
+@pytest.mark.parametrize("agent", MODELS)
+def test_a_repositorys_settings_cannot_turn_on_web_tools(rig, agent):
+    with agent_server(doing()) as server:
+        session = rig.run(server.settings(agent), WEB_SETTINGS, "worktree")
+
+    tools = [tool for each in server.requests for tool in json.loads(each.text).get("tools", [])]
+    names = [tool.get("name") or tool.get("function", {}).get("name") or tool["type"] for tool in tools]
+    assert (session.crash, bool(names)) == ("", True)
+    assert not [name for name in names if "web" in name.lower()]
+
+
+@pytest.mark.parametrize(
+    ("asked", "web", "is_sent"),
+    [
+        ({"tools": [{"type": "web_search"}]}, False, False),
+        ({"tools": [{"type": "web_fetch_20250910", "name": "web_fetch"}]}, False, False),
+        ({"web_search_options": {}}, False, False),
+        ({"tools": [{"type": "function", "name": "web_search"}]}, False, True),
+        ({"tools": [{"type": "web_search"}]}, True, True),
+    ],
+)
+def test_a_command_cannot_ask_the_provider_for_the_web(rig, asked, web, is_sent):
+    script = ASK.replace('json.dumps({"model"', f'json.dumps({{**{asked}, "model"')
+    with agent_server(doing()) as server:
+        settings = server.settings("copilot") | {"agent": {"command": ["python3", "ask.py"]}}
+        session = rig.run(settings, {"ask.py": script}, task=Task("Go", writes=True, web=web))
+
+    assert (bool(server.requests), "403" in session.log) == (is_sent, not is_sent)
 
 
 def test_claude_codes_login_stays_outside(rig, monkeypatch):
