@@ -14,6 +14,7 @@ from apps.repos.objects import Changes
 from apps.sandbox import Call, mask
 from apps.trials.recording import files_of, steps_of, tokens_of
 from apps.trials.records import TrialRecord
+from apps.trials.subjects.ignored import ignored_files
 from apps.trials.subjects.skills import plugin_folders
 from apps.trials.subjects.staging import Stage
 from apps.trials.traces import as_story, trace_of
@@ -76,18 +77,20 @@ def _observe(task: Task, session: Session, stage: Stage) -> AgentAttempt:
         seconds=session.seconds,
         trace=as_story(trace, STORY_LIMIT),
     )
+    ignored, omissions = ({}, []) if found is None else ignored_files(stage, found)
+    before = _before(stage, found or {}) | stage.checkout.as_lent(ignored)
     whole = TrialRecord(
         task=mask(task.prompt, session.secrets),
         answer=record.output,
         steps=steps_of(record),
         skills=skills,
-        files=files_of(_masked(_before(stage, found or {}), session.secrets), changes),
+        files=files_of(_masked(before, session.secrets), changes | _masked(ignored, session.secrets)),
         refused=session.refused,
         tokens=tokens_of(record),
         cost_usd=session.cost_usd,
         seconds=session.seconds,
         log=session.log if session.crash else "",  # otherwise it only repeats the steps
-        notes=[note] if note else [],
+        notes=[mask(each, session.secrets) for each in (note, *omissions) if each],
     )
     return AgentAttempt(stage, observation, trace, whole, session.secrets, session.crash)
 

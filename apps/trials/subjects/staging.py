@@ -1,6 +1,6 @@
 """Lays out a checkout for an agent, with the graders out of its reach."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,7 @@ from apps.core.errors import InputError, WorkError
 from apps.ledger.columns import LEDGER_PATH
 from apps.providers.agents.records import Record
 from apps.repos.confined import write_blob
-from apps.repos.objects import Changes
+from apps.repos.objects import Blob, Changes
 from apps.targets.schema import CONFIG_PATH
 from apps.trials.checkouts.pool import Checkout
 from apps.trials.subjects.history import commit_all, start_repository
@@ -27,7 +27,7 @@ class Stage:
     skill_names: Mapping[str, str]  # by folder name
     arranged: Changes  # how it differed from the commit before the subject began
     withheld: Sequence[str]  # eval files that a check may need
-    inputs: Collection[str]
+    inputs: Mapping[str, Blob]
 
     def skills_in(self, record: Record) -> list[str]:
         return list(dict.fromkeys(self.skill_names.get(name, name) for name in record.skills))
