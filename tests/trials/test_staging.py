@@ -59,6 +59,15 @@ def test_it_sees_the_projects_tests_and_no_grader(tmp_path, check, seen, hidden)
         assert sorted(checkout.git("ls-files").split()) == sorted([*seen, "app.py"])
 
 
+def test_nested_evals_are_hidden_and_a_package_of_that_name_is_not(tmp_path):
+    hidden = ["svc/evals/answers.json", "svc/evals/check.py", "svc/evals/deep/a.txt", "src/b/evals/a.json"]
+    seen = ["app/evals/__init__.py", "app/evals/a.json", "src/evals/index.ts", "src/evals/a.json"]
+    seen += ["svc/evals/metrics.py", "plugins/evals/skills/notes/SKILL.md"]
+
+    with stage_of(workspace_for(tmp_path, dict.fromkeys([*hidden, *seen], SKILL), ANY)) as checkout:
+        assert sorted(checkout.git("ls-files").split()) == sorted(seen)
+
+
 def test_its_git_is_clean_whole_and_holds_nothing_else(tmp_path):
     files = {"app.py": "OLD", "evals/key.txt": "SECRET", "kept.log": "kept"}
     project = project_for(tmp_path, files, [{**ANY[0], "files": {"in.txt": "given"}}], setup="touch built")

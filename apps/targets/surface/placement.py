@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from apps.targets.schema import Target
 
@@ -14,6 +14,9 @@ EVAL_SET = re.compile(
 )
 # Where skill-creator keeps its earlier runs: each case's assertions, outputs and grades.
 WORKSPACE = re.compile(r"(.*-workspace)/iteration-\d+/")
+SOURCE_FOLDERS = {"src", "lib", "internal", "pkg", "node_modules", "vendor"}
+SOURCE = re.compile(r".*\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt)|package\.json|(?:pyproject|Cargo)\.toml")
+GRADER = re.compile(r"(?i)answer|expect|gold|solution|^(?:check|grade|test)|[._](?:test|eval)\.")
 FOLDER_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
@@ -34,7 +37,26 @@ def eval_files(paths: Collection[str], target: Target) -> list[str]:
         homes.add(own)
     folders = tuple(f"{home}/" for home in homes - {*skills})  # a skill may itself be called eval
     found = [path for path in paths if path.startswith(folders) or EVAL_SET.search(path)]
+    if target.evaluator.agent:
+        found = list(dict.fromkeys([*found, *_nested_eval_files(paths, skills)]))
     return [path for path in found if path != target.evaluator.instructions]
+
+
+def _nested_eval_files(paths: Collection[str], skills: Collection[str]) -> Iterator[str]:
+    """What lies in an evals/ folder below the root, except for what the project may import."""
+    folders: dict[str, list[str]] = {}
+    for path in paths:
+        for found in re.finditer(r"/evals(?=/)", path):
+            folders.setdefault(path[: found.end()], []).append(path)
+    for folder, files in folders.items():
+        if any(f"{skill}/".startswith(f"{folder}/") for skill in skills):
+            continue  # a skill or a plugin of that name
+        parent = posixpath.dirname(folder)
+        names = {path: posixpath.basename(path) for path in files}
+        code = {path for path, name in names.items() if SOURCE.fullmatch(name) and not GRADER.search(name)}
+        is_among_source = f"{parent}/__init__.py" in paths or SOURCE_FOLDERS.intersection(parent.split("/"))
+        if f"{folder}/__init__.py" not in files and not (code and is_among_source):
+            yield from (path for path in files if path not in code)
 
 
 def _is_for_evals(folder: str, skills: Collection[str]) -> bool:
