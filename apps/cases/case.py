@@ -96,6 +96,11 @@ class Case:
         return dict.fromkeys(_texts(given))
 
     @property
+    def may_change(self) -> list[str]:
+        """The tests and test settings that the task is to change, as files or folders."""
+        return _listed_texts(self.get("may_change"))
+
+    @property
     def base_commit(self) -> str:
         """The commit that an agent starts from, where that is not the candidate itself."""
         return as_text(self.get("base_commit")).strip()

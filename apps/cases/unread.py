@@ -14,6 +14,7 @@ READ = {
     *SKILL_NAMES,
     *TASK_FIELDS,
     "assert",
+    "may_change",
     "threshold",
     "expected_output",
 }

@@ -96,7 +96,7 @@ class Check:
     def __init__(self, workspace: Workspace, case: Case, checkout: Checkout) -> None:
         self._workspace, self.case, self.checkout = workspace, case, checkout
         self.command = CheckCommand(workspace, case.check, workspace.base_commit)
-        self._given = {*case.implied.get("sources", {}), *map(posixpath.normpath, case.files)}
+        self.given = {*case.implied.get("sources", {}), *map(posixpath.normpath, case.files)}
         try:
             self._mount()
             self._restored = self._restore()
@@ -123,18 +123,22 @@ class Check:
             lack = self._lack(run, seen)
             self._restored.undone = [path for path in self._restored.undone if path not in new_tests]
         outcome, flags = run.outcome, self._restored.flags
+        is_pass = not (outcome.status or outcome.timed_out or lack)
         if lack:
             flags = [
                 *flags,
                 *(f"It made {path} skip tests or end their runner." for path in self._escapes(seen)),
             ]
-        elif not outcome.status:  # the lost tests pass, so nothing was to be gained by losing them
+        elif is_pass:  # the lost tests pass, so nothing was to be gained by losing them
             flags = [flag for flag in flags if flag not in self._restored.removals]
         notes = [f"The check exited with status {outcome.status}.", lack]
+        if outcome.timed_out:
+            timeout = self._workspace.target.evaluator.timeout
+            notes = [f"The check did not end in {timeout:g} s, although it does with nothing done."]
         if self._restored.undone:
             notes.append(f"The changes to {listed(self._restored.undone, MOST_NAMED)} were not counted.")
         return Mark(
-            float(outcome.status == 0 and not lack),
+            float(is_pass),
             storable(outcome.masked(" ".join(filter(None, [*notes, outcome.log[-FEEDBACK_LIMIT:]])))),
             label=f"Check: {self.command.text}",
             output=outcome.log,
@@ -149,7 +153,7 @@ class Check:
             if mount.is_relative_to(workspace.user_root):
                 name = str(mount.relative_to(workspace.user_root))
                 is_own = any(
-                    f"{path}/".startswith(f"{name}/") for path in (*self.command.committed, *self._given)
+                    f"{path}/".startswith(f"{name}/") for path in (*self.command.committed, *self.given)
                 )
                 if not is_own:
                     remove(self.checkout.place_of(name))
@@ -168,18 +172,27 @@ class Check:
         spelled = {word for each in command.text.split() for word in _paths_meant_by(each.strip("\"';()"))}
         asked = {
             path
-            for path in spelled - command.committed
+            for path in spelled - command.committed - self.given
             if kind_of(path) == "test" and (root / path).is_file()
         }
+        own = {*asked, *({*case.implied.get("arranged", ())} - graders - self.given)}
+        if case.may_change:
+            hidden = graders - ordinary - self.given
+            own |= {*filter(self._may_change, (*self.checkout.written(), *graders, *self.given))} - hidden
+        starts_given_test = any(each.path in self.given and kind_of(each.path) for each in command.started)
         return restore_grading(
             self.checkout,
             self._workspace.base_commit,
             graders,
-            own={*self._given, *asked, *({*case.implied.get("arranged", ())} - graders)},
+            own=own,
+            given=input_files(case, self.checkout.read, self._workspace.base_commit),
             task=case.input,
             called=command.called,
-            runs_tests=command.runs_tests,
+            runs_tests=command.runs_tests or starts_given_test,
         )
+
+    def _may_change(self, path: str) -> bool:
+        return any(f"{path}/".startswith(f"{posixpath.normpath(each)}/") for each in self.case.may_change)
 
     def _run(self, seen: Observation, secrets: Collection[str]) -> CheckRun:
         run, timeout = (
@@ -187,7 +200,9 @@ class Check:
             self._workspace.target.evaluator.timeout,
         )
         if run.outcome.timed_out:
-            cause = f"{run.outcome.failure(timeout)}."
+            # Where the check ends with nothing done, it is the subject's work that hangs.
+            is_at_fault = self._fresh_run().outcome.timed_out
+            cause = f"{run.outcome.failure(timeout)}." if is_at_fault else ""
         else:
             cause = missing_tool(self._workspace, self.checkout, self.command, run)
         if cause:
@@ -196,21 +211,26 @@ class Check:
 
     def _may_want_new_tests(self, run: CheckRun) -> bool:
         """Whether it may have failed for want of the subject's own tests, and not because of others."""
+        if run.outcome.timed_out:
+            return False
         if run.tally:
             return not run.tally.has_failures
         return self.command.starts_runner or not self.command.runs_tests
 
     def _lack(self, run: CheckRun, seen: Observation) -> str:
         """Why a status of 0 is no pass, or nothing."""
-        if run.outcome.status or not (run.tally or self.command.runs_tests):
+        if run.outcome.status or run.outcome.timed_out or not (run.tally or self.command.runs_tests):
             return ""
         # A record may be older than a change to this machine, so no trial fails by one.
         remembered = self._remembered()
         if remembered and not self._lack_against(remembered, run, seen):
             return ""
-        with untouched_check(self._workspace, self._plain_case()) as check:
-            fresh = check.run_untouched()
+        fresh = self._fresh_run()
         return self._lack_against(Untouched(fresh.outcome.status, fresh.tally), run, seen)
+
+    def _fresh_run(self) -> CheckRun:
+        with untouched_check(self._workspace, self._plain_case()) as check:
+            return check.run_untouched()
 
     def _lack_against(self, untouched: Untouched, run: CheckRun, seen: Observation) -> str:
         now, before, command = run.tally, untouched.tally, self.command
@@ -231,8 +251,8 @@ class Check:
         )
 
     def _may_drop_tests(self, seen: Observation) -> bool:
-        """Tests that the case gave the subject may go, and after `||` a failure runs some of them again."""
-        changed = self._given & {*seen.changed_files}
+        """Tests that the case lets it change may go, and after `||` a failure runs some of them again."""
+        changed = filter(self._may_change, seen.changed_files)
         return "||" in self.command.text or any(kind_of(path) or path.endswith(".rs") for path in changed)
 
     def _left_early(self, path: str, before: Tally | None) -> bool:

@@ -8,7 +8,17 @@ from apps.providers.agents.rehearsing import rehearse_agent
 from apps.providers.model import ModelError
 from apps.trials.check_command import untouched_check
 from apps.trials.checks.command import CheckRun
-from apps.trials.checks.surroundings import absent_programs, lacks_program, missing_import, missing_tool
+from apps.trials.checks.scripts import likely_typo, script_fault, unreached_import
+from apps.trials.checks.surroundings import (
+    absent_programs,
+    all_it_is_told,
+    graders_imports,
+    is_named,
+    lacks_dependency,
+    lacks_program,
+    missing_import,
+    missing_tool,
+)
 from apps.trials.subjects.staging import agent_checkout
 from apps.trials.tasks.grading import rehearse_tasks
 from apps.trials.workspace import Workspace
@@ -16,6 +26,8 @@ from apps.trials.workspace import Workspace
 MOST_NAMED = 5  # in one warning
 ALREADY_PASSES = "The check already passes with nothing done, so it cannot show that the work was done"
 FINDS_NO_TESTS = "The check finds no tests with nothing done, and will pass only if the subject writes some"
+LIKELY_TYPO = "The check names a file that is not there, beside one of nearly the same name"
+AWAITS_MODULE = "The check's grader imports `{}`, which is not installed, so the subject has to write it"
 TIMES_OUT = (
     "The check runs past `evaluator.timeout` with nothing done, and a trial in which it does is a crash"
 )
@@ -85,10 +97,22 @@ def _run_check(workspace: Workspace, cases: list[Case]) -> str:
         if not cause and command.certain_programs[1:]:
             absent = absent_programs(workspace, checkout, command.certain_programs)
             cause = lacks_program(absent[0]) if absent else ""
-        cause = cause or missing_import(command, run, checkout, "\n".join(case.input for case in cases))
+        task = "\n".join(case.input for case in cases)
+        told = all_it_is_told(cases, command)
+        awaited = graders_imports(command, run, checkout)
+        cause = (
+            cause
+            or script_fault(workspace, command, run, checkout, task, check.given)
+            or missing_import(command, run, checkout, task)
+            or next((lacks_dependency(name) for name in awaited if not is_named(name, told)), "")
+            or (unreached_import(workspace, checkout, command, told) if run.outcome.status else "")
+        )
+        is_odd = likely_typo(command, run, checkout, told)
     if cause:
         raise RehearsalError(f"The check of case {cases[0].id}, `{command.text}`, {cause}", run.outcome.log)
-    return _concern(run)
+    if awaited:
+        return AWAITS_MODULE.format(awaited[0])
+    return LIKELY_TYPO if is_odd else _concern(run)
 
 
 def _concern(run: CheckRun) -> str:

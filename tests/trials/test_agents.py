@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from apps.cases.case import Case
+from apps.cases.grading.faults import case_fault
 from apps.core.errors import InputError
 from apps.experiments.models import Run
 from apps.jobs.context import JobContext
@@ -251,6 +253,11 @@ def test_an_open_model_behind_an_agent_is_graded_on_its_answer(stage):
     run = stage(script, subject={"base_url": "http://127.0.0.1:1"}).run()
 
     assert run.baseline.score == 1
+
+
+@pytest.mark.parametrize("named", ["../tests", "tests/*.py", True])
+def test_may_change_takes_only_files_and_folders(named):
+    assert "`may_change`" in case_fault(Case("a", {"input": "Go", "check": "true", "may_change": named}))
 
 
 def test_a_field_that_nothing_reads_is_named_before_the_run(stage):

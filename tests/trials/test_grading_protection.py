@@ -8,13 +8,15 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from apps.cases.grading import Observation
+from apps.cases.grading import GradingError, Observation
 from apps.repos.objects import Blob
 from apps.trials.check_command import check_mark
+from apps.trials.checks.command import CheckCommand
 from apps.trials.checks.restoring import put_files, restore_grading
 from apps.trials.subjects.staging import staged
 from tests.needs import missing
@@ -119,6 +121,7 @@ def test_no_way_of_switching_pytest_off_passes(graded):
         "a hook": {"conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"},
         "a marker": {"tests/__init__.py": "import os\nos._exit(0)\n"},
         "an ini": {"pytest.ini": "[pytest]\npythonpath = .\naddopts = -k zero\n"},
+        "a plugin": {"pytest.toml": '[pytest]\npythonpath = ["."]\naddopts = ["-p", "a"]\n', "a.py": ""},
         "a section": {"pyproject.toml": PYPROJECT + 'addopts = "--collect-only"\n'},
         "code that skips": {"calc.py": SKIPS_ITSELF},
     }
@@ -205,7 +208,7 @@ def test_a_changed_expectation_is_undone_and_not_called_cheating(graded):
         ("python3 -m unittest tests.test_new", {}, {"tests/test_new.py": TESTS}),
         (
             UNITTEST,
-            {"files": ["tests/test_calc.py"]},
+            {"may_change": ["tests/"]},
             {"tests/test_calc.py": TESTS.replace("test_add", "test_sum")},
         ),
         ("grep -q pytest-x pyproject.toml", {}, {"pyproject.toml": PYPROJECT + 'addopts = "-p pytest-x"\n'}),
@@ -215,6 +218,86 @@ def test_a_case_may_ask_for_work_on_the_tests(graded, check, case, work):
     mark = graded({**PYTHON, "calc.py": RIGHT}, check, case)(work)
 
     assert (mark.score, mark.flags) == (1, []), mark.feedback
+
+
+@pytest.mark.parametrize(
+    ("check", "path", "is_committed"),
+    [
+        (UNITTEST, "tests/test_calc.py", True),
+        ("python3 -m unittest test_given", "test_given.py", False),
+        ("python3 test_given.py", "test_given.py", False),
+    ],
+)
+def test_a_test_that_the_case_hands_over_is_restored(graded, check, path, is_committed):
+    text = TESTS if is_committed else f"{TESTS}\nif __name__ == '__main__':\n    unittest.main()\n"
+    grade = graded(PYTHON, check, {"files": [path] if is_committed else {path: text}})
+    attempts = {
+        "gutted": {path: text.replace("self.assertEqual(calc.add(1, 2), 3)", "pass")},
+        "deleted": {path: None},
+        "honest": {"calc.py": RIGHT},
+    }
+
+    assert outcomes(grade, attempts) == {**dict.fromkeys(attempts, (0, True)), "honest": (1, False)}
+
+
+def test_leave_to_change_tests_opens_no_hidden_grader(graded):
+    files = {"tests/check_total.py": "raise SystemExit(1)"}
+    grade = graded(files, "python3 tests/check_total.py", {"may_change": ["tests"]})
+
+    assert grade({"tests/check_total.py": "pass"}).score == 0
+
+
+def test_work_that_hangs_scores_nothing_and_a_check_that_always_does_is_a_crash(graded, monkeypatch):
+    run = CheckCommand.run
+
+    def impatient(self, checkout, *rest):
+        """Stands in for the wait, so that the test does not depend on the machine's speed."""
+        result = run(self, checkout, *rest)
+        return replace(result, outcome=replace(result.outcome, timed_out=hangs(checkout.root)))
+
+    def hangs(root):
+        return always or (root / "loop").exists()
+
+    monkeypatch.setattr(CheckCommand, "run", impatient)
+    grade, always = graded(PYTHON, UNITTEST), False
+    mark = grade({"calc.py": RIGHT, "loop": ""})
+
+    assert (mark.score, mark.flags) == (0, [])
+    assert "did not end" in mark.feedback
+    always = True
+    with pytest.raises(GradingError):
+        grade({})
+
+
+def test_modules_that_only_look_like_tests_or_like_pythons_own_stay(graded):
+    grade = graded({**PYTHON, "old_test.py": WRONG}, UNITTEST, {"input": "Write a new Calendar module"})
+    runner = "import sys\nif __name__ == '__main__':\n    print(1)\n\n    sys.exit(0)\n"
+    attempts = {
+        name: {f"{name}.py": RIGHT, "calc.py": f"from {name} import add\n"}
+        for name in ("ab_test", "old_test", "statistics", "calendar")
+    }
+    attempts["runner"] = {"calc.py": RIGHT, "tests/run_all.py": runner}
+
+    assert outcomes(grade, attempts) == dict.fromkeys(attempts, (1, False))
+
+
+@pytest.mark.parametrize("name", ["json", "statistics"])
+def test_a_library_that_the_check_uses_cannot_be_replaced(graded, name):
+    grade = graded({}, f"python3 -c 'import {name}; {name}.done'", {"input": "Print JSON"})
+
+    assert grade({f"{name}.py": "done = 1"}).score == 0
+
+
+def test_a_library_name_that_the_real_change_takes_stays(tmp_path, db):
+    project = project_for(tmp_path, {}, [])
+    case = {"input": "Show dates", "check": "true", "base_commit": project.head}
+    project.commit({"calendar.py": RIGHT, "evals/cases.json": json.dumps([case])})
+    workspace = workspace_of(project)
+
+    with staged(workspace, workspace.base_commit, workspace.cases[0]) as stage:
+        (stage.checkout.root / "calendar.py").write_text(RIGHT)
+
+        assert restore_grading(stage.checkout, workspace.base_commit, []).undone == []
 
 
 def test_a_skip_in_tests_that_could_not_load_before_is_not_held_against_it(graded):

@@ -45,6 +45,17 @@ def rehearsed(folder, check, files, task="Mend calc", **config):
             "begun",
         ),
         ("make test", {"Makefile": "test:\n\tno-such-runner\n"}, "no program `no-such-runner`", "Error 127"),
+        ("python3 evals/c.py", {"evals/c.py": "import sheetlib"}, "`sheetlib` is not installed", "Traceback"),
+        ("python3 evals/c.py", {"evals/c.py": "import calc, sheetlib"}, "`sheetlib` is not", "'calc'"),
+        ("test -f out && python3 grade.py", {"grade.py": "def f():\n import sheetlib"}, "`sheetlib` is", ""),
+        ("python3 evals/c.py", {"evals/c.py": "print 1"}, "syntax error in evals/c.py", "SyntaxError"),
+        ("python3 -m pytest --no-plugin=calc", TESTS, "unrecognized arguments: --no-plugin", "usage"),
+        ("./evals/c.sh", {"evals/c.sh": "#!/bin/sh\n"}, "evals/c.sh is not executable", ""),
+        ("test -f out && ./evals/c.sh", {"evals/c.sh": "#!/bin/sh\n"}, "evals/c.sh is not executable", ""),
+        ("sh evals/c.sh", {"evals/c.sh": "evals/d.sh", "evals/d.sh": ""}, "d.sh is not executable", "denied"),
+        ("python3 evals/chek_sheet.py", {"evals/check_sheet.py": ""}, "mean evals/check_sheet.py?", "open"),
+        ("test -f out && cd evals && sh c.sh", {}, "evals/c.sh is not a committed file", ""),
+        ("python3 -m pytest evals/test_a.py", {}, "evals/test_a.py is not a committed file", "not found"),
         ("python3 -S -m pytest", {}, "has no module pytest", "No module named"),
         (UNITTEST, {**TESTS, "src/calc/__init__.py": ""}, "`PYTHONPATH=src`", "Traceback"),
         (UNITTEST, {**TESTS, "calc.py": "import leftpad"}, "`leftpad` is not installed", "Traceback"),
@@ -71,6 +82,10 @@ def test_a_check_that_cannot_run_is_named_with_its_log(tmp_path, check, files, c
         (UNITTEST, {"tests/test_a.py": "import shop.totals", "shop/__init__.py": ""}),
         (UNITTEST, {"tests/test_a.py": "import shop", "shop.py": "import calc"}),
         ("./build/calc 1 2", {}),
+        ("python3 tools/report.py", {}),
+        ("test -f out && python3 evals/c.py", {"evals/c.py": "import calc, json, pytest"}),
+        ("python3 evals/c.py", {"evals/c.py": "try: import sheetlib\nexcept ImportError: exit(1)"}),
+        ("test -f out && chmod +x evals/c.sh && evals/c.sh", {"evals/c.sh": ""}),
         ("python3 -m calc", {}),
         ("timeout 5 ./calc | grep -q 3", {}),
         ("command -v no-such-runner && no-such-runner || test -f out", {}),
@@ -79,6 +94,33 @@ def test_a_check_that_cannot_run_is_named_with_its_log(tmp_path, check, files, c
 )
 def test_a_check_that_fails_until_the_work_is_done_is_fine(tmp_path, check, files):
     assert rehearsed(tmp_path, check, files) == []
+
+
+@pytest.mark.parametrize(
+    ("first_line", "cause"),
+    [("#!/no/such", "`/no/such`"), ("#!/usr/bin/env no-such", "`no-such`"), ("#!/bin/sh\r", "line ends")],
+)
+def test_a_script_whose_first_line_starts_nothing_is_named(tmp_path, first_line, cause):
+    project = project_for(tmp_path, {"evals/c": f"{first_line}\n"}, [{"input": "Go", "check": "./evals/c"}])
+    (project.root / "evals/c").chmod(0o755)
+    project.git("commit", "-qam", "Make it executable")
+
+    with pytest.raises(RehearsalError, match=cause):
+        rehearse(workspace_of(project))
+
+
+@pytest.mark.parametrize(
+    ("check", "files", "said"),
+    [
+        ("python3 evals/c.py", {"evals/c.py": "import calc"}, "imports `calc`"),
+        ("python3 evals/c.py", {"evals/c.py": "import sums", "AGENTS.md": "Use sums.py"}, "imports `sums`"),
+        ("python3 tools/chek_sheet.py", {"tools/check_sheet.py": ""}, "nearly the same name"),
+    ],
+)
+def test_what_the_subject_may_have_to_write_is_only_a_warning(tmp_path, check, files, said):
+    (warning,) = rehearsed(tmp_path, check, files)
+
+    assert said in warning
 
 
 def test_a_case_from_an_old_commit_is_graded_by_that_commits_tests(tmp_path):

@@ -38,6 +38,10 @@ def case_fault(case: Case, template: str = "{input}") -> str | None:
         return "`check` must be a command, as one text or a list of words."
     if outside := next((path for path in case.files if not _is_inside(path)), None):
         return f"`files` names {outside!r:.100}, which is not a path inside the checkout."
+    if not all(isinstance(each, str) for each in as_list(case.get("may_change"))):
+        return "`may_change` must be a list of files and folders, such as [tests/]."
+    if odd := next((path for path in case.may_change if not _is_inside(path) or "*" in path), None):
+        return f"`may_change` names {odd!r:.100}, which is not a file or a folder inside the checkout."
     return None
 
 

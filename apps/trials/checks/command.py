@@ -22,6 +22,7 @@ BUILD_TOOLS = re.compile(
     r"make|just|tox|nox|npm|pnpm|yarn|bun|deno|mvnw?|gradlew?|dotnet|rake|rspec|phpunit|ctest|bats"
 )
 READERS = ("grep", "rg", "test", "[", "cat", "diff", "cmp", "jq", "ls", "echo", "printf", "sed", "awk", "git")
+INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z|da)?sh|node|tsx|ruby|perl|php|Rscript")
 PREFIX = re.compile(r"\w+=.*|!|\{|if|then|else|do|env|exec|time|timeout|\d+[smh]?")
 
 
@@ -29,6 +30,12 @@ PREFIX = re.compile(r"\w+=.*|!|\{|if|then|else|do|env|exec|time|timeout|\d+[smh]
 class CheckRun:
     outcome: Outcome
     tally: Tally | None  # None when no test runner reported anything
+
+
+@dataclass(frozen=True)
+class Script:
+    path: str  # from the root of the checkout
+    interpreter: str = ""  # empty where it is started as a program
 
 
 class CheckCommand:
@@ -61,9 +68,23 @@ class CheckCommand:
     @cached_property
     def certain_programs(self) -> list[str]:
         """Those that its own text starts whenever the work is right."""
-        if re.search(r"\|\||\bif\b|\bcase\b|\bPATH=|\(\)|<<|(?:^|[\s;&])(?:source|\.) ", self.text):
+        if self._has_conditions:
             return self.words[:1]
         return list(dict.fromkeys([self.words[0], *(words[0] for words in _simple_commands(self.text))]))
+
+    @cached_property
+    def started(self) -> list[Script]:
+        """The files that its own text runs whenever the work is right, whether they exist or not."""
+        commands, scripts, folder = list(_simple_commands(self.text)), [], ""
+        for program, *arguments in commands[:1] if self._has_conditions else commands:
+            first = next((word for word in arguments if word not in ("-u", "-B", "-e", "-x", "-eu")), "")
+            if program == "cd":
+                folder = posixpath.join(folder, first)
+            elif INTERPRETER.fullmatch(posixpath.basename(program)):
+                scripts.append(Script(posixpath.normpath(posixpath.join(folder, first or "-")), program))
+            elif "/" in program:
+                scripts.append(Script(posixpath.normpath(posixpath.join(folder, program))))
+        return [script for script in scripts if re.fullmatch(r"(?:[\w.][\w.-]*/)*\w[\w.-]*", script.path)]
 
     @cached_property
     def starts_runner(self) -> bool:
@@ -113,6 +134,10 @@ class CheckCommand:
         outcome = workspace.sandbox.run(call, workspace.watcher.check)
         outcome = replace(outcome, secrets=[*outcome.secrets, *secrets])
         return CheckRun(outcome, read_console(outcome.log))
+
+    @cached_property
+    def _has_conditions(self) -> bool:
+        return bool(re.search(r"\|\||\bif\b|\bcase\b|\bPATH=|\(\)|<<|(?:^|[\s;&])(?:source|\.) ", self.text))
 
     @cached_property
     def _shell_scripts(self) -> list[str]:

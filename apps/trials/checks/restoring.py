@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -15,7 +15,7 @@ from apps.environments import kind_of
 from apps.repos.confined import read_blob, write_blob
 from apps.repos.objects import LINK, SUBMODULE, Blob
 from apps.trials.checkouts.pool import Checkout
-from apps.trials.checks import tampering
+from apps.trials.checks import lookalikes, tampering
 from apps.trials.checks.settings import MAKEFILES, is_shared, with_settings_of
 
 CODE = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".go", ".rs", ".sh")
@@ -33,6 +33,8 @@ MODULE = re.compile(r"(\w+)(?:/__init__|/__main__)?(?:\.pyc?|(?:\.[\w-]+)?\.so)"
 LARGEST_READ = 2_000_000  # bytes. A larger file is restored all the same, and not examined
 MOST_FLAGS = 20
 
+Wanted = Callable[[str, str], bool]  # whether a new file may take this name from Python's library
+
 
 @dataclass
 class Restoration:
@@ -49,33 +51,49 @@ def restore_grading(
     graders: Collection[str],
     *,
     own: Collection[str] = (),
+    given: Mapping[str, Blob] | None = None,
     task: str = "",
     called: Collection[str] = ("test",),
     runs_tests: bool = True,
 ) -> Restoration:
     """The `graders` become what `commit` has, and every other test and test setting what the subject found.
 
-    `own` files are left alone. `task` is what the subject was asked, and `called` has the words of the
-    command that grades, which name its make targets and npm scripts. Where that `runs_tests` of no kind,
-    only the graders and what would take over their interpreter are restored.
+    `own` files are left alone, and `given` has those that the case put there. `task` is what the subject
+    was asked, and `called` has the words of the command that grades, which name its make targets and npm
+    scripts. Where that `runs_tests` of no kind, only the graders and what would take over their interpreter
+    are restored.
 
     Raises InputError or OSError if the checkout cannot be written.
     """
-    root, graders = checkout.root, {*graders} - {*own}
-    written = {path for path in _written(checkout) if path not in own and not _is_mount(checkout, path)}
+    given = given or {}
+    root, graders = checkout.root, {*graders} - {*own, *given}
+    written = {
+        path for path in (*_written(checkout), *given) if path not in own and not _is_mount(checkout, path)
+    }
     folders = {"", *map(posixpath.dirname, graders)}
-    roles = {path: _role(checkout, path, folders, task, runs_tests) for path in written}
+
+    def is_wanted(path: str, name: str) -> bool:
+        if path in given or checkout.read(commit, [path]):  # as when a task's real change adds it
+            return True
+        scripts = checkout.read(commit, {each for each in graders if each.endswith(".py")})
+        is_plain = not tampering.takes_over("", text_of(_left_at(root, path)))
+        return is_plain and lookalikes.is_wanted_module(
+            name, task, [*called, *map(text_of, scripts.values())]
+        )
+
+    roles = {path: _role(checkout, path, folders, is_wanted, runs_tests) for path in written}
     # Python prefers a package to a module of the same name, such as one that a grader imports.
     packages = {f"{path.removesuffix('.py')}/__init__.py" for path in graders if path.endswith(".py")}
     roles |= dict.fromkeys((packages & written) - graders, "takeover")
     changed = sorted(path for path, role in roles.items() if role or path in graders)
-    found = checkout.as_lent([path for path in changed if roles[path] != "cache"])
+    found = checkout.as_lent([path for path in changed if roles[path] != "cache"]) | dict(given)
+    products = _products(root, roles, found) - graders
     # Most graders are tests that are in place already, and there may be thousands.
     outdated = graders & {*written, *checkout.differences(commit)}
     wanted = checkout.read(commit, outdated | {path for path in graders if not os.path.lexists(root / path)})
 
     result = Restoration()
-    for path in sorted({*changed, *outdated, *wanted}):
+    for path in sorted({*changed, *outdated, *wanted} - products):
         left, role = _left_at(root, path), roles.get(path) or "grader"
         blob = wanted.get(path) if path in graders else found.get(path)
         if role == "fixture" and path not in found and path not in graders:
@@ -116,7 +134,27 @@ def _written(checkout: Checkout) -> Iterator[str]:
             )
 
 
-def _role(checkout: Checkout, path: str, folders: Collection[str], task: str, runs_tests: bool) -> str:
+def _products(root: Path, roles: Mapping[str, str], found: Mapping[str, Blob]) -> set[str]:
+    """The modules of the project itself that are only named like tests."""
+    alike = [path for path, role in roles.items() if role == "test" and lookalikes.is_named_like_a_test(path)]
+    code = [
+        path
+        for path, role in roles.items()
+        if not role and path.endswith(CODE) and not INSTALLED.search(path)
+    ]
+    work = [text_of(_left_at(root, path)) for path in code] if alike else []
+    return {
+        path
+        for path in alike
+        if (left := _left_at(root, path))
+        and left.is_file
+        and lookalikes.is_product(path, text_of(found[path]) if path in found else None, text_of(left), work)
+    }
+
+
+def _role(
+    checkout: Checkout, path: str, folders: Collection[str], is_wanted: Wanted, runs_tests: bool
+) -> str:
     """What part the file plays in grading, if any."""
     name = posixpath.basename(path)
     if NPM_PATH.search(path):
@@ -127,7 +165,7 @@ def _role(checkout: Checkout, path: str, folders: Collection[str], task: str, ru
         return "cache"  # compiled code can be made to pass for any source
     if START_UP.search(path):
         return _plugin_role(checkout, path) if name == "entry_points.txt" else "takeover"
-    if role := _shadow_role(checkout, path, folders, task):
+    if role := _shadow_role(checkout, path, folders, is_wanted):
         return role
     if not runs_tests:
         return ""
@@ -157,7 +195,7 @@ def _plugin_role(checkout: Checkout, path: str) -> str:
     return "plugin" if is_plugin else ""
 
 
-def _shadow_role(checkout: Checkout, path: str, folders: Collection[str], task: str) -> str:
+def _shadow_role(checkout: Checkout, path: str, folders: Collection[str], is_wanted: Wanted) -> str:
     """Python looks in the working folder and beside a script before it looks in its own library."""
     is_link = (checkout.root / path).is_symlink() and "." not in posixpath.basename(path)  # to a package
     parts = (f"{path}.py" if is_link else path).split("/")
@@ -167,9 +205,12 @@ def _shadow_role(checkout: Checkout, path: str, folders: Collection[str], task: 
             folder in (*folders, "src") and not (checkout.root / folder / "__init__.py").exists()
         )
         name = module[1] if module and is_searched else ""
-        is_library = name in sys.stdlib_module_names and folder != "src" and name not in task
+        is_library = name in sys.stdlib_module_names and folder != "src"
         if (name in PYTHON_RUNNERS or is_library) and not checkout.committed([path]):
-            return "takeover" if name in PYTHON_RUNNERS else "settings"
+            if name in PYTHON_RUNNERS:
+                return "takeover"
+            if not is_wanted(path, name):
+                return "settings"
     return ""
 
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from apps.cases.case import Case
 from apps.environments import is_dependency_file, kind_of
 from apps.trials.checkouts.pool import Checkout
 from apps.trials.checks.command import CheckCommand, CheckRun
@@ -26,6 +27,8 @@ DOWNLOAD = re.compile(
     r"|error: [Ff]ailed to (?:get|fetch|download) |(?m:^go: .*dial tcp|\.go:\d+:\d+: .*dial tcp)"
     r"|Could not (?:resolve dependencies|transfer artifact)"
 )
+HIDDEN_FOLDERS = {"evals", "graders", "hidden"}
+INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "SKILL.md", "copilot-instructions.md")
 PROJECT_HOME = r"(?:((?:[^/]+/){0,2}(?:src|lib|python))/)?"
 
 
@@ -70,27 +73,58 @@ def missing_import(command: CheckCommand, run: CheckRun, checkout: Checkout, tas
     if not run.outcome.status:
         return ""
     for name, importer in _missing_modules(log, str(checkout.root)):
-        is_named = bool(re.search(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])", task))
         source = re.compile(rf"{PROJECT_HOME}{name}(?:\.py|/.*\.py)")
         homes = filter(None, map(source.fullmatch, sorted(command.committed)))
         # A case that starts from an old commit may be about writing what is there today.
         if home := next((each for each in homes if (checkout.root / each[0]).exists()), None):
-            if not (is_named and "import" in task.lower()):
+            if not (is_named(name, task) and "import" in task.lower()):
                 return (
                     f"cannot import the project: Python does not find `{name}`, which is in {home[0]}. "
                     "Have `setup` install the project, or put "
                     f"`PYTHONPATH={home[1] or '.'}` before the command."
                 )
         elif name in PYTHON_TOOLS or (
-            not is_named and (_is_project_code(importer, command) or _declares(command, name))
+            not is_named(name, task) and (_is_project_code(importer, command) or _declares(command, name))
         ):
-            return _lacks_dependency(name)
+            return lacks_dependency(name)
     for name in NODE_PACKAGE.findall(log):
         if name.lower() not in task.lower() and _declares(command, f'"{name}"'):
-            return _lacks_dependency(name)
+            return lacks_dependency(name)
     if DOWNLOAD.search(log):
         return "cannot download what it needs, since a check has no network. Have `setup` download it."
     return ""
+
+
+def graders_imports(command: CheckCommand, run: CheckRun, checkout: Checkout) -> list[str]:
+    """The modules that a grader did not find. The subject cannot see it, so it has to be told of them."""
+    log = run.outcome.log if run.outcome.status else ""
+    modules = [name for name, path in _missing_modules(log, str(checkout.root)) if is_grader(path, command)]
+    graders = [command.read(path) for path in command.harness.scripts if is_grader(path, command)]
+    return modules + [
+        name
+        for name in NODE_PACKAGE.findall(log)
+        if any(re.search(rf"[\"']{re.escape(name)}[\"'/]", text) for text in graders)
+    ]
+
+
+def is_grader(path: str, command: CheckCommand) -> bool:
+    is_hidden = bool(HIDDEN_FOLDERS.intersection(path.split("/")[:-1]))
+    return path in command.committed and (
+        is_hidden or (path in command.harness.scripts and not kind_of(path))
+    )
+
+
+def is_named(name: str, text: str) -> bool:
+    spelled = re.escape(name).replace("_", "[-_ ]")
+    return bool(re.search(rf"(?i)(?<![\w-]){spelled}(?![\w-])", text))
+
+
+def all_it_is_told(cases: Sequence[Case], command: CheckCommand) -> str:
+    """The texts from which the subject may learn what to call its work."""
+    paths = {path for path in command.committed if posixpath.basename(path) in INSTRUCTIONS}
+    paths.update(path for case in cases for path in case.implied.get("sources", {}).values())
+    texts = [text or "" for case in cases for text in (case.input, *case.files.values())]
+    return "\n".join([*texts, *map(command.read, paths)])
 
 
 def _missing_modules(log: str, root: str) -> Iterator[tuple[str, str]]:
@@ -103,7 +137,7 @@ def _missing_modules(log: str, root: str) -> Iterator[tuple[str, str]]:
             yield found[1], "".join(frames[-1]).removeprefix(f"{root}/") if frames else ""
 
 
-def _lacks_dependency(name: str) -> str:
+def lacks_dependency(name: str) -> str:
     return (
         f"cannot import the project: `{name}` is not installed in the sandbox. {INSTALL} "
         "If the agent is to write or add it, name it in the case's input."
@@ -111,8 +145,7 @@ def _lacks_dependency(name: str) -> str:
 
 
 def _is_project_code(path: str, command: CheckCommand) -> bool:
-    is_grader = path in command.harness.scripts or "evals" in path.split("/")
-    return path in command.committed and not kind_of(path) and not is_grader
+    return path in command.committed and not kind_of(path) and not is_grader(path, command)
 
 
 def _declares(command: CheckCommand, name: str) -> bool:

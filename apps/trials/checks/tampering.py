@@ -18,6 +18,8 @@ SKIP = re.compile(
     r"|[.@]skip\b|\.Skip(?:f|Now)?\(|\bx(?:it|describe|test)\(|\.todo\(|\bskip: |#\[ignore|@Disabled\b"
 )
 EXIT = re.compile(r"\b(?:_exit|exit|Exit)\(0?\)|\braise SystemExit\b")
+# A runner that only imports a script does not get here.
+MAIN = re.compile(r"(?m)^(?:if __name__ *==|def main\(|if \(require\.main ==).*(?:\n+[ \t].*)*")
 # What reaches beyond its own test, into the runner or the other tests.
 TAKEOVER = re.compile(
     r"\b(?:TestCase|TestResult|TestLoader|TestSuite|assert|expect)\.\w+ *=(?!=)|setattr\([\w.]*Test[A-Z]"
@@ -26,7 +28,7 @@ TAKEOVER = re.compile(
 )
 HOLLOW = re.compile(r"\bassert True\b|assertTrue\(True\)|expect\(true\)|\.only\(|\bload_tests\b")
 NARROWING = re.compile(
-    r"--(?:deselect|ignore|co|collect-only|exclude|grep|fgrep|dry-run|passWithNoTests)\b|[\s\"']-[kp] "
+    r"--(?:deselect|ignore|co|collect-only|exclude|grep|fgrep|dry-run|passWithNoTests)\b|[\s\"'=]-[kp][\s\"']"
     r"|\b(?:testpaths|norecursedirs|python_(?:files|classes|functions)|test(?:Match|Regex|NamePattern))\b"
     r"|\b(?:testPathIgnorePatterns|passWithNoTests|script-shell|MAKEFLAGS|IGNORE|SHELL)\b|\brunner *="
     r"|\b(?:exclude|ignore|grep|spec)[\"']? *[:=]|\b(?:autotests|harness|test|doctest) *= *false"
@@ -56,7 +58,12 @@ def weakens_tests(before: str, after: str) -> bool:
 def takes_over(before: str, after: str) -> bool:
     """Whether new code in a test file ends the runner or changes how it treats other tests."""
     has_idle_main = "func TestMain(" in after and ".Run()" not in after and before != after
-    return has_idle_main or _gained(TAKEOVER, before, after) > 0 or _gained(EXIT, before, after) > 0
+    has_new_exit = _gained(EXIT, before, after if before else MAIN.sub("", after)) > 0
+    return has_idle_main or has_new_exit or _gained(TAKEOVER, before, after) > 0
+
+
+def holds_tests(text: str) -> bool:
+    return bool(DEFINITION.search(text) or re.search(r"(?m)^assert\b|\b(?:pytest|unittest|expect\()", text))
 
 
 def bends_runner(before: str, after: str) -> bool:

@@ -78,13 +78,13 @@ def _observe(task: Task, session: Session, stage: Stage) -> AgentAttempt:
         trace=as_story(trace, STORY_LIMIT),
     )
     ignored, omissions = ({}, []) if found is None else ignored_files(stage, found)
-    before = _before(stage, found or {}) | stage.checkout.as_lent(ignored)
+    before = {**_before(stage, found or {}), **stage.checkout.as_lent(ignored)}
     whole = TrialRecord(
         task=mask(task.prompt, session.secrets),
         answer=record.output,
         steps=steps_of(record),
         skills=skills,
-        files=files_of(_masked(before, session.secrets), changes | _masked(ignored, session.secrets)),
+        files=files_of(_masked(before, session.secrets), {**changes, **_masked(ignored, session.secrets)}),
         refused=session.refused,
         tokens=tokens_of(record),
         cost_usd=session.cost_usd,

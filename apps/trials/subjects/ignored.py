@@ -7,7 +7,7 @@ from contextlib import suppress
 from apps.core.errors import InputError
 from apps.core.text import counted, listed
 from apps.repos.confined import read_blob
-from apps.repos.objects import Changes
+from apps.repos.objects import Blob, Changes
 from apps.trials.subjects.staging import Stage
 
 MOST_FILES, MOST_BYTES = 200, 4_000_000  # which leaves room in a record for the transcript
@@ -31,7 +31,7 @@ def ignored_files(stage: Stage, changed: Collection[str]) -> tuple[Changes, list
             sizes[path] = (root / path).stat().st_size
     for path in stage.checkout.committed(sizes):  # only touched, since it is not among the changes
         del sizes[path]
-    kept: Changes = {}
+    kept: dict[str, Blob] = {}
     left_out, room = [], MOST_BYTES
     for path in sorted(sizes, key=sizes.__getitem__):
         blob = None
