@@ -1,7 +1,7 @@
 """What a person should know before a run spends money on an agent."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from apps.agentfiles.places import CLAUDE, CODEX, COPILOT, classify
 from apps.cases.case import Case
@@ -11,13 +11,14 @@ from apps.providers.agents.credentials import credential_for
 from apps.providers.agents.installed import find_program
 from apps.providers.model import ModelError
 from apps.targets.schema import Target
+from apps.trials.subjects.instructions import ENTRY_FILES
 
 READERS = {"claude": CLAUDE, "codex": CODEX, "copilot": COPILOT}
 MOST_FIELDS, LONGEST_FIELD = 10, 40
 
 
 def agent_warnings(
-    target: Target, cases: Sequence[Case], editable: Sequence[str], sandbox: str
+    target: Target, cases: Sequence[Case], editable: Sequence[str], committed: Collection[str], sandbox: str
 ) -> Iterator[str]:
     """No more than warnings, because the worker that runs the agent may be another machine."""
     for spec in dict.fromkeys(target.agents.values()):
@@ -38,6 +39,9 @@ def agent_warnings(
             f"Unknown fields are ignored: {listed(fields, MOST_FIELDS)}. To show one to the agent, use it in "
             "`evaluator.template`. To keep it as a label, move it under `metadata`."
         )
+    loaded = next(
+        (group for group in ENTRY_FILES[subject.name] if any(name in committed for name in group)), ()
+    )
     for path in [] if subject.command else editable:  # nothing says what somebody's own program reads
         classification = classify(path)
         is_foreign = (
@@ -45,7 +49,7 @@ def agent_warnings(
             and classification.kind == "instructions"
             and READERS[subject.name] not in classification.agents
         )
-        if is_foreign and path != target.evaluator.instructions:
+        if is_foreign and path not in (*loaded, target.evaluator.instructions):
             yield f"{subject.title} may not read {path}. To make sure, name it in `evaluator.instructions`."
     if subject.name == "codex" and any(case.should_trigger is not None for case in cases):
         yield (

@@ -255,6 +255,13 @@ def test_an_open_model_behind_an_agent_is_graded_on_its_answer(stage):
     assert run.baseline.score == 1
 
 
+@pytest.mark.parametrize("own", [{}, {"CLAUDE.md": "Be brief."}])
+def test_claude_code_is_said_to_miss_agents_md_only_beside_its_own_file(stage, own):
+    run = stage("", files={"AGENTS.md": "Be kind.", **own}, editable=["AGENTS.md"]).start()
+
+    assert any("may not read AGENTS.md" in warning for warning in run.warnings) == bool(own)
+
+
 @pytest.mark.parametrize("named", ["../tests", "tests/*.py", True])
 def test_may_change_takes_only_files_and_folders(named):
     assert "`may_change`" in case_fault(Case("a", {"input": "Go", "check": "true", "may_change": named}))
