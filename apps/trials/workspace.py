@@ -255,7 +255,9 @@ class Workspace:
         if case is None or not case.base_commit:
             return commit
         self.store.copy(commits_of([case]))
-        return self.starts.commit(case.base_commit, commit, for_proposer=role == "proposer")
+        return self.starts.commit(
+            case.base_commit, commit, solution=case.solution_commit, for_proposer=role == "proposer"
+        )
 
     def _fill(self, checkout: Checkout, role: str, commit: str) -> None:
         withheld, mounts = self.withheld(role, commit), self._mounts_for(role, commit)

@@ -278,6 +278,27 @@ def test_editable_code_is_laid_over_only_when_it_is_named_exactly(tmp_path):
     assert any(f"A task brings its own {CODE}" in warning for warning in plan_of(project).warnings)
 
 
+def test_a_skill_brings_its_own_scripts_and_none_of_the_projects_code(tmp_path):
+    homes = ("", "sums/", "src/shop/", "sums/skills/a/", "web/", "notes/", "skills/a/", ".claude/skills/b/")
+    skills = {f"{home}SKILL.md": SKILL.format("a") for home in homes}
+    own = ["sums/guide.md", "notes/scripts/a.py", "skills/a/a.py", ".claude/skills/b/scripts/a.py"]
+    code = ["a.py", "scripts/a.py", "references/a.py", "src/shop/a.py", "src/shop/scripts/a.py", "notes/a.py"]
+    code += ["sums/skills/a/a.py", "web/package.json", "web/scripts/a.js"]
+    project = History.make(tmp_path, 1, now=dict.fromkeys([*own, *code], "") | skills).hire("")
+    target = load_config(project.root).targets[""]
+
+    assert steering_files(Git(project.root), "HEAD", target) == {"AGENTS.md", *skills, *own}
+
+
+def test_what_the_real_change_touched_is_never_laid_over_its_task(tmp_path):
+    project = History.make(tmp_path, 1, now={"sums/SKILL.md": SKILL.format("sums")}).hire("")
+    project.configure(editable=["/AGENTS.md", f"/{CODE}"])
+
+    run, trials = project.evaluate()
+
+    assert {name: trial.score for name, trial in trials.items()} == {"double": 0}, run.error
+
+
 def test_tasks_that_are_there_already_get_their_tests_from_init(tmp_path):
     project = History.make(tmp_path, 1)
     project.write({"overgraft.yaml": None})

@@ -23,6 +23,9 @@ SETTINGS = (".mcp.json", "opencode.json", "opencode.jsonc")
 SAMPLE_FOLDERS = frozenset(("fixtures", "__fixtures__", "testdata", "node_modules"))
 PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
 PLUGIN_PARTS = ("agents", "commands", "hooks", "output-styles", "skills")
+SKILL_PARTS = ("scripts/", "references/", "assets/")
+SOURCE_FOLDERS = frozenset(("src", "lib", "internal", "pkg"))
+SETTINGS_SUFFIXES = ("", ".json", ".jsonc", ".toml")
 # These tell what later commits did, so a task keeps its own even where an instruction file imports them.
 HISTORY = re.compile(r"(?:change(?:s|log)|history|news|release[-_]?notes)(?:\.\w+)?", re.IGNORECASE)
 README = re.compile(r"readme(?:\.\w+)?", re.IGNORECASE)
@@ -38,11 +41,13 @@ def steering_files(git: Git, commit: str, target: Target) -> set[str]:
     paths = {path for path in entries if not _is_fixture(path)}
     surface, named = Surface(target.editable), {pattern.removeprefix("/") for pattern in target.editable}
     folders = tuple(_steering_folders(paths))
+    around_skills = tuple(f"{folder}/" if folder else "references/" for folder in skill_files(paths))
     found = {
         path
         for path in paths
         if _is_for_agents(path)
         or path.startswith(folders)
+        or (path.startswith(around_skills) and _is_guidance(path))
         or path == target.evaluator.instructions
         or escaped(path) in named
         or (_is_guidance(path) and surface.lists(path))
@@ -61,6 +66,18 @@ def steering_files(git: Git, commit: str, target: Target) -> set[str]:
         unread = {path for path in (reached & paths) - found if _is_guidance(path)}
         found |= unread
     return found
+
+
+def part_of_answer(changed: Iterable[str], target: Target) -> set[str]:
+    """Of the files that a real change touched, all but instructions and agents' settings."""
+    surface = Surface(target.editable)
+
+    def steers(path: str) -> bool:
+        if _is_for_agents(path):
+            return is_prose(path) or posixpath.splitext(path)[1] in SETTINGS_SUFFIXES
+        return path == target.evaluator.instructions or (_is_guidance(path) and surface.lists(path))
+
+    return {path for path in changed if not steers(path)}
 
 
 def tool_files(
@@ -97,9 +114,16 @@ def _is_for_agents(path: str) -> bool:
 
 
 def _steering_folders(paths: Collection[str]) -> Iterator[str]:
-    """A skill or a plugin at the root is the project itself, so only its usual parts count."""
-    for folder in skill_files(paths):
-        yield from [f"{folder}/"] if folder else ["references/"]
+    """Those that come whole. A SKILL.md may also lie among the project's code, which is no part of it."""
+    for folder in filter(None, skill_files(paths)):
+        parts = folder.split("/")
+        above = ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+        if SOURCE_FOLDERS.intersection(parts) or any(f"{each}/__init__.py" in paths for each in above):
+            continue
+        if "skills" in parts[:-1]:
+            yield f"{folder}/"
+        elif not any(posixpath.dirname(path) == folder and is_dependency_file(path) for path in paths):
+            yield from (f"{folder}/{part}" for part in SKILL_PARTS)
     for path in paths:
         if path == PLUGIN_MANIFEST or path.endswith(f"/{PLUGIN_MANIFEST}"):
             yield from (f"{path.removesuffix(PLUGIN_MANIFEST)}{part}/" for part in PLUGIN_PARTS)
