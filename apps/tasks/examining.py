@@ -1,6 +1,7 @@
 """From one change that is worth running to a task, or to the reason why it gives none."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -29,8 +30,10 @@ def examine(patch: Patch, verifier: Verifier, issues: Issues, timeout: float) ->
     if not files:
         return Rejection(Reason.NO_TESTS)
 
-    def run_tests(solved: bool, timeout: float) -> TestRun:
-        return verifier.run_tests(change.base, change.solution, solved=solved, files=files, timeout=timeout)
+    def run_tests(solved: bool, timeout: float, ids: Sequence[str]) -> TestRun:
+        return verifier.run_tests(
+            change.base, change.solution, solved=solved, files=files, ids=ids, timeout=timeout
+        )
 
     try:
         proof = prove(run_tests, timeout)

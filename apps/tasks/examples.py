@@ -16,9 +16,6 @@ from apps.tasks.patch import FilePatch
 
 SUBJECT_LIMIT, TEXT_LIMIT = 500, 1200
 MOST_INPUTS = 8
-GUESSABLE = frozenset(
-    ("0", "''", '""', "[]", "{}", "None", "True", "False", "true", "false", "nil", "undefined")
-)
 VERBS: Mapping[type[ast.cmpop], str] = {
     ast.Eq: "is",
     ast.Is: "is",
@@ -27,6 +24,20 @@ VERBS: Mapping[type[ast.cmpop], str] = {
     ast.In: "is in",
     ast.NotIn: "is not in",
 }
+# unittest's methods, with two arguments and with one.
+METHODS = {
+    **dict.fromkeys(("assertEqual", "assertIs", "assertListEqual", "assertDictEqual"), "is"),
+    **dict.fromkeys(("assertNotEqual", "assertIsNot"), "is not"),
+    "assertAlmostEqual": "is about",
+    "assertIn": "is in",
+    "assertNotIn": "is not in",
+}
+CLAIMS = {
+    "assertTrue": ("counts as", True),
+    "assertFalse": ("counts as", False),
+    "assertIsNone": ("is", None),
+    "assertIsNotNone": ("is not", None),
+}
 EQUALS = ("is", "is expected to be", "is expected to equal")
 GUARDS = {
     **dict.fromkeys(("raises", "assertRaises", "assertRaisesRegex"), "raises"),
@@ -34,7 +45,8 @@ GUARDS = {
 }
 # What opens an assertion in JavaScript, Rust or Go's testify.
 ASSERTION = re.compile(
-    r"(?P<expect>\bexpect\()|\b(?:assert|require|t)\.(?:is|\w*[eE]qual\w*|match|throws)\(|\bassert_eq!\("
+    r"(?P<expect>\bexpect\()|\b(?:assert|require|t)\.(?:is|\w*[eE]qual\w*|match|throws|ok)\("
+    r"|\bassert(?:_eq)?!?\("
 )
 COMPLAINT = re.compile(r"\bt\.(?:Error|Fatal|Log)f?\(")
 ROW = re.compile(r"^[ \t]+[(\[{]", re.MULTILINE)
@@ -48,9 +60,13 @@ def examples_in(file: FilePatch, test: range) -> list[str]:
     fitting = [each for each in dict.fromkeys(found) if max(map(len, each)) <= TEXT_LIMIT]
     # What has one value and later another makes no sense without the steps between.
     values = Counter(subject for subject, verb, _ in fitting if verb in EQUALS)
-    telling = [each for each in fitting if GUESSABLE.isdisjoint(each) and values[each[0]] < 2]
+    steady = [each for each in fitting if values[each[0]] < 2] or fitting[:1]
+    # Only the first few are told, so each kind of result gets its turn before any comes twice.
+    firsts = {(verb, value): subject for subject, verb, value in reversed(steady)}
+    steady.sort(key=lambda each: firsts[each[1:]] != each[0])
     examples = [
-        f"{code_span(subject)} {verb} {code_span(value)}" for subject, verb, value in telling or fitting[:1]
+        f"{code_span(subject)} {verb} {code_span(value)}" if value else f"{code_span(subject)} {verb}"
+        for subject, verb, value in steady
     ]
     return examples or (_inputs_and_complaints(file, test) if file.path.endswith(".go") else [])
 
@@ -121,9 +137,15 @@ def _comparisons(node: ast.stmt) -> Iterator[tuple[ast.expr, str, ast.expr]]:
         case ast.Assert(test=ast.Compare(left=left, ops=[operator], comparators=[right])):
             if type(operator) in VERBS:
                 yield left, VERBS[type(operator)], right
-        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name), args=[left, right])):
-            if verb := {"assertEqual": "is", "assertIs": "is", "assertIn": "is in"}.get(name):
-                yield left, verb, right
+        case ast.Assert(test=ast.UnaryOp(op=ast.Not(), operand=claim)):
+            yield claim, "counts as", ast.Constant(False)
+        case ast.Assert(test=ast.Call() | ast.Attribute() as claim):
+            yield claim, "counts as", ast.Constant(True)
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name), args=[claim, *_])) if name in CLAIMS:
+            yield claim, CLAIMS[name][0], ast.Constant(CLAIMS[name][1])
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name), args=[left, right, *_])):
+            if name in METHODS:
+                yield left, METHODS[name], right
         case ast.With(items=[ast.withitem(context_expr=ast.Call() as guard), *others], body=[first]):
             verb = GUARDS.get(ast.unparse(guard.func).rpartition(".")[2])
             actions = (
@@ -149,10 +171,12 @@ def _braced_examples(file: FilePatch, test: range) -> Iterator[tuple[str, str, s
     for opening in ASSERTION.finditer(text):
         arguments, end = source.arguments_at(file.path, text, opening.end())
         verb = "throws" if "throws" in opening[0] else "matches" if "match" in opening[0] else "is"
+        if opening[0].endswith(("assert(", ".ok(", "assert!(")):
+            arguments, verb = [*arguments[:1], "true"], "counts as"
         if opening["expect"] and (matcher := MATCHER.match(text, end)):
             expected, end = source.arguments_at(file.path, text, matcher.end())
             arguments, verb = [*arguments[:1], ", ".join(expected)], f"is {_spaced(matcher[1])}"
-        arguments = [each for each in arguments if each and each != "t"]  # Go passes the test first
+        arguments = [each for each in arguments if each != "t"]  # Go passes the test first
         lines = range(
             test.start + text.count("\n", 0, opening.start()), test.start + text.count("\n", 0, end) + 1
         )

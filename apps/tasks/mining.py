@@ -83,7 +83,7 @@ class Miner:
         else:
             examinations.filter(reason="").delete()  # to delete the whole file is to start afresh
         self._known = {each.commit: each for each in examinations.defer("log")}
-        self._twins = {each.fingerprint: each.commit for each in self._known.values() if not each.reason}
+        self._twins: dict[str, str] = {}  # the commit that has each fingerprint
         self._held = 0  # the tasks among the changes that are settled
         self._broken_in_a_row = 0
         self._findings = Findings()
@@ -112,6 +112,10 @@ class Miner:
 
     def _steps(self, history: History, run: Callable[[Patch], Future[Task | Rejection]]) -> Iterator[Step]:
         screen = Screen(history)
+        # A commit that a rebase has replaced counts only for as long as its task is in the file.
+        present = self._in_file | {commit.name for commit in history.commits}
+        kept = [each for each in self._known.values() if not each.reason and each.commit in present]
+        self._twins = {each.fingerprint: each.commit for each in kept}
         for commit in history.commits:
             if commit.name in self._in_file and commit.name not in self._known:  # mined on another machine
                 patch = Patch(self._git, Change(commit, history.edits_of(commit)))
@@ -120,16 +124,19 @@ class Miner:
             patch = Patch(self._git, change)
             if change.solution in self._in_file:
                 yield Step(patch, None)
-            elif self._is_due(change.solution):
+            elif self._is_due(patch):
                 yield Step(patch, screen.objection(patch) or self._duplication(patch) or run(patch))
 
-    def _is_due(self, commit: str) -> bool:
+    def _is_due(self, patch: Patch) -> bool:
         """A change that once gave a task, and is not in the file, was dropped by a person."""
+        commit = patch.change.solution
         if commit in self._committed:
             return False
         earlier = self._known.get(commit)
         if earlier is None:
             return True
+        if earlier.reason == Reason.DUPLICATE:
+            return patch.fingerprint not in self._twins
         # Only a new attempt shows that a program was installed or that the network is back.
         is_worth_a_try = earlier.setup != self._setup or len(self._in_file) < self._count
         return earlier.blames_environment and is_worth_a_try

@@ -9,10 +9,9 @@ from apps.core.text import listed
 from apps.environments import TestRun
 from apps.tasks.reasons import Reason, Rejection
 
-# A round runs the tests without the change and with it. A test that passes at random looks mended in one
-# change of 16 after two rounds, and in one of 1,024 after five. So rounds go on for as long as they are
-# cheap, and whatever they cost where some test has shown itself flaky.
-FEWEST_ROUNDS, MOST_ROUNDS, CHEAP_SECONDS = 2, 5, 3
+# A round runs the tests without the change and with it. After four, a test that passes at random looks
+# mended in one change of 256. The last two take only the mended tests, unless some test has proved flaky.
+ROUNDS, WHOLE_ROUNDS = 4, 2
 SHORTEST_TIMEOUT = 60
 
 
@@ -24,36 +23,36 @@ class Proof:
     after: TestRun
 
 
-def prove(run_tests: Callable[[bool, float], TestRun], timeout: float) -> Proof | Rejection:
-    """`run_tests(solved, timeout)` runs the change's tests on its parent, with its code or without."""
+def prove(run_tests: Callable[[bool, float, Sequence[str]], TestRun], timeout: float) -> Proof | Rejection:
+    """`run_tests(solved, timeout, ids)` runs the change's tests, or only those, with its code or without."""
     started = time.monotonic()
-    after = [run_tests(True, timeout)]
+    after = [run_tests(True, timeout, ())]
     if after[0].ending != "finished":
         return Rejection(Reason.NOT_RUN, after[0].problem, after[0].log)
     if not after[0].passed:
         return _nothing_mended(after[0])
     # The change may mend an endless loop, which is not worth the whole timeout.
     timeout = min(timeout, SHORTEST_TIMEOUT + 10 * math.ceil(time.monotonic() - started))
-    cheap_until = time.monotonic() + CHEAP_SECONDS
-    before = [run_tests(False, timeout)]
+    before = [run_tests(False, timeout, ())]
     if before[0].ending == "timed out":  # every wrong answer to this task would hang too
         return Rejection(Reason.HANGS)
-    if not _mended(before, after):
+    mended, steady = _mended(before, after), _always_passed([*before, *after])
+    if not mended:
         return _nothing_mended(after[0])
-    while len(after) < MOST_ROUNDS:
-        is_suspect = bool(_flaky(before) or _flaky(after))
-        if len(after) >= FEWEST_ROUNDS and time.monotonic() > cheap_until and not is_suspect:
-            break
-        before.append(run_tests(False, timeout))
-        after.append(run_tests(True, timeout))
-        if after[-1].ending != "finished":
-            return Rejection(Reason.FLAKY, f"They finished once, but not again. {after[-1].problem}")
-        if not _mended(before, after):
-            unsteady = listed(sorted(_flaky(before) | _flaky(after)))
-            return Rejection(Reason.FLAKY, f"The same code passed and failed {unsteady}.")
-    return Proof(
-        sorted(_mended(before, after)), sorted(_always_passed([*before, *after])), before[0], after[0]
-    )
+    for number in range(2, ROUNDS + 1):
+        is_whole = number <= WHOLE_ROUNDS or bool(_flaky(before) or _flaky(after))
+        ids = [] if is_whole else sorted(mended)
+        idle, solved = run_tests(False, timeout, ids), run_tests(True, timeout, ids)
+        if solved.ending != "finished":
+            return Rejection(Reason.FLAKY, f"They finished once, but not again. {solved.problem}")
+        if not mended & _mended([idle], [solved]):
+            return Rejection(Reason.FLAKY, f"The same code passed and failed {listed(sorted(mended))}.")
+        mended &= _mended([idle], [solved])
+        if is_whole:
+            before.append(idle)
+            after.append(solved)
+            steady &= idle.passed & solved.passed
+    return Proof(sorted(mended), sorted(steady), before[0], after[0])
 
 
 def _failures(run: TestRun) -> list[str]:

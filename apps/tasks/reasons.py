@@ -14,6 +14,7 @@ class Reason(TextChoices):
     REVERT = "revert", "It is a revert"
     REVERTED = "reverted", "It was reverted later"
     DUPLICATE = "duplicate", "It is a duplicate of another change"
+    STRAY_DATA = "stray-data", "Its tests read a new file that does not lie with them"
     ALREADY_PASSES = "already-passes", "Its tests already pass without the change"
     FLAKY = "flaky", "Its tests are flaky"
     HANGS = "hangs", "Its tests hang without the change"

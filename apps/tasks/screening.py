@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 from apps.tasks import source
 from apps.tasks.history import PULL_REQUEST_SUFFIX, Change, Commit, Edit, History
-from apps.tasks.patch import Patch, Role, edits_in
+from apps.tasks.patch import Patch, Role, edits_in, role_of
 from apps.tasks.reasons import Reason, Rejection
 
 MOST_CODE_FILES, MOST_TEST_FILES, MOST_CODE_LINES = 10, 20, 500
 REVERT = re.compile(r"revert(?:s|ed)?(?:\(.*?\))?!?:?\s+(?P<subject>.+)", re.IGNORECASE)
+# "Revert to the default when none is set" is none, unless an earlier commit has that subject.
+SURELY_A_REVERT = re.compile(r"""revert(?:s|ed)?(?:(?:\(.*?\))?!?:| ["'`]| (?:PR )?#\d)""", re.IGNORECASE)
+DATA_SUFFIXES = (".json", ".jsonl", ".csv", ".tsv", ".xml", ".yaml", ".yml", ".toml", ".txt", ".html", ".png")
 REVERTED_COMMIT = re.compile(r"\breverts?(?: commit)? ([0-9a-f]{7,64})\b", re.IGNORECASE)
 BUMP = re.compile(r"bump \S+ from \S+ to |\w+\(deps(?:-dev)?\)!?:", re.IGNORECASE)
 BUMPERS = ("dependabot", "renovate", "pre-commit-ci")
@@ -30,16 +34,17 @@ class Screen:
         self._reverts: set[str] = set()
         self._reverted: set[str] = set()
         # Commits come newest first, so a revert is known before what it undoes.
-        named: set[str] = set()
+        named: dict[str, str] = {}  # the revert that names each short hash or subject
         undoing: dict[frozenset[Edit], str] = {}
         for commit in history.commits:
-            if not named.isdisjoint((commit.name[:SHORT_HASH], _plain_subject(commit.subject))):
-                self._reverted.add(commit.name)
-                named.discard(_plain_subject(commit.subject))
+            for name in (commit.name[:SHORT_HASH], _plain_subject(commit.subject)):
+                if name in named:
+                    self._reverts.add(named.pop(name))
+                    self._reverted.add(commit.name)
             if code := edits_in(history.edits_of(commit), Role.CODE):
-                if names := _what_it_reverts(commit):
+                named |= dict.fromkeys(_what_it_reverts(commit), commit.name)
+                if SURELY_A_REVERT.match(commit.subject) or REVERTED_COMMIT.search(commit.message):
                     self._reverts.add(commit.name)
-                    named |= names
                 if revert := undoing.get(frozenset(code)):  # whatever its message says
                     self._reverts.add(revert)
                     self._reverted.add(commit.name)
@@ -59,6 +64,8 @@ class Screen:
             source.is_same_program(file.path, file.before, file.after) and file.after for file in patch.code
         ):
             return Rejection(Reason.FORMATTING)
+        if path := _stray_test_data(patch):
+            return Rejection(Reason.STRAY_DATA, f"An agent could not know what to put in {path}.")
         return None
 
     def _by_history(self, change: Change) -> Reason | None:
@@ -84,6 +91,18 @@ def _by_paths(change: Change) -> Reason | None:
         return Reason.NO_CODE
     if not any(edit.after for edit in edits_in(change.edits, Role.TEST, Role.TEST_DATA)):
         return Reason.NO_TESTS
+    return None
+
+
+def _stray_test_data(patch: Patch) -> str | None:
+    """A new file that only the tests name. Grading brings in only those that lie with the tests."""
+    tests = "\n".join(line for file in patch.files(Role.TEST) for line in file.added_lines)
+    for edit in edits_in(patch.change.edits, Role.CODE, Role.DOCS, Role.OTHER):
+        name = PurePosixPath(edit.path).name
+        is_data = role_of(edit.path) != Role.CODE or name.endswith(DATA_SUFFIXES)
+        is_named = "." in name and name in tests and not any(name in file.after for file in patch.code)
+        if edit.before is None and is_data and is_named:
+            return edit.path
     return None
 
 

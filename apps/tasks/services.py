@@ -19,6 +19,7 @@ from apps.repos.git import Git
 from apps.repos.models import Repository
 from apps.repos.objects import list_paths
 from apps.targets.init.tasks import NoTestsKeyError, TasksPlan, plan_for_tasks
+from apps.targets.participants import EvaluatorConfig
 from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.tests_config import TestsConfig
 from apps.targets.trust_requests import trust_requests
@@ -30,7 +31,6 @@ from apps.tasks.reasons import OF_THE_ENVIRONMENT
 from apps.trials.tasks.verifying import Verifier
 from apps.trials.workspace import SetupError
 
-USUAL_COUNT, MOST_TASKS = 30, 500
 REHEARSED_FILES = 3
 UNSHALLOW = "Run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`, and mine again."
 OTHER_RUNNER = (
@@ -42,7 +42,7 @@ OTHER_RUNNER = (
 def plan(repository: Repository, target: str | None = None) -> TasksPlan:
     """The configuration with the commands that install and test the project. It runs and writes nothing."""
     git, tip = repository.git, _tip(repository.git)
-    if git.commit_at(f"{tip}^") is None and _is_shallow(git):
+    if git.commit_at(f"{tip}^") is None and git.is_shallow():
         raise InputError(
             f"this is a shallow clone, with no history to take tasks from. {UNSHALLOW}", git.folder
         )
@@ -61,6 +61,19 @@ def plan(repository: Repository, target: str | None = None) -> TasksPlan:
         raise InputError(f"{cause} {OTHER_RUNNER}", git.folder) from None
 
 
+def requests_for_testing(target: Target) -> list[str]:
+    """Mining and verifying run the project's own commands, and no agent, model or check."""
+    nobody = {"evaluator": EvaluatorConfig.model_construct(), "proposer": None, "judge": None, "checks": []}
+    return trust_requests([target.model_copy(update=nobody)])
+
+
+def grant_for_testing(repository: Repository, planned: TasksPlan, by: str) -> None:
+    """What the configuration is trusted with already stays trusted."""
+    everything = trust_requests(planned.targets.values())
+    withheld = set(trust.missing(repository, everything)) - set(requests_for_testing(planned.target))
+    trust.grant(repository, [each for each in everything if each not in withheld], by)
+
+
 def start(
     repository: Repository,
     planned: TasksPlan,
@@ -71,9 +84,11 @@ def start(
     inline: bool = False,
 ) -> Job:
     """The configuration is written first, so that commands which fail are there to be put right."""
-    if grant_trust:
+    if grant_trust and planned.before is None:  # nobody has read of the agent that the new file will name
+        grant_for_testing(repository, planned, by)
+    elif grant_trust:
         trust.grant(repository, trust_requests(planned.targets.values()), by)
-    trust.require(repository, trust_requests([planned.target]))
+    trust.require(repository, requests_for_testing(planned.target))
     tasks_in(repository, planned.target)  # a file that cannot be read stops it before anything is written
     with repository.lock():
         planned.write()
@@ -97,7 +112,7 @@ def cases_url(repository: Repository, name: str) -> str:
 def mine(job: JobContext) -> None:
     repository, arguments = job.job.repository, job.job.arguments
     target, count = Target.model_validate(arguments["config"]), arguments["count"]
-    trust.require(repository, trust_requests([target]))  # it may have been withdrawn in the queue
+    trust.require(repository, requests_for_testing(target))  # it may have been withdrawn in the queue
     tip = _tip(repository.git)
     with ExitStack() as stack:
         try:
@@ -106,9 +121,8 @@ def mine(job: JobContext) -> None:
             raise WorkError(
                 f"Another search for tasks is running in {repository.name}. Wait for it, or stop it."
             ) from None
-        if not Examination.objects.filter(
-            repository=repository, reason="", setup=setup_digest(target)
-        ).exists():
+        kept = Examination.objects.filter(repository=repository, reason="", setup=setup_digest(target))
+        if not kept.exists():
             _rehearse(repository, target, tip, job)
         findings = Miner(repository, target, count, job).mine(tip)
     notes = list(_notes(repository, target, count, findings))
@@ -164,7 +178,7 @@ def _notes(repository: Repository, target: Target, count: int, findings: Finding
             f"{few} The search ended after {MOST_BROKEN_IN_A_ROW} changes in a row that do not run here. "
             "Mine again to go further back."
         )
-    elif _is_shallow(repository.git):
+    elif repository.git.is_shallow():
         yield f"{few} This is a shallow clone. {UNSHALLOW}"
     else:
         extent = f"The last {MOST_COMMITS:,} commits hold" if findings.reached_limit else "The history holds"
@@ -184,7 +198,3 @@ def _tip(git: Git) -> str:
     if tip := git.commit_at("HEAD"):
         return tip
     raise InputError("it has no commits, and so no history to take tasks from.", git.folder)
-
-
-def _is_shallow(git: Git) -> bool:
-    return git.ask("rev-parse", "--is-shallow-repository") == "true"

@@ -13,6 +13,7 @@ WRAPPED_LINE = 60  # a shorter line was ended on purpose
 TRAILER = re.compile(
     r"\s*(?:[\w-]+-(?:by|to|on|with|id|session|revision)|cc|pr-url|bug|change-id|differential revision)\s*:"
     r"|\s*\(cherry picked from |\W*generated with |\s*merge (?:pull request|(?:remote-tracking )?branch|tag) "
+    r"|\s*merge commit |\s*\[[^\]]+\]:\s+\S+\s*$|\s*[~^]{3,}\s*$"
     r"|\s*merge \S+ into \S+\s*$|\s*see merge request |\s*[-*] \[[ x]\] |#\s*conflicts:|#\t",
     re.IGNORECASE,
 )
@@ -24,7 +25,7 @@ _ADDRESS = (
 _HASH = r"(?<![\w#'\"/-])(?=[0-9a-f]*\d)(?=[0-9a-f]*[a-f])(?:[0-9a-f]{7,12}|[0-9a-f]{40})\b(?!-)"
 _NUMBER = r"(?:\b[\w.-]{1,100}/[\w.-]{1,100}|(?<![\w&`'\"]))#\d+\b|\bGH-\d+"
 _SPHINX_ROLE = r"[{:](?:issue|pr|ghuser|user)[}:]`[^`\n]*`_?"
-_POINTER = rf"(?:<?{_ADDRESS}>?|{_NUMBER}|{_SPHINX_ROLE}|{_HASH})"
+_POINTER = rf"(?:<?{_ADDRESS}>?|\[#\d+\]|(?<=by )\[@[\w-]+\]|{_NUMBER}|{_SPHINX_ROLE}|{_HASH})"
 _LEAD_IN = (
     r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?|references?|see(?: also)?|related to|follow-?up to"
     r"|(?:(?:in|for|from|by|of) )?(?:the )?(?:issue|pr|pull request|commit)s?|in|for|from|by|of)"

@@ -19,7 +19,8 @@ from apps.tasks.symptoms import Symptom, symptoms_of
 MESSAGE_ROOM, PROSE_ROOM, ISSUE_ROOM, NAMES_ROOM, SYMPTOMS_ROOM = 1400, 2000, 4000, 4000, 5000
 CASES_ROOM = 700  # for one test
 TITLE_LIMIT, VARIANT_LIMIT, TEXT_LIMIT = 200, 160, 400
-MOST_VARIANTS, MOST_SIGHTINGS, MOST_EXAMPLES, MOST_ROWS = 20, 2, 3, 10
+MOST_VARIANTS, MOST_SIGHTINGS, MOST_EXAMPLES, MOST_ROWS = 20, 2, 5, 10
+MOST_SYMPTOMS = 15
 OPENING = "Make this change: "
 
 
@@ -76,18 +77,22 @@ def _names(demands: Demands) -> Iterator[str]:
         yield f"- `{name}`, new in {code_span(path)}"
 
 
-def _symptoms(symptoms: Sequence[Symptom], spoilers: Spoilers) -> str:
-    """Each test is named, and the room that is left goes to their details in turn."""
+def _symptoms(every: Sequence[Symptom], spoilers: Spoilers) -> str:
+    """Tests that fail in a way of their own come first. Their details share the room in turn."""
+    first_with = {tuple(each.sightings): each.title for each in reversed(every)}
+    symptoms = sorted(every, key=lambda each: first_with[tuple(each.sightings)] != each.title)[:MOST_SYMPTOMS]
     items = [[_headline(each, spoilers)] for each in symptoms]
     details = [_details(each) for each in symptoms]
-    room, told = SYMPTOMS_ROOM - sum(len(item[0]) for item in items), set[str]()
+    room, told = SYMPTOMS_ROOM, set[str]()
     for turn in zip_longest(*details):
         for item, detail in zip(items, turn, strict=True):
             if detail and detail not in told and len(detail) <= room and not spoilers.are_in(detail):
                 room -= len(detail)
                 told.add(detail)
                 item.append(detail)
-    return _fitting(("\n".join(item) for item in items), 2 * SYMPTOMS_ROOM, "\n")
+    if others := [each.title for each in every if each not in symptoms]:
+        items.append([f"- {len(others)} more, such as: {_fitting(others, PROSE_ROOM // 2, '; ')}"])
+    return "\n".join(line for item in items for line in item)
 
 
 def _rows(patch: Patch) -> str:

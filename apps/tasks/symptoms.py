@@ -18,7 +18,8 @@ NOISE = re.compile(
     r"\s*(?:at .*[:(]|File \"|Traceback |=== |--- (?:FAIL|PASS)|FAIL\b|goroutine \d|created by |exit status"
     r"|>?\s*\d+ \||\|\s*\^|\?[\s^+-]*$|Use -v"
     r"|Full diff|Omitting \d|Skipping \d|\.\.\.Full output|Hint: |#|\[signal"
-    r"|.*<genexpr>|/\S+\.go:\d+|[\w./*()-]+\((?:0x|\{0x|\.\.\.).*\)$|note: run with|Error Trace:|Test:\s)"
+    r"|[\s^~]+$|.*<genexpr>|/\S+\.go:\d+|[\w./*()-]+\((?:0x|\{0x|\.\.\.).*\)$"
+    r"|note: run with|Error Trace:|Test:\s)"
 )
 PLACE = re.compile(r"^\s*[\w./-]+\.\w+:\d+(?::\d+)?: ")
 UNSTEADY = re.compile(r" (?:object )?at 0x[0-9a-f]+| \(/[^\s()]+\)| from '/[^\s']+'")

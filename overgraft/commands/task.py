@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from apps.core.errors import InputError, WorkError
+from apps.tasks.counts import MOST_TASKS, USUAL_COUNT
 from overgraft.arguments import Repo, registered
 from overgraft.bootstrap import local_user
 from overgraft.output import JsonFlag, StepNotes, note, report
@@ -28,7 +29,9 @@ def register(app: typer.Typer) -> None:
 @task_app.command()
 def mine(
     repo: Repo,
-    count: Annotated[int, typer.Option(min=1, max=500, help="How many tasks the file should hold.")] = 30,
+    count: Annotated[
+        int, typer.Option(min=1, max=MOST_TASKS, help="How many tasks the file should hold.")
+    ] = USUAL_COUNT,
     target: TargetOption = None,
     trust: TrustFlag = False,
     json: JsonFlag = False,
@@ -145,15 +148,19 @@ def rewrite(
 
 
 def _with_tasks(repo: Path, target: str | None, *, grant_trust: bool) -> tuple["Repository", str, "Target"]:
-    """The target that has the tasks, with its name, once it is trusted."""
+    """The target that has the tasks, with its name, once its tests are trusted."""
     repository = registered(repo)
-    from apps.experiments.services import require_trust
+    from apps.repos import trust
     from apps.targets.init.tasks import tasks_target
     from apps.targets.loading import is_configured
+    from apps.targets.trust_requests import trust_requests
+    from apps.tasks.services import requests_for_testing
 
     if not is_configured(repository.root):
         raise InputError("it has no tasks yet. `overgraft task mine` finds some.", repo)
     config = config_at(repo)
     name = config.choose(target or tasks_target(repository.root, config))
-    require_trust(repository, config, config.targets[name], local_user(), grant=grant_trust)
+    if grant_trust:
+        trust.grant(repository, trust_requests(config.targets.values()), local_user())
+    trust.require(repository, requests_for_testing(config.targets[name]))
     return repository, name, config.targets[name]

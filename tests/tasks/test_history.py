@@ -88,6 +88,19 @@ def test_a_revert_and_what_it_names_are_left_out(checkout, message):
     assert list(walk(checkout).values()) == [Reason.REVERT, None, Reason.REVERTED]
 
 
+def test_a_subject_that_only_starts_with_the_word_is_no_revert(checkout):
+    checkout.commit(work("a"), "Revert to USD when no currency is set")
+
+    assert list(walk(checkout).values()) == [None]
+
+
+def test_a_change_whose_tests_read_a_file_that_grading_would_not_bring_is_left_out(checkout):
+    reading = {"tests/test_a.py": "open('samples/doc.json')\n", "samples/doc.json": "{}"}
+    checkout.commit({**work("a"), **reading})
+
+    assert list(walk(checkout).values()) == [Reason.STRAY_DATA]
+
+
 def test_a_revert_is_known_by_its_content(checkout):
     checkout.commit(work("a"), "Start")
     checkout.commit(work("a", 2), "Try two")

@@ -7,15 +7,16 @@ import yaml
 
 from apps.core.errors import InputError
 from apps.repos import registry
-from apps.tasks import mining, proving, services
+from apps.tasks import mining, proving, services, verifying
 from tests.repositories import Checkout
 from tests.tasks.shop import TASKS, Shop, feature
+from tests.trials.history import Quiet
 
 
 @pytest.fixture(autouse=True)
 def one_round(monkeypatch):
     """test_proving.py covers the repeats, and the real command makes them."""
-    monkeypatch.setattr(proving, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(proving, "ROUNDS", 1)
 
 
 def tasks_of(shop):
@@ -45,6 +46,7 @@ def test_the_command_mines_a_bare_repository_and_verifies_its_tasks(overgraft, t
     refused = overgraft("task", "mine", shop.root)
     assert (refused.returncode, shop.status) == (2, [])
     assert "Run the project's tests: " in refused.stderr
+    assert "evaluator" not in refused.stderr
 
     mined = json.loads(overgraft("task", "mine", shop.root, "--trust", "--json").stdout)
     (task,) = mined["tasks"]
@@ -112,6 +114,33 @@ def test_a_change_that_was_picked_twice_gives_one_task(transactional_db, tmp_pat
     report(shop.mine())
 
     assert sorted(each.reason for each in shop.repository.examinations.all()) == ["", "duplicate"]
+
+
+def test_a_rewritten_commit_is_a_duplicate_only_while_the_old_task_is_kept(transactional_db, tmp_path):
+    shop = Shop.make(tmp_path, "a")
+    report(shop.mine())
+    shop.git("commit", "-q", "--amend", "-m", "Add a, reworded")
+    assert report(shop.mine())["rejected"] == [shop.head]
+
+    shop.write({TASKS: ""})
+    assert report(shop.mine())["added"] == [shop.head]
+
+
+def test_an_old_test_that_fails_now_and_then_does_not_cost_the_score(transactional_db, tmp_path):
+    shop = Shop.make(tmp_path)
+    base, files = shop.head, feature("a")
+    every_other_time = "tried = os.path.exists('tried'); open('tried', 'w').close(); assert tried"
+    files["tests/test_a.py"] = files["tests/test_a.py"].replace("pass", every_other_time)
+    lists = {
+        "fail_to_pass": "tests/test_a.py::Shop::test_a",
+        "pass_to_pass": "tests/test_a.py::Shop::test_steady",
+    }
+    task = {"id": "a", "input": "Add a", "base_commit": base, "solution_commit": shop.commit(files), **lists}
+    shop.write({TASKS: json.dumps(task)})
+
+    (result,) = verifying.verify(shop.repository, services.plan(shop.repository).target, Quiet())
+
+    assert result.is_sound, result.problem
 
 
 def test_a_change_is_tried_again_when_its_environment_is_mended(transactional_db, tmp_path, monkeypatch):

@@ -48,6 +48,7 @@ def test_a_search_shows_stop_runs_once_and_can_be_resumed(admin_client, shop):
     form = {"count": 5, "trust": shown_trust(admin_client, repository)}
 
     assert ">Stop<" in admin_client.post(url("mine", repository), form, follow=True).text
+    assert not repository.grants.filter(text__contains="evaluator").exists()
     admin_client.post(url("mine", repository), {"count": 6})
     jobs.stop(Job.objects.get())
 

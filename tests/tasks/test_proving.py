@@ -3,7 +3,6 @@ from itertools import cycle
 import pytest
 
 from apps.environments import TestResult, TestRun
-from apps.tasks import proving
 from apps.tasks.proving import prove
 from apps.tasks.reasons import Reason
 
@@ -18,7 +17,7 @@ def run(*tests, ending="finished", broken=()):
 
 def proved(before, after):
     runs = {False: cycle(before), True: cycle(after)}
-    return prove(lambda solved, timeout: next(runs[solved]), 600)
+    return prove(lambda solved, timeout, ids: next(runs[solved]), 600)
 
 
 def test_only_tests_that_fail_and_then_pass_are_to_be_mended():
@@ -33,14 +32,24 @@ def test_the_tests_of_a_file_that_did_not_load_have_failed():
     assert proved([run("+other", broken=["a.py"])], [run("+other", "+new")]).fail_to_pass == ["new"]
 
 
-def test_a_flaky_test_is_in_neither_list_and_its_neighbours_are_run_more(monkeypatch):
-    monkeypatch.setattr(proving, "CHEAP_SECONDS", -1)
+def test_a_flaky_test_is_in_neither_list_and_its_neighbours_are_run_more():
     before = [run("-new", "+moody", "-shy"), run("-new", "-moody", "-shy")]
-    after = [run("+new", "+moody", "+shy")] * 4 + [run("+new", "+moody", "-shy")]
+    after = [run("+new", "+moody", "+shy")] * 3 + [run("+new", "+moody", "-shy")]
 
     proof = proved(before, after)
 
     assert (proof.fail_to_pass, proof.pass_to_pass) == (["new"], [])
+
+
+def test_a_coin_must_fall_right_eight_times_and_the_later_rounds_take_only_it():
+    asked = []
+
+    def run_tests(solved, timeout, ids):
+        asked.append(list(ids))
+        return run("+old", "+coin" if solved and len(asked) < 8 else "-coin")
+
+    assert prove(run_tests, 600).reason == Reason.FLAKY
+    assert asked == [[]] * 4 + [["coin"]] * 4
 
 
 @pytest.mark.parametrize(

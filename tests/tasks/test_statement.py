@@ -205,6 +205,13 @@ def test_signatures_are_found_in_other_languages(checkout, code, test, name, sig
             ["`read('')[1]` is `Kind.CSV`", "`cart.size` is `1`"],
         ),
         (
+            "test_a.py",
+            "test_a",
+            "def test_a(self):\n    self.assertFalse(ok('A'))\n    assert not ok('')\n"
+            "    assert top([]) == 0\n",
+            ["`ok('A')` counts as `False`", "`top([])` is `0`", "`ok('')` counts as `False`"],
+        ),
+        (
             "a.test.js",
             "joins",
             "test('joins', () => {\n  expect(join('a)', 1)).not.toEqual([1, 2]);\n  assert.equal(f(), 'x');\n"
@@ -262,6 +269,16 @@ def test_a_change_that_nobody_described_is_told_by_its_test_and_flagged(checkout
     assert "Nobody wrote what the change is for" in concerns(patch, [])[0]
 
 
+def test_many_tests_that_fail_alike_leave_room_for_one_that_does_not(checkout):
+    failures = {f"test_a.py::test_{'long_' * 20}{number}": "E   KeyError" for number in range(70)}
+    proof = proof_of({**failures, "test_a.py::test_last": "E   got 1, want 2"})
+
+    text = statement(patch_of(checkout, BEFORE, AFTER, "Mend it"), proof, [])
+
+    assert (text.count("KeyError"), text.count("got 1, want 2")) == (1, 1)
+    assert "- 56 more, such as: " in text
+
+
 def test_the_issue_behind_a_pull_request_is_told_without_its_fix(checkout, coupons, gh):
     body = (
         "<!-- Describe it -->\nTry this:\n\n```python\ntotal([10], coupon='SAVE50')\n```\n\n"
@@ -301,6 +318,10 @@ def test_issues_of_other_projects_are_not_read(checkout, gh):
     [
         ("Merge pull request #5 from a/b\n\nReal title", "Real title"),
         ("Keep indexes, closes #822", "Keep indexes"),
+        (
+            "Merge commit from fork\n\nStrip it by [@sam] in [#4]\n\n[@sam]: https://github.com/sam",
+            "Strip it",
+        ),
         ("Refs #1, #2 and #3", ""),
         (
             "Call f() with [] and `#123`, as in http://localhost/a",
@@ -320,6 +341,7 @@ def test_a_failure_is_told_without_frames_addresses_or_test_code():
     jest = "\x1b[2mExpected\x1b[0m: 2\nReceived: 1\n\n> 4 |   expect(a)\n    at Object.x (/tmp/a.js:4:1)"
 
     assert sighting("E   assert not True\nE    +  where True = any(<generator f.<genexpr>>)", set()) == ""
+    assert sighting("    ^^^^~~\nKeyError: 1", set()) == "KeyError: 1"
     assert sighting(go, set()) == "got 1, want 2"
     assert sighting(jest, set()) == "Expected: 2\nReceived: 1"
     assert sighting("x = 1\nE   assert <A object at 0x7f> == 2", set()) == "Not true: <A> == 2"

@@ -1,6 +1,7 @@
 """Finding tasks in the history, what was left out and why, and having statements rewritten."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -14,6 +15,7 @@ from apps.core.errors import InputError
 from apps.core.pages import actor, paged
 from apps.core.text import decode
 from apps.jobs.models import Job
+from apps.repos import trust
 from apps.repos.models import Repository
 from apps.repos.pages import repository_or_404
 from apps.targets.init.tasks import TasksPlan
@@ -21,6 +23,7 @@ from apps.targets.loading import parse_config
 from apps.targets.pages import SelectedTarget, selected_target
 from apps.targets.schema import CONFIG_PATH
 from apps.tasks import rewriting, services
+from apps.tasks.counts import MOST_TASKS, USUAL_COUNT
 from apps.tasks.handlers import MINING, REWRITING
 from apps.tasks.models import Examination
 from apps.tasks.reasons import Reason
@@ -28,10 +31,17 @@ from apps.tasks.reasons import Reason
 PAGE_SIZE = 50
 
 
+@dataclass(frozen=True)
+class MiningTarget(SelectedTarget):
+    """The configuration as it will be. Only what mining runs needs trust."""
+
+    @cached_property
+    def untrusted(self) -> list[str]:
+        return trust.missing(self.repository, services.requests_for_testing(self.target))
+
+
 class MiningForm(forms.Form):
-    count = forms.IntegerField(
-        label="How many tasks", min_value=1, max_value=services.MOST_TASKS, initial=services.USUAL_COUNT
-    )
+    count = forms.IntegerField(label="How many tasks", min_value=1, max_value=MOST_TASKS, initial=USUAL_COUNT)
 
 
 def status(repository: Repository, name: str) -> dict[str, Any]:
@@ -66,10 +76,11 @@ def history(request: HttpRequest, slug: str) -> HttpResponse:
 def mine(request: HttpRequest, slug: str) -> HttpResponse:
     repository, form = repository_or_404(slug), MiningForm(request.POST)
     if not form.is_valid():
-        raise InputError(f"Ask for a number of tasks from 1 to {services.MOST_TASKS}.")
+        raise InputError(f"Ask for a number of tasks from 1 to {MOST_TASKS}.")
     plan = services.plan(repository, request.GET.get("target"))
     selected = _as_planned(repository, plan)
-    selected.trust_what_was_shown(request)
+    if selected.untrusted and request.POST.get("trust") == selected.digest:
+        services.grant_for_testing(repository, plan, actor(request))
     if not _is_busy(selected):
         services.start(repository, plan, form.cleaned_data["count"], by=actor(request))
     return redirect(selected.cases_url)
@@ -98,9 +109,8 @@ def rejection(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
 
 
 def _as_planned(repository: Repository, plan: TasksPlan) -> SelectedTarget:
-    """Trust is asked for the configuration as it will be."""
     config = replace(parse_config(decode(plan.after, CONFIG_PATH).text), targets=plan.targets)
-    return SelectedTarget(repository, config, plan.name)
+    return MiningTarget(repository, config, plan.name)
 
 
 def _latest_job(repository: Repository, name: str) -> Job | None:

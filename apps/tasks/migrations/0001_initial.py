@@ -38,6 +38,7 @@ class Migration(migrations.Migration):
                             ("revert", "It is a revert"),
                             ("reverted", "It was reverted later"),
                             ("duplicate", "It is a duplicate of another change"),
+                            ("stray-data", "Its tests read a new file that does not lie with them"),
                             ("already-passes", "Its tests already pass without the change"),
                             ("flaky", "Its tests are flaky"),
                             ("hangs", "Its tests hang without the change"),

@@ -103,7 +103,7 @@ def _resolved(git: Git, target: Target, case: Case, names: dict[str, str]) -> Ca
 
 
 def _remedy(git: Git) -> str:
-    if git.ask("rev-parse", "--is-shallow-repository") == "true":
+    if git.is_shallow():
         return "The clone is shallow: run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`."
     return "Fetch the branch that has it. If the history was rewritten, delete the task and mine again."
 

@@ -1,6 +1,6 @@
 """Grades work on a mined task, by running the tests of the real change on it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -17,6 +17,7 @@ from apps.trials.checks.settings import is_shared
 from apps.trials.subjects.staging import staged
 from apps.trials.workspace import SetupError, Workspace
 
+RETRIES = 4
 MOST_NAMED = 10  # tests in a trial's feedback
 
 
@@ -91,6 +92,7 @@ def run_tests(
     *,
     secrets: Collection[str] = (),
     timeout: float | None = None,
+    only: Sequence[str] = (),
 ) -> Tested:
     """Brings the real change's tests into the checkout, for the first time, and runs them."""
     environment, changed = checkout.environment, _changed(workspace, case)
@@ -105,7 +107,17 @@ def run_tests(
         raise GradingError(f"The tests of task {case.id} cannot be put in place: {error}") from None
     call = workspace.call([], checkout, timeout or workspace.target.evaluator.timeout)
     files = case.test_files or [path for path in changed if kind_of(path) == "test"]
-    run = environment.run_tests(replace(call, secrets=[*call.secrets, *secrets]), files, case.tests)
+    call = replace(call, secrets=[*call.secrets, *secrets])
+    run = environment.run_tests(call, () if only else files, only or case.tests)
+    # A test that passed before may be flaky, which is no fault of the work. A broken one fails each time.
+    for _ in range(RETRIES):
+        failed = set(case.pass_to_pass) - run.passed
+        if not failed or run.ending != "finished" or not run.passed.issuperset(case.fail_to_pass):
+            break
+        again = environment.run_tests(call, files, case.tests)
+        run = replace(
+            run, results={**run.results, **{test: again.results[test] for test in failed & again.passed}}
+        )
     return Tested(run, flags)
 
 

@@ -42,19 +42,25 @@ class Verifier:
         *,
         solved: bool,
         files: Sequence[str] | None = None,
+        ids: Sequence[str] = (),
         timeout: float | None = None,
     ) -> TestRun:
-        """Without `files`, the test files that the change touched. Without `timeout`, the evaluator's."""
+        """Without `files`, the test files that the change touched. Without `timeout`, the evaluator's.
+
+        With `ids`, no more than the runner needs to run for those tests.
+        """
         fields = {"base_commit": base, "solution_commit": solution, "test_files": [*(files or ())]}
-        return self._tested(Case(solution, fields), solved, timeout).run
+        return self._tested(Case(solution, fields), solved, timeout, ids).run
 
     def mark(self, case: Case, *, solved: bool) -> Mark:
         """What a trial would get for the real change, or for doing nothing."""
         return grading.mark_of(case, self._tested(case, solved, None))
 
-    def _tested(self, case: Case, solved: bool, timeout: float | None) -> grading.Tested:
+    def _tested(
+        self, case: Case, solved: bool, timeout: float | None, only: Sequence[str] = ()
+    ) -> grading.Tested:
         workspace = self._workspace
         workspace.store.copy(commits_of([case]))
         self.environments.get(workspace.store.git, case.base_commit)
         with grading.reference_checkout(workspace, case, solved=solved) as (ready, checkout):
-            return grading.run_tests(workspace, ready, checkout, timeout=timeout)
+            return grading.run_tests(workspace, ready, checkout, timeout=timeout, only=only)
