@@ -54,6 +54,8 @@ PROJECT_TROUBLES = {
         "The plugin that provides {0} is missing. Add it to `tests.install` in overgraft.yaml."
     ),
 }
+# A warning may name a trouble that the tool got past.
+WARNING = re.compile(r"^\W*(?:npm )?warn(?:ing)?\b.*", re.MULTILINE | re.IGNORECASE)
 FIRST_ERROR = re.compile(r"^ *(?:\w*Error\b|error\b|npm (?:error|ERR!) (?!code)|ERR_PNPM|×).*", re.MULTILINE)
 
 
@@ -66,10 +68,11 @@ def how_it_ended(outcome: Outcome, timeout: float) -> str:
 
 
 def is_access_trouble(log: str) -> bool:
-    return any(re.search(pattern, log) for pattern in ACCESS_TROUBLES)
+    return any(re.search(pattern, WARNING.sub("", log)) for pattern in ACCESS_TROUBLES)
 
 
 def likely_fix(log: str, otherwise: str) -> str:
+    log = WARNING.sub("", log)
     for pattern, fix in {**ACCESS_TROUBLES, **PROJECT_TROUBLES}.items():
         if found := re.search(pattern, log, re.MULTILINE):
             return fix.format(*filter(None, found.groups()))

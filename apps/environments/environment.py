@@ -47,5 +47,5 @@ class Environment:
         )
 
     def run_tests(self, call: Call, files: Collection[str] = (), ids: Collection[str] = ()) -> TestRun:
-        """Runs these files and those that hold these tests, or everything. The call's command is ignored."""
+        """Runs these files and at least these tests, or everything. The call's command is ignored."""
         return Session(self.recipe, self.folder, self.sandbox, self.apply(call), self.check).run(files, ids)

@@ -9,6 +9,7 @@ Kind = Literal["test", "data", "config"]
 SCRIPT = r"\.[cm]?[jt]sx?"
 TEST_FOLDERS = {"test", "tests", "__tests__"}
 DATA_FOLDERS = {"testdata", "test-data", "test_data", "__snapshots__", "__fixtures__", "__mocks__"}
+TOP_DATA_FOLDERS = {"fixtures", "fixture", "test-fixtures", "test_fixtures"}
 # These hold what tests use only when they lie in a test folder. Elsewhere they may be the product.
 SUPPORT_FOLDERS = {"fixtures", "fixture", "helpers", "support", "snapshots", "common", "node_modules"}
 
@@ -33,7 +34,7 @@ DEPENDENCY_NAME = re.compile(
 def kind_of(path: str) -> Kind | None:
     """A file of tests, something that tests use, or the runner's settings. None for any other file."""
     *folders, name = path.split("/")
-    if DATA_FOLDERS.intersection(folders):
+    if DATA_FOLDERS.intersection(folders) or TOP_DATA_FOLDERS.intersection(folders[:1]):
         return "data"
     if CONFIG_NAME.fullmatch(name):
         return "config"

@@ -43,7 +43,7 @@ def package(**keys):
             "data",
             "tests/conftest.py conftest.py tests/fixtures/test_a.py a/testdata/b_test.go test/support/a.js",
         ),
-        ("data", "tests/__init__.py tests/a.json tests/common/mod.rs src/__snapshots__/a.snap"),
+        ("data", "fixtures/a.js tests/__init__.py tests/a.json tests/common/mod.rs src/__snapshots__/a.snap"),
         ("config", "pytest.ini tox.ini jest.config.js a/vitest.config.mts .mocharc.yml test/mocha.opts"),
         (
             None,

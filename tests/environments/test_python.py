@@ -69,7 +69,10 @@ def test_pytest_runs_each_checkouts_own_code_on_one_environment(tmp_path):
     run = first.run()
     assert statuses(run) == expected
     assert "cannot import name 'missing'" in run.broken["tests/test_broken.py"]
-    run = second.run(ids=["tests/test_sums.py::test_adds", "tests/test_gone.py::test_it"])
+    assert list(second.run(ids=["tests/test_sums.py::test_adds"]).results) == [
+        "tests/test_sums.py::test_adds"
+    ]
+    run = second.run(ids=["tests/test_sums.py::test_gone", "tests/test_gone.py::test_it"])
     assert statuses(run) == {**expected, "tests/test_sums.py::test_adds": "failed"}
     assert "assert 1 == 3" in run.results["tests/test_sums.py::test_adds"].output
     assert "adding" in run.results["tests/test_sums.py::test_adds"].output
@@ -137,12 +140,12 @@ def test_unittest_with_a_plugin_from_a_private_index_that_depends_on_the_project
 
 
 def test_an_old_commit_gets_the_packages_of_its_time_also_without_isolation(tmp_path, monkeypatch):
-    monkeypatch.setenv("GIT_COMMITTER_DATE", "2024-02-01T00:00:00Z")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2024-04-05T00:00:00Z")
     files = {"requirements.txt": "idna", ".python-version": "3.11", "test_it.py": ""}
     trial = Rig(
         tmp_path, files, Recipe("unittest", ("uv", "pip", "install", "idna")), sandbox="worktree"
     ).trial()
-    # Its next release came in April 2024. On a Python newer than the commit, that Python's time counts.
+    # Its next release came six days later. On a Python newer than the commit, that Python's time counts.
     version, minor = trial.output(
         "python -c 'import idna, sys; print(idna.__version__, sys.version_info[1])'"
     ).split()

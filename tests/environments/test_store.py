@@ -37,7 +37,7 @@ def test_workers_share_one_build_until_a_dependency_file_changes(tmp_path):
 
 
 def test_a_failed_install_gives_its_log_and_fix_and_leaves_nothing(tmp_path, data_folder):
-    rig = rig_for(tmp_path, f"{INSTALL}; echo first; echo $KEY; absent-tool")
+    rig = rig_for(tmp_path, f"{INSTALL}; echo first; echo $KEY; echo npm warn EBADENGINE; absent-tool")
     with pytest.raises(InstallError, match="absent-tool is not installed") as raised:
         rig.fresh_environments(variables={"KEY": "a-secret-value"}).get(rig.git, "HEAD")
     assert "first\n[masked]" in raised.value.log

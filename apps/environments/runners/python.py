@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from apps.environments.checkout_files import cleared
 from apps.environments.runners.base import REPORTERS, Invocation, Report, Runner
 
+MOST_FUNCTIONS = 500  # pytest looks each one up by itself, so whole files are then quicker
+
 
 def _settings(invocation: Invocation) -> dict[str, str]:
     return {
@@ -40,12 +42,22 @@ class Pytest(Runner):
     suffixes = (".py", ".rst", ".md", ".txt", ".yml", ".yaml")  # plugins find tests in the others
 
     def run(self, invocation: Invocation) -> Report:
+        functions = {test.partition("[")[0] for test in invocation.asked if "::" in test}
+        chosen = sorted(name for name in functions if name.partition("::")[0] in invocation.file_arguments)
+        if all("::" in each for each in invocation.asked) and 0 < len(chosen) <= MOST_FUNCTIONS:
+            report = self._run(invocation, chosen)
+            if report.is_complete:  # one name that is not there makes pytest refuse them all
+                return report
+            cleared(invocation.checkout, invocation.report_file.relative_to(invocation.checkout))
+        return self._run(invocation, invocation.file_arguments)
+
+    def _run(self, invocation: Invocation, tests: list[str]) -> Report:
         options = [
             *("-p", "no:randomly", "-o", f"cache_dir={invocation.scratch}/cache"),
             *(f"--rootdir={invocation.checkout}", "--continue-on-collection-errors", "--maxfail=0"),
         ]
         with _importable(invocation, "overgraft_pytest.py", is_preloaded=False, roots=[]) as plugin:
-            command = [*invocation.recipe.command, "-p", plugin, *options, *invocation.file_arguments]
+            command = [*invocation.recipe.command, "-p", plugin, *options, *tests]
             invocation.execute(command, _settings(invocation))
         return invocation.read_own_report()
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 import shutil
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -87,7 +87,7 @@ class PythonProject(Project):
             self._interpreter,
             None
             if self.manifest.constraints()
-            else self._cutoff(self._interpreter.minor if self._interpreter else 0),
+            else self._cutoffs(self._interpreter.minor if self._interpreter else 0)[0],
         ]
 
     def install(self, build: Build, recipe: Recipe) -> None:
@@ -161,9 +161,16 @@ class PythonProject(Project):
             return []
         return [path for path in self.files.paths if path.endswith(NATIVE_SOURCES)]
 
-    def _cutoff(self, minor: int) -> date:
-        """No package that was published later is installed."""
-        return max(quarter_end(self.files.day), supported_from(minor))
+    def _cutoffs(self, minor: int) -> list[date]:
+        """Dates after which nothing may have been published, from the start of the commit's quarter.
+
+        Few requirements have an upper bound, so a release from only weeks after the commit may break it.
+        """
+        day = self.files.day
+        months = [date(day.year, (day.month - 1) // 3 * 3 + number, 1) for number in (1, 2, 3)]
+        # A commit may require a release of its own day.
+        dates = [*(month for month in months if month <= day), day + timedelta(days=1), quarter_end(day)]
+        return sorted({max(each, supported_from(minor)) for each in dates})
 
     def _uses_pytest(self) -> bool:
         if any(posixpath.basename(path) in ("conftest.py", "pytest.ini") for path in self.files.paths):
@@ -198,16 +205,19 @@ class PythonProject(Project):
     def _attempts(self, build: Build, recipe: Recipe) -> Iterator[Step]:
         """From the most faithful to the most lenient. A mirror may lack dates, and a pin its wheels."""
         minor = re.search(r"3\.(\d+)", venvs.site_packages(build.folder / venvs.SHARED).parent.name)
-        dated = {"UV_EXCLUDE_NEWER": f"{self._cutoff(int(minor[1]) if minor else 0)}T00:00:00Z"}
-        choices = [dated, {}] if "uv" in " ".join(recipe.install).split() else [{}]
+        dated = [
+            {"UV_EXCLUDE_NEWER": f"{day}T00:00:00Z"} for day in self._cutoffs(int(minor[1]) if minor else 0)
+        ]
+        choices = [*dated, {}] if "uv" in " ".join(recipe.install).split() else [{}]
         if pins := self.manifest.constraints():
             cleared(build.source, ".overgraft-pins.txt").write_text("\n".join(pins), encoding="utf-8")
-            choices = [{**each, "UV_CONSTRAINT": ".overgraft-pins.txt"} for each in choices] + choices
+            # Pins may be as new as the commit, so only the last date suits them.
+            choices = [{**each, "UV_CONSTRAINT": ".overgraft-pins.txt"} for each in choices[-2:]] + choices
         yield from (Step(recipe.install, settings) for settings in choices)
         if self.is_usual(recipe) and self.manifest.is_package:
             # What fails is often a linter or a documentation tool that the tests do not need.
             bare = (*UV_INSTALL, "-e", ".", *(["pytest"] if recipe.runner == "pytest" else []))
-            yield from (Step(bare, settings) for settings in (dated, {}) if bare != recipe.install)
+            yield from (Step(bare, settings) for settings in (*dated, {}) if bare != recipe.install)
 
     def _compile_what_tests_import(self, build: Build, recipe: Recipe) -> None:
         """Trials cannot write bytecode there. Compiling every package would take far longer."""
