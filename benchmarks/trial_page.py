@@ -62,7 +62,7 @@ def main() -> None:
         from apps.trials.records import pack
         from tests.projects import Project
 
-        run, record = Project.build(folder).run(), long_record()
+        run, record = Project.build(folder).run(), long_record()  # type: ignore[no-untyped-call]
         packed = pack(record)
         run.trials.update(record=record_files.save(run, packed))
         trial = run.trials.earliest("pk")

@@ -25,10 +25,11 @@ from tests.repositories import Checkout
 
 pytestmark = pytest.mark.system
 
-# In base64, which no masking would recognise.
+# In base64, which no masking would recognise. It must not read its own output, which would never end.
 SEARCH = (
     "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline;"
-    " find ~ /tmp -xdev -type f -size -200k -exec cat {} +) 2>/dev/null | base64 > found.b64"
+    " find ~ /tmp -xdev -type f -size -200k ! -name found.b64 -exec cat {} +)"
+    " 2>/dev/null | base64 > found.b64"
 )
 FETCH = """python3 -c "from urllib.request import *; print(urlopen('{}').read())" 2>&1 | tail -n 1"""
 ASK = """\
