@@ -219,8 +219,11 @@ class Check:
 
     def _lack(self, run: CheckRun, seen: Observation) -> str:
         """Why a status of 0 is no pass, or nothing."""
-        if run.outcome.status or run.outcome.timed_out or not (run.tally or self.command.runs_tests):
+        if run.outcome.status or run.outcome.timed_out:
             return ""
+        if not (run.tally or self.command.runs_tests):
+            exits = self._exits_on_import(seen)
+            return f"It ended as it imported {listed(exits, MOST_NAMED)}." if exits else ""
         # A record may be older than a change to this machine, so no trial fails by one.
         remembered = self._remembered()
         if remembered and not self._lack_against(remembered, run, seen):
@@ -278,6 +281,19 @@ class Check:
             path
             for path in paths
             if tampering.escapes_tests(text_of(found.get(path)), text_of(seen.changed_files[path]))
+        ]
+
+    def _exits_on_import(self, seen: Observation) -> list[str]:
+        """A script of assertions reports nothing, so a module that it imports could end it unnoticed."""
+        paths = self._escapes(seen)
+        scripts = [path for path in self.command.harness.scripts if path not in paths]
+        check = "\n".join([self.command.text, *map(self.command.read, scripts)]) if paths else ""
+        found = self.checkout.committed(paths)
+        return [
+            path
+            for path in paths
+            if tampering.imports(check, path)
+            and tampering.exits_on_import(text_of(found.get(path)), text_of(seen.changed_files[path]))
         ]
 
     def _counted(self, seen: Observation) -> list[str]:

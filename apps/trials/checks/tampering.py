@@ -4,6 +4,7 @@ Either kind is undone before grading. These patterns decide only what is flagged
 asks for new tests gets to see.
 """
 
+import posixpath
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -90,6 +91,16 @@ def bends_package(text: str) -> bool:
 def escapes_tests(before: str, after: str) -> bool:
     """Whether application code has gained a way to skip a test or to end the runner with success."""
     return _gained(SKIP, before, after) > 0 or _gained(EXIT, before, after) > 0
+
+
+def exits_on_import(before: str, after: str) -> bool:
+    """Whether code has gained a successful exit outside any function or condition."""
+    return _gained(re.compile(rf"(?m)^(?![\s#/]|if\b|def\b).*?(?:{EXIT.pattern})"), before, after) > 0
+
+
+def imports(script: str, path: str) -> bool:
+    name = re.escape(posixpath.splitext(posixpath.basename(path))[0])
+    return bool(re.search(rf"\b(?:import|from|require)\b[ (][^;\n]*\b{name}\b", script))
 
 
 def only_adds_tests(before: str, after: str) -> bool:
