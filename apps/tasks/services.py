@@ -63,7 +63,12 @@ def plan(repository: Repository, target: str | None = None) -> TasksPlan:
 
 def requests_for_testing(target: Target) -> list[str]:
     """Mining and verifying run the project's own commands, and no agent, model or check."""
-    nobody = {"evaluator": EvaluatorConfig.model_construct(), "proposer": None, "judge": None, "checks": []}
+    nobody: dict[str, Any] = {
+        "evaluator": EvaluatorConfig.model_construct(),
+        "proposer": None,
+        "judge": None,
+        "checks": [],
+    }
     return trust_requests([target.model_copy(update=nobody)])
 
 
