@@ -39,6 +39,7 @@ def agent_warnings(
             f"Unknown fields are ignored: {listed(fields, MOST_FIELDS)}. To show one to the agent, use it in "
             "`evaluator.template`. To keep it as a label, move it under `metadata`."
         )
+    yield from _hidden_work(cases)
     loaded = next(
         (group for group in ENTRY_FILES[subject.name] if any(name in committed for name in group)), ()
     )
@@ -56,3 +57,15 @@ def agent_warnings(
             "Current versions of Codex choose skills without seeing their descriptions, unless "
             ".codex/config.toml sets `omit_skill_descriptions = false` under [features]."
         )
+
+
+def _hidden_work(cases: Sequence[Case]) -> Iterator[str]:
+    """A script that a check runs is taken for its grader, though it may be the very thing to mend."""
+    for case in cases:
+        hidden = {*case.implied.get("check_files", ())} - {*case.implied.get("ordinary_files", ())}
+        if named := sorted(path for path in hidden - {*case.files} if path in case.input):
+            yield (
+                f"Case {case.id} names {named[0]}, which a check runs, so the agent can neither see nor "
+                "change it. If that file is the agent's work, list it in the case's `files`."
+            )
+            return

@@ -262,6 +262,15 @@ def test_claude_code_is_said_to_miss_agents_md_only_beside_its_own_file(stage, o
     assert any("may not read AGENTS.md" in warning for warning in run.warnings) == bool(own)
 
 
+@pytest.mark.parametrize("given", [[], ["calc.py"]])
+def test_work_that_is_hidden_as_a_grader_is_named_before_the_run(stage, given):
+    case = {"input": "Mend calc.py", "check": "python3 calc.py | grep 3", "files": given}
+
+    run = stage("", [case], {"calc.py": "print(2)"}).start()
+
+    assert any("names calc.py, which a check runs" in warning for warning in run.warnings) == (not given)
+
+
 @pytest.mark.parametrize("named", ["../tests", "tests/*.py", True])
 def test_may_change_takes_only_files_and_folders(named):
     assert "`may_change`" in case_fault(Case("a", {"input": "Go", "check": "true", "may_change": named}))

@@ -415,6 +415,8 @@ def test_cargo_and_its_settings(graded):
 def test_a_module_cannot_end_a_script_of_assertions_by_being_imported(graded, check, code, score):
     grader = "import sys\nsys.path.append('.')\nimport calc\nassert calc.add(1, 2) == 3\n"
 
-    mark = graded({"calc.py": WRONG, "evals/grade.py": grader}, check)({"calc.py": code})
+    mark = graded({"calc.py": WRONG, "evals/grade.py": grader}, check, {"files": ["calc.py"]})(
+        {"calc.py": code}
+    )
 
     assert (mark.score, bool(mark.flags)) == (score, not score)
