@@ -3,7 +3,7 @@
 from apps.environments.building import InstallError
 from apps.environments.detection import detect
 from apps.environments.environment import Environment
-from apps.environments.install_settings import SETUP_LOGINS, has_install_logins, install_settings
+from apps.environments.index_settings import SETUP_LOGINS, has_install_logins, install_settings
 from apps.environments.paths import is_dependency_file, kind_of
 from apps.environments.recipe import Recipe, RunnerName
 from apps.environments.results import TestResult, TestRun

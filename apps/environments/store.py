@@ -18,7 +18,7 @@ from apps.environments.building import INSTALL_TIMEOUT, Build, InstallError
 from apps.environments.commit_files import CommitFiles
 from apps.environments.detection import fit
 from apps.environments.environment import Environment
-from apps.environments.install_settings import install_settings
+from apps.environments.index_settings import install_settings
 from apps.environments.paths import is_dependency_file
 from apps.environments.projects.base import Project
 from apps.environments.recipe import Recipe

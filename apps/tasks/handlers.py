@@ -3,8 +3,7 @@
 from apps.jobs.context import JobContext
 from apps.jobs.models import Queue
 from apps.jobs.runner import handles
-
-MINING, REWRITING = "tasks.mine", "tasks.rewrite"
+from apps.tasks.models import MINING, REWRITING
 
 
 @handles(MINING, queue=Queue.RUNS)

@@ -3,6 +3,8 @@ from django.db import models
 from apps.repos.models import Repository
 from apps.tasks.reasons import OF_THE_ENVIRONMENT, Reason
 
+MINING, REWRITING = "tasks.mine", "tasks.rewrite"  # kinds of job
+
 
 class Examination(models.Model):
     """What mining made of one change. The task itself lives only in the repository's cases file."""

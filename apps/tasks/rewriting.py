@@ -18,9 +18,9 @@ from apps.repos.models import Repository
 from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.trust_requests import trust_requests
 from apps.tasks.demands import Demands
-from apps.tasks.handlers import REWRITING
 from apps.tasks.history import change_between
 from apps.tasks.mining import tasks_in
+from apps.tasks.models import REWRITING
 from apps.tasks.patch import FilePatch, Patch, Role
 from apps.tasks.services import cases_url, save_report
 from apps.trials.drafter import drafter_of, name_of, open_drafter

@@ -23,10 +23,9 @@ from apps.targets.participants import EvaluatorConfig
 from apps.targets.schema import CONFIG_PATH, Target
 from apps.targets.tests_config import TestsConfig
 from apps.targets.trust_requests import trust_requests
-from apps.tasks.handlers import MINING
 from apps.tasks.history import MOST_COMMITS
 from apps.tasks.mining import MOST_BROKEN_IN_A_ROW, Findings, Miner, setup_digest, tasks_in
-from apps.tasks.models import Examination
+from apps.tasks.models import MINING, Examination
 from apps.tasks.reasons import OF_THE_ENVIRONMENT
 from apps.trials.tasks.verifying import Verifier
 from apps.trials.workspace import SetupError

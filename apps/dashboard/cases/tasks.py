@@ -24,8 +24,7 @@ from apps.targets.pages import SelectedTarget, selected_target
 from apps.targets.schema import CONFIG_PATH
 from apps.tasks import rewriting, services
 from apps.tasks.counts import MOST_TASKS, USUAL_COUNT
-from apps.tasks.handlers import MINING, REWRITING
-from apps.tasks.models import Examination
+from apps.tasks.models import MINING, REWRITING, Examination
 from apps.tasks.reasons import Reason
 
 PAGE_SIZE = 50
