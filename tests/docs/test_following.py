@@ -79,8 +79,10 @@ def test_tasks_are_mined_and_verified(reader, page):
     app = Checkout.create(reader.home / "code/app", {"shop/__init__.py": "", "tests/__init__.py": ""})
     app.commit(feature("start"))
     app.commit(feature("double"), "Add double")
+    app.git("config", "user.name", "Tester")
+    app.git("config", "user.email", "tester@example.invalid")
 
-    reader.follow(page, GIT_CONFIG_GLOBAL=str(app.root / ".git/config"))
+    reader.follow(page)
 
     assert "Add double" in app.git("show", f"HEAD:{TASKS}")
 
