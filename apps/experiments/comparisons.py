@@ -52,7 +52,7 @@ def start(
     services.require_trust(repository, config, config.targets[name], by, grant=grant_trust)
     subjects = sides.names_of(config.targets[name])
     title = shorten(one_line(title or _title(base, other, subjects)), 200)
-    if subjects:
+    if subjects and base:  # without one, the title says it all
         notes.append(f"Each side has its own subject: {subjects[0]} before, and {subjects[1]} after.")
     # Only a ledger row gives a reason to put a commit of ours into the user's repository.
     is_private = not propose and bool(other is None or base_changes or other_changes or lend != "nothing")

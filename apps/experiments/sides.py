@@ -1,5 +1,6 @@
 """Which agent or model works on each side of a comparison."""
 
+import posixpath
 import shlex
 from dataclasses import replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from apps.core.errors import InputError
+from apps.core.text import shorten
 from apps.experiments.base_side import targets_at
 from apps.providers.agents.spec import PRODUCTS
 from apps.repos.git import Git
@@ -15,6 +17,7 @@ from apps.targets.participants import EvaluatorConfig, Participant
 from apps.targets.prices import with_prices
 from apps.targets.schema import Target
 
+LONGEST_NAME = 40  # it heads a column
 # How the cases are put to a subject, and at what pace. Both sides share these, or the comparison is unfair.
 SHARED_KEYS = (
     "instructions",
@@ -63,16 +66,15 @@ def names_of(target: Target) -> tuple[str, str] | None:
         return None
     sides = target.evaluator, target.other_evaluator
     before, after = map(_name, sides)
-    if before == after:
-        before, after = (f"{_name(side)} at {side.base_url or 'its maker'}" for side in sides)
-    return before, after
+    return (before, after) if before != after else (f"{before} (first)", f"{after} (second)")
 
 
 def _name(subject: EvaluatorConfig) -> str:
     agent = subject.agent_spec
-    if agent and subject.model:
-        return f"{agent.title} with {subject.model}"
-    return agent.title if agent else subject.model or ""
+    if agent is None:
+        return subject.model or ""
+    program = shorten(" ".join(map(posixpath.basename, agent.command)), LONGEST_NAME) or agent.title
+    return f"{program} with {subject.model}" if subject.model else program
 
 
 def _identity(subject: EvaluatorConfig) -> tuple[object, ...]:

@@ -110,6 +110,19 @@ def test_a_rival_that_cannot_be_used_is_named(own, wanted, cause):
         rival(f"evaluator: {{{own}}}", **wanted)
 
 
+@pytest.mark.parametrize(
+    ("command", "names"),
+    [
+        ("python3 /opt/theirs.py", ("python3 mine.py", "python3 theirs.py")),
+        ("python3 /srv/mine.py", ("python3 mine.py (first)", "python3 mine.py (second)")),
+    ],
+)
+def test_two_agent_commands_are_told_apart(command, names):
+    config = rival("evaluator: {agent: {command: [python3, /opt/mine.py]}}", agent=command)
+
+    assert sides.names_of(config.targets[""]) == names
+
+
 def test_a_ratio_is_the_geometric_mean_of_the_cases():
     ratio = ratio_of({"a": [1], "b": [10, 30], "c": [4], "alone": [9]}, {"a": [2], "b": [160], "c": [2]})
 

@@ -12,6 +12,7 @@ from apps.trials.subjects.staging import Stage
 
 MOST_FILES, MOST_BYTES = 200, 4_000_000  # which leaves room in a record for the transcript
 MOST_NAMED = 5
+ATTACHED = {".overgraft-environment/", ".venv/", "node_modules/"}  # by Overgraft, and not by the agent
 NOT_WORK = re.compile(
     r"(?:^|/)(?:__pycache__|node_modules|site-packages|\.?venv|vendor|[^/]+\.egg-info|\.[\w-]*cache"
     r"|\.(?:tox|nox|gradle|hypothesis|npm|yarn|pnpm-store|turbo|overgraft-environment)"
@@ -49,6 +50,8 @@ def ignored_files(stage: Stage, changed: Collection[str]) -> tuple[Changes, list
             f"Left out, past the limit of {MOST_FILES} files and {MOST_BYTES // 1_000_000} MB or unreadable: "
             f"{counted(len(left_out), 'file')} that git ignores ({listed(sorted(left_out), MOST_NAMED)})."
         )
+    if stage.checkout.environment:
+        caches -= ATTACHED
     if caches:
         notes.append(f"Left out as caches or installed packages: {listed(sorted(caches), MOST_NAMED)}.")
     return kept, notes
