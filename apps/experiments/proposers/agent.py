@@ -38,5 +38,5 @@ class AgentProposer:
                     raise ModelError(sessions[-1].crash)
                 return Reply(sessions[-1].record.output, sessions[-1].cost_usd)
 
-            idea = ask_for_edits(self.spec.label, ask, brief, workspace.target)
+            idea = ask_for_edits(self.spec.name, ask, brief, workspace.target)
         return replace(idea, cost_usd=total_cost(session.cost_usd for session in sessions))

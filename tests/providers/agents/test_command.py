@@ -70,7 +70,9 @@ else:
     project = own(script)
     project.configure(proposer={"agent": project.agent}, budget={"experiments": 1})
 
-    assert project.run().best.score == 1
+    best = project.run().best
+
+    assert (best.score, best.proposer) == (1, "command")
 
 
 def test_it_can_judge(own):
