@@ -1,6 +1,5 @@
 """The model or agent that rules on a run's rubrics."""
 
-import os
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from apps.providers.registry import open_model
 from apps.repos.objects import list_paths
 from apps.sandbox import Call
 from apps.trials.subjects.staging import agent_checkout
-from apps.trials.workspace import Workspace
+from apps.trials.workspace import Workspace, passed_variables
 
 
 def open_judge(workspace: Workspace) -> Model | None:
@@ -41,7 +40,7 @@ def _agent_judge(workspace: Workspace, spec: AgentSpec) -> AgentModel:
         spec,
         workspace.sandbox,
         mounts=workspace.mounts,
-        variables={name: os.environ[name] for name in target.env if name in os.environ},
+        variables=passed_variables(target),
         network=target.has_whole_network,
         hosts=target.hosts,
         checkout=in_checkout if is_in_repository else None,
